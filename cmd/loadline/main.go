@@ -1,0 +1,94 @@
+// Command loadline measures the goodput of OpenAI-compatible LLM servers.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/hashicorp/go-hclog"
+)
+
+type commandLine struct {
+	LogLevel string `default:"warn" enum:"debug,info,warn,error" help:"Least level of the logs on standard error: ${enum}."`
+
+	Demo      demoCmd      `cmd:"" group:"Measure" help:"Sweep two simulated engines through two agents and print the report."`
+	Plan      planCmd      `cmd:"" group:"Measure" help:"Size the warm-up and the repeats before spending GPU time."`
+	Bench     benchCmd     `cmd:"" group:"Measure" help:"Measure one load point, with the flags of vllm bench serve."`
+	Sweep     sweepCmd     `cmd:"" group:"Measure" help:"Draw each engine's curve of goodput against offered load."`
+	Carryover carryoverCmd `cmd:"" group:"Measure" help:"Measure how much a warm prefix cache flatters an engine."`
+	Compare   compareCmd   `cmd:"" group:"Measure" help:"Compare engines one request at a time, as szl-engine-bench does."`
+
+	Report   reportCmd   `cmd:"" group:"Results" help:"Print, rescore, export or gate stored results."`
+	Verify   verifyCmd   `cmd:"" group:"Results" help:"Check a result folder or a receipt, offline."`
+	Manifest manifestCmd `cmd:"" group:"Results" help:"Write and check the declaration of an experiment."`
+
+	Agent  agentCmd  `cmd:"" group:"Fleet" help:"Join a coordinator and send its load from this host."`
+	Keygen keygenCmd `cmd:"" group:"Fleet" help:"Make the credentials that a fleet needs off loopback."`
+
+	Sim        simCmd        `cmd:"" group:"Other" help:"Serve a simulated engine to rehearse on."`
+	Version    versionCmd    `cmd:"" group:"Other" help:"Print the version."`
+	Completion completionCmd `cmd:"" group:"Other" help:"Print a completion script for bash, zsh or fish."`
+}
+
+// console is what a command may touch of the process. Results go to stdout; progress and logs to stderr.
+type console struct {
+	stdout, stderr io.Writer
+	getenv         func(string) string
+	log            hclog.Logger
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal seals what is complete; a second ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], &console{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}))
+}
+
+func run(ctx context.Context, args []string, c *console) int {
+	var line commandLine
+	parsed, err := parse(&line, args, c)
+	if errors.Is(err, errHelpShown) {
+		return exitOK
+	}
+	if err != nil {
+		fmt.Fprintf(c.stderr, "loadline: %v\n", err)
+		return exitInvalid
+	}
+	c.log = hclog.New(&hclog.LoggerOptions{Level: hclog.LevelFromString(line.LogLevel), Output: c.stderr})
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return explain(ctx, parsed.Run(c), c.stderr)
+}
+
+var errHelpShown = errors.New("help was shown")
+
+func parse(line *commandLine, args []string, c *console) (*kong.Context, error) {
+	helped := false
+	parser, err := kong.New(line,
+		kong.Name("loadline"),
+		kong.Description("Find the most load that an LLM server can carry within its latency objectives."),
+		kong.Writers(c.stdout, c.stderr),
+		kong.Exit(func(int) { helped = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.NamedMapper("list", listMapper(true)),
+		kong.NamedMapper("pairs", listMapper(false)),
+		// A negative number is a value to refuse by name, not an unknown flag.
+		kong.WithHyphenPrefixedParameters(true),
+	)
+	if err != nil {
+		return nil, err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if helped {
+		return nil, errHelpShown
+	}
+	return parsed, err
+}

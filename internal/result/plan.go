@@ -1,0 +1,131 @@
+package result
+
+import (
+	"time"
+
+	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+// Kind is the command that made a folder.
+type Kind string
+
+// A sweep's figures divide by a steady-state window; the others' by the time to the last completion.
+const (
+	Bench     Kind = "bench"
+	Sweep     Kind = "sweep"
+	Carryover Kind = "carryover"
+)
+
+// Plan is everything decided before trials run. It holds no secret. Adding
+// arms, rates or repeats stores a further, whole plan; the last one counts.
+type Plan struct {
+	Format  int             `json:"format"`
+	Kind    Kind            `json:"kind"`
+	Created time.Time       `json:"created"`
+	Build   buildinfo.Build `json:"build"`
+
+	Arms       []Arm             `json:"arms"`
+	Workload   loadcore.Workload `json:"workload"`
+	Fit        workload.Fit      `json:"fit"`
+	Load       Load              `json:"load"`
+	Protocol   Protocol          `json:"protocol"`
+	Objectives stats.Objectives  `json:"objectives"`
+	// Attainment is the share of offered requests that must be good at the capacity.
+	Attainment float64 `json:"attainment"`
+
+	// Binding is nil for a run without a manifest, which is labelled unbound.
+	Binding *Binding `json:"binding,omitzero"`
+	// Metadata is the operator's own words. A key "ARM.key" speaks of one arm.
+	Metadata map[string]string `json:"metadata"`
+	// Warnings come from the preflight and the workload: omitted fields, skipped rows.
+	Warnings []string `json:"warnings"`
+}
+
+// Arm is an engine under test.
+type Arm struct {
+	Name string `json:"name"`
+	// Endpoints are base URLs, without a trailing "/" or "/v1".
+	Endpoints []string `json:"endpoints"`
+	Model     string   `json:"model"`
+	// Servers holds what each endpoint revealed, in the order of Endpoints. It is empty if none answered.
+	Servers []Server `json:"servers"`
+	// Cohort counts the sweep commands that added arms before this one. Arms of different cohorts were not interleaved.
+	Cohort int `json:"cohort"`
+}
+
+// Server is what an endpoint says of itself, through an allowlist of fields.
+type Server struct {
+	// Engine names a dialect: vllm, sglang, llamacpp, mlx, tgi, transformers or openai.
+	Engine       string            `json:"engine"`
+	Version      string            `json:"version"`
+	Models       []string          `json:"models"`
+	ContextLimit int               `json:"context_limit"` // 0 if unknown
+	VocabSize    int               `json:"vocab_size"`    // 0 if unknown
+	Simulated    bool              `json:"simulated"`
+	Settings     map[string]string `json:"settings"`
+}
+
+// Load is the traffic that is offered to every arm.
+type Load struct {
+	// Rates are in requests a second. They are empty until a search has chosen them.
+	Rates []Number `json:"rates"`
+	Runs  int      `json:"runs"`
+	// NumPrompts is the number of requests in a window.
+	NumPrompts int    `json:"num_prompts"`
+	Burstiness Number `json:"burstiness"`
+	// MaxConcurrency is divided among the agents; 0 is open loop.
+	MaxConcurrency int `json:"max_concurrency"`
+	// SelfTimed replays a trace at its own times; Rates then holds its mean rate.
+	SelfTimed bool    `json:"self_timed"`
+	Ramp      *Ramp   `json:"ramp,omitzero"`
+	ProbeRate float64 `json:"probe_rate"`
+	// Routing deals requests to an arm's endpoints: random or round-robin.
+	Routing string `json:"routing"`
+	// Path is the route that requests are posted to.
+	Path           string        `json:"path"`
+	RequestTimeout time.Duration `json:"request_timeout_ns"`
+}
+
+// Ramp raises the rate from request to request; Rates then holds the mean rate.
+type Ramp struct {
+	Strategy string  `json:"strategy"` // linear or exponential
+	StartRPS float64 `json:"start_rps"`
+	EndRPS   float64 `json:"end_rps"`
+}
+
+// Protocol is what surrounds each window.
+type Protocol struct {
+	Flush     string `json:"flush"` // auto, require or off
+	OrderSeed int64  `json:"order_seed"`
+	// A count is nil where it is sized from Sizing.
+	WarmupPrompts *int `json:"warmup_prompts"`
+	RefillPrompts *int `json:"refill_prompts"`
+	TailPrompts   *int `json:"tail_prompts"`
+	// Sizing is measured once, on the first cohort, and holds for all arms.
+	Sizing []Sizing `json:"sizing"`
+	// Searched says that a search chose the first rates.
+	Searched bool `json:"searched"`
+	// MaxLag is the limit on p99 client delay; 0 derives it from the objectives.
+	MaxLag time.Duration `json:"max_lag_ns"`
+}
+
+// Sizing is a rough measure of one arm, good enough to size lead-ins.
+type Sizing struct {
+	Arm string `json:"arm"`
+	// Throughput is in requests a second under a burst; 0 if no burst was needed.
+	Throughput float64 `json:"throughput"`
+	// Latency is that of one request on an idle engine.
+	Latency time.Duration `json:"latency_ns"`
+}
+
+// Binding ties a plan to the manifest that it was run from.
+type Binding struct {
+	ManifestSHA256 string `json:"manifest_sha256"`
+	// SameHardware is false for a system comparison.
+	SameHardware bool `json:"same_hardware"`
+	// Declared holds the manifest's identities by path, such as "subject.model" or "arms.vllm.hardware".
+	Declared map[string]string `json:"declared"`
+}

@@ -1,0 +1,144 @@
+package loadcore
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Phase is the part of a schedule that a request belongs to.
+type Phase string
+
+// Only requests of the Window phase are scored.
+const (
+	LeadIn Phase = "lead_in" // fills the queue before the window
+	Window Phase = "window"
+	Tail   Phase = "tail"  // keeps the load on while the window's requests finish
+	Probe  Phase = "probe" // one token, outside any concurrency cap, reported apart
+)
+
+// Outcome is how a request ended. Every scheduled request has exactly one.
+type Outcome string
+
+// Completed is the only success.
+const Completed Outcome = "completed"
+
+// Outcomes that the engine answers for. They are data.
+const (
+	HTTPError    Outcome = "http_error"    // a status other than 200
+	StreamError  Outcome = "stream_error"  // an error event, or a finish reason of abort or error
+	Truncated    Outcome = "truncated"     // the stream stopped before its proper end
+	Empty        Outcome = "empty"         // a proper end, with neither content nor usage
+	Malformed    Outcome = "malformed"     // not HTTP, not SSE, not JSON, or past a size limit
+	Timeout      Outcome = "timeout"       // still open at the request timeout
+	ConnectError Outcome = "connect_error" // no connection, or one that broke before any reply
+)
+
+// Outcomes that loadline answers for.
+const (
+	ClientError Outcome = "client_error" // this host ran out of descriptors, ports or memory
+	Cancelled   Outcome = "cancelled"    // sent, then abandoned: an interrupt or an expired lease
+	NotSent     Outcome = "not_sent"     // sending had stopped before it was due
+	Lost        Outcome = "lost"         // its agent never reported it
+)
+
+// NoCount stands for a token count that the server did not report.
+const NoCount = -1
+
+// Digest is a SHA-256 sum. Its text form is lowercase hexadecimal.
+type Digest [32]byte
+
+// String returns the text form.
+func (d Digest) String() string { return hex.EncodeToString(d[:]) }
+
+// MarshalText returns the text form.
+func (d Digest) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, d[:]), nil }
+
+// UnmarshalText reads the text form.
+func (d *Digest) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(d)) {
+		return fmt.Errorf("a SHA-256 digest has 64 hexadecimal digits, not %d", len(text))
+	}
+	_, err := hex.Decode(d[:], text)
+	return err
+}
+
+// Record is what happened to one request. Every figure is computed from records.
+//
+// Scheduled, Start, Sent and Ended are offsets from the start of the trial. The
+// last three are Scheduled plus time that passed on one host's monotonic clock,
+// so steering that clock towards the coordinator's never changes a latency.
+type Record struct {
+	Index      int    `json:"index"` // position in the trial's schedule
+	Phase      Phase  `json:"phase"`
+	Agent      string `json:"agent"`
+	Endpoint   int    `json:"endpoint"` // position in the arm's list of endpoints
+	BodySHA256 Digest `json:"body_sha256"`
+
+	Outcome      Outcome `json:"outcome"`
+	Status       int     `json:"status"` // HTTP status; 0 without a reply
+	Error        string  `json:"error"`  // the server's words, or ours
+	FinishReason string  `json:"finish_reason"`
+
+	Scheduled time.Duration `json:"scheduled_ns"`
+	// Start is when the latency clock started: Scheduled, or Sent at an unbounded rate.
+	Start time.Duration `json:"start_ns"`
+	Sent  time.Duration `json:"sent_ns"`
+	// Ended is Start+E2EL for a completed request, and otherwise when it failed.
+	Ended time.Duration `json:"ended_ns"`
+
+	// SendLag is how late loadline itself sent the request.
+	SendLag time.Duration `json:"send_lag_ns"`
+	// ReadLag bounds how far a late read may have moved any of its stamps.
+	ReadLag time.Duration `json:"read_lag_ns"`
+	// SlotWait is the wait for a concurrency slot, which is not client delay.
+	SlotWait time.Duration `json:"slot_wait_ns"`
+	// Connect is how long the dial and handshake took, ahead of time or not; 0 on a reused connection.
+	Connect time.Duration `json:"connect_ns"`
+
+	// TTFT, Answer and E2EL run from Start. They are zero unless the request completed.
+	TTFT time.Duration `json:"ttft_ns"`
+	// Answer runs to the first content that is not reasoning; 0 if there was none.
+	Answer time.Duration `json:"answer_ns"`
+	E2EL   time.Duration `json:"e2el_ns"`
+
+	Chunks   int  `json:"chunks"`   // events with content; never assumed to be tokens
+	Textless bool `json:"textless"` // completed with usage but without any content
+
+	// The server's usage figures, or NoCount.
+	PromptTokens int `json:"prompt_tokens"`
+	OutputTokens int `json:"output_tokens"`
+	CachedTokens int `json:"cached_tokens"`
+	// What the workload asked for. AskedPrompt is NoCount where it does not know.
+	AskedPrompt int `json:"asked_prompt_tokens"`
+	AskedOutput int `json:"asked_output_tokens"`
+
+	// Gaps are the microseconds between events with content.
+	Gaps []uint32 `json:"gaps_us"`
+	// Text is the generated text, kept only on request.
+	Text string `json:"text,omitempty"`
+}
+
+// WasSent reports whether loadline tried to deliver the request, so that Sent and SendLag mean something.
+func (r *Record) WasSent() bool { return r.Outcome != NotSent && r.Outcome != Lost }
+
+// ClientDelay is the most that loadline itself added to the request's figures.
+func (r *Record) ClientDelay() time.Duration { return r.SendLag + r.ReadLag }
+
+// TPOT is the time for each output token after the first. There is none for a
+// failed request, a one-token reply, or a reply without usage.
+func (r *Record) TPOT() (tpot time.Duration, ok bool) {
+	if r.Outcome != Completed || r.OutputTokens < 2 {
+		return 0, false
+	}
+	return (r.E2EL - r.TTFT) / time.Duration(r.OutputTokens-1), true
+}
+
+// FailureKind names a failure for counting: the outcome, or "http_429" and the like.
+func (r *Record) FailureKind() string {
+	if r.Outcome == HTTPError {
+		return "http_" + strconv.Itoa(r.Status)
+	}
+	return string(r.Outcome)
+}

@@ -1,0 +1,36 @@
+package loadcore
+
+import (
+	"net/http"
+	"time"
+)
+
+// Slot is one request's place in a schedule.
+type Slot struct {
+	Index    int           `json:"index"`
+	Phase    Phase         `json:"phase"`
+	Offset   time.Duration `json:"offset_ns"` // from the start of the trial
+	Endpoint int           `json:"endpoint"`
+}
+
+// Request is a slot with the bytes to send in it.
+type Request struct {
+	Slot
+	Body []byte
+	// AskedPrompt and AskedOutput are copied into the record.
+	AskedPrompt, AskedOutput int
+}
+
+// Target is where requests go, and how.
+type Target struct {
+	// URL includes the path, such as http://gpu-1:8000/v1/completions.
+	URL string
+	// Header is added to every request. It may hold an API key: never log or store it.
+	Header http.Header
+	// RootCAs holds PEM certificates to trust in place of the system's.
+	RootCAs []byte
+	// Insecure skips the check of the server's certificate.
+	Insecure bool
+	// DoneOptional accepts a finish reason and a clean end of body without [DONE].
+	DoneOptional bool
+}
