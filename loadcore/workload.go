@@ -26,6 +26,25 @@ type Workload struct {
 	TokenIDs  bool `json:"token_ids"`
 	IgnoreEOS bool `json:"ignore_eos"`
 
+	// InOrder takes a file's prompts from its top instead of shuffling them.
+	InOrder bool `json:"in_order,omitzero"`
+	// NoReuse refuses to draw more requests than the file has rows.
+	NoReuse bool `json:"no_reuse,omitzero"`
+	// ContextLimit, in tokens, stands in for the limit that the servers report.
+	ContextLimit int `json:"context_limit,omitzero"`
+	// Overlong says what becomes of a request that exceeds the context: clip, skip or send.
+	// If it is empty, a trace's is clipped, a file's prompt is skipped and a made-up one is refused.
+	Overlong string `json:"overlong,omitempty"`
+	// TimeUnit is that of a trace's numeric times: s, ms, us or ns. If it is empty, it is detected.
+	TimeUnit string `json:"time_unit,omitempty"`
+	// BlockSize is the tokens that one of a trace's hash ids stands for. If it is 0, it is detected.
+	BlockSize int `json:"block_size,omitzero"`
+
+	// LoRAModules are adapters, one of which each request names as its model:
+	// each in turn with LoRARoundRobin, else at random.
+	LoRAModules    []string `json:"lora_modules,omitempty"`
+	LoRARoundRobin bool     `json:"lora_round_robin,omitzero"`
+
 	// Fields is a JSON object merged into every body: sampling settings and extras.
 	Fields string `json:"fields,omitempty"`
 }

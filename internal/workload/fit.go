@@ -18,4 +18,8 @@ type Lexicon struct {
 	Words []string `json:"words"`
 	// Overhead is the tokens that the server adds to a prompt: BOS, a chat template.
 	Overhead int `json:"overhead"`
+	// BytesPerToken is set where no word costs exactly one token. Text is then cut to length by bytes.
+	BytesPerToken float64 `json:"bytes_per_token,omitzero"`
+	// Guessed says that no server confirmed the cost of the words.
+	Guessed bool `json:"guessed,omitzero"`
 }

@@ -1,0 +1,113 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// What may become of a request that is longer than the context.
+const (
+	clip = "clip"
+	skip = "skip"
+	send = "send"
+)
+
+// Draw names one set of requests.
+type Draw struct {
+	// Salt keeps sets apart: no prompt, shared prefix or trace block of one salt occurs under another.
+	Salt  string
+	Count int
+	// Verbatim sends a file's prompts without a salt until the file must be reused.
+	Verbatim bool
+}
+
+// Item is one request.
+type Item struct {
+	// Body is a JSON object without the served model's name.
+	Body []byte
+	// AskedPrompt is the tokens that the server should count, or 0 for a file's text, whose count is unknown.
+	AskedPrompt int
+	AskedOutput int
+}
+
+// Batch is the requests of one Draw. It makes a body only when asked for it.
+type Batch struct {
+	source *Source
+	fit    Fit
+	draw   Draw
+	dice   dice
+	form   form
+	// appendItem appends a body from its prompt onwards.
+	appendItem func(buf []byte, i int) (Item, error)
+
+	times       []time.Duration
+	cachedShare float64
+	warnings    []string
+}
+
+// Draw returns the requests that a salt and a count name.
+func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
+	if d.Count < 0 || d.Count > maxCount {
+		return nil, fmt.Errorf("cannot draw %d requests; the limit is %d", d.Count, maxCount)
+	}
+	b := &Batch{
+		source: s, fit: fit, draw: d,
+		dice: newDice(s.spec.Seed, d.Salt),
+		form: s.settings.form(s.spec.Chat, nil, fit.Omit),
+	}
+	if s.NeedsLexicon() && fit.Lexicon.Guessed {
+		b.warn("the server gives no usable token counts, so prompt lengths assume one token a word")
+	} else if s.NeedsLexicon() && fit.Lexicon.BytesPerToken != 0 {
+		b.warn("no words cost exactly one token on this server, so prompt lengths assume %.2f bytes a token", fit.Lexicon.BytesPerToken)
+	}
+	if err := b.drawMadeUp(); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Item returns request i, whose body is appended to buf. It is safe for concurrent use.
+func (b *Batch) Item(i int, buf []byte) (Item, error) {
+	if i < 0 || i >= b.draw.Count {
+		return Item{}, fmt.Errorf("request %d is not among the %d drawn", i, b.draw.Count)
+	}
+	start := len(buf)
+	if models := b.source.settings.models; len(models) == 0 {
+		buf = append(buf, '{')
+	} else {
+		choice := i % len(models)
+		if !b.source.spec.LoRARoundRobin {
+			choice = b.dice.fork(forAdapter, uint64(i)).below(len(models))
+		}
+		buf = append(append(append(buf, modelFirst...), models[choice]...), ',')
+	}
+	item, err := b.appendItem(buf, i)
+	if err != nil {
+		return Item{}, err
+	}
+	item.Body = item.Body[start:]
+	return item, nil
+}
+
+// Times returns a trace's own offsets, in order and from 0, or nil for any other workload.
+func (b *Batch) Times() []time.Duration { return b.times }
+
+// DesignedCachedShare is the share of prompt tokens that a cache without a limit
+// would hit, starting cold, because the workload means prompts to begin alike.
+func (b *Batch) DesignedCachedShare() float64 { return b.cachedShare }
+
+// Warnings counts every row that was skipped or changed, and names what was assumed.
+func (b *Batch) Warnings() []string { return b.warnings }
+
+func (b *Batch) warn(format string, args ...any) {
+	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
+}
+
+// contextLimit returns the most tokens that a request may hold, or 0 if any number may be sent.
+func (s *Source) contextLimit(fit Fit) int {
+	if s.spec.Overlong == send {
+		return 0
+	}
+	return max(0, cmp.Or(s.spec.ContextLimit, fit.ContextLimit))
+}
