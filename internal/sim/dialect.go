@@ -1,0 +1,183 @@
+package sim
+
+import (
+	"net/http"
+	"slices"
+	"time"
+)
+
+type handler func(*Server, http.ResponseWriter, *http.Request)
+
+// usagePolicy says where a stream's token counts go.
+type usagePolicy int
+
+const (
+	usageIfAsked   usagePolicy = iota // in an event of their own, if stream_options asks
+	usageWithFinal                    // always, beside the finish reason
+)
+
+// rolePolicy says how a chat stream names the speaker.
+type rolePolicy int
+
+const (
+	roleWithFirstToken rolePolicy = iota // in an event of its own, just before the first token
+	roleAtOnce                           // in an event of its own, before any token exists
+	roleOnEveryDelta
+)
+
+// contextPolicy says what becomes of a request that does not fit the context.
+type contextPolicy int
+
+const (
+	contextRefuses contextPolicy = iota
+	contextClips                 // refuses only a prompt that is too long; the reply ends early
+	contextIgnored
+)
+
+// modelPolicy says which values of "model" are served.
+type modelPolicy int
+
+const (
+	anyModel modelPolicy = iota
+	servedModel
+	servedOrDefaultModel // "default_model" too
+)
+
+// dialect is how one engine differs from another on the wire.
+type dialect struct {
+	name        string
+	headers     map[string]string
+	routes      map[string]handler
+	errorBody   func(*refusal) any
+	streamError func(*refusal) any // nil: the socket just closes
+	idleTimeout time.Duration
+	http10      bool // replies end at close, and requests must state their length
+
+	// Requests.
+	onlyFields       []string // any other field is refused; nil accepts all
+	tokenIDs         bool
+	ignoreEOS        bool
+	minTokens        bool
+	lengthFields     []string // the first that is present wins
+	chatLengthFields []string
+	defaultLength    int
+	model            modelPolicy
+	wrongModelStatus int
+	badJSONStatus    int
+	refusalStatus    int // replaces 400
+	demandsJSON      bool
+	optionsNeedSSE   bool // stream_options without stream is refused
+	fragile          bool // a mistyped parameter closes the connection unanswered
+	seedRunsAlone    bool
+	cachePromptField bool // cache_prompt:false bypasses the cache
+	context          contextPolicy
+	maxRequests      int  // the excess is refused, not queued
+	refusesInStream  bool // invalid and excess requests get 200 and an error event
+
+	// Streams.
+	lateHeaders      bool // the status line waits for the first token
+	prefillComment   bool
+	role             rolePolicy
+	roleDelta        string
+	usage, chatUsage usagePolicy
+	continuousUsage  bool
+	cachedTokens     bool
+	timings          bool
+	finishApart      bool // the finish reason has an empty event of its own
+	blankFinish      bool // completions carry "" for a null finish reason, and no id
+	chatUsageObject  bool // a completion's usage event calls itself a chat completion
+	noDone           bool
+	doneAfterError   bool
+	dropsAfterStream bool // closes the connection that it promised to keep
+	noCache          bool
+}
+
+// Dialects names the engines that a [Server] can imitate.
+func Dialects() []string {
+	var names []string
+	for _, d := range dialects() {
+		names = append(names, d.name)
+	}
+	return names
+}
+
+func lookupDialect(name string) (dialect, bool) {
+	all := dialects()
+	i := slices.IndexFunc(all, func(d dialect) bool { return d.name == name })
+	if i < 0 {
+		return dialect{}, false
+	}
+	return all[i], true
+}
+
+func dialects() []dialect {
+	const idle = 5 * time.Second
+	uvicorn := map[string]string{"Server": "uvicorn"}
+	old := []string{"max_tokens"}
+	either := []string{"max_completion_tokens", "max_tokens"}
+	llama := []string{"n_predict", "max_completion_tokens", "max_tokens"}
+	return []dialect{
+		{
+			name: "vllm", headers: uvicorn, routes: vllmRoutes(), errorBody: nestedError, streamError: nestedError, idleTimeout: idle,
+			tokenIDs: true, ignoreEOS: true, minTokens: true, lengthFields: old, chatLengthFields: either, defaultLength: 16,
+			model: servedModel, wrongModelStatus: http.StatusNotFound, optionsNeedSSE: true,
+			roleDelta: `{"role":"assistant","content":""}`, continuousUsage: true, cachedTokens: true, doneAfterError: true,
+		},
+		{
+			name: "sglang", headers: uvicorn, routes: sglangRoutes(), errorBody: flatError, streamError: nestedError, idleTimeout: idle,
+			tokenIDs: true, ignoreEOS: true, minTokens: true, lengthFields: old, chatLengthFields: either, defaultLength: 16,
+			demandsJSON: true, lateHeaders: true,
+			roleDelta: `{"role":"assistant","content":""}`, continuousUsage: true, cachedTokens: true, doneAfterError: true,
+		},
+		{
+			name: "llamacpp", headers: map[string]string{"Server": "llama.cpp", "Keep-Alive": "timeout=5, max=100"},
+			routes: llamacppRoutes(), errorBody: nestedError, streamError: nestedError, idleTimeout: idle,
+			tokenIDs: true, ignoreEOS: true, lengthFields: llama, chatLengthFields: llama, defaultLength: 512,
+			badJSONStatus: http.StatusInternalServerError, cachePromptField: true, context: contextClips,
+			lateHeaders: true, roleDelta: `{"role":"assistant","content":null}`, usage: usageWithFinal,
+			cachedTokens: true, timings: true, finishApart: true, dropsAfterStream: true,
+		},
+		{
+			name: "mlx", headers: map[string]string{"Server": "BaseHTTP/0.6 Python/3.11.7"},
+			routes: mlxRoutes(), errorBody: textError, http10: true,
+			lengthFields: either, chatLengthFields: either, defaultLength: 512,
+			model: servedOrDefaultModel, wrongModelStatus: http.StatusNotFound, refusalStatus: http.StatusNotFound,
+			fragile: true, seedRunsAlone: true, context: contextIgnored,
+			prefillComment: true, role: roleOnEveryDelta, cachedTokens: true, finishApart: true, chatUsageObject: true,
+		},
+		{
+			name: "tgi", routes: tgiRoutes(), errorBody: textError, streamError: tgiStreamError,
+			lengthFields: old, chatLengthFields: either, defaultLength: 100,
+			refusalStatus: http.StatusUnprocessableEntity, maxRequests: 128, refusesInStream: true,
+			role: roleOnEveryDelta, usage: usageWithFinal, blankFinish: true, doneAfterError: true,
+		},
+		{
+			name: "transformers", headers: uvicorn, routes: transformersRoutes(), errorBody: detailError, streamError: textError, idleTimeout: idle,
+			onlyFields: []string{
+				"model", "prompt", "messages", "max_tokens", "max_completion_tokens", "stream", "stream_options",
+				"temperature", "top_p", "seed", "stop", "n", "user", "frequency_penalty", "presence_penalty",
+				"logit_bias", "logprobs", "tools", "generation_config", "chat_template_kwargs",
+			},
+			lengthFields: old, chatLengthFields: old, defaultLength: 1024,
+			model: servedModel, wrongModelStatus: http.StatusBadRequest, badJSONStatus: http.StatusUnprocessableEntity,
+			context: contextIgnored, refusesInStream: true, role: roleAtOnce, roleDelta: `{"role":"assistant"}`,
+			usage: usageWithFinal, chatUsage: usageWithFinal, finishApart: true, noDone: true, noCache: true,
+		},
+	}
+}
+
+func nestedError(r *refusal) any {
+	return object{"error": object{"message": r.message, "type": http.StatusText(r.status), "param": nil, "code": r.status}}
+}
+
+func flatError(r *refusal) any {
+	return object{"object": "error", "message": r.message, "type": http.StatusText(r.status), "param": nil, "code": r.status}
+}
+
+func textError(r *refusal) any   { return object{"error": r.message} }
+func detailError(r *refusal) any { return object{"detail": r.message} }
+
+// tgiStreamError gives every failure the same status, even an overload.
+func tgiStreamError(r *refusal) any {
+	return object{"error": object{"message": r.message, "http_status_code": http.StatusUnprocessableEntity}}
+}

@@ -1,0 +1,169 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Defaults for the zero fields of a [Config].
+const (
+	DefaultDialect       = "vllm"
+	DefaultName          = "simulated"
+	DefaultContextTokens = 32768
+)
+
+// Config describes one simulated engine.
+type Config struct {
+	Model
+	Dialect       string   // one of [Dialects]
+	APIKey        string   // if set, every route but the health check demands it
+	Names         []string // the served model's name, then its aliases and adapters
+	ContextTokens int
+
+	// The rest rehearse what goes wrong with real engines.
+
+	StopAfter       int  // a reply ends by itself after this many tokens, unless its length is forced; 0 is never
+	FailEvery       int  // every n-th request fails after its first token; 0 is never
+	FlushKeepsCache bool // a flush reports success and leaves the cache warm
+}
+
+// Server is a simulated engine behind HTTP. Every response carries the header X-Loadline-Simulated: 1.
+type Server struct {
+	config   Config
+	dialect  dialect
+	engine   *engine
+	routes   *http.ServeMux
+	requests atomic.Int64
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// New starts an engine, which runs until Close.
+func New(c Config) (*Server, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	if min(c.ContextTokens, c.StopAfter, c.FailEvery) < 0 {
+		return nil, errors.New("the context length and the counts to stop after and to fail at must be 0 or more")
+	}
+	c.Dialect = cmp.Or(c.Dialect, DefaultDialect)
+	c.ContextTokens = cmp.Or(c.ContextTokens, DefaultContextTokens)
+	if len(c.Names) == 0 {
+		c.Names = []string{DefaultName}
+	}
+	d, ok := lookupDialect(c.Dialect)
+	if !ok {
+		return nil, fmt.Errorf("unknown dialect %q; choose one of %s", c.Dialect, strings.Join(Dialects(), ", "))
+	}
+	if d.noCache {
+		c.CacheTokens = 0
+	}
+
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Server{config: c, dialect: d, engine: newEngine(c.Model), routes: http.NewServeMux(), stop: stop, stopped: make(chan struct{})}
+	s.routes.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, false) })
+	s.routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, true) })
+	for pattern, handle := range d.routes {
+		s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { handle(s, w, r) })
+	}
+	s.routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		s.refuse(w, &refusal{http.StatusNotFound, "Not Found"})
+	})
+	go func() {
+		defer close(s.stopped)
+		s.engine.run(ctx)
+	}()
+	return s, nil
+}
+
+// Close stops the engine. Replies in progress end as its dialect's do when the engine dies.
+func (s *Server) Close() {
+	s.stop()
+	<-s.stopped
+}
+
+// Serve answers on l until ctx ends, and then closes l and the server.
+func (s *Server) Serve(ctx context.Context, l net.Listener) error {
+	web := &http.Server{Handler: s, IdleTimeout: s.dialect.idleTimeout}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(l) }()
+	select {
+	case err := <-failed:
+		s.Close()
+		return errors.Join(err, web.Close())
+	case <-ctx.Done():
+	}
+	s.Close()
+	// Long enough for open streams to carry their last event.
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 100*time.Millisecond)
+	defer cancel()
+	if web.Shutdown(grace) != nil {
+		web.Close()
+	}
+	<-failed
+	return nil
+}
+
+const maxBodyBytes = 64 << 20
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Loadline-Simulated", "1")
+	for name, value := range s.dialect.headers {
+		w.Header().Set(name, value)
+	}
+	if s.dialect.http10 && r.ProtoMajor == 1 {
+		// net/http answers in the request's version, and has no other way to choose.
+		r.ProtoMinor = 0
+		w.Header().Set("Connection", "close")
+	}
+	if !s.authorised(r) {
+		s.refuse(w, &refusal{http.StatusUnauthorized, "Unauthorized"})
+		return
+	}
+	s.routes.ServeHTTP(w, r)
+}
+
+func (s *Server) authorised(r *http.Request) bool {
+	return s.config.APIKey == "" || r.URL.Path == "/health" ||
+		subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.config.APIKey)) == 1
+}
+
+// object is a JSON object on its way out.
+type object = map[string]any
+
+// refusal is an error that the client is told of, in the shape of the dialect.
+type refusal struct {
+	status  int
+	message string
+}
+
+func refusef(status int, format string, args ...any) *refusal {
+	return &refusal{status, fmt.Sprintf(format, args...)}
+}
+
+func (s *Server) refuse(w http.ResponseWriter, r *refusal) {
+	writeJSON(w, r.status, s.dialect.errorBody(r))
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(encode(body)) // a client that has gone needs no answer
+}
+
+// encode cannot fail: it is only given strings, finite numbers and containers of them.
+func encode(v any) []byte {
+	data, _ := json.Marshal(v, lenient())
+	return data
+}
