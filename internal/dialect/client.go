@@ -1,0 +1,213 @@
+package dialect
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/result"
+)
+
+// ErrUnsupported says that the server has no route for what was asked.
+var ErrUnsupported = errors.New("the server has no route for this")
+
+// Limits on one exchange, so that no server can stall a run or fill its memory.
+const (
+	maxReplyBytes  = 16 << 20
+	maxHeaderBytes = 1 << 20
+	quickTimeout   = 10 * time.Second
+	// slowTimeout is for work: erasing a busy slot, tokenizing a long prompt, listing an environment.
+	slowTimeout = time.Minute
+)
+
+// Client talks to one endpoint about everything but generation. Nothing that it
+// returns holds a key from Header. It keeps no connection open between calls.
+type Client struct {
+	// Base is an address from ParseBaseURL.
+	Base string
+	// Engine names the dialect. If it is "", each call that needs one detects it.
+	Engine string
+	Header http.Header
+	// RootCAs holds PEM certificates to trust in place of the system's.
+	RootCAs []byte
+	// Insecure skips the check of the certificate. Proxy honours the proxy variables.
+	Insecure, Proxy bool
+
+	// dial replaces TCP in tests.
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// reply is a whole answer to one request.
+type reply struct {
+	request string // such as "GET /health"
+	status  int
+	header  http.Header
+	body    []byte
+}
+
+func (r reply) ok() bool { return r.status == http.StatusOK }
+
+// absent reports whether the reply means that there is no such route. A
+// redirect counts, since none is followed.
+func (r reply) absent() bool {
+	return r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed ||
+		r.status == http.StatusNotImplemented || r.status/100 == 3
+}
+
+func (r reply) denied() bool {
+	return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden
+}
+
+// unavailable reports whether the engine, or a gateway on its behalf, says that it cannot serve.
+func (r reply) unavailable() bool {
+	return r.status == http.StatusBadGateway || r.status == http.StatusServiceUnavailable ||
+		r.status == http.StatusGatewayTimeout
+}
+
+// decode reports whether the reply is a success whose JSON fits v.
+func (r reply) decode(v any) bool { return r.ok() && jsonio.Unmarshal(r.body, v) == nil }
+
+func (c Client) get(ctx context.Context, route string) (reply, error) {
+	return c.exchange(ctx, http.MethodGet, route, nil, quickTimeout)
+}
+
+// exchange makes one request on a connection of its own, and never repeats it.
+func (c Client) exchange(ctx context.Context, method, route string, body []byte, timeout time.Duration) (reply, error) {
+	answer := reply{request: method + " " + route}
+	transport, err := c.transport()
+	if err != nil {
+		return answer, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(bounded, method, c.Base+route, bytes.NewReader(body))
+	if err != nil {
+		return answer, errors.New("the base URL is malformed; give one such as http://127.0.0.1:8000")
+	}
+	c.setHeaders(request, body != nil)
+
+	response, err := transport.RoundTrip(request) // unlike http.Client, this follows no redirect
+	if err == nil {
+		defer response.Body.Close()
+		answer.body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return answer, context.Cause(ctx)
+	case err != nil && bounded.Err() != nil:
+		return answer, c.failure(errTimeout, fmt.Sprintf("did not answer %s within %s; check that the engine is running and idle", answer.request, timeout))
+	case err != nil:
+		return answer, c.explain(answer.request, err)
+	case len(answer.body) > maxReplyBytes:
+		return reply{request: answer.request}, c.failure(nil, fmt.Sprintf("answered %s with more than %d MiB; check that it is an LLM server", answer.request, maxReplyBytes>>20))
+	}
+	answer.status, answer.header = response.StatusCode, response.Header
+	return answer, nil
+}
+
+func (c Client) setHeaders(request *http.Request, hasBody bool) {
+	request.Header.Set("User-Agent", "loadline")
+	for name, values := range c.Header {
+		request.Header[http.CanonicalHeaderKey(name)] = values
+	}
+	if hasBody {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	// These may have been meant for the load's streams, and would spoil the replies read here.
+	request.Header.Del("Accept")
+	request.Header.Del("Accept-Encoding")
+	if host := request.Header.Get("Host"); host != "" {
+		request.Host = host
+	}
+}
+
+func (c Client) transport() (*http.Transport, error) {
+	transport := &http.Transport{
+		DialContext:            c.dial,
+		DisableKeepAlives:      true,
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		TLSHandshakeTimeout:    quickTimeout,
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: c.Insecure},
+	}
+	if c.Proxy {
+		transport.Proxy = http.ProxyFromEnvironment
+	}
+	if len(c.RootCAs) > 0 {
+		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(c.RootCAs) {
+			return nil, errors.New("the CA file holds no certificate; give one in PEM form")
+		}
+	}
+	return transport, nil
+}
+
+// Kinds of failure that decide what is tried next.
+var (
+	errTimeout     = errors.New("no answer in time")
+	errUnreachable = errors.New("no connection")
+)
+
+// endpointError has a kind that does not show in its text, and never wraps an error that may quote the server.
+type endpointError struct {
+	text string
+	kind error
+}
+
+func (e endpointError) Error() string { return e.text }
+func (e endpointError) Unwrap() error { return e.kind }
+
+func (c Client) failure(kind error, text string) error {
+	return &result.Error{State: result.Failed, Err: endpointError{c.Base + " " + text, kind}}
+}
+
+// explain turns a transport's error into a cause and a remedy.
+func (c Client) explain(request string, err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	cause := c.secrets().excerpt(err.Error())
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return c.failure(errUnreachable, "has a certificate that is not trusted ("+cause+"); give its CA certificate, or pass --insecure")
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return c.failure(errUnreachable, "does not speak TLS; use http:// in place of https://")
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
+		return c.failure(errUnreachable, "cannot be reached ("+cause+"); check that the engine is running and that the address is right")
+	}
+	if strings.HasPrefix(err.Error(), "net/http: invalid header") {
+		return errors.New("a header or the API key holds a character that HTTP does not allow; look for a stray line break")
+	}
+	return c.failure(nil, "gave no HTTP answer to "+request+" ("+cause+"); check the port, and whether it needs https://")
+}
+
+// describe quotes a reply for an error.
+func (c Client) describe(r reply) string {
+	text := fmt.Sprintf("%s answered %d", r.request, r.status)
+	if words := c.secrets().excerpt(string(r.body)); words != "" {
+		text += ": " + words
+	}
+	return text
+}
+
+func (c Client) keyRefused(r reply) error {
+	if len(c.secrets().keys) == 0 {
+		return c.failure(nil, "needs an API key ("+c.describe(r)+"); set OPENAI_API_KEY")
+	}
+	return c.failure(nil, "refused the API key ("+c.describe(r)+"); check OPENAI_API_KEY and --header")
+}
+
+func (c Client) notReady(r reply) error {
+	return c.failure(nil, "is not ready ("+c.describe(r)+"); wait until the model has loaded, or see the engine's log")
+}

@@ -1,0 +1,200 @@
+package dialect
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/loadline/loadline/internal/result"
+)
+
+// Verdict is what an engine's replies say of a flush. Only cached-token counts can prove one.
+type Verdict string
+
+// A Refused flush may succeed later; an Unsupported one will not.
+const (
+	Confirmed   Verdict = "confirmed"
+	Unconfirmed Verdict = "unconfirmed" // this engine answers success and refusal alike
+	Refused     Verdict = "refused"
+	Unsupported Verdict = "unsupported" // no route, or none that this key may use
+)
+
+// Flush is the outcome of one try at emptying an engine's prefix cache.
+type Flush struct {
+	Verdict Verdict
+	// Replies are in the order asked. For a refusal, the last is the one that refused.
+	Replies []result.Reply
+}
+
+// maxSlots bounds the requests of one llama.cpp flush.
+const maxSlots = 4096
+
+// flusher flushes one kind of engine.
+type flusher func(*flushing) (Verdict, error)
+
+// flushing is a flush under way.
+type flushing struct {
+	*survey
+	made []reply
+}
+
+// Flush tries once to empty the prefix cache. A refusal is a verdict, not an error.
+func (c Client) Flush(ctx context.Context) (Flush, error) {
+	d, err := c.dialect(ctx)
+	if err != nil {
+		return Flush{}, err
+	}
+	if d.flush == nil {
+		return Flush{Verdict: Unsupported}, nil
+	}
+	f := &flushing{survey: c.survey(ctx)}
+	verdict, err := d.flush(f)
+	if err != nil {
+		return Flush{}, err
+	}
+	flush, secrets := Flush{Verdict: verdict}, c.secrets()
+	for _, r := range f.made {
+		flush.Replies = append(flush.Replies, result.Reply{Request: r.request, Status: r.status, Body: secrets.excerpt(string(r.body))})
+	}
+	return flush, nil
+}
+
+func (f *flushing) ask(method, route string) (reply, error) {
+	answer, err := f.client.exchange(f.ctx, method, route, nil, slowTimeout)
+	if errors.Is(err, errTimeout) {
+		// llama.cpp refuses by making the call wait for a busy slot.
+		answer.body, err = []byte("no answer within "+slowTimeout.String()), nil
+	}
+	f.made = append(f.made, answer)
+	return answer, err
+}
+
+// byStatus judges a reply whose body says nothing definite.
+func byStatus(answer reply) Verdict {
+	kind := answer.header.Get("Content-Type")
+	switch {
+	case answer.absent(), answer.denied():
+		return Unsupported
+	case answer.status/100 != 2:
+		return Refused
+	// A web page or a stream comes from a handler that takes every route.
+	case strings.HasPrefix(kind, "text/event-stream"), bytes.HasPrefix(bytes.TrimSpace(answer.body), []byte("<")):
+		return Unsupported
+	}
+	return Unconfirmed
+}
+
+// stated reads {"success": true} or {"success": false}; both come with status 200.
+func stated(answer reply) (verdict Verdict, definite bool) {
+	var body struct {
+		Success *bool `json:"success"`
+	}
+	switch {
+	case !answer.decode(&body) || body.Success == nil:
+		return byStatus(answer), false
+	case *body.Success:
+		return Confirmed, true
+	}
+	return Refused, true
+}
+
+// resetPrefixCache is vLLM's flush. Before 0.26 it answers an empty 200 whatever happened.
+func resetPrefixCache(f *flushing) (Verdict, error) {
+	answer, err := f.ask(http.MethodPost, "/reset_prefix_cache")
+	verdict, _ := stated(answer)
+	return verdict, err
+}
+
+// flushRadixCache is SGLang's flush. Only its status counts, since some releases
+// begin a refusal with "Cache flushed." too. The earliest take only GET, and always answer 200.
+func flushRadixCache(f *flushing) (Verdict, error) {
+	answer, err := f.ask(http.MethodPost, "/flush_cache")
+	if err == nil && answer.status == http.StatusMethodNotAllowed {
+		answer, err = f.ask(http.MethodGet, "/flush_cache")
+		return byStatus(answer), err
+	}
+	verdict, _ := radixVerdict(answer)
+	return verdict, err
+}
+
+func radixVerdict(answer reply) (verdict Verdict, definite bool) {
+	claimed := bytes.HasPrefix(answer.body, []byte("Cache flushed"))
+	switch {
+	case claimed && answer.ok():
+		return Confirmed, true
+	case claimed, bytes.HasPrefix(answer.body, []byte("Flush cache failed")):
+		return Refused, true
+	}
+	return stated(answer)
+}
+
+// eraseSlots is llama.cpp's flush. It confirms the erasure of a slot that does
+// not exist, so the number of slots has to come from elsewhere.
+func eraseSlots(f *flushing) (Verdict, error) {
+	props, err := f.fetch("/props")
+	if err != nil {
+		return "", err
+	}
+	if props.unavailable() {
+		f.made = append(f.made, props)
+		return Refused, nil
+	}
+	slots := count(f.object("/props")["total_slots"])
+	if slots == 0 {
+		var list []struct{}
+		f.get("/slots").decode(&list)
+		slots = len(list)
+	}
+	if slots == 0 || slots > maxSlots {
+		return Unsupported, nil
+	}
+	verdict := Confirmed
+	for slot := range slots {
+		answer, err := f.ask(http.MethodPost, fmt.Sprintf("/slots/%d?action=erase", slot))
+		if status := byStatus(answer); err != nil || status != Unconfirmed {
+			return status, err
+		}
+		var body map[string]any
+		if !answer.decode(&body) || body["n_erased"] == nil {
+			verdict = Unconfirmed
+		}
+	}
+	return verdict, nil
+}
+
+// tryKnownRoutes offers an unrecognised server the two routes whose names can
+// mean nothing but a flush, without a body, and stops at a definite answer.
+func tryKnownRoutes(f *flushing) (Verdict, error) {
+	routes := []struct {
+		path  string
+		judge func(reply) (Verdict, bool)
+	}{{"/reset_prefix_cache", stated}, {"/flush_cache", radixVerdict}}
+
+	var verdicts []Verdict
+	for _, route := range routes {
+		answer, err := f.ask(http.MethodPost, route.path)
+		verdict, definite := route.judge(answer)
+		switch {
+		case errors.Is(err, errUnreachable), err != nil && result.StateOf(err) != result.Failed:
+			return "", err
+		case definite:
+			return verdict, nil
+		case answer.status == 0: // it hung up, or never answered: not a route that it knows
+			verdict = Unsupported
+		}
+		verdicts = append(verdicts, verdict)
+	}
+	switch first, second := verdicts[0], verdicts[1]; {
+	case first == Unconfirmed || second == Unconfirmed:
+		return Unconfirmed, nil
+	// The same error from both is how it answers any route that it lacks.
+	case first == second:
+		return Unsupported, nil
+	case first == Refused:
+		f.made = f.made[:1]
+	}
+	return Refused, nil
+}

@@ -1,0 +1,168 @@
+package dialect
+
+import (
+	"context"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/result"
+)
+
+const (
+	simulatedHeader = "X-Loadline-Simulated"
+	maxModels       = 256
+)
+
+// source is a route that describes a server. Its other fields are dotted paths
+// into the reply, and nothing else is read: such replies hold API keys in clear.
+type source struct {
+	route, formerly       string
+	version, contextLimit string
+	// settings are kept under the last part of their paths.
+	settings []string
+}
+
+func under(parent string, paths ...string) []string {
+	for i, path := range paths {
+		paths[i] = parent + "." + path
+	}
+	return paths
+}
+
+// Inspect identifies the server and reads what it says of itself, by GET alone.
+// It fails only if the server is down, is not ready or refuses the key.
+func (c Client) Inspect(ctx context.Context) (result.Server, error) {
+	s := c.survey(ctx)
+	if err := s.greet(); err != nil {
+		return result.Server{}, err
+	}
+	d, err := s.dialect()
+	if err != nil {
+		return result.Server{}, err
+	}
+	server := result.Server{Engine: d.Name, Models: []string{}, Settings: map[string]string{}}
+	for _, answer := range s.replies {
+		server.Simulated = server.Simulated || answer.header.Get(simulatedHeader) != ""
+	}
+	c.readModels(&server, s.models())
+	for _, from := range d.provenance {
+		c.readSource(ctx, &server, from)
+	}
+	if ctx.Err() != nil {
+		return result.Server{}, context.Cause(ctx)
+	}
+	return server, nil
+}
+
+func (c Client) readModels(server *result.Server, models []map[string]any) {
+	secrets := c.secrets()
+	for _, model := range models[:min(len(models), maxModels)] {
+		name, _ := scalar(model["id"])
+		server.Models = append(server.Models, secrets.value(name))
+	}
+	// A limit holds for the run only if it holds whichever model is asked for. Adapters state none.
+	server.ContextLimit = agreed(models, "max_model_len", "meta.n_ctx")
+	server.VocabSize = agreed(models, "meta.n_vocab")
+}
+
+// agreed is the count at one of paths, if every model that has one has the same; else 0.
+func agreed(models []map[string]any, paths ...string) int {
+	found := 0
+	for _, model := range models {
+		for _, path := range paths {
+			switch n := count(at(model, path)); {
+			case n > 0 && found == 0:
+				found = n
+			case n > 0 && n != found:
+				return 0
+			}
+		}
+	}
+	return found
+}
+
+// readSource adds what one route reveals. A route that fails reveals nothing, which is no error.
+func (c Client) readSource(ctx context.Context, server *result.Server, from source) {
+	answer, _ := c.exchange(ctx, http.MethodGet, from.route, nil, slowTimeout)
+	if answer.absent() && from.formerly != "" {
+		answer, _ = c.exchange(ctx, http.MethodGet, from.formerly, nil, slowTimeout)
+	}
+	var object map[string]any
+	if !answer.decode(&object) {
+		return
+	}
+	secrets := c.secrets()
+	if version, ok := scalar(at(object, from.version)); ok {
+		server.Version = secrets.value(version)
+	}
+	if limit := count(at(object, from.contextLimit)); limit > 0 {
+		server.ContextLimit = limit
+	}
+	for _, path := range from.settings {
+		if text, ok := scalar(at(object, path)); ok {
+			server.Settings[path[strings.LastIndexByte(path, '.')+1:]] = secrets.value(text)
+		}
+	}
+}
+
+// at follows a dotted path, and returns nil where it leads nowhere.
+func at(object map[string]any, path string) any {
+	if path == "" {
+		return nil
+	}
+	var value any = object
+	for key := range strings.SplitSeq(path, ".") {
+		parent, _ := value.(map[string]any)
+		value = parent[key]
+	}
+	return value
+}
+
+// scalar prints a string, a number or a boolean. An object or a list could hold anything.
+func scalar(value any) (string, bool) {
+	switch v := value.(type) {
+	case string:
+		return v, v != ""
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64), true
+	case bool:
+		return strconv.FormatBool(v), true
+	}
+	return "", false
+}
+
+// count is value as a positive whole number, or 0.
+func count(value any) int {
+	n, _ := value.(float64)
+	if n < 1 || n > math.MaxInt32 || n != math.Trunc(n) {
+		return 0
+	}
+	return int(n)
+}
+
+// Ready reports whether the server can take requests now. One that has no
+// readiness route is ready if it answers at all. Do not call it during a
+// trial: some engines generate a token to find out.
+func (c Client) Ready(ctx context.Context) error {
+	engine := c.Engine
+	if engine == "" {
+		engine = Generic
+	}
+	d, err := named(engine)
+	if err != nil {
+		return err
+	}
+	s := c.survey(ctx)
+	for _, route := range d.readiness {
+		switch answer := s.get(route); {
+		case answer.ok():
+			return nil
+		// An unrecognised server may answer 500 to every route that it lacks.
+		case answer.unavailable(), answer.status == http.StatusInternalServerError && d.Name != Generic:
+			return c.notReady(answer)
+		}
+	}
+	return s.greet()
+}

@@ -1,0 +1,68 @@
+package dialect
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/loadline/loadline/internal/jsonio"
+)
+
+// CountTokens is the number of tokens that text takes as a whole completions
+// prompt, with any BOS. It returns ErrUnsupported whenever the server answers
+// without a count: the usage of a real request can then give one, or a better error.
+func (c Client) CountTokens(ctx context.Context, model, text string) (int, error) {
+	d, err := c.dialect(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if d.tokenize == nil {
+		return 0, fmt.Errorf("tokenize: %w", ErrUnsupported)
+	}
+	body, err := jsonio.Marshal(d.tokenize(model, text))
+	if err != nil {
+		return 0, err
+	}
+	answer, err := c.exchange(ctx, http.MethodPost, "/tokenize", body, slowTimeout)
+	if err != nil {
+		return 0, err
+	}
+	n, counted := tokensIn(answer)
+	// llama.cpp answers a body in another engine's form with 200 and no tokens.
+	if !counted || n == 0 && text != "" {
+		return 0, fmt.Errorf("%s: %w", c.describe(answer), ErrUnsupported)
+	}
+	return n, nil
+}
+
+// tokensIn reads {"count": n}, {"tokens": [...]} or a bare list.
+func tokensIn(answer reply) (n int, counted bool) {
+	var list []jsontext.Value
+	if answer.decode(&list) {
+		return len(list), list != nil
+	}
+	var object struct {
+		Count  int              `json:"count"`
+		Tokens []jsontext.Value `json:"tokens"`
+	}
+	if !answer.decode(&object) {
+		return 0, false
+	}
+	if object.Count > 0 {
+		return object.Count, true
+	}
+	return len(object.Tokens), object.Tokens != nil
+}
+
+func promptToTokenize(model, text string) any {
+	return withModel(map[string]any{"prompt": text, "add_special_tokens": true}, model)
+}
+
+func withModel(body map[string]any, model string) map[string]any {
+	if model != "" {
+		body["model"] = model
+	}
+	return body
+}
