@@ -1,0 +1,129 @@
+// Package canon reads JSON strictly and writes its canonical form: byte for
+// byte what Python's json.dumps gives with sorted keys, no spaces and raw
+// UTF-8. That is not RFC 8785. It knows nothing of what the JSON means.
+package canon
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/loadline/loadline/internal/jsonio"
+)
+
+// Int is an integer of any size, in decimal. It hashes differently from the float of the same value.
+type Int string
+
+// MarshalJSON writes the digits.
+func (n Int) MarshalJSON() ([]byte, error) { return []byte(n), nil }
+
+// Options make json.Marshal spell every float64 as Python does.
+func Options() json.Options {
+	return json.JoinOptions(jsonio.Options(), json.WithMarshalers(json.MarshalFunc(func(f float64) ([]byte, error) {
+		if math.IsNaN(f) || math.IsInf(f, 0) {
+			return nil, fmt.Errorf("JSON has no form for %v", f)
+		}
+		return appendFloat(nil, f), nil
+	})))
+}
+
+// Tree converts any Go value to the form that Parse returns.
+func Tree(v any) (any, error) {
+	data, err := json.Marshal(v, Options())
+	if err != nil {
+		return nil, err
+	}
+	return Parse(data)
+}
+
+// Marshal returns the canonical form of any Go value.
+func Marshal(v any) ([]byte, error) {
+	tree, err := Tree(v)
+	if err != nil {
+		return nil, err
+	}
+	return Encode(tree), nil
+}
+
+// Encode returns the canonical form of a tree from Parse or Tree.
+func Encode(tree any) []byte { return appendTree(nil, tree) }
+
+// Digest is the SHA-256 of a tree's canonical form.
+func Digest(tree any) string { return SHA256(Encode(tree)) }
+
+// SHA256 is the digest of data, in lowercase hexadecimal.
+func SHA256(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+func appendTree(out []byte, tree any) []byte {
+	switch v := tree.(type) {
+	case nil:
+		return append(out, "null"...)
+	case bool:
+		return strconv.AppendBool(out, v)
+	case Int:
+		return append(out, v...)
+	case float64:
+		return appendFloat(out, v)
+	case string:
+		return appendString(out, v)
+	case []any:
+		out = append(out, '[')
+		for i, item := range v {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = appendTree(out, item)
+		}
+		return append(out, ']')
+	case map[string]any:
+		out = append(out, '{')
+		// The byte order of UTF-8 is the order of code points.
+		for i, key := range slices.Sorted(maps.Keys(v)) {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = appendTree(append(appendString(out, key), ':'), v[key])
+		}
+		return append(out, '}')
+	default:
+		panic(fmt.Sprintf("canon: a %T is not part of a tree; use Marshal", tree))
+	}
+}
+
+// appendFloat writes Python's repr: the shortest digits, with an exponent outside [1e-4, 1e16).
+func appendFloat(out []byte, f float64) []byte {
+	if size := math.Abs(f); size != 0 && (size < 1e-4 || size >= 1e16) {
+		return strconv.AppendFloat(out, f, 'e', -1, 64)
+	}
+	start := len(out)
+	out = strconv.AppendFloat(out, f, 'f', -1, 64)
+	if bytes.IndexByte(out[start:], '.') < 0 {
+		out = append(out, ".0"...)
+	}
+	return out
+}
+
+func appendString(out []byte, s string) []byte {
+	const special, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
+	out = append(out, '"')
+	for _, b := range []byte(s) {
+		if b >= ' ' && b != '"' && b != '\\' {
+			out = append(out, b)
+		} else if i := bytes.IndexByte([]byte(special), b); i >= 0 {
+			out = append(out, '\\', letters[i])
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, b)
+		}
+	}
+	return append(out, '"')
+}

@@ -1,0 +1,217 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+// disk is a folder's path. Its methods take slash-separated names inside it.
+type disk string
+
+func (d disk) path(name string) string { return filepath.Join(string(d), filepath.FromSlash(name)) }
+
+// open refuses links, pipes and devices, which a stranger's folder could use to stall or mislead a reader.
+func (d disk) open(name string) (*os.File, error) {
+	info, err := os.Lstat(d.path(name))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s is missing", name)
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	}
+	return os.Open(d.path(name))
+}
+
+func (d disk) exists(name string) bool {
+	_, err := os.Lstat(d.path(name))
+	return err == nil
+}
+
+// maxDocument bounds a file that is read whole.
+const maxDocument = 256 << 20
+
+func readWhole(name string, file *os.File, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxDocument+1))
+	if len(data) > maxDocument {
+		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxDocument>>20)
+	}
+	return data, err
+}
+
+func (d disk) read(name string) ([]byte, error) {
+	file, err := d.open(name)
+	return readWhole(name, file, err)
+}
+
+func anchorOf(r io.Reader) (anchor, error) {
+	sum := sha256.New()
+	n, err := io.Copy(sum, r)
+	return anchor{SHA256: hex.EncodeToString(sum.Sum(nil)), Bytes: n}, err
+}
+
+func (d disk) anchors(names ...string) (map[string]anchor, error) {
+	anchors := map[string]anchor{}
+	for _, name := range names {
+		file, err := d.open(name)
+		if err != nil {
+			return nil, err
+		}
+		anchors[name], err = anchorOf(file)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return anchors, nil
+}
+
+// openChecked opens a file only if all of it matches its receipt.
+func (d disk) openChecked(name string, want anchor) (*os.File, error) {
+	file, err := d.open(name)
+	if err != nil {
+		return nil, err
+	}
+	got, err := anchorOf(file)
+	switch {
+	case err != nil:
+	case got.Bytes < want.Bytes:
+		err = fmt.Errorf("%s is truncated: it has %d bytes, and its receipt says %d", name, got.Bytes, want.Bytes)
+	case got.Bytes > want.Bytes:
+		err = fmt.Errorf("%s was changed: it has %d bytes, and its receipt says %d", name, got.Bytes, want.Bytes)
+	case got != want:
+		err = fmt.Errorf("%s was changed: its SHA-256 is %s, and its receipt says %.64s", name, got.SHA256, want.SHA256)
+	default:
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+func (d disk) readChecked(name string, want anchor) ([]byte, error) {
+	file, err := d.openChecked(name, want)
+	return readWhole(name, file, err)
+}
+
+func (d disk) check(name string, want anchor) error {
+	file, err := d.openChecked(name, want)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// list names everything in the folder but its directories, in order.
+func (d disk) list() ([]string, error) {
+	var names []string
+	err := fs.WalkDir(os.DirFS(string(d)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		switch {
+		case name == "lost+found" && entry.IsDir(): // the folder is the top of a volume
+			return fs.SkipDir
+		case entry.IsDir(), entry.Name() == ".DS_Store": // macOS writes one wherever a person looks
+			return nil
+		case name == lockFile:
+			if info, err := entry.Info(); err != nil || info.Size() == 0 {
+				return err
+			}
+		}
+		names = append(names, name)
+		return nil
+	})
+	return names, err
+}
+
+// replace makes a file appear whole or not at all.
+func (d disk) replace(name string, write func(io.Writer) error) error {
+	final := d.path(name)
+	if err := os.RemoveAll(final + partial); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(final+partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(write(file), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(final+partial, final)
+	}
+	if err != nil {
+		os.Remove(final + partial)
+		return err
+	}
+	return syncDir(filepath.Dir(final))
+}
+
+func (d disk) write(name string, data []byte) error {
+	return d.replace(name, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+func (d disk) makeDir(name string) error {
+	if err := os.MkdirAll(d.path(name), 0o777); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(d.path(name)))
+}
+
+func syncDir(path string) error {
+	if runtime.GOOS == "windows" { // it has no such call, and journals its directories
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	return nil
+}
+
+// journal is a file that only grows, by whole pieces.
+type journal struct {
+	path string
+	size int64 // of the pieces that are synced
+}
+
+// append adds one piece and syncs it, or leaves the file as it was.
+func (j *journal) append(piece []byte) error {
+	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = file.WriteAt(piece, j.size)
+	if err == nil {
+		// Whatever lies beyond is a piece that a crash tore.
+		err = errors.Join(file.Truncate(j.size+int64(len(piece))), file.Sync())
+	}
+	if err == nil && j.size == 0 {
+		err = syncDir(filepath.Dir(j.path))
+	}
+	if err != nil {
+		return errors.Join(err, file.Truncate(j.size))
+	}
+	j.size += int64(len(piece))
+	return nil
+}

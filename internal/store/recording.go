@@ -1,0 +1,221 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+// Recording is the attempt that is running. It is safe for concurrent use.
+type Recording struct {
+	w   *Writer
+	seq int
+
+	mu               sync.Mutex
+	records, samples table
+	seen             []bool // by index
+	stopped          bool
+}
+
+var errStopped = errors.New("the attempt is no longer being recorded")
+
+// Begin stores the schedule of the next attempt, which may be empty. It sets a.Seq, a.Requests and a.WorkloadSHA256.
+func (w *Writer) Begin(a *result.Attempt, schedule []result.Entry) (*Recording, error) {
+	if w.folder.Plan == nil {
+		return nil, errors.New("an attempt needs a stored plan")
+	}
+	for i := range schedule {
+		if schedule[i].Index != i {
+			return nil, fmt.Errorf("entry %d of the schedule has index %d", i, schedule[i].Index)
+		}
+	}
+	if err := w.settle(); err != nil {
+		return nil, err
+	}
+	a.Seq, a.Requests = w.folder.lastSeq+1, len(schedule)
+	err := errors.Join(w.disk.makeDir(attemptsDir), w.disk.makeDir(AttemptPath(a.Seq, "")))
+	if err == nil && len(schedule) > 0 {
+		a.WorkloadSHA256 = result.WorkloadSHA256(schedule)
+		err = w.disk.replace(AttemptPath(a.Seq, ScheduleFile), func(out io.Writer) error {
+			return pack(new(packer), out, a.Seq, schedule)
+		})
+	}
+	if err == nil { // this file comes last: it says that the attempt began
+		err = w.writeJSON(AttemptPath(a.Seq, AttemptFile), a)
+	}
+	if err != nil {
+		return nil, w.cannotWrite(err)
+	}
+	w.recording = w.newRecording(a)
+	return w.recording, nil
+}
+
+func (w *Writer) newRecording(a *result.Attempt) *Recording {
+	r := &Recording{w: w, seq: a.Seq, seen: make([]bool, a.Requests)}
+	r.records.path = w.disk.path(AttemptPath(a.Seq, RecordsFile))
+	r.samples.path = w.disk.path(AttemptPath(a.Seq, SamplesFile))
+	return r
+}
+
+// AddRecords stores a batch, whole or not at all. It is synced when the call returns.
+func (r *Recording) AddRecords(records []loadcore.Record) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopped {
+		return errStopped
+	}
+	return r.addRecords(records)
+}
+
+func (r *Recording) addRecords(records []loadcore.Record) (err error) {
+	marked := 0
+	for ; marked < len(records); marked++ {
+		if err = r.mark(records[marked].Index); err != nil {
+			break
+		}
+	}
+	if err == nil {
+		err = r.w.cannotWrite(appendRows(&r.records, r.seq, records))
+	}
+	if err != nil {
+		for i := range marked {
+			r.seen[records[i].Index] = false
+		}
+	}
+	return err
+}
+
+func (r *Recording) mark(index int) error {
+	if index < 0 || index >= len(r.seen) {
+		return fmt.Errorf("request %d is not in the schedule", index)
+	}
+	if r.seen[index] {
+		return fmt.Errorf("request %d already has an outcome", index)
+	}
+	r.seen[index] = true
+	return nil
+}
+
+// AddSamples stores readings of engines and GPUs.
+func (r *Recording) AddSamples(samples []result.Sample) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopped {
+		return errStopped
+	}
+	return r.w.cannotWrite(appendRows(&r.samples, r.seq, samples))
+}
+
+// Records streams what is stored so far. Nothing may be added meanwhile.
+func (r *Recording) Records() iter.Seq2[loadcore.Record, error] {
+	return unanchored[loadcore.Record](r, RecordsFile)
+}
+
+// Samples returns what is stored so far.
+func (r *Recording) Samples() ([]result.Sample, error) {
+	return collect(unanchored[result.Sample](r, SamplesFile))
+}
+
+func unanchored[T any](r *Recording, file string) iter.Seq2[T, error] {
+	name := AttemptPath(r.seq, file)
+	return unpack[T](name, r.seq, func() (*os.File, error) {
+		if info, err := os.Stat(r.w.disk.path(name)); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+			return nil, nil
+		}
+		return r.w.disk.open(name)
+	})
+}
+
+// Finish stores the attempt as it ended, and its receipt. Only one that is not
+// MEASURED may lack histograms, or outcomes: its missing requests become Lost.
+func (r *Recording) Finish(a *result.Attempt, merged *stats.Histograms) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	missing := slices.Index(r.seen, false)
+	switch {
+	case r.stopped:
+		return errStopped
+	case a.Seq != r.seq || a.Requests != len(r.seen):
+		return fmt.Errorf("attempt %d of %d requests is not the one that began", a.Seq, a.Requests)
+	case a.Verdict.State == result.Measured && missing >= 0:
+		return fmt.Errorf("attempt %d cannot be MEASURED: request %d has no outcome", a.Seq, missing)
+	case a.Verdict.State == result.Measured && merged == nil:
+		return fmt.Errorf("attempt %d cannot be MEASURED without its histograms", a.Seq)
+	}
+	r.stopped = true
+	if err := r.addLost(); err != nil {
+		return err
+	}
+	return r.w.cannotWrite(r.commit(a, merged))
+}
+
+func (r *Recording) commit(a *result.Attempt, merged *stats.Histograms) error {
+	for _, t := range []*table{&r.records, &r.samples} {
+		if t.size == 0 { // a first batch that failed leaves an empty file
+			if err := t.heal(); err != nil {
+				return err
+			}
+		}
+	}
+	if merged != nil {
+		data, err := merged.MarshalBinary()
+		if err != nil {
+			return err
+		}
+		if err := r.w.disk.write(AttemptPath(a.Seq, HistogramsFile), data); err != nil {
+			return err
+		}
+	}
+	if err := r.w.writeJSON(AttemptPath(a.Seq, AttemptFile), a); err != nil {
+		return err
+	}
+	var names []string
+	for _, file := range attemptFiles() {
+		if name := AttemptPath(a.Seq, file); r.w.disk.exists(name) {
+			names = append(names, name)
+		}
+	}
+	return r.w.commit(step{Type: attemptStep, Attempt: new(summarize(a))}, names)
+}
+
+// addLost gives an outcome to each request that has none.
+func (r *Recording) addLost() error {
+	if !slices.Contains(r.seen, false) {
+		return nil
+	}
+	const batchSize = 10_000
+	var batch []loadcore.Record
+	for entry, err := range unanchored[result.Entry](r, ScheduleFile) {
+		if err != nil {
+			return err
+		}
+		if entry.Index >= 0 && entry.Index < len(r.seen) && r.seen[entry.Index] {
+			continue
+		}
+		if batch = append(batch, lost(entry)); len(batch) == batchSize {
+			if err := r.addRecords(batch); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+	}
+	return r.addRecords(batch)
+}
+
+func lost(e result.Entry) loadcore.Record {
+	const none = loadcore.NoCount
+	return loadcore.Record{
+		Index: e.Index, Phase: e.Phase, Endpoint: e.Endpoint, BodySHA256: e.BodySHA256,
+		Outcome: loadcore.Lost, Error: "the attempt ended before this request was reported",
+		Scheduled: e.Offset, Start: e.Offset, Sent: e.Offset, Ended: e.Offset,
+		PromptTokens: none, OutputTokens: none, CachedTokens: none, AskedPrompt: none,
+	}
+}
