@@ -111,7 +111,9 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	if web.Shutdown(grace) != nil {
 		web.Close()
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 
