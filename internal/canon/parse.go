@@ -22,6 +22,15 @@ type Problem struct {
 
 func (p Problem) Error() string { return p.Path + ": " + p.Reason }
 
+// Join makes one error of problems, with a line for each. It is nil if there are none.
+func Join(problems []Problem) error {
+	errs := make([]error, len(problems))
+	for i, problem := range problems {
+		errs[i] = problem
+	}
+	return errors.Join(errs...)
+}
+
 // Root is the path of a whole document.
 const Root = "$"
 

@@ -1,0 +1,110 @@
+// Package binding ties a sweep's plan to its manifest: it makes each from the
+// other, and checks one against the other. It contacts no server.
+package binding
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/sweepschema"
+	"github.com/loadline/loadline/manifest"
+)
+
+// Declared is a manifest as read from a file.
+type Declared struct {
+	Sweep *manifest.Sweep
+	// Data is the file's bytes, for the result folder.
+	Data []byte
+	// Plan holds all that the manifest fixes. Its dataset path is usable from here.
+	Plan *result.Plan
+}
+
+// Read loads a manifest file.
+func Read(path string) (*Declared, error) {
+	data, err := canon.ReadFile(path, sweepschema.MaxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the manifest: %w", err)
+	}
+	d := &Declared{Data: data}
+	if d.Sweep, err = manifest.Load(data); err == nil {
+		d.Plan, err = Plan(d.Sweep)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a valid manifest:\n%w", path, err)
+	}
+	if dataset := filepath.FromSlash(d.Plan.Workload.Path); dataset != "" && !filepath.IsAbs(dataset) {
+		d.Plan.Workload.Path = filepath.Join(filepath.Dir(path), dataset)
+	}
+	return d, nil
+}
+
+// Plan is all of a plan that the manifest fixes.
+func Plan(m *manifest.Sweep) (*result.Plan, error) {
+	p := &result.Plan{
+		Kind:     result.Sweep,
+		Workload: m.Workload,
+		Load: result.Load{
+			Runs: m.Load.Runs, NumPrompts: m.Load.NumPrompts, Burstiness: result.Number(m.Load.Burstiness),
+			MaxConcurrency: m.Load.MaxConcurrency, ProbeRate: m.Load.ProbeRate, Routing: m.Load.Routing, Path: m.Load.Path,
+			RequestTimeout: duration(m.Load.RequestTimeoutSeconds, time.Second),
+		},
+		Protocol: result.Protocol{
+			Flush: m.Protocol.Flush, OrderSeed: m.Protocol.OrderSeed, MaxLag: duration(m.Protocol.MaxLagMillis, time.Millisecond),
+			WarmupPrompts: m.Protocol.WarmupPrompts, RefillPrompts: m.Protocol.RefillPrompts, TailPrompts: m.Protocol.TailPrompts,
+		},
+		Objectives: m.Objectives.Objectives,
+		Attainment: m.Objectives.Attainment,
+		Binding:    &result.Binding{ManifestSHA256: m.SHA256, SameHardware: m.SameHardware(), Declared: identities(m)},
+	}
+	for _, rate := range slices.Sorted(slices.Values(m.Load.Rates)) {
+		p.Load.Rates = append(p.Load.Rates, result.Number(rate))
+	}
+	var problems []canon.Problem
+	for i, declared := range m.Arms {
+		arm := result.Arm{Name: declared.Name, Model: declared.ServedModel}
+		for j, endpoint := range declared.Endpoints {
+			base, err := dialect.ParseBaseURL(endpoint)
+			if err == nil && slices.Contains(arm.Endpoints, base) {
+				err = errors.New("repeats an earlier endpoint of this arm")
+			}
+			if err != nil {
+				problems = append(problems, canon.Problem{Path: fmt.Sprintf("$.arms[%d].endpoints[%d]", i, j), Reason: err.Error()})
+			}
+			arm.Endpoints = append(arm.Endpoints, base)
+		}
+		p.Arms = append(p.Arms, arm)
+	}
+	if len(problems) > 0 {
+		return nil, canon.Join(problems)
+	}
+	return p, nil
+}
+
+func duration(count float64, unit time.Duration) time.Duration {
+	return time.Duration(math.Round(count * float64(unit)))
+}
+
+func identities(m *manifest.Sweep) map[string]string {
+	s := m.Subject
+	declared := map[string]string{
+		"subject.model": s.ModelID, "subject.model_revision": s.ModelRevision, "subject.weights_sha256": s.WeightsSHA256,
+		"subject.tokenizer_revision": s.TokenizerRevision, "subject.tokenizer_sha256": s.TokenizerSHA256,
+		"subject.template_sha256": s.TemplateSHA256, "subject.adapter_sha256": s.AdapterSHA256,
+		"subject.quantization": s.Quantization, "subject.precision": s.Precision,
+	}
+	for _, arm := range m.Arms {
+		declared["arms."+arm.Name+".build"] = arm.Build
+		declared["arms."+arm.Name+".configuration"] = arm.Configuration
+		declared["arms."+arm.Name+".hardware"] = arm.Hardware
+	}
+	maps.DeleteFunc(declared, func(_, value string) bool { return value == "" })
+	return declared
+}

@@ -1,0 +1,108 @@
+package manifest
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/sweepschema"
+)
+
+// Load reads a manifest strictly. It refuses duplicate keys, unknown fields,
+// control characters, revisions that can move, and input over 1 MiB. The error
+// lists every problem on a line of its own, which starts with its JSON path.
+func Load(data []byte) (*Sweep, error) {
+	tree, err := canon.ParseDocument(data, sweepschema.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	root, _ := tree.(map[string]any)
+	if name, ok := root["schema"].(string); ok && name != sweepschema.Name {
+		return nil, fmt.Errorf("$.schema: this loadline sweeps from %q, not from %.60q", sweepschema.Name, name)
+	}
+	if err := canon.Join(append(sweepschema.Rule().Check(canon.Root, tree), relations(root)...)); err != nil {
+		return nil, err
+	}
+	s := &Sweep{
+		SHA256:     canon.Digest(tree),
+		Load:       Traffic{Burstiness: 1, Routing: "random", Path: "/v1/completions", RequestTimeoutSeconds: 600},
+		Objectives: Objectives{Attainment: 0.9},
+	}
+	workload := root["workload"].(map[string]any)
+	if workload["chat"] == true {
+		s.Load.Path = "/v1/chat/completions"
+	}
+	if fields, ok := workload["fields"]; ok {
+		workload["fields"] = string(canon.Encode(fields))
+	}
+	if load := root["load"].(map[string]any); load["burstiness"] == "inf" {
+		delete(load, "burstiness")
+		s.Load.Burstiness = math.Inf(1)
+	}
+	return s, canon.Decode(root, s)
+}
+
+// relations checks what no one value shows. It passes over values of the wrong type, which the rules name.
+func relations(root map[string]any) (problems []canon.Problem) {
+	report := func(path, reason string) { problems = append(problems, canon.Problem{Path: path, Reason: reason}) }
+	workload, _ := root["workload"].(map[string]any)
+	switch dataset, _ := workload["dataset"].(string); dataset {
+	case "random", "prefix_repetition":
+		for _, key := range []string{"input_len", "output_len"} {
+			if workload[key] == nil || workload[key] == canon.Int("0") {
+				report("$.workload."+key, "made-up prompts need a length of at least 1")
+			}
+		}
+		for _, key := range []string{"path", "file_sha256"} {
+			if workload[key] != nil {
+				report("$.workload."+key, "made-up prompts read no file; remove it or change the dataset")
+			}
+		}
+	case "sharegpt", "custom", "batch", "text", "trace":
+		for _, key := range []string{"path", "file_sha256"} {
+			if workload[key] == nil {
+				report("$.workload."+key, "missing; a file dataset needs both path and file_sha256")
+			}
+		}
+	}
+	load, _ := root["load"].(map[string]any)
+	for _, i := range repeats(load["rates"], canon.Float) {
+		report(canon.Element("$.load.rates", i), "repeats an earlier rate; use runs for repeats")
+	}
+	for _, i := range repeats(root["arms"], func(v any) (string, bool) {
+		arm, _ := v.(map[string]any)
+		name, ok := arm["name"].(string)
+		return name, ok
+	}) {
+		report(canon.Element("$.arms", i)+".name", "repeats an earlier arm's name")
+	}
+	return problems
+}
+
+// repeats finds the items of a list whose key came before.
+func repeats[K comparable](list any, key func(item any) (K, bool)) (positions []int) {
+	items, _ := list.([]any)
+	seen := map[K]bool{}
+	for i, item := range items {
+		if k, ok := key(item); ok && seen[k] {
+			positions = append(positions, i)
+		} else if ok {
+			seen[k] = true
+		}
+	}
+	return positions
+}
+
+// Canonical returns the form of a JSON document that manifests and receipts are
+// hashed in. It is byte for byte that of Python's
+//
+//	json.dumps(v, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+//
+// so 50 and 50.0 differ. It is not RFC 8785.
+func Canonical(document []byte) ([]byte, error) {
+	tree, err := canon.Parse(document)
+	if err != nil {
+		return nil, err
+	}
+	return canon.Encode(tree), nil
+}
