@@ -1,0 +1,104 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	pb "github.com/loadline/loadline/proto/loadline/v1"
+)
+
+// Control keeps one agent's orders current, and answers its clock exchanges.
+func (s *service) Control(stream pb.FleetService_ControlServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	ctx, hangUp := context.WithCancel(stream.Context())
+	defer hangUp()
+	own := &link{news: make(chan struct{}, 1), hangUp: hangUp}
+	m, err := s.connect(first.GetSession(), own)
+	if err != nil {
+		return err
+	}
+	defer s.update(func() {
+		if m.link == own {
+			m.link, m.hungUp = nil, true
+		}
+	})
+	s.hear(m, own, first.GetStatus())
+
+	pongs := make(chan *pb.Pong)
+	go func() { // ends with the stream, which ends when Control returns
+		defer hangUp()
+		s.listen(ctx, stream, m, own, pongs)
+	}()
+	for {
+		var next pb.ControlResponse
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-own.news:
+			s.mu.Lock()
+			next.Kind = &pb.ControlResponse_Orders{Orders: s.orders(m)}
+			s.mu.Unlock()
+		case pong := <-pongs:
+			pong.SentNs = int64(s.clock.Now())
+			next.Kind = &pb.ControlResponse_Pong{Pong: pong}
+		}
+		if err := stream.Send(&next); err != nil {
+			return err
+		}
+	}
+}
+
+// connect makes own the session's control stream, in place of one that may not know that it is dead.
+func (f *Fleet) connect(session string, own *link) (*member, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	m, err := f.member(session)
+	if err != nil {
+		return nil, err
+	}
+	if m.link != nil {
+		m.link.hangUp()
+	}
+	m.link, m.hungUp = own, false
+	m.notify()
+	f.announce()
+	return m, nil
+}
+
+func (f *Fleet) listen(ctx context.Context, stream pb.FleetService_ControlServer, m *member, own *link, pongs chan<- *pb.Pong) {
+	for {
+		message, err := stream.Recv()
+		received := f.clock.Now()
+		if err != nil {
+			return
+		}
+		f.hear(m, own, message.GetStatus())
+		if ping := message.GetPing(); ping != nil {
+			select {
+			case pongs <- &pb.Pong{PingSentNs: ping.GetSentNs(), ReceivedNs: int64(received)}:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+// hear notes that m is alive, and its status if it sent one.
+func (f *Fleet) hear(m *member, own *link, status *pb.Status) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	m.heard = time.Now()
+	if status == nil || m.link != own {
+		return
+	}
+	old := m.status
+	m.status = status
+	// A large fleet's routine reports must not wake the waiters.
+	if old.GetStage() != status.GetStage() || old.GetStartNs() != status.GetStartNs() ||
+		old.GetAttempt().GetSerial() != status.GetAttempt().GetSerial() || old.GetClock() == nil {
+		f.announce()
+	}
+}

@@ -1,0 +1,88 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+// Trial is the load of one attempt.
+type Trial struct {
+	// ID names the trial in logs.
+	ID        string
+	Endpoints []Endpoint
+	// Slots is the whole schedule. Each slot's Index is its position.
+	Slots []loadcore.Slot
+	// Request makes the body of a slot, and may append it to buf. It is called
+	// concurrently, at least once for each index, and always before Sink.Ready.
+	Request func(index int, buf []byte) (loadcore.Request, error)
+
+	Timeout time.Duration
+	// MaxConcurrency is divided among the agents; 0 is open loop.
+	MaxConcurrency              int
+	Unpaced, KeepText, DropGaps bool
+	// Sample asks for readings of the engines' metrics and of GPUs.
+	Sample          bool
+	RequestIDPrefix string
+
+	// MaxClockBound spoils an attempt whose agents may be further out of step; 0 sets no limit.
+	// It does not apply to a single agent, which has nobody to be out of step with.
+	MaxClockBound time.Duration
+	// MaxLag is the limit on client delay. An agent may stand still for that long, or for a second if that is longer.
+	MaxLag time.Duration
+	// Objectives decide Live.WindowGood and Live.WindowBad.
+	Objectives stats.Objectives
+}
+
+// Sink receives an attempt as it happens. Any of its functions may be nil.
+type Sink struct {
+	// Ready is called once every shard is spooled. The start instant is chosen
+	// after it returns. If the attempt is spoiled before that, no function is called.
+	Ready func() error
+	// Records must have made its records durable when it returns. After Ready it
+	// gets each index exactly once; those that no agent reported come last, as Lost.
+	Records func([]loadcore.Record) error
+	// Samples is never called at the same time as Records.
+	Samples func([]result.Sample) error
+	// Progress is called a few times a second, perhaps while Records runs. True stops the sending.
+	Progress func(Live) (stop bool)
+}
+
+// Live is an attempt so far.
+type Live struct {
+	Elapsed time.Duration
+	// Sent is InFlight plus Ended.
+	Sent, InFlight, Ended int
+	// WindowGood and WindowBad count the window's ended requests.
+	WindowGood, WindowBad int
+}
+
+// Outcome is what an attempt's records cannot tell.
+type Outcome struct {
+	// Started is the instant of offset 0; zero if the attempt was spoiled before it was chosen.
+	Started time.Time
+	// Agents are those that had a shard.
+	Agents []result.Agent
+	// Histograms are the agents' own, merged, and agree with the records. When
+	// a fault leaves none that do, they are made from the records.
+	Histograms *stats.Histograms
+	Faults     []result.Fault
+	// Stopped says that Sink.Progress stopped the sending.
+	Stopped bool
+}
+
+func (t *Trial) check() error {
+	if len(t.Slots) == 0 {
+		return errors.New("the schedule holds no request")
+	}
+	for position, slot := range t.Slots {
+		if slot.Index != position || slot.Endpoint < 0 || slot.Endpoint >= len(t.Endpoints) {
+			return fmt.Errorf("slot %d of the schedule has index %d and endpoint %d of %d", position, slot.Index, slot.Endpoint, len(t.Endpoints))
+		}
+	}
+	return nil
+}
