@@ -53,6 +53,20 @@ type Line struct {
 	Points []Point
 }
 
+// At is the height at which the line is drawn at x, or NaN where it is not.
+func (l Line) At(x float64) float64 {
+	for i, b := range l.Points {
+		if math.Abs(x-b.X) < 1e-9 {
+			return b.Y
+		}
+		if i > 0 && x > l.Points[i-1].X && x < b.X {
+			a := l.Points[i-1]
+			return a.Y + (b.Y-a.Y)*(x-a.X)/(b.X-a.X)
+		}
+	}
+	return math.NaN()
+}
+
 // Point is a value, with an interval if High is above Low.
 type Point struct {
 	X, Y, Low, High float64

@@ -49,6 +49,8 @@ type Section struct {
 
 // Fold holds detail: closed in HTML and Markdown, and shown in a terminal only on request.
 type Fold struct {
+	// Open unfolds it in HTML.
+	Open   bool
 	Title  string
 	Blocks []Block
 }

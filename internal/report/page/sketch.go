@@ -39,7 +39,7 @@ func (t Terminal) sketch(charts Charts) string {
 	legend := t.Hang("", 0, Cell{"Goodput against offered load, in requests a second", Muted})
 	for i, line := range lines {
 		for column := range columns {
-			series[i] = append(series[i], heightAt(line.Points, left+(right-left)*float64(column)/float64(columns-1)))
+			series[i] = append(series[i], line.At(left+(right-left)*float64(column)/float64(columns-1)))
 		}
 		sets[i] = asciigraph.CreateCharSet(marks[i])
 		sets[i].VerticalLine = " "
@@ -57,16 +57,6 @@ func (t Terminal) sketch(charts Charts) string {
 		}
 	}
 	return legend + plot + "\n"
-}
-
-// heightAt is the height of the line through points at x, or NaN where it is broken.
-func heightAt(points []chart.Point, x float64) float64 {
-	for i := 1; i < len(points); i++ {
-		if a, b := points[i-1], points[i]; x >= a.X-1e-9 && x <= b.X+1e-9 && !math.IsNaN(a.Y+b.Y) {
-			return max(0, a.Y+(b.Y-a.Y)*(x-a.X)/(b.X-a.X))
-		}
-	}
-	return math.NaN()
 }
 
 // Figure writes a number to three digits, or as a whole number if it has more.

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
+)
+
+// writeCSV writes a row for each arm and rate. An unknown figure is an empty cell.
+func writeCSV(w io.Writer, sources []Source) error {
+	blank := Source{Report: &analysis.Report{Arms: make([]analysis.Arm, 1)}}
+	table := [][]string{csvLine(blank, row{Point: &analysis.Point{}}).names}
+	for _, source := range sources {
+		for _, line := range rows(source.Report) {
+			table = append(table, csvLine(source, line).values)
+		}
+	}
+	return csv.NewWriter(w).WriteAll(table)
+}
+
+// record is one line of a table, with the name of each column.
+type record struct{ names, values []string }
+
+func (r *record) add(name, value string) {
+	r.names, r.values = append(r.names, name), append(r.values, value)
+}
+
+// text keeps a spreadsheet from taking outside text for a formula, even if it splits cells at semicolons.
+func (r *record) text(name, value string) {
+	parts := strings.Split(plain.Line(value), ";")
+	for i, part := range parts {
+		if trimmed := strings.TrimLeft(part, ` "`); trimmed != "" && strings.ContainsRune("=+-@＝＋－＠", []rune(trimmed)[0]) {
+			parts[i] = "'" + part
+		}
+	}
+	r.add(name, strings.Join(parts, ";"))
+}
+
+func (r *record) number(name string, v float64) {
+	r.add(name, when(!math.IsNaN(v), strconv.FormatFloat(v, 'f', -1, 64)))
+}
+
+func csvLine(s Source, w row) (line record) {
+	r := s.Report
+	counted := func(name string, n int) { line.add(name, when(w.Runs > 0, strconv.Itoa(n))) }
+	line.text("arm", r.Arms[w.arm].Name)
+	line.add("rate", w.Rate.String())
+	line.add("runs", strconv.Itoa(w.Runs))
+	line.text("state", string(w.State))
+	counted("offered", w.Offered)
+	counted("completed", w.Completed)
+	counted("failed", w.Failed)
+	var kinds, labels []string
+	for _, f := range w.Failures {
+		kinds = append(kinds, f.Kind+":"+strconv.Itoa(f.Count))
+	}
+	line.text("failures", strings.Join(kinds, " "))
+	line.add("good", when(w.Goodput != nil, strconv.Itoa(w.Good)))
+	line.number("throughput", value(w.Throughput))
+	line.number("goodput", value(w.Goodput))
+	low, high, cv := math.NaN(), math.NaN(), math.NaN()
+	if spread := w.GoodputSpread; spread != nil {
+		low, high, cv = spread.Low, spread.High, value(spread.CV)
+	}
+	line.number("goodput_low", low)
+	line.number("goodput_high", high)
+	line.number("goodput_cv", cv)
+	line.number("good_of_completed", value(w.GoodOfCompleted))
+	line.number("attainment", value(w.Attainment))
+	for _, l := range latencies {
+		median, upper, tail := percentiles(l.of(&w.Figures))
+		line.number(string(l.metric)+"_p50_ms", median)
+		line.number(string(l.metric)+"_p90_ms", upper)
+		line.number(string(l.metric)+"_p99_ms", tail)
+	}
+	line.number("output_throughput", value(w.OutputThroughput))
+	line.number("seconds", value(w.Seconds))
+	line.text("denominator", r.Denominator)
+	line.add("queue_growing", when(w.Runs > 0 && r.Plan != nil, strconv.FormatBool(w.Growing)))
+	line.text("purpose", string(w.purpose))
+	line.text("objectives", r.Objectives.String())
+	for _, label := range r.Labels {
+		labels = append(labels, label.Name)
+	}
+	line.text("labels", strings.Join(labels, "|"))
+	line.text("report_state", string(r.State))
+	line.text("source", s.Path)
+	return line
+}

@@ -1,0 +1,133 @@
+package report
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report/page"
+	"github.com/loadline/loadline/internal/result"
+)
+
+// folderPage leads with the answer. Provenance stands above the table, and every doubt below it.
+func folderPage(s Source, o Options) page.Page {
+	r := s.Report
+	rate := focusRate(r, o.Rate)
+	blocks := []page.Block{reasons(r), cards(r), verdictOfComparison(r), labels(r)}
+	blocks = append(blocks, curveBlocks(r)...)
+	blocks = append(blocks,
+		carryoverSection(r),
+		page.Section{Title: "Provenance", Help: "What was measured, on what, and how. Fill in what is missing with --metadata KEY=VALUE or a manifest.",
+			Blocks: []page.Block{provenance(s)}},
+		resultsSection(r, "Latencies in milliseconds, over the pooled requests of all runs, from the instant that each was due."),
+		caveatsSection(r),
+		distributionSection(r, rate),
+		timelineSection(r, rate),
+		partsSection(r, rate),
+		attemptsSection(r),
+	)
+	return page.Page{Title: title(r), Subtitle: subtitle(s), State: stateCell(r.State), Blocks: blocks}
+}
+
+func title(r *analysis.Report) string {
+	switch r.Kind {
+	case result.Bench:
+		return "One load point"
+	case result.Carryover:
+		return "Cache carry-over"
+	}
+	return "Goodput against offered load"
+}
+
+func subtitle(s Source) string {
+	r := s.Report
+	var models []string
+	date := ""
+	if r.Plan != nil {
+		date = r.Plan.Created.UTC().Format("2 Jan 2006")
+		for _, arm := range r.Plan.Arms {
+			models = distinct(models, arm.Model)
+		}
+	}
+	good := ""
+	if !r.Objectives.Empty() {
+		good = "good means " + objectivesText(r.Objectives)
+	}
+	if len(models) > 0 {
+		models[0] = "model " + models[0]
+	}
+	return join(" · ", s.Path, some(models, 3), good, date)
+}
+
+// trials yields each trial that is in a figure, with the position of its arm.
+func trials(r *analysis.Report) iter.Seq2[int, *analysis.Trial] {
+	return func(yield func(int, *analysis.Trial) bool) {
+		var all []*analysis.Trial
+		for _, arm := range r.Arms {
+			for _, point := range arm.Points {
+				all = append(all, point.Trials...)
+			}
+		}
+		for _, c := range r.Carryover {
+			all = append(all, c.First, c.Repeat, c.Flushed)
+		}
+		for _, trial := range all {
+			if trial != nil && !yield(armIndex(r, trial.Arm), trial) {
+				return
+			}
+		}
+	}
+}
+
+// attempts lists every attempt, in the order that they ran.
+func attempts(r *analysis.Report) []*analysis.Trial {
+	all := slices.Concat(r.Search, r.SetAside)
+	for _, trial := range trials(r) {
+		all = append(all, trial)
+	}
+	slices.SortFunc(all, func(a, b *analysis.Trial) int { return a.Seq - b.Seq })
+	return slices.CompactFunc(all, func(a, b *analysis.Trial) bool { return a.Seq == b.Seq })
+}
+
+func armIndex(r *analysis.Report, name string) int {
+	return max(0, slices.IndexFunc(r.Arms, func(arm analysis.Arm) bool { return arm.Name == name }))
+}
+
+func measuredRates(r *analysis.Report) (rates []result.Number) {
+	for _, arm := range r.Arms {
+		for _, point := range arm.Points {
+			if point.Runs > 0 {
+				rates = append(rates, point.Rate)
+			}
+		}
+	}
+	slices.Sort(rates)
+	return slices.Compact(rates)
+}
+
+// focusRate is the one rate that is shown in depth: the one asked for, or else
+// the highest that every arm with a capacity can carry.
+func focusRate(r *analysis.Report, asked float64) result.Number {
+	rates := measuredRates(r)
+	if i := slices.IndexFunc(rates, func(rate result.Number) bool { return sameRate(float64(rate), asked) }); i >= 0 {
+		return rates[i]
+	}
+	rate := math.Inf(1)
+	for _, arm := range r.Arms {
+		if arm.Capacity != nil {
+			rate = min(rate, arm.Capacity.Rate)
+		}
+	}
+	if math.IsInf(rate, 1) && len(rates) > 0 {
+		return rates[0]
+	}
+	return result.Number(rate)
+}
+
+func pointAt(arm analysis.Arm, rate result.Number) *analysis.Point {
+	if i := slices.IndexFunc(arm.Points, func(p analysis.Point) bool { return p.Rate == rate }); i >= 0 {
+		return &arm.Points[i]
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report/page"
+	"github.com/loadline/loadline/internal/result"
+)
+
+// when is text if the condition holds, and else "", which known and join leave out.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func (f facts) workload() []page.Fact {
+	w := f.Plan.Workload
+	length := func(tokens int, ratio float64, what string) string {
+		return when(tokens > 0, strconv.Itoa(tokens)+when(ratio > 0, " ± "+target(ratio))+what)
+	}
+	var digests []string
+	for _, t := range trials(f.Report) {
+		digests = distinct(digests, t.WorkloadSHA256)
+	}
+	return slices.Concat(
+		[]page.Fact{fact("dataset", join(" ", w.Dataset, w.Path, when(w.Chat, "as chat"), when(w.TokenIDs, "as token ids")))},
+		known(
+			fact("tokens", join(", ", length(w.InputLen, w.InputRangeRatio, " in"), length(w.OutputLen, w.OutputRangeRatio, " out"),
+				length(w.PrefixLen, 0, " of shared prefix"), when(w.NumPrefixes > 0, strconv.Itoa(w.NumPrefixes)+" prefixes"),
+				when(w.IgnoreEOS && !slices.Contains(f.Plan.Fit.Omit, "ignore_eos"), "EOS ignored"))),
+			fact("seed", strconv.FormatInt(w.Seed, 10)), fact("fields", w.Fields),
+			fact("adapters", some(w.LoRAModules, 8)), fact("left out", strings.Join(f.Plan.Fit.Omit, ", "))),
+		minor(fact("file digest", w.FileSHA256), fact("route", f.Plan.Load.Path), fact("digest", when(len(digests) == 1, strings.Join(digests, "")))),
+	)
+}
+
+func (f facts) load() []page.Fact {
+	l := f.Plan.Load
+	var rates []string
+	for _, rate := range l.Rates {
+		rates = append(rates, rateText(rate))
+	}
+	arrivals := "Gamma, burstiness " + l.Burstiness.String()
+	switch {
+	case l.SelfTimed:
+		arrivals = "the trace's own"
+	case f.Plan.Workload.Dataset == "trace":
+		arrivals = "the trace's, scaled to the rate"
+	case len(l.Rates) == 1 && l.Rates[0].IsInf():
+		arrivals = "all at once"
+	case l.Burstiness == 1:
+		arrivals = "Poisson"
+	case l.Burstiness.IsInf():
+		arrivals = "even"
+	}
+	if l.Ramp != nil {
+		arrivals += fmt.Sprintf(", %s ramp from %v to %v req/s", l.Ramp.Strategy, l.Ramp.StartRPS, l.Ramp.EndRPS)
+	}
+	replicated := slices.ContainsFunc(f.Plan.Arms, func(arm result.Arm) bool { return len(arm.Endpoints) > 1 })
+	return slices.Concat(
+		[]page.Fact{fact("rates", suffixed(strings.Join(rates, ", "), " req/s"+when(f.Plan.Protocol.Searched, ", chosen by search")))},
+		known(
+			fact("size", when(f.Kind == result.Sweep, count(l.Runs, "run")+" of ")+count(l.NumPrompts, "request")),
+			fact("arrivals", arrivals),
+			fact("concurrency", when(l.MaxConcurrency > 0, fmt.Sprintf("at most %d, divided among the agents", l.MaxConcurrency))),
+			fact("routing", when(replicated, l.Routing)),
+			fact("probes", when(l.ProbeRate > 0, fmt.Sprint(l.ProbeRate, " a second")))),
+		minor(fact("concurrency", when(l.MaxConcurrency == 0, "no cap")), fact("timeout", when(l.RequestTimeout > 0, l.RequestTimeout.String()))),
+	)
+}
+
+func (f facts) protocol() []page.Fact {
+	var warmup, leadIn, tail []float64
+	for _, t := range trials(f.Report) {
+		warmup, leadIn, tail = append(warmup, float64(t.WarmupRequests)), append(leadIn, float64(t.LeadInRequests)), append(tail, float64(t.TailRequests))
+	}
+	sweep := f.Kind == result.Sweep
+	// seen counts, over every attempt of an arm, the texts that say gives of its cache evidence.
+	seen := func(say func(result.Cache) []string) func(result.Arm) string {
+		return func(arm result.Arm) string {
+			texts := tally{}
+			for _, t := range attempts(f.Report) {
+				for _, text := range say(t.Cache) {
+					if t.Arm == arm.Name && text != "" {
+						texts[text]++
+					}
+				}
+			}
+			return texts.String()
+		}
+	}
+	replies := func(c result.Cache) (texts []string) {
+		for _, reply := range c.Replies {
+			texts = append(texts, join(" ", reply.Request, "→", strconv.Itoa(reply.Status), brief(reply.Body, 100)))
+		}
+		return texts
+	}
+	canaries := func(c result.Cache) (texts []string) {
+		for _, canary := range c.Canaries {
+			texts = append(texts, fmt.Sprintf("%d tokens cached before, %d after", canary.CachedBefore, canary.CachedAfter))
+		}
+		return texts
+	}
+	return slices.Concat(
+		known(
+			fact("order", when(sweep, fmt.Sprintf("shuffled, seed %d", f.Plan.Protocol.OrderSeed))),
+			fact("unscored requests", join(", ", suffixed(extent(warmup, whole), " warm-up"),
+				when(sweep, suffixed(extent(leadIn, whole), " lead-in")), when(sweep, suffixed(extent(tail, whole), " tail")))),
+			fact("flush", f.Plan.Protocol.Flush)),
+		f.byArm("cache", seen(func(c result.Cache) []string { return []string{string(c.State)} })),
+		known(f.byArm("flush replies", seen(replies))...),
+		minor(f.byArm("canaries", seen(canaries))...),
+	)
+}
+
+func (f facts) results() []page.Fact {
+	var counted int
+	var worst *analysis.Trial
+	var bound time.Duration
+	for _, t := range trials(f.Report) {
+		if t.State != result.Measured {
+			continue
+		}
+		counted++
+		if t.ClientDelay != nil && (worst == nil || t.ClientDelay.P99 > worst.ClientDelay.P99) {
+			worst = t
+		}
+		for _, part := range t.Agents {
+			bound = max(bound, part.Agent.Clock.Bound)
+		}
+	}
+	delay, objectives := "", objectivesText(f.Objectives)
+	if worst != nil {
+		delay = fmt.Sprintf("%s ms at worst (limit %s)", p99(worst.ClientDelay), figure(worst.MaxLag))
+	}
+	if objectives == "" {
+		objectives = "none"
+	}
+	denominator := "the steady-state window"
+	if f.Kind != result.Sweep {
+		denominator = "the time to the last completion"
+	}
+	aside := len(attempts(f.Report)) - counted - len(f.Search)
+	return slices.Concat(
+		minor(fact("objectives", objectives)),
+		known(
+			fact("first scored under", when(f.Plan.Objectives.String() != f.Objectives.String(), objectivesText(f.Plan.Objectives))),
+			fact("attainment target", when(f.Kind == result.Sweep, target(f.Attainment))),
+			fact("rates divide by", denominator),
+			fact("attempts", join(", ", strconv.Itoa(counted)+" counted", when(aside > 0, strconv.Itoa(aside)+" set aside"),
+				when(len(f.Search) > 0, strconv.Itoa(len(f.Search))+" for the search"))),
+			fact("p99 client delay", delay)),
+		minor(fact("clock bound", when(bound > 0, millis(bound)+" ms at worst"))),
+	)
+}

@@ -1,0 +1,93 @@
+// Package report shows results: as text, Markdown, JSON, CSV, HTML or an SVG
+// chart. It chooses what to show and in what words. It computes no figure, and
+// knows nothing of how a run is made.
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report/page"
+)
+
+// Formats lists what Write takes.
+const Formats = "text, markdown, json, csv, html, svg"
+
+// Options shape a report without changing any figure. The zero value is a plain one.
+type Options struct {
+	// Color and Width, in columns, are the terminal's.
+	Color bool
+	Width int
+	// Full adds to a text report the detail that the other formats fold away.
+	Full bool
+	// Rate is the offered rate whose percentile curves, timelines and breakdowns are shown. 0 chooses one near the capacity.
+	Rate float64
+	// Chart names the chart of the svg format; "" is the goodput curve.
+	Chart string
+}
+
+// Terminal is the layout of a text report.
+func (o Options) Terminal() page.Terminal {
+	return page.Terminal{Color: o.Color, Width: o.Width, Full: o.Full}
+}
+
+// Source is one thing to report on.
+type Source struct {
+	// Path and Head, the hash of its last receipt, are a folder's. They may be empty.
+	Path, Head string
+	Report     *analysis.Report
+}
+
+// Write renders the report of one result folder.
+func Write(w io.Writer, format string, r *analysis.Report, o Options) error {
+	return WriteAll(w, format, []Source{{Report: r}}, o)
+}
+
+// WriteAll renders several sources, each apart from the others.
+func WriteAll(w io.Writer, format string, sources []Source, o Options) error {
+	if err := checkRate(sources, o.Rate); err != nil {
+		return err
+	}
+	switch format {
+	case "text":
+		return o.Terminal().Write(w, pages(sources, o))
+	case "markdown":
+		return page.WriteMarkdown(w, pages(sources, o))
+	case "html":
+		return page.WriteHTML(w, pages(sources, o))
+	case "json":
+		return writeJSON(w, sources)
+	case "csv":
+		return writeCSV(w, sources)
+	case "svg":
+		return writeSVG(w, sources, o)
+	}
+	return fmt.Errorf("unknown format %q; use one of %s", format, Formats)
+}
+
+func pages(sources []Source, o Options) []page.Page {
+	all := make([]page.Page, len(sources))
+	for i, source := range sources {
+		all[i] = folderPage(source, o)
+	}
+	return all
+}
+
+func checkRate(sources []Source, rate float64) error {
+	if rate == 0 {
+		return nil
+	}
+	for _, source := range sources {
+		var measured []string
+		found := false
+		for _, r := range measuredRates(source.Report) {
+			measured, found = append(measured, rateText(r)), found || sameRate(float64(r), rate)
+		}
+		if !found {
+			return fmt.Errorf("--rate %v was not measured in %s; its rates are: %s", rate, source.Path, strings.Join(measured, " "))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,264 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report/page"
+	"github.com/loadline/loadline/internal/result"
+)
+
+// row is a line of the results: an arm at one rate, or one trial of a carry-over.
+type row struct {
+	arm     int
+	purpose result.Purpose
+	*analysis.Point
+}
+
+func rows(r *analysis.Report) (all []row) {
+	for i, arm := range r.Arms {
+		for j := range arm.Points {
+			all = append(all, row{i, result.Measure, &arm.Points[j]})
+		}
+	}
+	if r.Kind == result.Carryover {
+		for arm, t := range trials(r) {
+			all = append(all, row{arm, t.Purpose, &analysis.Point{
+				Rate: t.Rate, Runs: 1, Verdict: t.Verdict, Figures: t.Figures, Growing: t.Growing, Agents: t.Agents, Endpoints: t.Endpoints,
+			}})
+		}
+	}
+	return all
+}
+
+// name is what tells a row from the others of its arm.
+func (w row) name() string {
+	if w.purpose != result.Measure {
+		return string(w.purpose)
+	}
+	return rateText(w.Rate)
+}
+
+// where names a row in a sentence.
+func (w row) where(r *analysis.Report) string {
+	if w.purpose != result.Measure {
+		return r.Arms[w.arm].Name + ", " + w.name()
+	}
+	return r.Arms[w.arm].Name + " at " + w.name() + " req/s"
+}
+
+// banded makes a table with a band for each arm. The columns and cells follow the one that names the row.
+func banded(r *analysis.Report, columns []page.Column, cellsOf func(row) []page.Cell) page.Table {
+	first := page.Column{Group: "rate", Name: "req/s"}
+	if r.Kind == result.Carryover {
+		first = page.Column{Name: "trial", Words: true}
+	}
+	table := page.Table{Columns: append([]page.Column{first}, columns...)}
+	for i, arm := range r.Arms {
+		table.Bands = append(table.Bands, page.Band{Title: arm.Name, Color: i})
+	}
+	for _, w := range rows(r) {
+		if rest := cellsOf(w); rest != nil {
+			table.Bands[w.arm].Rows = append(table.Bands[w.arm].Rows, append(cells(w.name()), rest...))
+		}
+	}
+	return table
+}
+
+func grouped(group string, names ...string) (columns []page.Column) {
+	for _, name := range names {
+		columns = append(columns, page.Column{Group: group, Name: name})
+	}
+	return columns
+}
+
+func resultsSection(r *analysis.Report, latencyHelp string) page.Section {
+	section := page.Section{Title: "Results"}
+	if len(measuredRates(r)) == 0 && r.Kind != result.Carryover {
+		return section
+	}
+	section.Help = "± is the 95% interval of the goodput over the runs, and CV its spread. " + latencyHelp
+	section.Blocks = []page.Block{countsTable(r), marksLegend(r), latencyTable(r), failures(r), headroom(r), probesTable(r), differences(r),
+		page.Fold{Title: "Tokens and the client's own figures", Blocks: []page.Block{tokensTable(r), clientTable(r)}}}
+	return section
+}
+
+func countsTable(r *analysis.Report) page.Table {
+	columns := []page.Column{{Name: "runs"}}
+	columns = append(columns, grouped("requests", "offered", "done", "failed")...)
+	columns = append(columns, page.Column{Group: "through-", Name: "put"})
+	columns = append(columns, grouped("goodput", "req/s", "±", "CV")...)
+	columns = append(columns, grouped("good, of", "done", "offered")...)
+	columns = append(columns, page.Column{Group: r.Denominator, Name: "s"}, page.Column{Name: "state", Words: true})
+	return banded(r, columns, func(w row) []page.Cell {
+		margin, cv := unknown, unknown
+		if s := w.GoodputSpread; s != nil {
+			margin, cv = figure(s.High-s.Mean), percent("%.1f", s.CV)
+		}
+		line := cells(strconv.Itoa(w.Runs), strconv.Itoa(w.Offered), strconv.Itoa(w.Completed), strconv.Itoa(w.Failed),
+			figure(value(w.Throughput)), figure(value(w.Goodput)), margin, cv,
+			share(w.GoodOfCompleted), share(w.Attainment), figure(value(w.Seconds)))
+		const failed, goodput, attainment = 3, 5, 9
+		if w.Runs == 0 {
+			copy(line[1:], cells(unknown, unknown, unknown))
+		}
+		if w.Failed > 0 {
+			line[failed].Tone = page.Bad
+		}
+		if peak := r.Arms[w.arm].Peak; peak != nil && peak.Rate == float64(w.Rate) {
+			line[goodput].Tone = page.Strong
+		}
+		if r.Kind == result.Sweep && w.Attainment != nil {
+			line[attainment].Tone = map[bool]page.Tone{true: page.Good, false: page.Warn}[w.Passes]
+		}
+		state := page.Cell{Text: string(w.State), Tone: page.Muted}
+		if w.State != result.Measured {
+			state = stateCell(w.State)
+		} else if w.Growing {
+			state.Text += "↑"
+		}
+		return append(line, state)
+	})
+}
+
+func marksLegend(r *analysis.Report) page.Paragraph {
+	for _, w := range rows(r) {
+		if w.Growing && w.State == result.Measured {
+			return page.Paragraph{Text: "↑ The queue was still growing, so this is no steady state.", Tone: page.Muted}
+		}
+	}
+	return page.Paragraph{}
+}
+
+func latencyTable(r *analysis.Report) page.Table {
+	var columns []page.Column
+	for _, l := range latencies {
+		name := l.short + " ms"
+		for _, w := range rows(r) {
+			if d := l.of(&w.Figures); d != nil && d.FromHistogram {
+				name = l.short + " ms (HDR)"
+			}
+		}
+		columns = append(columns, grouped(name, "p50", "p90", "p99")...)
+	}
+	return banded(r, columns, func(w row) (line []page.Cell) {
+		if w.Runs == 0 {
+			return nil
+		}
+		for _, l := range latencies {
+			median, upper, tail := percentiles(l.of(&w.Figures))
+			for _, v := range []float64{median, upper, tail} {
+				cell := page.Cell{Text: figure(v)}
+				if v > value(l.limit(r.Objectives)) {
+					cell.Tone = page.Warn
+				}
+				line = append(line, cell)
+			}
+		}
+		return line
+	})
+}
+
+func failures(r *analysis.Report) (notes page.Notes) {
+	told := map[string]bool{}
+	for _, w := range rows(r) {
+		var kinds []string
+		for _, f := range w.Failures {
+			kind := fmt.Sprintf("%d %s", f.Count, f.Kind)
+			if key := r.Arms[w.arm].Name + "\n" + f.Kind; !told[key] && f.Message != "" {
+				told[key], kind = true, kind+" (“"+brief(f.Message, 160)+"”)"
+			}
+			kinds = append(kinds, kind)
+		}
+		if len(kinds) > 0 {
+			notes = append(notes, page.Note{About: page.Cell{Text: "Failed on " + w.where(r), Tone: page.Bad}, Text: strings.Join(kinds, ", ")})
+		}
+	}
+	return notes
+}
+
+func headroom(r *analysis.Report) page.Paragraph {
+	var arms []string
+	for _, arm := range r.Arms {
+		if arm.Headroom != nil && arm.ThroughputPeak != nil {
+			arms = append(arms, fmt.Sprintf("%s %s req/s (throughput peaks at %s)", arm.Name, figure(*arm.Headroom), markText(arm.ThroughputPeak)))
+		}
+	}
+	if len(arms) == 0 {
+		return page.Paragraph{}
+	}
+	return page.Paragraph{Text: "Headroom from the goodput peak to the throughput peak: " + strings.Join(arms, "; ") + "."}
+}
+
+func probesTable(r *analysis.Report) page.Table {
+	columns := append(grouped("one-token probes", "done", "failed"), grouped("probe latency ms", "p50", "p99", "max")...)
+	return banded(r, columns, func(w row) []page.Cell {
+		p := w.Probes
+		if p == nil {
+			return nil
+		}
+		line := cells(strconv.Itoa(p.Completed), strconv.Itoa(p.Failed), unknown, unknown, unknown)
+		if d := p.E2EL; d != nil {
+			copy(line[2:], cells(figure(d.P50), figure(d.P99), figure(d.Max)))
+		}
+		return line
+	})
+}
+
+func tokensTable(r *analysis.Report) page.Table {
+	tokens := func(n *int) string {
+		if n == nil {
+			return "UNAVAILABLE"
+		}
+		return strconv.Itoa(*n)
+	}
+	columns := append(grouped("tokens", "input", "output", "cached"), grouped("tokens/s", "output", "total")...)
+	return banded(r, columns, func(w row) []page.Cell {
+		if w.Completed == 0 {
+			return nil
+		}
+		return cells(tokens(w.InputTokens), tokens(w.OutputTokens), percent("%.1f", w.CachedShare),
+			figure(value(w.OutputThroughput)), figure(value(w.TotalTokenThroughput)))
+	})
+}
+
+func clientTable(r *analysis.Report) page.Table {
+	columns := append(grouped("sends/s", "scheduled", "achieved"),
+		grouped("p99 ms", "send lag", "client delay", "slot wait", "connect", "TTFT from send")...)
+	return banded(r, columns, func(w row) []page.Cell {
+		if w.SendLag == nil {
+			return nil
+		}
+		return cells(figure(value(w.ScheduledRate)), figure(value(w.AchievedRate)),
+			p99(w.SendLag), p99(w.ClientDelay), p99(w.SlotWait), p99(w.Connect), p99(w.TTFTFromSend))
+	})
+}
+
+func differences(r *analysis.Report) page.Fold {
+	fold := page.Fold{Title: "Differences between the arms"}
+	if r.Comparison == nil {
+		return fold
+	}
+	table := page.Table{Columns: []page.Column{{Group: "rate", Name: "req/s"}, {Name: "pairs"}}}
+	table.Columns = append(table.Columns, grouped("difference in goodput", "req/s", "relative", "95% interval", "detectable")...)
+	table.Columns = append(table.Columns, page.Column{Name: "ahead", Words: true})
+	for _, pair := range r.Comparison.Pairs {
+		band := page.Band{Title: pair.B + " less " + pair.A, Color: armIndex(r, pair.B)}
+		for _, d := range pair.Differences {
+			interval, ahead := unknown, page.Cell{Text: "not resolved", Tone: page.Muted}
+			if d.Interval != nil {
+				interval = signed(d.Interval.Low) + " to " + signed(d.Interval.High)
+			}
+			if d.Resolved {
+				ahead = page.Cell{Text: d.Ahead}
+			}
+			band.Rows = append(band.Rows, append(cells(rateText(d.Rate), strconv.Itoa(d.Runs), signed(d.Mean),
+				percent("%+.1f", d.Relative), interval, figure(value(d.Detectable))), ahead))
+		}
+		table.Bands = append(table.Bands, band)
+	}
+	fold.Open, fold.Blocks = len(table.Bands) == 1, []page.Block{table}
+	return fold
+}
