@@ -1,3 +1,44 @@
 package main
 
-type versionCmd struct{}
+import (
+	"fmt"
+
+	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/result"
+)
+
+type versionCmd struct {
+	Format string `default:"text" enum:"text,json" help:"Output format: ${enum}."`
+}
+
+func (*versionCmd) Help() string {
+	return `Shows the release, the commit that it was built from, and the newest result format that it reads.
+
+Example:
+
+  loadline version --format json`
+}
+
+func (v *versionCmd) Run(c *console) error {
+	build := buildinfo.Current()
+	if v.Format == "json" {
+		data, err := jsonio.Indent(struct {
+			buildinfo.Build
+			ResultFormat int `json:"result_format"`
+		}{build, result.Format})
+		if err == nil {
+			_, err = c.stdout.Write(data)
+		}
+		return err
+	}
+	source := ""
+	if build.Commit != "" {
+		source = fmt.Sprintf("commit %.12s, ", build.Commit)
+	}
+	if build.Modified {
+		source += "modified, "
+	}
+	_, err := fmt.Fprintf(c.stdout, "loadline %s (%s%s, %s, result format %d)\n", build.Version, source, build.Go, build.Platform, result.Format)
+	return err
+}
