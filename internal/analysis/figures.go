@@ -100,7 +100,7 @@ type Trial struct {
 	ClientLimited bool    `json:"client_limited"`
 	// Growing says that the queue was still growing, so the window was no steady state.
 	Growing bool `json:"queue_growing"`
-	// Outage says that an endpoint stopped answering for the rest of the trial.
+	// Outage says that an endpoint stopped answering during the trial.
 	Outage bool `json:"outage"`
 
 	// MaxInFlight is the most completed requests that were open at one instant.
@@ -114,6 +114,9 @@ type Trial struct {
 	Agents    []AgentPart    `json:"agents"`
 	Endpoints []EndpointPart `json:"endpoints"`
 	Timeline  Timeline       `json:"timeline"`
+
+	notes []note
+	usage []tokens // kept only for a comparison
 }
 
 // Part is the share of a window that one agent sent or one endpoint served.

@@ -5,7 +5,8 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-// Report is all that a result folder shows. Its verdict decides the exit code.
+// Report is all that a result folder shows. Its verdict decides the exit code, and
+// its Warnings gather those of the plan, the arms and the comparison.
 type Report struct {
 	Format int         `json:"format"`
 	Kind   result.Kind `json:"kind"`
@@ -31,6 +32,8 @@ type Report struct {
 	Search []*Trial `json:"search"`
 
 	Plan *result.Plan `json:"plan"`
+
+	fallen []*Trial // the last attempt of each trial that was tried and never stood
 }
 
 // Label is a fact about the whole run that a reader must know before any figure.
@@ -89,6 +92,8 @@ type Mark struct {
 	RateAbove *float64 `json:"rate_above"`
 	// AtLeast says that it lies at the edge of the swept range, so the true figure may be higher.
 	AtLeast bool `json:"at_least"`
+	// OpenEnded says that the interval reaches beyond the swept range, and is cut off at its edge.
+	OpenEnded bool `json:"open_ended"`
 	// Growing says that it rests on a point whose queue was still growing.
 	Growing bool `json:"queue_growing"`
 }
@@ -156,6 +161,8 @@ type Difference struct {
 	Rate result.Number `json:"rate"`
 	Runs int           `json:"runs"`
 	Mean float64       `json:"mean"`
+	// Paired is false where fewer than two runs had the same load.
+	Paired bool `json:"paired"`
 	// Relative is Mean over A's goodput; nil where that is 0.
 	Relative *float64 `json:"relative"`
 	// Interval and Detectable, the least effect that these runs could show, are nil with one run.
@@ -183,6 +190,8 @@ type Carryover struct {
 	First   *Trial `json:"first"`
 	Repeat  *Trial `json:"repeat"`
 	Flushed *Trial `json:"flushed"`
+	// Baseline is the trial that stands for a cold cache: Flushed, or First where the flush cannot be believed.
+	Baseline result.Purpose `json:"baseline"`
 	// Effects bound the artefact, one for each figure that all three trials have.
 	Effects []Effect `json:"effects"`
 	// Summary states the bound in a sentence. Print it as it is.
@@ -195,7 +204,7 @@ type Effect struct {
 	First   float64 `json:"first"`
 	Repeat  float64 `json:"repeat"`
 	Flushed float64 `json:"flushed"`
-	// Difference is Repeat less Flushed, and Relative is that over Flushed.
+	// Difference is Repeat less the baseline, and Relative is that over the baseline.
 	Difference float64  `json:"difference"`
 	Relative   *float64 `json:"relative"`
 }

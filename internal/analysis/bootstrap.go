@@ -1,0 +1,69 @@
+package analysis
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/loadline/loadline/stats"
+)
+
+// resampler redraws whole curves for a parametric bootstrap. Each point is drawn
+// from the distribution whose quantiles are its confidence limits. Drawing from
+// the repeats themselves would not do: three of them rarely span the truth.
+type resampler struct {
+	levels map[int][]level // by the number of runs
+}
+
+const (
+	redraws    = 2000
+	levelCount = 400
+)
+
+// each calls visit with every redrawn curve. A point with one run stays where it is.
+func (r *resampler) each(points []estimate, visit func(curve []float64)) {
+	random := rand.NewPCG(1, 2)
+	curve := make([]float64, len(points))
+	for range redraws {
+		for i, e := range points {
+			curve[i] = e.mean
+			if e.runs > 1 {
+				curve[i] = e.limit(r.levelsFor(e.runs)[random.Uint64()%levelCount])
+			}
+		}
+		visit(curve)
+	}
+}
+
+func (r *resampler) levelsFor(runs int) []level {
+	if r.levels[runs] == nil {
+		levels := make([]level, levelCount)
+		for i := range levelCount / 2 {
+			at := levelAt((float64(i)+0.5)/levelCount, runs)
+			levels[i], levels[levelCount-1-i] = at, level{-at.t, -at.z}
+		}
+		r.levels[runs] = levels
+	}
+	return r.levels[runs]
+}
+
+// peak is the interval of the highest point, widened where needed to hold the value that was seen.
+func (r *resampler) peak(points []estimate, seen float64) *Interval {
+	var peaks []float64
+	r.each(points, func(curve []float64) { peaks = append(peaks, slices.Max(curve)) })
+	slices.Sort(peaks)
+	return &Interval{min(tidy(stats.Percentile(peaks, 2.5)), seen), max(tidy(stats.Percentile(peaks, 97.5)), seen)}
+}
+
+// lastPassing bounds the position of the highest point that passes; -1 stands for none.
+func (r *resampler) lastPassing(points []estimate, passes func(i int, attainment float64) bool) (low, high int) {
+	var lasts []int
+	r.each(points, func(curve []float64) {
+		last := len(curve) - 1
+		for last >= 0 && !passes(last, curve[last]) {
+			last--
+		}
+		lasts = append(lasts, last)
+	})
+	slices.Sort(lasts)
+	return lasts[redraws/40], lasts[redraws-1-redraws/40]
+}

@@ -1,0 +1,196 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ReadCurve works out each point's spreads and whether it passes, then the arm's
+// peak, capacity and headroom. Of points, which must ascend by rate, and of their
+// trials, it needs only State, Offered, Good, Seconds, Goodput, Throughput and
+// Attainment, so it serves for another client's results too.
+func ReadCurve(arm *Arm, attainment float64) {
+	c := curve{arm: arm, target: attainment, resampler: resampler{map[int][]level{}}}
+	for i := range arm.Points {
+		p := &arm.Points[i]
+		p.summarise(attainment)
+		if p.State == measured && !p.Rate.IsInf() && p.Goodput != nil && p.Throughput != nil && p.Attainment != nil {
+			c.points = append(c.points, p)
+		}
+	}
+	if len(c.points) == 0 {
+		arm.PeakText, arm.CapacityText = "no rate was measured", "no rate was measured"
+		return
+	}
+	c.readPeaks()
+	c.readCapacity()
+}
+
+func (p *Point) summarise(target float64) {
+	p.GoodputSpread = goodputOf(p.Trials).spread()
+	p.ThroughputSpread = throughputOf(p.Trials).spread()
+	p.AttainmentSpread = attainmentOf(p.Trials).spread()
+	p.Passes = p.State == measured && p.Attainment != nil && *p.Attainment >= target && !p.Growing
+}
+
+// curve is an arm's measured points.
+type curve struct {
+	arm    *Arm
+	points []*Point
+	target float64
+	resampler
+}
+
+func (c *curve) rate(i int) *float64 {
+	if i < 0 || i >= len(c.points) {
+		return nil
+	}
+	return new(float64(c.points[i].Rate))
+}
+
+func (c *curve) estimates(of func([]*Trial) estimate) []estimate {
+	var list []estimate
+	for _, p := range c.points {
+		list = append(list, of(p.Trials))
+	}
+	return list
+}
+
+// repeated reports whether the points around i have the repeats that an interval needs.
+func (c *curve) repeated(i int) bool {
+	around := c.points[max(i-1, 0):min(i+2, len(c.points))]
+	return !slices.ContainsFunc(around, func(p *Point) bool { return p.GoodputSpread == nil })
+}
+
+func (c *curve) highest(value func(*Point) float64, of func([]*Trial) estimate) *Mark {
+	best := 0
+	for i, p := range c.points {
+		if value(p) > value(c.points[best]) {
+			best = i
+		}
+	}
+	p := c.points[best]
+	if value(p) == 0 {
+		return nil
+	}
+	m := &Mark{Value: value(p), Rate: float64(p.Rate), RateBelow: c.rate(best - 1), RateAbove: c.rate(best + 1), Growing: p.Growing}
+	m.AtLeast = m.RateBelow == nil || m.RateAbove == nil
+	if c.repeated(best) {
+		m.Interval = c.peak(c.estimates(of), m.Value)
+	}
+	return m
+}
+
+func (c *curve) readPeaks() {
+	arm := c.arm
+	arm.ThroughputPeak = c.highest(func(p *Point) float64 { return *p.Throughput }, throughputOf)
+	arm.Peak = c.highest(func(p *Point) float64 { return *p.Goodput }, goodputOf)
+	peak := arm.Peak
+	if peak == nil {
+		arm.PeakText = "none: no request was good at any rate"
+		return
+	}
+	arm.PeakGoodput, arm.PeakRate = new(peak.Value), new(peak.Rate)
+	if top := arm.ThroughputPeak; top != nil && !peak.AtLeast && !peak.Growing && top.Value >= peak.Value {
+		arm.Headroom = new(tidy(top.Value - peak.Value))
+	}
+
+	notes := []string{intervalText(peak.Interval, short)}
+	switch {
+	case peak.RateAbove == nil:
+		notes = append(notes, "no higher rate was measured")
+	case peak.RateBelow == nil:
+		notes = append(notes, "no lower rate was measured")
+	default:
+		notes = append(notes, fmt.Sprintf("its rate lies between %s and %s", perSecond(*peak.RateBelow), perSecond(*peak.RateAbove)))
+	}
+	atLeast := peak.AtLeast
+	if peak.Growing {
+		atLeast = false // what cannot be sustained is no lower bound
+		notes = append(notes, "NOT SUSTAINABLE: the queue was still growing")
+	}
+	if slices.ContainsFunc(c.points, (*Point).hadOutage) {
+		notes = append(notes, "an OUTAGE bent this curve")
+	}
+	arm.PeakText = markText(atLeast, fmt.Sprintf("%s/s at %s offered", short(peak.Value), perSecond(peak.Rate)), notes)
+}
+
+func (c *curve) readCapacity() {
+	arm, last := c.arm, len(c.points)-1
+	for last >= 0 && !c.points[last].Passes {
+		last--
+	}
+	if last < 0 {
+		arm.CapacityText = fmt.Sprintf("no rate passed (%s; try lower rates or looser objectives)", c.whyNot(c.points[0]))
+		return
+	}
+	m := &Mark{Value: *c.rate(last), Rate: *c.rate(last), RateBelow: c.rate(last), RateAbove: c.rate(last + 1)}
+	m.AtLeast = m.RateAbove == nil
+	arm.Capacity, arm.CapacityRate = m, new(m.Value)
+
+	// Nothing is known between grid rates, so the interval runs from one that passes to one that fails.
+	if c.repeated(last) {
+		low, high := c.lastPassing(c.estimates(attainmentOf), func(i int, attainment float64) bool {
+			return attainment >= c.target && !c.points[i].Growing
+		})
+		above := max(high, last) + 1
+		m.OpenEnded = above == len(c.points)
+		m.Interval = &Interval{High: *c.rate(min(above, len(c.points)-1))}
+		if low >= 0 {
+			m.Interval.Low = *c.rate(min(low, last))
+		}
+	}
+	notes := []string{intervalText(m.Interval, exact)}
+	if m.OpenEnded {
+		notes[0] = fmt.Sprintf("95%% interval from %s to beyond the swept range", exact(m.Interval.Low))
+	}
+	if m.AtLeast {
+		notes = append(notes, "no higher rate was measured")
+	} else {
+		notes = append(notes, c.whyNot(c.points[last+1]))
+	}
+
+	var dips []string
+	for _, p := range c.points[:last] {
+		if !p.Passes {
+			dips = append(dips, c.whyNot(p))
+		}
+	}
+	if len(dips) > 0 {
+		notes = append(notes, "DOUBTFUL: a lower rate did not pass")
+		arm.Warnings = append(arm.Warnings, fmt.Sprintf("the capacity is doubtful: %s passed, yet %s; add runs or requests until the curve is monotone",
+			perSecond(m.Rate), listed(dips)))
+	}
+	arm.CapacityText = markText(m.AtLeast, perSecond(m.Value), notes)
+}
+
+// whyNot says why a point did not pass.
+func (c *curve) whyNot(p *Point) string {
+	switch {
+	case p.hadOutage():
+		return fmt.Sprintf("at %s the engine had an OUTAGE", perSecond(p.Rate))
+	case *p.Attainment >= c.target:
+		return fmt.Sprintf("at %s the queue was still growing", perSecond(p.Rate))
+	}
+	// Rounding down keeps a near miss from reading as the target.
+	return fmt.Sprintf("at %s attainment was %s, under %s", perSecond(p.Rate), percent(float64(int(*p.Attainment*1000+1e-9))/1000), exact(tidy(100*c.target))+"%")
+}
+
+func (p *Point) hadOutage() bool {
+	return slices.ContainsFunc(p.Trials, func(t *Trial) bool { return t.Outage })
+}
+
+func intervalText(i *Interval, write func(float64) string) string {
+	if i == nil {
+		return "no interval from one run"
+	}
+	return fmt.Sprintf("95%% interval %s to %s", write(i.Low), write(i.High))
+}
+
+func markText(atLeast bool, figure string, notes []string) string {
+	if atLeast {
+		figure = "at least " + figure
+	}
+	return figure + " (" + strings.Join(notes, "; ") + ")"
+}

@@ -1,0 +1,86 @@
+package analysis
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+// Judge scores one attempt under the plan's objectives and decides whether its
+// figures stand. Records may come in any order. records, h and samples may be
+// nil. Its only error is one that records gave.
+func Judge(plan *result.Plan, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms, samples []result.Sample) (*Trial, error) {
+	t, err := newTally(plan, a, records, h)
+	if err != nil {
+		return nil, err
+	}
+	return judge(t, samples), nil
+}
+
+func judge(t *tally, samples []result.Sample) *Trial {
+	trial := describe(t.plan, t.attempt)
+	trial.Figures = pool(t)
+	from, to := t.span()
+	trial.WindowStart, trial.WindowEnd = from.Seconds(), to.Seconds()
+	for i := range t.rows {
+		trial.LeadInRequests += one(t.rows[i].phase == leadIn)
+		trial.TailRequests += one(t.rows[i].phase == tail)
+	}
+	trial.MaxInFlight, trial.MaxChunkRate = mostInFlight(t), mostChunks(t)
+	trial.Agents, trial.Endpoints = agentParts(t), endpointParts(t)
+	trial.Timeline = timelineOf(t, samples)
+	trial.Growing = growing(t)
+
+	trial.applyGates(t)
+	trial.warnOfOutage(t)
+	if trial.State == measured {
+		trial.warnOfFailures()
+		trial.warnOfLengths(t)
+		trial.warnOfUnsteadiness(t)
+		trial.warnOfCache(t)
+		trial.warnOfForeignTraffic(t, samples)
+	}
+	return trial
+}
+
+// describe is what is known of an attempt without its records.
+func describe(plan *result.Plan, a *result.Attempt) *Trial {
+	return &Trial{
+		Seq: a.Seq, Trial: a.Trial, Attempt: a.Number, Started: a.Started,
+		Verdict:        result.Verdict{State: measured},
+		WorkloadSHA256: a.WorkloadSHA256, Salt: a.Salt,
+		WarmupRequests: a.WarmupRequests, StoppedEarly: a.StoppedEarly,
+		MaxLag: millis(MaxLag(plan)),
+		Cache:  a.Cache, DesignedCachedShare: a.DesignedCachedShare,
+	}
+}
+
+// MaxLag is the limit on p99 client delay: the plan's, or else 5% of the TTFT
+// objective but at least 10 ms, or 25 ms without that objective.
+func MaxLag(plan *result.Plan) time.Duration {
+	switch ttft := plan.Objectives.TTFT; {
+	case plan.Protocol.MaxLag > 0:
+		return plan.Protocol.MaxLag
+	case ttft != nil:
+		share := min(*ttft*float64(time.Millisecond)/20, float64(24*time.Hour))
+		return max(time.Duration(share), 10*time.Millisecond)
+	}
+	return 25 * time.Millisecond
+}
+
+// MaxClockBound is the limit on the error of an agent's clock offset. It is
+// looser than MaxLag, because that error shifts arrivals and never enters a latency.
+func MaxClockBound(plan *result.Plan) time.Duration { return max(MaxLag(plan), 50*time.Millisecond) }
+
+// note is a warning with its topic, so that a report can say once what many trials share.
+type note struct{ topic, text string }
+
+func (t *Trial) warn(topic, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	t.notes = append(t.notes, note{topic, text})
+	t.Warnings = append(t.Warnings, text)
+}

@@ -1,0 +1,139 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
+)
+
+type seriesID struct {
+	source, agent, name, key string
+	index                    int
+}
+
+// readings holds pairs of seconds and value, in time order.
+type readings map[seriesID][][2]float64
+
+func readingsOf(samples []result.Sample) readings {
+	all := readings{}
+	for _, s := range samples {
+		for key, value := range s.Values {
+			if math.Abs(value) < 1e18 { // also passes over NaN
+				id := seriesID{s.Source, s.Agent, s.Name, key, s.Index}
+				all[id] = append(all[id], [2]float64{s.Offset.Seconds(), value})
+			}
+		}
+	}
+	for _, points := range all {
+		slices.SortFunc(points, func(a, b [2]float64) int { return slices.Compare(a[:], b[:]) })
+	}
+	return all
+}
+
+func (r readings) ids() []seriesID {
+	return slices.SortedFunc(maps.Keys(r), func(a, b seriesID) int {
+		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.index, b.index),
+			cmp.Compare(a.agent, b.agent), cmp.Compare(a.key, b.key), cmp.Compare(a.name, b.name))
+	})
+}
+
+// growth is how far a counter rose. It is unknown if the counter ever fell: the
+// engine restarted, or a balancer spread the scrapes over replicas.
+func (r readings) growth(id seriesID) (rise float64, known bool) {
+	points := r[id]
+	if len(points) < 2 || !slices.IsSortedFunc(points, func(a, b [2]float64) int { return cmp.Compare(a[1], b[1]) }) {
+		return 0, false
+	}
+	return points[len(points)-1][1] - points[0][1], true
+}
+
+func seriesOf(samples []result.Sample) []Series {
+	counters := []string{"cache_hits", "cache_queries", "preemptions", "prompt_tokens", "output_tokens"}
+	all := readingsOf(samples)
+	var list []Series
+	for _, id := range all.ids() {
+		s := Series{
+			Source: id.source, Agent: id.agent, Index: id.index, Name: id.name, Key: id.key,
+			Counter: slices.Contains(counters, id.key), Min: math.Inf(1), Max: math.Inf(-1),
+		}
+		points := all[id]
+		stride := (len(points) + timelineSteps - 1) / timelineSteps
+		value, sum := 0.0, 0.0
+		for i, point := range points {
+			if !s.Counter {
+				value = point[1]
+			} else if i > 0 {
+				value += max(point[1]-points[i-1][1], 0)
+			}
+			s.Min, s.Max, sum = min(s.Min, value), max(s.Max, value), sum+value
+			if i%stride == 0 || i == len(points)-1 {
+				s.Points = append(s.Points, [2]float64{point[0], value})
+			}
+		}
+		s.Mean = tidy(sum / float64(len(points)))
+		list = append(list, s)
+	}
+	return list
+}
+
+// warnOfForeignTraffic compares an engine's token counters with the most that our requests can explain.
+func (t *Trial) warnOfForeignTraffic(from *tally, samples []result.Sample) {
+	all, urls := readingsOf(samples), endpointsOf(from)
+	warned := map[int]bool{}
+	for _, id := range all.ids() {
+		if id.source != "engine" || id.index < 0 || id.index >= len(urls) || warned[id.index] {
+			continue
+		}
+		what, preemptions := "output", id
+		preemptions.key = "preemptions"
+		// A preempted request's prompt is read again, and some engines count it again.
+		if again, _ := all.growth(preemptions); id.key == "prompt_tokens" && again == 0 {
+			what = "prompt"
+		} else if id.key != "output_tokens" {
+			continue
+		}
+		counted, known := all.growth(id)
+		most, each, bounded := ourTokens(from, id.index, what == "prompt")
+		// The first reading may lag behind the last requests of the warm-up and the
+		// canaries, and some engines print only six digits of a counter.
+		lagging := each * float64(min(t.WarmupRequests, t.MaxInFlight)+2)
+		slack := 0.05*most + lagging + 64 + 1e-5*all[id][0][1]
+		for _, canary := range t.Cache.Canaries {
+			slack += float64(canary.PromptTokens * one(what == "prompt"))
+		}
+		if known && bounded && counted > most+slack {
+			warned[id.index] = true
+			t.warn("foreign", "%s counted %.0f %s tokens during the trial, but our requests explain at most %.0f; other traffic shared the engine, so stop it and measure again",
+				urls[id.index], counted, what, most)
+		}
+	}
+}
+
+// ourTokens bounds the tokens that we made an endpoint handle, in all and for one request.
+// The engine may have run a failed request to its full length.
+func ourTokens(from *tally, endpoint int, prompts bool) (most, each float64, bounded bool) {
+	requests := 0
+	for i := range from.rows {
+		r := &from.rows[i]
+		if int(r.endpoint) != endpoint || !r.wasSent {
+			continue
+		}
+		count, asked := r.output, r.askedOutput
+		if prompts {
+			count, asked = r.prompt, r.askedPrompt
+		}
+		if r.ending != completed || count == loadcore.NoCount {
+			if asked <= 0 {
+				return 0, 0, false
+			}
+			count = max(count, asked)
+		}
+		requests++
+		most += float64(count)
+	}
+	return most, most / float64(max(requests, 1)), true
+}

@@ -1,0 +1,246 @@
+package analysis
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+// row is a record without its gaps, text and strings, so that a million fit in memory.
+type row struct {
+	scheduled, start, sent, ended     time.Duration
+	sendLag, delay, slotWait, connect time.Duration
+	ttft, answer, e2el                time.Duration
+
+	index, agent, endpoint int32
+	tokens
+	cached, askedPrompt, askedOutput int32
+
+	phase                   phase
+	ending                  ending
+	wasSent, good, textless bool
+}
+
+// tokens are a request's usage figures, or loadcore.NoCount.
+type tokens struct{ prompt, output int32 }
+
+type phase uint8
+
+const (
+	leadIn phase = iota
+	window
+	tail
+	probe
+)
+
+// ending groups outcomes by what they say of the engine.
+type ending uint8
+
+const (
+	completed   ending = iota
+	timedOut           // overloaded, or hung
+	shed               // 429 or 503: overloaded, or not serving
+	unreachable        // no connection, to it or from its proxy
+	cutOff
+	otherFailure
+	ours
+)
+
+func phaseOf(p loadcore.Phase) phase {
+	switch p {
+	case loadcore.LeadIn:
+		return leadIn
+	case loadcore.Window:
+		return window
+	case loadcore.Tail:
+		return tail
+	}
+	return probe
+}
+
+func endingOf(r *loadcore.Record) ending {
+	switch r.Outcome {
+	case loadcore.Completed:
+		return completed
+	case loadcore.Timeout:
+		return timedOut
+	case loadcore.ConnectError:
+		return unreachable
+	case loadcore.Truncated:
+		return cutOff
+	case loadcore.ClientError, loadcore.Cancelled, loadcore.NotSent, loadcore.Lost:
+		return ours
+	}
+	switch r.FailureKind() {
+	case "http_429", "http_503":
+		return shed
+	case "http_502":
+		return unreachable
+	}
+	return otherFailure
+}
+
+// tally is what one pass over an attempt's records keeps. Nothing in it depends on their order.
+type tally struct {
+	plan       *result.Plan
+	attempt    *result.Attempt
+	histograms *stats.Histograms
+
+	rows   []row // by index
+	agents []string
+	// failures are those of the window, and ourFaults those of any phase.
+	failures, ourFaults failureCounts
+	gaps                gapCounts
+	// chunks counts the window's content events by the second of the trial.
+	chunks map[int64]int
+}
+
+func newTally(plan *result.Plan, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms) (*tally, error) {
+	t := &tally{
+		plan: plan, attempt: a, histograms: h,
+		rows:     make([]row, 0, min(max(a.Requests, 0), 1<<21)),
+		failures: failureCounts{}, ourFaults: failureCounts{}, gaps: gapCounts{}, chunks: map[int64]int{},
+	}
+	if records == nil {
+		return t, nil
+	}
+	agents := map[string]int32{}
+	for r, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		agent, known := agents[r.Agent]
+		if !known {
+			agent = int32(len(t.agents))
+			agents[r.Agent] = agent
+			t.agents = append(t.agents, r.Agent)
+		}
+		t.add(&r, agent)
+	}
+	slices.SortFunc(t.rows, func(a, b row) int { return cmp.Compare(a.index, b.index) })
+	return t, nil
+}
+
+func (t *tally) add(r *loadcore.Record, agent int32) {
+	w := row{
+		scheduled: r.Scheduled, start: r.Start, sent: r.Sent, ended: r.Ended,
+		sendLag: r.SendLag, delay: r.ClientDelay(), slotWait: r.SlotWait, connect: r.Connect,
+		ttft: r.TTFT, answer: r.Answer, e2el: r.E2EL,
+		index: narrow(r.Index), agent: agent, endpoint: narrow(r.Endpoint),
+		tokens: tokens{narrow(r.PromptTokens), narrow(r.OutputTokens)},
+		cached: narrow(r.CachedTokens), askedPrompt: narrow(r.AskedPrompt), askedOutput: narrow(r.AskedOutput),
+		phase: phaseOf(r.Phase), ending: endingOf(r),
+		wasSent: r.WasSent(), good: t.plan.Objectives.Good(r), textless: r.Textless,
+	}
+	t.rows = append(t.rows, w)
+	if w.ending == ours && !t.meantToStop(r) {
+		t.ourFaults.add(r)
+	}
+	switch {
+	case w.phase != window:
+	case w.ending != completed:
+		t.failures.add(r)
+	case !r.Textless:
+		t.addEvents(r)
+	}
+}
+
+// narrow takes a count that no server could mean for one that was not given.
+func narrow(count int) int32 {
+	if count < 0 || count != int(int32(count)) {
+		return loadcore.NoCount
+	}
+	return int32(count)
+}
+
+// meantToStop reports whether the protocol, and no fault, dropped the request.
+func (t *tally) meantToStop(r *loadcore.Record) bool {
+	dropped := r.Outcome == loadcore.NotSent || r.Outcome == loadcore.Cancelled
+	return dropped && (r.Phase == loadcore.Probe || t.attempt.StoppedEarly && t.attempt.Purpose == result.Search)
+}
+
+func (t *tally) addEvents(r *loadcore.Record) {
+	at := r.Start + r.TTFT
+	second, count := int64(at/time.Second), 1
+	for _, gap := range r.Gaps {
+		t.gaps[int64(gap)]++
+		at += time.Duration(gap) * time.Microsecond
+		if now := int64(at / time.Second); now != second {
+			t.chunks[second] += count
+			second, count = now, 0
+		}
+		count++
+	}
+	t.chunks[second] += count
+}
+
+// steady reports whether figures divide by a window, and not by the time to the last completion.
+func (t *tally) steady() bool {
+	return t.plan.Kind == result.Sweep && t.attempt.WindowEnd > t.attempt.WindowStart
+}
+
+// span is the time that rates divide by. Without a window, a request that fails
+// last ends it too: otherwise an engine that died halfway would keep its full rate.
+func (t *tally) span() (from, to time.Duration) {
+	if t.steady() {
+		return t.attempt.WindowStart, t.attempt.WindowEnd
+	}
+	for r := range rowsOf(window, t) {
+		if r.wasSent {
+			to = max(to, r.ended)
+		}
+	}
+	return 0, to
+}
+
+// rowsOf yields the rows of one phase.
+func rowsOf(p phase, tallies ...*tally) iter.Seq[*row] {
+	return func(yield func(*row) bool) {
+		for _, t := range tallies {
+			for i := range t.rows {
+				if t.rows[i].phase == p && !yield(&t.rows[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// failureCounts is by kind.
+type failureCounts map[string]failureCount
+
+type failureCount struct {
+	Failure
+	first int // the index of the request that gave the message
+}
+
+func (f failureCounts) add(r *loadcore.Record) {
+	kind := r.FailureKind()
+	entry := f[kind]
+	if entry.Count == 0 || r.Index < entry.first {
+		entry.Kind, entry.Message, entry.first = kind, r.Error, r.Index
+	}
+	entry.Count++
+	f[kind] = entry
+}
+
+// listFailures adds up counts by kind, with the commonest first.
+func listFailures(counts ...failureCounts) []Failure {
+	var list []Failure
+	for _, byKind := range counts {
+		for kind, entry := range byKind {
+			if i := slices.IndexFunc(list, func(f Failure) bool { return f.Kind == kind }); i >= 0 {
+				list[i].Count += entry.Count
+			} else {
+				list = append(list, entry.Failure)
+			}
+		}
+	}
+	slices.SortFunc(list, func(a, b Failure) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Kind, b.Kind)) })
+	return list
+}

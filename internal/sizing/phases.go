@@ -1,0 +1,151 @@
+package sizing
+
+import (
+	"math"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+)
+
+// Phases counts the requests that surround a window.
+type Phases struct {
+	Warmup, LeadIn, Tail int
+}
+
+const (
+	// nearest holds the utilisation away from 1, where a queue never settles.
+	nearest = 0.9
+	// fullSlowdown is how many times longer a request lasts in a full batch than alone.
+	fullSlowdown = 4
+	// mostRequests bounds a phase whatever the rate.
+	mostRequests = 1_000_000
+)
+
+// Counts sizes the phases of a trial at rate. A count that the plan gives wins.
+// The others are the largest that any arm needs, so that all arms get one load.
+// Only a sweep at a finite rate has phases that were not asked for.
+func Counts(plan *result.Plan, rate float64) Phases {
+	var sized Phases
+	if plan.Kind == result.Sweep && rate > 0 && !math.IsInf(rate, 1) {
+		arms := plan.Protocol.Sizing
+		if len(arms) == 0 {
+			arms = []result.Sizing{{}}
+		}
+		for _, arm := range arms {
+			need := phasesFor(plan, arm, rate)
+			sized = Phases{max(sized.Warmup, need.Warmup), max(sized.LeadIn, need.LeadIn), max(sized.Tail, need.Tail)}
+		}
+	}
+	return Phases{
+		Warmup: givenOr(plan.Protocol.WarmupPrompts, sized.Warmup),
+		LeadIn: givenOr(plan.Protocol.RefillPrompts, sized.LeadIn),
+		Tail:   givenOr(plan.Protocol.TailPrompts, sized.Tail),
+	}
+}
+
+func givenOr(given *int, sized int) int {
+	if given != nil {
+		return *given
+	}
+	return sized
+}
+
+// phasesFor gives the settling time to the lead-in and not to the warm-up,
+// whose queue the drain before the flush throws away.
+func phasesFor(plan *result.Plan, arm result.Sizing, rate float64) Phases {
+	mu, lasts := arm.Throughput, loaded(arm, rate)
+	if !(mu > 0) {
+		// The queue may be at its slowest to settle, but a guess should not cost more than the window.
+		settling := min(relaxations*Relaxation(1, nearest), float64(plan.Load.NumPrompts))
+		return Phases{count(rate * lasts), count(max(settling, 1.5*rate*lasts)), count(rate * lasts)}
+	}
+	rho := heldFromOne(rate / mu)
+	settle := relaxations * Relaxation(mu, rho)
+	if rho > 1 {
+		// An overloaded queue must outgrow the objective before the window, or early requests pass.
+		outgrow := 2 * patience(plan) / (rho - 1)
+		settle = max(settle, min(outgrow, relaxations*Relaxation(mu, nearest)))
+	}
+	// Far past saturation the backlog keeps the engine full without more arrivals.
+	busy := min(rate, 2*mu)
+	below := min(rho, nearest)
+	queued := 3 * below / (1 - below) // about the p95 of an M/M/1 queue's length
+	return Phases{
+		Warmup: count(busy * lasts),
+		LeadIn: count(rate * max(settle, 1.5*lasts)),
+		Tail:   count(busy*lasts + queued),
+	}
+}
+
+func heldFromOne(rho float64) float64 {
+	if rho <= 1 {
+		return min(rho, nearest)
+	}
+	return max(rho, 1/nearest)
+}
+
+// loaded estimates the seconds that a request runs at rate, its wait aside.
+func loaded(arm result.Sizing, rate float64) float64 {
+	if !(arm.Throughput > 0) {
+		return 2 * arm.Latency.Seconds()
+	}
+	rho := min(rate/arm.Throughput, 1)
+	return arm.Latency.Seconds() / (1 - rho*(1-1.0/fullSlowdown))
+}
+
+// patience is the longest wait, in seconds, that the objectives let a good request have; 0 if they set none.
+func patience(plan *result.Plan) float64 {
+	switch o := plan.Objectives; {
+	case o.TTFT != nil && o.E2EL != nil:
+		return min(*o.TTFT, *o.E2EL) / 1000
+	case o.TTFT != nil:
+		return *o.TTFT / 1000
+	case o.E2EL != nil:
+		return *o.E2EL / 1000
+	}
+	return 0
+}
+
+func count(requests float64) int { return max(1, roundUp(min(requests, mostRequests))) }
+
+// changeover is about what the readiness check, the flush, its canaries and the agents' start take.
+const changeover = time.Second
+
+// TrialTime estimates one trial of an arm with that many requests in its window, from its warm-up to its drain.
+func TrialTime(plan *result.Plan, arm string, rate float64, requests int) time.Duration {
+	var size result.Sizing
+	for _, s := range plan.Protocol.Sizing {
+		// An arm that was added later has no sizing of its own, and borrows the first.
+		if s.Arm == arm || size == (result.Sizing{}) {
+			size = s
+		}
+	}
+	served := rate
+	if size.Throughput > 0 {
+		served = min(rate, size.Throughput)
+	}
+	stretch := func(requests int) float64 {
+		if requests == 0 || !(served > 0) {
+			return 0
+		}
+		return float64(requests)/served + loaded(size, rate)
+	}
+	phases := Counts(plan, rate)
+	return changeover + seconds(stretch(phases.Warmup)+stretch(phases.LeadIn+requests+phases.Tail))
+}
+
+// SweepTime estimates every trial of the plan's arms, rates and runs, without a search or retries.
+func SweepTime(plan *result.Plan) time.Duration {
+	total := 0.0
+	for _, arm := range plan.Arms {
+		for _, rate := range plan.Load.Rates {
+			total += float64(plan.Load.Runs) * TrialTime(plan, arm.Name, float64(rate), plan.Load.NumPrompts).Seconds()
+		}
+	}
+	return seconds(total)
+}
+
+// seconds stops at a century, short of overflow.
+func seconds(s float64) time.Duration {
+	return time.Duration(min(s, 100*365*24*3600) * float64(time.Second))
+}
