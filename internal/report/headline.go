@@ -115,8 +115,8 @@ func pointHeadlines(arm analysis.Arm) []page.Headline {
 		{Name: "Goodput", Value: goodput, Unit: "req/s", Sentence: goodput + " req/s at " + offered},
 		{Name: "Throughput", Value: throughput, Unit: "req/s",
 			Sentence: fmt.Sprintf("%s req/s over %s s, the drain included", throughput, figure(value(p.Seconds)))},
-		{Name: "Attainment", Value: share(p.Attainment),
-			Sentence: fmt.Sprintf("%s: %d good of %d offered, %d failed", share(p.Attainment), p.Good, p.Offered, p.Failed)},
+		{Name: "Attainment", Value: Share(p.Attainment),
+			Sentence: fmt.Sprintf("%s: %d good of %d offered, %d failed", Share(p.Attainment), p.Good, p.Offered, p.Failed)},
 	}
 	if p.TTFT != nil {
 		headlines = append(headlines, page.Headline{Name: "TTFT p99", Value: p99(p.TTFT), Unit: "ms",

@@ -83,7 +83,7 @@ func endpointRow(part analysis.EndpointPart) []page.Cell {
 	ttft, _, _ := percentiles(part.TTFT)
 	e2el, _, _ := percentiles(part.E2EL)
 	return append([]page.Cell{partName(part.URL, part.Part)}, cells(strconv.Itoa(part.Offered), strconv.Itoa(part.Completed),
-		share(part.Attainment), figure(ttft), p99(part.TTFT), figure(e2el), p99(part.E2EL))...)
+		Share(part.Attainment), figure(ttft), p99(part.TTFT), figure(e2el), p99(part.E2EL))...)
 }
 
 func agentRow(part analysis.AgentPart) []page.Cell {
@@ -92,7 +92,7 @@ func agentRow(part analysis.AgentPart) []page.Cell {
 	if trips := roundTrips(agent); len(trips) > 0 {
 		engine = extent(trips, figure)
 	}
-	return append([]page.Cell{partName(agent.Name, part.Part)}, cells(strconv.Itoa(part.Offered), share(part.Attainment),
+	return append([]page.Cell{partName(agent.Name, part.Part)}, cells(strconv.Itoa(part.Offered), Share(part.Attainment),
 		p99(part.TTFT), p99(part.SendLag), p99(part.ClientDelay),
 		engine, millis(agent.Clock.RoundTrip), millis(agent.Clock.Bound), fmt.Sprintf("%.2f", agent.CPU))...)
 }
@@ -124,7 +124,7 @@ func attemptsSection(r *analysis.Report) page.Section {
 			if t.StoppedEarly {
 				state.Text = "stopped early"
 			} else {
-				goodput, attainment = figure(value(t.Goodput)), share(t.Attainment)
+				goodput, attainment = figure(value(t.Goodput)), Share(t.Attainment)
 			}
 		}
 		band.Rows = append(band.Rows, append(cells(strconv.Itoa(t.Seq), brief(t.Arm, 40), rateText(t.Rate), name, strconv.Itoa(t.Attempt),

@@ -114,7 +114,8 @@ func (f facts) identity(head string) []page.Fact {
 		f.byArm("model", func(arm result.Arm) string {
 			return join(", ", distinct(distinct(nil, arm.Model), f.declared(arm, "model"))...)
 		}),
-		f.stated("revision", "revision"), f.stated("tokenizer", "tokenizer"), f.stated("quantization", "quantization"),
+		f.stated("revision", "model_revision", "revision"), f.stated("tokenizer", "tokenizer_revision", "tokenizer"),
+		f.stated("quantization", "quantization", "precision"),
 		known(fact("manifest", manifest)), minor(fact("receipt head", head)),
 	)
 }

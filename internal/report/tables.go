@@ -99,7 +99,7 @@ func countsTable(r *analysis.Report) page.Table {
 		}
 		line := cells(strconv.Itoa(w.Runs), strconv.Itoa(w.Offered), strconv.Itoa(w.Completed), strconv.Itoa(w.Failed),
 			figure(value(w.Throughput)), figure(value(w.Goodput)), margin, cv,
-			share(w.GoodOfCompleted), share(w.Attainment), figure(value(w.Seconds)))
+			Share(w.GoodOfCompleted), Share(w.Attainment), figure(value(w.Seconds)))
 		const failed, goodput, attainment = 3, 5, 9
 		if w.Runs == 0 {
 			copy(line[1:], cells(unknown, unknown, unknown))

@@ -39,8 +39,8 @@ func signed(v float64) string {
 	return figure(v)
 }
 
-// share rounds down, so that a share just short of a target never reads as meeting it.
-func share(v *float64) string {
+// Share writes a percentage. It rounds down, so that a share just short of a target never reads as meeting it.
+func Share(v *float64) string {
 	if v == nil {
 		return unknown
 	}

@@ -1,0 +1,141 @@
+package vllmresult
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
+)
+
+// request is what the file keeps of a record. It is small, since a run may have a million.
+type request struct {
+	index                        int
+	completed, sent              bool
+	scheduled, start, wait, e2el time.Duration
+	*detail
+}
+
+// detail is kept only for --save-detailed.
+type detail struct {
+	input, output int
+	ttft          time.Duration
+	gaps          []uint32
+	gapsDropped   bool
+	text, failure string
+}
+
+// requests lists the scored requests in the order of the schedule.
+func (b *Bench) requests() (all []request, err error) {
+	if b.folder == nil {
+		return nil, nil
+	}
+	at := slices.IndexFunc(b.folder.Attempts, func(a result.Attempt) bool { return a.Seq == b.trial.Seq })
+	if at < 0 {
+		return nil, nil
+	}
+	attempt := &b.folder.Attempts[at]
+	for r, err := range b.folder.Records(attempt) {
+		if err != nil {
+			return nil, err
+		}
+		if r.Phase != loadcore.Window {
+			continue
+		}
+		one := request{r.Index, r.Outcome == loadcore.Completed, r.WasSent(), r.Scheduled, r.Start, r.SlotWait, r.E2EL, nil}
+		if b.options.Detailed {
+			one.detail = &detail{r.PromptTokens, r.OutputTokens, r.TTFT, r.Gaps, attempt.GapsDropped, r.Text, failureText(&r)}
+		}
+		all = append(all, one)
+	}
+	slices.SortFunc(all, func(a, b request) int { return a.index - b.index })
+	return all, nil
+}
+
+// failureText is empty only for a success, which is how scripts tell the two apart.
+func failureText(r *loadcore.Record) string {
+	switch {
+	case r.Outcome == loadcore.Completed:
+		return ""
+	case r.Error == "":
+		return r.FailureKind()
+	}
+	return r.FailureKind() + ": " + r.Error
+}
+
+func column[T any](requests []request, of func(request) T) []T {
+	values := make([]T, len(requests))
+	for i, r := range requests {
+		values[i] = of(r)
+	}
+	return values
+}
+
+func seconds(d time.Duration, known bool) *float64 {
+	if !known {
+		return nil
+	}
+	return new(d.Seconds())
+}
+
+func tokens(count int) *int {
+	if count == loadcore.NoCount {
+		return nil
+	}
+	return &count
+}
+
+func setRequests(file *object, requests []request, detailed bool) {
+	file.set("latencies", column(requests, func(r request) *float64 { return seconds(r.e2el, r.completed) }))
+	file.set("queue_times", column(requests, func(r request) *float64 { return seconds(r.wait, r.sent) }))
+	if !detailed {
+		return
+	}
+	file.set("input_lens", column(requests, func(r request) *int { return tokens(r.input) }))
+	file.set("output_lens", column(requests, func(r request) *int { return tokens(r.output) }))
+	file.set("ttfts", column(requests, func(r request) *float64 { return seconds(r.ttft, r.completed) }))
+	file.set("itls", column(requests, func(r request) *[]float64 {
+		if r.gapsDropped {
+			return nil
+		}
+		gaps := make([]float64, len(r.gaps))
+		for i, micros := range r.gaps {
+			gaps[i] = float64(micros) / 1e6
+		}
+		return &gaps
+	}))
+	file.set("start_times", column(requests, func(r request) *float64 { return seconds(r.start, r.sent) }))
+	file.set("generated_texts", column(requests, func(r request) string { return r.text }))
+	file.set("errors", column(requests, func(r request) string { return r.failure }))
+}
+
+type rateChange struct {
+	RPS       int    `json:"rps"`
+	Timestamp string `json:"timestamp"`
+}
+
+// rateChanges says when a ramp first reached each whole rate.
+func rateChanges(ramp *result.Ramp, started time.Time, requests []request) (changes []rateChange) {
+	next := int(ramp.StartRPS)
+	for i, r := range requests {
+		if !r.sent {
+			break
+		}
+		progress := float64(i) / float64(max(len(requests)-1, 1))
+		rate, at := ramp.StartRPS+(ramp.EndRPS-ramp.StartRPS)*progress, started.Add(r.scheduled)
+		if ramp.Strategy == "exponential" {
+			rate = ramp.StartRPS * math.Pow(ramp.EndRPS/ramp.StartRPS, progress)
+		}
+		if i == 0 {
+			at = started
+		}
+		for ; float64(next) <= rate+1e-9 && len(changes) < mostRateChanges; next++ {
+			changes = append(changes, rateChange{next, at.Local().Format("2006-01-02T15:04:05.000000")})
+		}
+	}
+	return changes
+}
+
+// mostRateChanges bounds the list for a ramp to an absurd rate.
+const mostRateChanges = 1_000_000

@@ -1,0 +1,122 @@
+package vllmresult
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/loadline/loadline/internal/jsonio"
+)
+
+// CheckDestination finds out, before a run, whether Save could write its file. It makes the file's folder.
+func (o Options) CheckDestination() error {
+	path := o.path("result.json")
+	file, err := open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if err == nil {
+		return errors.Join(file.Close(), os.Remove(path))
+	}
+	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil // opening a pipe would wake its reader
+	}
+	if errors.Is(err, os.ErrExist) {
+		if file, err = open(path, os.O_WRONLY); err == nil {
+			return file.Close()
+		}
+	}
+	return fmt.Errorf("cannot write the result file: %w; change --result-dir or --result-filename", err)
+}
+
+// Save writes the result file and returns its path. If the records cannot be
+// read, it still writes the rest, and then says so.
+func (b *Bench) Save() (path string, err error) {
+	requests, unread := b.requests()
+	data, err := jsonio.Marshal(b.keys(requests))
+	if err != nil {
+		return "", err
+	}
+	path = b.options.path(b.defaultName())
+	mode := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	if b.options.Append {
+		mode = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+		if endsInsideLine(path) {
+			data = append([]byte("\n"), data...)
+		}
+	}
+	file, err := open(path, mode)
+	if err == nil {
+		_, err = file.Write(append(data, '\n'))
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot write the result file: %w", err)
+	}
+	if unread != nil {
+		return path, fmt.Errorf("%s lacks its per-request lists: %w", path, unread)
+	}
+	return path, nil
+}
+
+func (o Options) path(defaultName string) string {
+	if filepath.IsAbs(o.Filename) {
+		return o.Filename
+	}
+	return filepath.Join(o.Dir, cmp.Or(o.Filename, defaultName))
+}
+
+func open(path string, mode int) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, mode, 0o666)
+}
+
+// endsInsideLine is true of the files that vLLM writes.
+func endsInsideLine(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	var last [1]byte
+	_, err = file.ReadAt(last[:], info.Size()-1)
+	return err != nil || last[0] != '\n'
+}
+
+func (b *Bench) defaultName() string {
+	load := b.plan.Load
+	parts := []string{fileSafe(cmp.Or(b.options.Label, b.options.Backend))}
+	switch rate := b.rate(); {
+	case load.Ramp != nil:
+		parts = append(parts, fmt.Sprintf("ramp-up-%s-%vqps-%vqps", load.Ramp.Strategy, load.Ramp.StartRPS, load.Ramp.EndRPS))
+	case rate != nil && (rate.IsInf() || strings.Contains(rate.String(), ".")):
+		parts = append(parts, rate.String()+"qps")
+	case rate != nil: // as Python prints a float
+		parts = append(parts, rate.String()+".0qps")
+	}
+	if load.MaxConcurrency > 0 {
+		parts = append(parts, fmt.Sprint("concurrency", load.MaxConcurrency))
+	}
+	if model := strings.TrimRight(b.model(), "/"); model != "" {
+		parts = append(parts, fileSafe(model[strings.LastIndex(model, "/")+1:]))
+	}
+	return strings.Join(parts, "-") + "-" + b.ended.Format(dateLayout) + ".json"
+}
+
+// fileSafe keeps a server's name for its model from steering or breaking the path.
+func fileSafe(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) || strings.ContainsRune(`/\:*?"<>|`, r) {
+			return '_'
+		}
+		return r
+	}, name)
+	return strings.ToValidUTF8(name[:min(len(name), 80)], "")
+}
