@@ -35,7 +35,13 @@ type Workload struct {
 	// Overlong says what becomes of a request that exceeds the context: clip, skip or send.
 	// If it is empty, a trace's is clipped, a file's prompt is skipped and a made-up one is refused.
 	Overlong string `json:"overlong,omitempty"`
-	// TimeUnit is that of a trace's numeric times: s, ms, us or ns. If it is empty, it is detected.
+	// Untimed takes only the lengths from a trace, and leaves the arrivals to the schedule.
+	Untimed bool `json:"untimed,omitzero"`
+	// TraceModel keeps only the rows of a trace whose model column holds this name.
+	TraceModel string `json:"trace_model,omitempty"`
+	// Columns names a trace's time, input, output or blocks column, where the name is not a usual one.
+	Columns map[string]string `json:"columns,omitempty"`
+	// TimeUnit is that of a trace's numeric times, such as s, ms or 500us. If it is empty, it is detected.
 	TimeUnit string `json:"time_unit,omitempty"`
 	// BlockSize is the tokens that one of a trace's hash ids stands for. If it is 0, it is detected.
 	BlockSize int `json:"block_size,omitzero"`

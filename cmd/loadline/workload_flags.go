@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,13 +15,14 @@ import (
 	"github.com/loadline/loadline/loadcore"
 )
 
-// workloadFlags say which requests to send. A pointer is nil where its flag was not given.
+// workloadFlags say which requests to send. None has a default here, so that
+// one which was given can be told from one which was not.
 type workloadFlags struct {
 	DatasetName string `group:"Workload" placeholder:"NAME" help:"random (the default), prefix_repetition, sharegpt, custom, batch, text or trace."`
 	DatasetPath string `group:"Workload" placeholder:"FILE" help:"File of prompts, or a trace. Its layout is detected."`
-	Seed        int64  `group:"Workload" default:"0" help:"Seed of the prompts and the arrivals."`
-	InputLen    *int   `group:"Workload" placeholder:"N" help:"Input length of whichever dataset is chosen."`
-	OutputLen   *int   `group:"Workload" placeholder:"N" help:"Output length of whichever dataset is chosen."`
+	Seed        *int64 `group:"Workload" placeholder:"0" help:"Seed of the prompts and the arrivals."`
+	InputLen    *int   `group:"Workload" placeholder:"N" help:"Same as --random-input-len."`
+	OutputLen   *int   `group:"Workload" placeholder:"N" help:"Output tokens, for any dataset; -1 takes them from the file."`
 	IgnoreEOS   bool   `group:"Workload" name:"ignore-eos" help:"Generate to the output length. Made-up prompts and traces imply it."`
 	TokenIDs    bool   `group:"Workload" name:"token-ids" help:"Send made-up prompts as token ids instead of text."`
 
@@ -33,76 +36,119 @@ type workloadFlags struct {
 	PrefixRepetitionNumPrefixes *int `group:"Workload" placeholder:"10" help:"Number of prefixes."`
 	PrefixRepetitionOutputLen   *int `group:"Workload" placeholder:"128" help:"Output tokens."`
 
-	SharegptOutputLen *int   `group:"Workload" placeholder:"N" help:"Output tokens, in place of the length of each reply."`
-	CustomOutputLen   *int   `group:"Workload" placeholder:"N" help:"Output tokens, in place of each row's own (-1) or else 256."`
+	SharegptOutputLen *int   `group:"Workload" placeholder:"N" help:"Output tokens, in place of the length of each answer."`
+	CustomOutputLen   *int   `group:"Workload" placeholder:"256" help:"Output tokens; -1 takes each row's own."`
 	DisableShuffle    bool   `group:"Workload" help:"Take a file's prompts in order."`
 	NoOversample      bool   `group:"Workload" help:"Never use a row of the file twice in one trial."`
 	ContextLimit      int    `group:"Workload" placeholder:"N" help:"Most tokens in a request, in place of what the server reports."`
 	Overlong          string `group:"Workload" placeholder:"POLICY" help:"For rows longer than the context: clip (default for traces), skip (for prompts) or send."`
-	TraceTimeUnit     string `group:"Workload" placeholder:"UNIT" help:"Unit of a trace's numeric times: s, ms, us or ns. Detected by default."`
-	TraceBlockSize    int    `group:"Workload" placeholder:"N" help:"Tokens that each of a trace's hash_ids stands for. Detected by default."`
 
+	Trace    traceFlags    `embed:"" group:"Workload"`
 	Sampling samplingFlags `embed:"" group:"Request"`
 }
 
-// workload returns what the flags ask for. It reads no file.
+// traceFlags settle what a trace cannot tell. The hidden ones are vLLM's names for them.
+type traceFlags struct {
+	TraceTimeUnit  string   `placeholder:"UNIT" help:"Unit of a trace's numeric times, such as s or ms. Detected by default."`
+	TraceBlockSize int      `placeholder:"N" help:"Tokens that each of a trace's hash_ids stands for. Detected by default."`
+	TraceColumns   []string `type:"pairs" placeholder:"ROLE=NAME" help:"A trace's own name for time, input, output or blocks."`
+	TraceModel     string   `placeholder:"NAME" help:"Keep only a trace's rows for this model."`
+
+	TimedTraceChunkHashSize     int      `hidden:""`
+	TimedTraceSecMultiplier     *float64 `hidden:""`
+	TimedTraceLabelTimestamp    string   `hidden:""`
+	TimedTraceLabelInputLength  string   `hidden:""`
+	TimedTraceLabelOutputLength string   `hidden:""`
+	TimedTraceLabelHashIDs      string   `hidden:"" name:"timed-trace-label-hash-ids"`
+}
+
+// seed returns --seed, or its default.
+func (f *workloadFlags) seed() int64 { return firstGiven(0, f.Seed) }
+
+// workload returns what the flags ask for. It reads no file, so Dataset is empty where the file is to tell.
 func (f *workloadFlags) workload(chat bool) (loadcore.Workload, error) {
-	w := loadcore.Workload{
-		Dataset: f.dataset(), Path: f.DatasetPath, Chat: chat, Seed: f.Seed,
-		TokenIDs: f.TokenIDs, IgnoreEOS: f.IgnoreEOS, InOrder: f.DisableShuffle, NoReuse: f.NoOversample,
-		ContextLimit: f.ContextLimit, Overlong: f.Overlong, TimeUnit: f.TraceTimeUnit, BlockSize: f.TraceBlockSize,
-		LoRAModules: f.Sampling.LoraModules, LoRARoundRobin: f.Sampling.LoraAssignment == "round-robin",
-	}
-	err := f.refuseStrays(w.Dataset)
-	if err != nil {
-		return w, err
-	}
-	switch w.Dataset {
-	case workload.Random:
-		w.InputLen = firstGiven(1024, f.InputLen, f.RandomInputLen)
-		w.OutputLen = firstGiven(128, f.OutputLen, f.RandomOutputLen)
-		w.PrefixLen = firstGiven(0, f.RandomPrefixLen)
-		w.InputRangeRatio, w.OutputRangeRatio, err = parseRangeRatio(firstGiven("0", f.RandomRangeRatio))
-	case workload.PrefixRepetition:
-		w.InputLen = firstGiven(256, f.InputLen, f.PrefixRepetitionSuffixLen)
-		w.OutputLen = firstGiven(128, f.OutputLen, f.PrefixRepetitionOutputLen)
-		w.PrefixLen = firstGiven(256, f.PrefixRepetitionPrefixLen)
-		w.NumPrefixes = firstGiven(10, f.PrefixRepetitionNumPrefixes)
+	return f.over(f.defaults(), chat)
+}
+
+// defaults are vLLM's, for the dataset that the flags name.
+func (f *workloadFlags) defaults() loadcore.Workload {
+	switch name := f.DatasetName; {
+	case name == workload.Random, name == "" && f.DatasetPath == "":
+		return loadcore.Workload{Dataset: workload.Random, InputLen: 1024, OutputLen: 128}
+	case name == workload.PrefixRepetition:
+		return loadcore.Workload{Dataset: name, InputLen: 256, OutputLen: 128, PrefixLen: 256, NumPrefixes: 10}
+	case name == workload.Custom:
+		return loadcore.Workload{Dataset: name, OutputLen: 256}
+	case name == "timed_trace":
+		return loadcore.Workload{Dataset: workload.Trace}
+	case name == "burstgpt":
+		return loadcore.Workload{Dataset: workload.Trace, Untimed: true, TraceModel: "GPT-4"}
 	default:
-		w.InputLen = firstGiven(0, f.InputLen)
-		switch n := firstGiven(-1, f.OutputLen, f.SharegptOutputLen, f.CustomOutputLen); {
-		case n > 0:
-			w.OutputLen = n
-		case n != -1:
-			err = fmt.Errorf("the output length is %d; it must be at least 1, or -1 to take it from the file", n)
-		}
+		return loadcore.Workload{Dataset: name}
 	}
-	if err != nil {
-		return w, err
+}
+
+// over returns a stored workload with the flags that were given laid over it.
+func (f *workloadFlags) over(w loadcore.Workload, chat bool) (loadcore.Workload, error) {
+	if fresh := f.defaults(); f.DatasetName != "" && (fresh.Dataset != w.Dataset || fresh.Untimed && !w.Untimed) ||
+		f.DatasetName == "" && f.DatasetPath != "" && w.Path == "" {
+		fresh.Seed, fresh.Fields, fresh.LoRAModules, fresh.LoRARoundRobin = w.Seed, w.Fields, w.LoRAModules, w.LoRARoundRobin
+		w = fresh
 	}
-	w.Fields, err = f.Sampling.fields(chat)
+	if f.DatasetPath != "" {
+		w.Path, w.FileSHA256 = f.DatasetPath, ""
+	}
+	w.Chat, w.Seed = chat, firstGiven(w.Seed, f.Seed)
+	w.TokenIDs, w.IgnoreEOS = w.TokenIDs || f.TokenIDs, w.IgnoreEOS || f.IgnoreEOS
+	w.InOrder, w.NoReuse = w.InOrder || f.DisableShuffle, w.NoReuse || f.NoOversample
+	w.ContextLimit, w.Overlong = cmp.Or(f.ContextLimit, w.ContextLimit), cmp.Or(f.Overlong, w.Overlong)
+	err := errors.Join(f.applyLengths(&w), f.Trace.apply(&w), f.Sampling.apply(&w))
 	return w, err
 }
 
-// dataset is empty where the file is to tell.
-func (f *workloadFlags) dataset() string {
-	switch {
-	case f.DatasetName == "timed_trace" || f.DatasetName == "burstgpt":
-		return workload.Trace
-	case f.DatasetName == "" && f.DatasetPath == "":
-		return workload.Random
+func (f *workloadFlags) applyLengths(w *loadcore.Workload) (err error) {
+	switch w.Dataset {
+	case workload.Random:
+		w.InputLen = firstGiven(w.InputLen, f.InputLen, f.RandomInputLen)
+		w.OutputLen = firstGiven(w.OutputLen, f.OutputLen, f.RandomOutputLen)
+		w.PrefixLen = firstGiven(w.PrefixLen, f.RandomPrefixLen)
+		if f.RandomRangeRatio != nil {
+			w.InputRangeRatio, w.OutputRangeRatio, err = parseRangeRatio(*f.RandomRangeRatio)
+		}
+	case workload.PrefixRepetition:
+		w.InputLen = firstGiven(w.InputLen, f.PrefixRepetitionSuffixLen)
+		w.OutputLen = firstGiven(w.OutputLen, f.OutputLen, f.PrefixRepetitionOutputLen)
+		w.PrefixLen = firstGiven(w.PrefixLen, f.PrefixRepetitionPrefixLen)
+		w.NumPrefixes = firstGiven(w.NumPrefixes, f.PrefixRepetitionNumPrefixes)
+	default:
+		own := cmp.Or(f.CustomOutputLen, f.SharegptOutputLen)
+		switch w.Dataset {
+		case workload.ShareGPT:
+			own = f.SharegptOutputLen
+		case workload.Custom, workload.OpenAIBatch, workload.Text:
+			own = f.CustomOutputLen
+		case workload.Trace:
+			own = nil
+		}
+		if n := cmp.Or(f.OutputLen, own); n != nil {
+			if w.OutputLen = max(0, *n); *n < 1 && *n != -1 {
+				err = fmt.Errorf("the output length is %d; it must be at least 1, or -1 to take it from the file", *n)
+			}
+		}
 	}
-	return f.DatasetName
+	return err
 }
 
-// refuseStrays keeps a flag of one dataset from being passed over in a run of another.
-func (f *workloadFlags) refuseStrays(dataset string) error {
-	random, repetition := dataset == workload.Random, dataset == workload.PrefixRepetition
-	file := !random && !repetition
+// strays names the flags that were given but belong to another dataset. Scripts
+// written for vLLM often pass those of several, so they get a note and no refusal.
+func (f *workloadFlags) strays(w loadcore.Workload) []string {
+	random, repetition, file := w.Dataset == workload.Random, w.Dataset == workload.PrefixRepetition, w.Path != ""
+	var notes []string
 	for _, flag := range []struct {
 		name           string
 		given, applies bool
 	}{
+		{"input-len", f.InputLen != nil, random},
 		{"random-input-len", f.RandomInputLen != nil, random},
 		{"random-output-len", f.RandomOutputLen != nil, random},
 		{"random-range-ratio", f.RandomRangeRatio != nil, random},
@@ -111,12 +157,45 @@ func (f *workloadFlags) refuseStrays(dataset string) error {
 		{"prefix-repetition-suffix-len", f.PrefixRepetitionSuffixLen != nil, repetition},
 		{"prefix-repetition-num-prefixes", f.PrefixRepetitionNumPrefixes != nil, repetition},
 		{"prefix-repetition-output-len", f.PrefixRepetitionOutputLen != nil, repetition},
-		{"sharegpt-output-len", f.SharegptOutputLen != nil, file},
-		{"custom-output-len", f.CustomOutputLen != nil, file},
+		{"sharegpt-output-len", f.SharegptOutputLen != nil, w.Dataset == "" || w.Dataset == workload.ShareGPT},
+		{"custom-output-len", f.CustomOutputLen != nil, file && w.Dataset != workload.ShareGPT && w.Dataset != workload.Trace},
+		{"disable-shuffle", f.DisableShuffle, file},
+		{"no-oversample", f.NoOversample, file},
 	} {
 		if flag.given && !flag.applies {
-			return fmt.Errorf("--%s does not apply to %s; drop it or change --dataset-name", flag.name, cmp.Or(dataset, "a file"))
+			notes = append(notes, fmt.Sprintf("--%s has no effect on %s", flag.name, cmp.Or(w.Path, "the "+w.Dataset+" dataset")))
 		}
+	}
+	if f.Sampling.LoraAssignment != "" && len(w.LoRAModules) == 0 {
+		notes = append(notes, "--lora-assignment has no effect without --lora-modules")
+	}
+	return notes
+}
+
+func (f *traceFlags) apply(w *loadcore.Workload) error {
+	w.BlockSize = cmp.Or(f.TraceBlockSize, f.TimedTraceChunkHashSize, w.BlockSize)
+	w.TraceModel = cmp.Or(f.TraceModel, w.TraceModel)
+	if m := f.TimedTraceSecMultiplier; m != nil {
+		if !(*m >= 1e-9 && *m <= 86400) {
+			return fmt.Errorf("--timed-trace-sec-multiplier is %v; it must be from 1e-9 to 86400", *m)
+		}
+		w.TimeUnit = time.Duration(*m*1e9 + 0.5).String()
+	}
+	w.TimeUnit = cmp.Or(f.TraceTimeUnit, w.TimeUnit)
+	columns := map[string]string{
+		"time": f.TimedTraceLabelTimestamp, "input": f.TimedTraceLabelInputLength,
+		"output": f.TimedTraceLabelOutputLength, "blocks": f.TimedTraceLabelHashIDs,
+	}
+	maps.DeleteFunc(columns, func(_, name string) bool { return name == "" })
+	for _, pair := range f.TraceColumns {
+		role, name, found := strings.Cut(pair, "=")
+		if !found {
+			return fmt.Errorf("--trace-columns takes ROLE=NAME, such as time=created_at; got %q", pair)
+		}
+		columns[role] = name
+	}
+	if len(columns) > 0 {
+		w.Columns = columns
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/loadcore"
 )
 
 // samplingFlags add fields to every body. None is sent unless it is given.
@@ -25,12 +27,30 @@ type samplingFlags struct {
 	ExtraBody          string   `placeholder:"JSON" help:"Object merged into every body, over the other flags."`
 	ChatTemplateKwargs string   `placeholder:"JSON" help:"Object sent as chat_template_kwargs, such as {\"enable_thinking\":false}."`
 	LoraModules        []string `type:"list" placeholder:"NAME" help:"LoRA adapters; each request names one as its model."`
-	LoraAssignment     string   `default:"random" enum:"random,round-robin" help:"How requests get their adapters: ${enum}."`
+	LoraAssignment     string   `placeholder:"random" help:"How requests get their adapters: random or round-robin."`
 }
 
-// fields returns a JSON object with its keys in order, or "" if there is nothing to add.
-func (f *samplingFlags) fields(chat bool) (string, error) {
-	fields := map[string]any{}
+func (f *samplingFlags) apply(w *loadcore.Workload) (err error) {
+	if len(f.LoraModules) > 0 {
+		w.LoRAModules = f.LoraModules
+	}
+	switch f.LoraAssignment {
+	case "":
+	case "random", "round-robin":
+		w.LoRARoundRobin = f.LoraAssignment == "round-robin"
+	default:
+		return fmt.Errorf("--lora-assignment is %q; it must be random or round-robin", f.LoraAssignment)
+	}
+	w.Fields, err = f.fields(w.Fields, w.Chat)
+	return err
+}
+
+// fields returns the stored JSON object with the flags merged in and its keys in order, or "" if it is empty.
+func (f *samplingFlags) fields(stored string, chat bool) (string, error) {
+	fields, err := parseObject("the stored fields", cmp.Or(stored, "{}"))
+	if err != nil {
+		return "", err
+	}
 	for name, value := range map[string]*float64{
 		"temperature": f.Temperature, "top_p": f.TopP, "min_p": f.MinP, "frequency_penalty": f.FrequencyPenalty,
 		"presence_penalty": f.PresencePenalty, "repetition_penalty": f.RepetitionPenalty,

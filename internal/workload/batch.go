@@ -26,7 +26,7 @@ type Draw struct {
 type Item struct {
 	// Body is a JSON object without the served model's name.
 	Body []byte
-	// AskedPrompt is the tokens that the server should count, or 0 for a file's text, whose count is unknown.
+	// AskedPrompt is the tokens that the server should count, or loadcore.NoCount for a file's text, whose count is unknown.
 	AskedPrompt int
 	AskedOutput int
 }
@@ -61,7 +61,13 @@ func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
 	} else if s.NeedsLexicon() && fit.Lexicon.BytesPerToken != 0 {
 		b.warn("no words cost exactly one token on this server, so prompt lengths assume %.2f bytes a token", fit.Lexicon.BytesPerToken)
 	}
-	if err := b.drawMadeUp(); err != nil {
+	prepare := b.drawPrompts
+	if s.file == nil {
+		prepare = b.drawMadeUp
+	} else if s.spec.Dataset == Trace {
+		prepare = b.drawTrace
+	}
+	if err := prepare(); err != nil {
 		return nil, err
 	}
 	return b, nil

@@ -8,14 +8,12 @@ import (
 )
 
 const (
-	// calibrationHead opens the prompts that weigh words. No lexicon holds it.
-	calibrationHead = " Calibrating"
-	// groupSize keeps a prompt within a small context even where a word costs several tokens.
-	groupSize = 64
+	// headWords open every prompt that is weighed.
+	headWords = 8
 	// minGroup is large enough that a server which rounds a count of bytes still shows an excess.
 	minGroup = 4
-	// maxWeighings bounds the calls, each of which may be a real request.
-	maxWeighings = 28
+	// maxGroups bounds the calls of a search, each of which may be a real request.
+	maxGroups = 16
 	// minWords is the smallest lexicon whose prompts part ways within a few tokens.
 	minWords = 16
 )
@@ -23,91 +21,99 @@ const (
 // Counter returns the tokens that a server counts for a whole prompt, with all that it adds.
 type Counter = func(ctx context.Context, text string) (int, error)
 
-// Calibrate finds words that cost exactly one token each, in 15 to 35 calls of
-// count. No word costs less than a token, so n words that weigh n tokens
-// together are all good, and only a group that weighs more is looked into.
+// Calibrate finds words that cost exactly one token each. No word costs less,
+// so n words that add n tokens to a prompt are all good. That takes three calls
+// of count on a usual tokenizer, and at most 20 on any.
 //
-// If no such words exist, the lexicon measures text by its bytes. If the counts
-// do not grow with the text, the result is DefaultLexicon.
+// If there are no such words, the lexicon measures text by its bytes. If the
+// counts do not grow with the text, the result is DefaultLexicon.
 func Calibrate(ctx context.Context, count Counter) (Lexicon, error) {
-	weigh := func(head string, words []string) (int, error) {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		n, err := count(ctx, strings.Join(append([]string{head}, words...), " "))
-		if err != nil {
-			return 0, fmt.Errorf("counting tokens to calibrate prompts: %w", err)
-		}
-		return n, nil
+	// The first word opens every prompt here and is in no lexicon, so no prompt of the load begins as these do.
+	syllables := strings.Fields(syllableWords)
+	head, short := syllables[:headWords], DefaultLexicon().Words[1:]
+	s := scales{count: count, head: head}
+	if err := s.zero(ctx); err != nil {
+		return Lexicon{}, err
 	}
-	words, err := oneTokenWords(weigh)
+	excess, err := s.excess(ctx, short)
 	if err != nil {
 		return Lexicon{}, err
 	}
-	if len(words) > minWords {
-		lexicon, perWord, err := measure(weigh, words)
-		if err != nil || perWord == 1 {
-			return lexicon, err
+	if excess == 0 {
+		long := strings.Fields(longWords)
+		// The long words are a luxury: a context too small for them is no reason to stop.
+		if excess, err := s.excess(ctx, long); err == nil && excess == 0 {
+			short = append(short, long...)
 		}
+		return Lexicon{Words: short, Overhead: s.tare - headWords}, ctx.Err()
 	}
-	lexicon, perWord, err := measure(weigh, DefaultLexicon().Words)
-	if err != nil {
-		return Lexicon{}, err
-	}
-	if perWord < 0.25 || perWord > 8 {
+	weight := len(short) + excess
+	if weight < len(short)/4 || weight > len(short)*8 {
 		return DefaultLexicon(), nil
 	}
-	lexicon.BytesPerToken = 4 / perWord
-	return lexicon, nil
+	byBytes := Lexicon{
+		Words: short, BytesPerToken: float64(4*len(short)) / float64(weight), Overhead: s.tare - weight*headWords/len(short),
+	}
+	if excess < 0 {
+		return byBytes, nil
+	}
+	good, err := s.search(ctx, syllables[1:], strings.Fields(shortWords))
+	if err != nil || len(good) <= minWords {
+		return byBytes, err
+	}
+	// The head may hold dear words, so the overhead is weighed again, and the result checked.
+	s.head, good = good[:headWords], good[1:]
+	if err := s.zero(ctx); err != nil {
+		return Lexicon{}, err
+	}
+	if excess, err := s.excess(ctx, good); err != nil || excess != 0 {
+		return byBytes, err
+	}
+	return Lexicon{Words: good, Overhead: s.tare - headWords}, nil
 }
 
-type weigher func(head string, words []string) (int, error)
+// scales weigh words by what they add to a fixed head.
+type scales struct {
+	count Counter
+	head  []string
+	tare  int
+}
 
-func oneTokenWords(weigh weigher) ([]string, error) {
-	tare, err := weigh(calibrationHead, nil)
+func (s *scales) weigh(ctx context.Context, words []string) (int, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := s.count(ctx, " "+strings.Join(slices.Concat(s.head, words), " "))
 	if err != nil {
-		return nil, err
+		return 0, fmt.Errorf("counting tokens to calibrate prompts: %w", err)
 	}
-	var queue [][]string
-	for _, tier := range candidates() {
-		groups := (len(tier) + groupSize - 1) / groupSize
-		queue = slices.AppendSeq(queue, slices.Chunk(tier, (len(tier)+groups-1)/groups))
-	}
+	return n, nil
+}
+
+func (s *scales) zero(ctx context.Context) (err error) {
+	s.tare, err = s.weigh(ctx, nil)
+	return err
+}
+
+// excess returns how many tokens the words cost beyond one each.
+func (s *scales) excess(ctx context.Context, words []string) (int, error) {
+	weight, err := s.weigh(ctx, words)
+	return weight - s.tare - len(words), err
+}
+
+// search halves the groups that hold a few dear words, and gives up on those that hold many.
+func (s *scales) search(ctx context.Context, groups ...[]string) ([]string, error) {
 	var good []string
-	for i := 0; i < min(len(queue), maxWeighings); i++ {
-		group := queue[i]
-		weight, err := weigh(calibrationHead, group)
-		if err != nil {
+	for i := 0; i < min(len(groups), maxGroups); i++ {
+		group := groups[i]
+		switch excess, err := s.excess(ctx, group); {
+		case err != nil:
 			return nil, err
-		}
-		switch excess := weight - tare - len(group); {
 		case excess == 0:
 			good = append(good, group...)
-		case excess > 0 && excess <= len(group)/8+1 && len(group) >= 2*minGroup:
-			queue = append(queue, group[:len(group)/2], group[len(group)/2:])
+		case excess <= len(group)/4 && len(group) >= 2*minGroup && len(good) < 4*minWords:
+			groups = append(groups, group[:len(group)/2], group[len(group)/2:])
 		}
 	}
 	return good, nil
-}
-
-// measure weighs a short and a long text shaped like real prompts, and so finds
-// the cost of a word and the server's overhead. The first word opens both and is
-// left out of the lexicon, so that no prompt of the load begins as they do.
-func measure(weigh weigher, words []string) (lexicon Lexicon, perWord float64, err error) {
-	const short, long = 16, 196
-	head, rest := " "+words[0], words[1:]
-	text := make([]string, long-1)
-	for i := range text {
-		text[i] = rest[dice(0).fork(forText, uint64(i)).below(len(rest))]
-	}
-	light, err := weigh(head, text[:short-1])
-	if err != nil {
-		return Lexicon{}, 0, err
-	}
-	heavy, err := weigh(head, text)
-	if err != nil {
-		return Lexicon{}, 0, err
-	}
-	overhead := light - (heavy-light)*short/(long-short)
-	return Lexicon{Words: rest, Overhead: overhead}, float64(heavy-light) / (long - short), nil
 }

@@ -1,11 +1,13 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/workload/internal/dataset"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -22,36 +24,117 @@ const (
 
 const (
 	// maxTokens bounds any one length.
-	maxTokens = 10_000_000
+	maxTokens = dataset.MaxTokens
 	// maxCount bounds the requests of one draw.
 	maxCount = 100_000_000
 )
+
+// ErrNeedsChat is wrapped by Open's error for a file of chat messages in a workload that is not Chat.
+var ErrNeedsChat = errors.New("the file holds chat messages, which /v1/completions does not take; pass --backend openai-chat")
 
 // Source is a checked workload, ready to draw requests from.
 type Source struct {
 	spec     loadcore.Workload
 	settings settings
+	// file is nil for a made-up workload.
+	file *dataset.File
 }
 
-// Open checks a workload, and reads and digests its file if it has one.
+// Open checks a workload, and reads and digests its file if it has one. If
+// Dataset is empty, the file tells it. If FileSHA256 is set, the file must have it.
 func Open(spec loadcore.Workload) (*Source, error) {
 	if err := checkSpec(spec); err != nil {
 		return nil, err
 	}
-	if spec.Dataset != Random && spec.Dataset != PrefixRepetition {
-		return nil, fmt.Errorf("dataset %q is not known", spec.Dataset)
-	}
-	spec.IgnoreEOS = true
 	s := &Source{spec: spec}
 	var err error
-	s.settings, err = parseSettings(spec)
-	return s, err
+	if spec.Path != "" {
+		if s.file, err = dataset.Open(spec.Path, fileOptions(spec)); err != nil {
+			return nil, err
+		}
+		err = s.adoptFile()
+	}
+	if err == nil {
+		err = refuseMisfits(s.spec)
+	}
+	if err == nil {
+		s.spec.IgnoreEOS = spec.IgnoreEOS || s.madeUp()
+		s.settings, err = parseSettings(s.spec)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func fileOptions(spec loadcore.Workload) dataset.Options {
+	return dataset.Options{
+		Layout: dataset.Layout(spec.Dataset), Columns: spec.Columns, Model: spec.TraceModel,
+		TimeUnit: spec.TimeUnit, BlockSize: spec.BlockSize,
+	}
+}
+
+func (s *Source) adoptFile() error {
+	spec, file := &s.spec, s.file
+	switch {
+	case spec.FileSHA256 != "" && spec.FileSHA256 != file.SHA256:
+		return fmt.Errorf("%s has changed: its SHA-256 is %s, not %s; restore it, or start a new run", spec.Path, file.SHA256, spec.FileSHA256)
+	case file.HasMessages && file.HasIDs:
+		return fmt.Errorf("%s mixes chat messages with token ids, which no one route takes; split it", spec.Path)
+	case file.HasMessages && !spec.Chat:
+		return fmt.Errorf("%s: %w", spec.Path, ErrNeedsChat)
+	case file.HasIDs && spec.Chat:
+		return fmt.Errorf("%s holds token ids, which chat does not take; use /v1/completions", spec.Path)
+	}
+	spec.Dataset, spec.FileSHA256 = string(file.Layout), file.SHA256
+	if spec.Dataset == Trace {
+		spec.Overlong = cmp.Or(spec.Overlong, clip)
+	} else {
+		spec.Overlong = cmp.Or(spec.Overlong, skip)
+	}
+	return nil
+}
+
+// madeUp reports whether the prompts are ours rather than a file's.
+func (s *Source) madeUp() bool { return s.file == nil || s.spec.Dataset == Trace }
+
+// refuseMisfits keeps a setting that means nothing for a dataset from being passed over.
+func refuseMisfits(spec loadcore.Workload) error {
+	file, trace := spec.Path != "", spec.Dataset == Trace
+	for _, setting := range []struct {
+		name           string
+		given, applies bool
+	}{
+		{"an input length", spec.InputLen != 0 || spec.PrefixLen != 0, !file},
+		{"a range ratio", spec.InputRangeRatio != 0 || spec.OutputRangeRatio != 0, !file},
+		{"--token-ids", spec.TokenIDs, !file || trace},
+		{"--overlong clip", spec.Overlong == clip, trace},
+		{"--overlong skip", spec.Overlong == skip, file},
+		{"--trace-time-unit", spec.TimeUnit != "", trace},
+		{"--trace-block-size", spec.BlockSize != 0, trace},
+		{"--trace-columns", len(spec.Columns) != 0, trace},
+		{"--trace-model", spec.TraceModel != "", trace},
+	} {
+		if setting.given && !setting.applies {
+			return fmt.Errorf("%s does not apply to the %s dataset; drop it", setting.name, spec.Dataset)
+		}
+	}
+	return nil
 }
 
 func checkSpec(spec loadcore.Workload) error {
 	least := 0
-	if spec.Dataset == Random || spec.Dataset == PrefixRepetition {
-		least = 1
+	switch spec.Dataset {
+	case Random, PrefixRepetition:
+		if least = 1; spec.Path != "" {
+			return fmt.Errorf("the %s dataset reads no file; drop --dataset-path or --dataset-name", spec.Dataset)
+		}
+	case "", ShareGPT, Custom, OpenAIBatch, Text, Trace:
+		if spec.Path == "" {
+			return fmt.Errorf("the dataset %q needs a file; pass --dataset-path", spec.Dataset)
+		}
+	default:
+		return fmt.Errorf("the dataset %q is not supported; --dataset-name takes random, prefix_repetition, sharegpt, custom, batch, text or trace", spec.Dataset)
 	}
 	for _, length := range []struct {
 		name         string
@@ -87,16 +170,33 @@ func checkSpec(spec loadcore.Workload) error {
 func (s *Source) Spec() loadcore.Workload { return s.spec }
 
 // Close frees what was read from the file. Batches must not be used after it.
-func (s *Source) Close() error { return nil }
+func (s *Source) Close() error {
+	if s.file == nil {
+		return nil
+	}
+	return s.file.Close()
+}
 
 // NeedsLexicon reports whether prompts are made up from Fit.Lexicon.
-func (s *Source) NeedsLexicon() bool { return !s.spec.TokenIDs }
+func (s *Source) NeedsLexicon() bool { return s.madeUp() && !s.spec.TokenIDs }
 
 // BodyFields lists, in order, the fields that bodies carry beyond the portable ones.
-func (s *Source) BodyFields() []string { return slices.Sorted(maps.Keys(s.settings.optional)) }
+func (s *Source) BodyFields() []string {
+	fields := slices.Collect(maps.Keys(s.settings.optional))
+	if s.file != nil {
+		fields = append(fields, s.file.Fields...)
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
 
 // Timed reports whether requests come with times of their own.
-func (s *Source) Timed() bool { return s.spec.Dataset == Trace }
+func (s *Source) Timed() bool { return s.spec.Dataset == Trace && !s.spec.Untimed }
 
 // Rows returns the usable rows of the file, or 0 for a made-up workload, which has no end.
-func (s *Source) Rows() int { return 0 }
+func (s *Source) Rows() int {
+	if s.file == nil {
+		return 0
+	}
+	return s.file.Rows
+}

@@ -1,0 +1,119 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/loadline/loadline/internal/workload/internal/dataset"
+)
+
+// defaultOutput is for prompts that come without an output length, as in vLLM.
+const defaultOutput = 256
+
+// outputOf returns the output length that a row's request asks for.
+func (s *Source) outputOf(row dataset.Row) int {
+	return cmp.Or(s.settings.output, s.spec.OutputLen, row.Output, defaultOutput)
+}
+
+// tooLong reports whether a row is left out because it exceeds the context.
+func (s *Source) tooLong(row dataset.Row, limit int) bool {
+	return limit > 0 && s.spec.Overlong == skip && row.Input+s.outputOf(row) > limit
+}
+
+// RowsWithin returns the rows that a draw can use before it must use one again:
+// Rows, less those that are skipped for exceeding the context.
+func (s *Source) RowsWithin(fit Fit) (int, error) {
+	limit := s.contextLimit(fit)
+	if s.file == nil || limit == 0 || s.spec.Overlong != skip {
+		return s.Rows(), nil
+	}
+	within := 0
+	for row, err := range s.file.All() {
+		if err != nil {
+			return 0, err
+		}
+		if !s.tooLong(row, limit) {
+			within++
+		}
+	}
+	return within, nil
+}
+
+// chooseRows returns the rows of a batch's first pass over the file. Request i
+// uses row i modulo their number.
+func (b *Batch) chooseRows() ([]dataset.Row, error) {
+	s, limit := b.source, b.source.contextLimit(b.fit)
+	within, err := s.RowsWithin(b.fit)
+	if err != nil {
+		return nil, err
+	}
+	b.warnings = append(b.warnings, s.file.Notes...)
+	estimated := ""
+	if s.spec.Dataset != Trace {
+		estimated = fmt.Sprintf(", at an estimated %d bytes a token", dataset.BytesPerToken)
+	}
+	if within == 0 {
+		return nil, fmt.Errorf("%s: every row exceeds the context of %d tokens%s; lower --output-len, or see --overlong", s.spec.Path, limit, estimated)
+	}
+	if skipped := s.file.Rows - within; skipped > 0 {
+		b.warn("%s skipped: longer than the context of %d tokens%s", plural(skipped, "row"), limit, estimated)
+	}
+	if b.draw.Count > within && s.spec.NoReuse {
+		return nil, fmt.Errorf("%d requests are needed but %s has %s to use; ask for fewer, or drop --no-oversample",
+			b.draw.Count, s.spec.Path, plural(within, "row"))
+	} else if b.draw.Count > within {
+		b.warn("the file has only %s to use, so it is reused; a new salt keeps each pass out of the cache", plural(within, "row"))
+	}
+	want := min(b.draw.Count, within)
+	if s.Timed() || s.spec.Dataset == Trace && s.spec.InOrder {
+		return s.earliestRows(want, limit)
+	}
+	rows := make([]dataset.Row, 0, want)
+	for i := 0; len(rows) < want; i++ {
+		at := i
+		if !s.spec.InOrder {
+			at = b.dice.fork(forOrder, 0).shuffled(i, s.file.Rows)
+		}
+		row, err := s.file.Row(at)
+		if err != nil {
+			return nil, err
+		}
+		if !s.tooLong(row, limit) {
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+// earliestRows never holds more than twice the rows wanted. Rows of one instant keep the file's order.
+func (s *Source) earliestRows(want, limit int) ([]dataset.Row, error) {
+	var rows []dataset.Row
+	keepEarliest := func() {
+		slices.SortStableFunc(rows, func(a, b dataset.Row) int { return cmp.Compare(a.At, b.At) })
+		rows = rows[:min(want, len(rows))]
+	}
+	for row, err := range s.file.All() {
+		if err != nil {
+			return nil, err
+		}
+		if s.file.Sorted && len(rows) == want {
+			break
+		}
+		if !s.tooLong(row, limit) {
+			rows = append(rows, row)
+		}
+		if len(rows) > 2*want {
+			keepEarliest()
+		}
+	}
+	keepEarliest()
+	return rows, nil
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
