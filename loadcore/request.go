@@ -31,6 +31,8 @@ type Target struct {
 	RootCAs []byte
 	// Insecure skips the check of the server's certificate.
 	Insecure bool
+	// Proxy honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY, which are otherwise ignored.
+	Proxy bool
 	// DoneOptional accepts a finish reason and a clean end of body without [DONE].
 	DoneOptional bool
 }

@@ -1,0 +1,164 @@
+package socket
+
+import (
+	"errors"
+	"iter"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tick is the longest that a loop sleeps while a reply is awaited. Each return
+// proves the quiet sockets empty, so it is the resolution of the blur bound.
+const tick = time.Millisecond
+
+// loop runs its connections' readers as coroutines. Unlike the runtime's
+// poller, it knows when it last saw each socket empty, and it needs one system
+// call for a chunk where the runtime needs two.
+type loop struct {
+	epoll, bell  int
+	awaited      atomic.Int64 // connections between Begin and End
+	closing      atomic.Bool
+	clockStepped atomic.Bool
+	stampBalance atomic.Int64 // reads with a stamp, less those without
+
+	mu      sync.Mutex
+	joining []*kernelConn
+
+	// The rest belongs to run.
+	conns  map[int32]*kernelConn
+	events []unix.EpollEvent
+	clock  wallClock
+	round  int
+	woke   time.Time // when this round's wait returned
+	quiet  time.Time // a socket that the previous round did not list was still empty at this time
+	inbox  inbox
+}
+
+func newLoop() (*loop, error) {
+	l := &loop{conns: map[int32]*kernelConn{}, clock: newWallClock(systemClocks)}
+	var err error
+	if l.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return nil, os.NewSyscallError("epoll_create1", err)
+	}
+	if l.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err == nil {
+		err = l.watch(unix.EPOLL_CTL_ADD, l.bell, unix.EPOLLIN|unix.EPOLLET)
+	}
+	if err != nil {
+		l.close()
+		return nil, os.NewSyscallError("eventfd", err)
+	}
+	return l, nil
+}
+
+func (l *loop) close() {
+	unix.Close(l.bell)
+	unix.Close(l.epoll)
+}
+
+func (l *loop) watch(operation, fd int, events uint32) error {
+	return unix.EpollCtl(l.epoll, operation, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
+}
+
+func (l *loop) wake() {
+	_, _ = unix.Write(l.bell, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // fails only after 2^64 rings
+}
+
+// add hands c to the loop, which starts its reader at its first event.
+func (l *loop) add(c *kernelConn) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c.loop = l
+	if err := l.watch(unix.EPOLL_CTL_ADD, c.fd, unix.EPOLLIN); err != nil {
+		c.loop = nil
+		return os.NewSyscallError("epoll_ctl", err)
+	}
+	l.joining = append(l.joining, c)
+	l.wake()
+	return nil
+}
+
+func (l *loop) admit() {
+	l.mu.Lock()
+	joining := l.joining
+	l.joining = nil
+	l.mu.Unlock()
+	for _, c := range joining {
+		l.conns[int32(c.fd)] = c
+		c.listed = l.round
+		c.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
+			c.yield = yield
+			c.reader()
+		})
+		l.step(c)
+	}
+}
+
+// step runs c's reader until it needs more bytes.
+func (l *loop) step(c *kernelConn) {
+	if _, waiting := c.resume(); !waiting {
+		delete(l.conns, int32(c.fd))
+		// A child process between fork and exec holds a copy, so closing alone might leave it listed.
+		_ = l.watch(unix.EPOLL_CTL_DEL, c.fd, 0)
+		c.End()
+		c.Close()
+	}
+}
+
+func (l *loop) run() {
+	for {
+		if l.closing.Load() {
+			if l.admit(); len(l.conns) == 0 {
+				return
+			}
+		}
+		if len(l.events) <= len(l.conns) {
+			l.events = make([]unix.EpollEvent, 2*len(l.conns)+64)
+		}
+		timeout := -1
+		if l.awaited.Load() > 0 {
+			timeout = int(tick / time.Millisecond)
+		}
+		looked := time.Now()
+		n, err := unix.EpollWait(l.epoll, l.events, timeout)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
+			panic(os.NewSyscallError("epoll_wait", err)) // only a bug can spoil its arguments
+		}
+		l.round++
+		l.woke = l.clock.now()
+		for _, event := range l.events[:n] {
+			l.handle(event)
+		}
+		if n == 0 {
+			l.quiet = looked.Add(tick)
+		} else if n < len(l.events) {
+			l.quiet = looked
+		}
+		if !l.clock.stepped.IsZero() {
+			l.clockStepped.Store(true)
+		}
+	}
+}
+
+func (l *loop) handle(event unix.EpollEvent) {
+	c := l.conns[event.Fd]
+	if c == nil { // the bell, or a newcomer, which the next round lists again
+		l.admit()
+		return
+	}
+	if c.listed < l.round-1 {
+		c.empty = later(c.empty, l.quiet)
+	}
+	c.listed = l.round
+	if event.Events&unix.EPOLLOUT != 0 {
+		c.flush()
+	}
+	if event.Events&^unix.EPOLLOUT != 0 {
+		l.step(c)
+	}
+}

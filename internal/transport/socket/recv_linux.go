@@ -1,0 +1,35 @@
+package socket
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// inbox holds the arguments of recvmsg, which unix.Recvmsg would allocate on every call.
+type inbox struct {
+	header  unix.Msghdr
+	vector  unix.Iovec
+	control struct {
+		unix.Cmsghdr
+		stamp unix.Timespec
+	}
+}
+
+// receive reads from a socket that never blocks. stamp is the wall-clock time
+// at which the last of the bytes arrived, or 0 if the kernel does not say.
+func (b *inbox) receive(fd int, p []byte) (n int, stamp int64, errno unix.Errno) {
+	b.vector.Base = unsafe.SliceData(p)
+	b.vector.SetLen(len(p))
+	b.header.Iov, b.header.Iovlen = &b.vector, 1
+	b.header.Control = (*byte)(unsafe.Pointer(&b.control))
+	b.header.SetControllen(int(unsafe.Sizeof(b.control)))
+	count, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&b.header)), 0)
+	if errno != 0 {
+		return 0, 0, errno
+	}
+	if b.header.Controllen > 0 && b.control.Level == unix.SOL_SOCKET && b.control.Type == unix.SCM_TIMESTAMPNS {
+		stamp = b.control.stamp.Nano()
+	}
+	return int(count), stamp, 0
+}

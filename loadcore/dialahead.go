@@ -1,0 +1,96 @@
+package loadcore
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+const (
+	// leastLead is how long before its request a connection is dialled, if dials are quick.
+	// It is short because some servers give every idle connection a thread.
+	leastLead = 50 * time.Millisecond
+	// leastDialers stays under the shortest listen backlog in use, Python's 5.
+	leastDialers = 4
+	dialTick     = 10 * time.Millisecond
+	// firstDials bounds Prepare's wait. What is not connected by then is dialled later.
+	firstDials       = 2 * time.Second
+	dialAheadTimeout = 10 * time.Second
+)
+
+// dialFirst connects for the requests that are due at the start.
+func (r *Runner) dialFirst(ctx context.Context) error {
+	limit := time.Now().Add(min(firstDials, r.options.Timeout))
+	for time.Now().Before(limit) && ctx.Err() == nil {
+		short := false
+		for _, t := range r.routes {
+			if t != nil && !t.refused.Load() {
+				short = t.stock(0) || short
+			}
+		}
+		if !short {
+			break
+		}
+		time.Sleep(time.Millisecond)
+	}
+	return context.Cause(ctx)
+}
+
+// dialAhead keeps a connection ready for each request that will soon be due.
+func (r *Runner) dialAhead() {
+	ticker := time.NewTicker(dialTick)
+	defer ticker.Stop()
+	for {
+		elapsed := max(time.Since(r.timing.Due(0)), 0)
+		for _, t := range r.routes {
+			if t != nil {
+				t.stock(elapsed)
+			}
+		}
+		select {
+		case <-r.sending.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// stock closes the connections that are not needed and dials those that are. It reports whether any are lacking.
+func (t *route) stock(elapsed time.Duration) (short bool) {
+	setup := time.Duration(t.setup.Load())
+	due, _ := slices.BinarySearch(t.offsets, elapsed+leastLead+4*setup)
+	wanted := due - int(t.taken.Load())
+	if vacancies := t.runner.vacancies; vacancies != nil {
+		wanted = min(wanted, len(vacancies)+min(cap(vacancies), 2))
+	}
+	expired, ready := t.idle.Trim(wanted, time.Now())
+	for _, l := range expired {
+		l.retire()
+	}
+	busy := int(t.dialers.Load())
+	lacking := wanted - ready - busy
+	if t.refused.Load() { // until a request's own dial succeeds
+		lacking = 0
+	}
+	t.owed.Store(int64(lacking))
+	// A distant server needs more dials under way for the same rate.
+	dialers := leastDialers + min(int(time.Duration(t.roundTrip.Load())/(250*time.Microsecond)), 256)
+	for range min(lacking, dialers-busy) {
+		t.dialers.Add(1)
+		t.runner.background.Go(t.dialOwed)
+	}
+	return ready < wanted
+}
+
+func (t *route) dialOwed() {
+	defer t.dialers.Add(-1)
+	for t.owed.Add(-1) >= 0 {
+		ctx, cancel := context.WithTimeout(t.runner.sending, dialAheadTimeout)
+		l, _, err := t.dial(ctx)
+		cancel()
+		if err != nil {
+			return
+		}
+		l.rest(false)
+	}
+}

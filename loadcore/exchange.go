@@ -1,0 +1,69 @@
+package loadcore
+
+import (
+	"time"
+)
+
+// exchange is one request on its way to becoming a record. One goroutine has it at a time.
+type exchange struct {
+	record    Record
+	request   []byte
+	route     *route
+	holdsSlot bool
+
+	due time.Time // when it was scheduled, on this host's clock
+	// sent is when it was written, less any wait for the server to accept the
+	// connection: that wait belongs to its latency, not to our delay.
+	sent time.Time
+	// dialled says that its connection was made for it, so that a close is the server's answer.
+	dialled bool
+}
+
+// offset places an instant on the trial's scale.
+func (x *exchange) offset(at time.Time) time.Duration { return x.record.Scheduled + at.Sub(x.due) }
+
+// markSent starts the clocks, or moves the send when a dead connection made us repeat it.
+func (x *exchange) markSent(at time.Time) {
+	r := &x.record
+	unpaced := x.route.runner.options.Unpaced && r.Phase != Probe
+	if x.sent.IsZero() {
+		r.SendLag = at.Sub(x.due) - r.SlotWait
+		if unpaced {
+			r.Start = x.offset(at)
+			// A burst has no instants to miss. A free slot that we left empty is still our delay.
+			if r.SlotWait == 0 {
+				r.SendLag = 0
+			}
+		}
+	} else {
+		r.SendLag += at.Sub(x.sent)
+	}
+	x.sent, r.Sent = at, x.offset(at)
+}
+
+func (x *exchange) deadline() time.Time { return x.sent.Add(x.route.runner.options.Timeout) }
+
+// fail records a failure at the given time. One past the deadline is a timeout, whatever it looked like.
+func (x *exchange) fail(outcome Outcome, message string, at time.Time) {
+	if deadline := x.deadline(); !at.Before(deadline) {
+		outcome, at = Timeout, deadline
+		message = "no end within the request timeout of " + x.route.runner.options.Timeout.String()
+	}
+	x.record.Outcome, x.record.Error = outcome, x.route.secrets.Clean(message)
+	x.record.Ended = max(x.offset(at), x.record.Sent)
+}
+
+// finish hands the record over, and frees the concurrency slot as of the given time.
+func (x *exchange) finish(freed time.Time) {
+	r := x.route.runner
+	x.request = nil
+	r.inFlight.Add(-1)
+	if x.holdsSlot {
+		r.vacancies <- freed
+	}
+	if last := x.record.Phase != Probe && r.loadLeft.Add(-1) == 0; last || x.holdsSlot {
+		r.alarm.Ring()
+	}
+	r.outbox.put(&x.record)
+	r.requests.Done()
+}

@@ -1,0 +1,42 @@
+// Package pace lets one goroutine keep deadlines more closely than the
+// runtime's timers do. It knows nothing of what is due.
+package pace
+
+import (
+	"runtime"
+	"sync"
+)
+
+// procs mirrors GOMAXPROCS, which belongs to the process and so to all its runners.
+var procs struct {
+	sync.Mutex
+	own, reserved int
+}
+
+// Cores is the number of cores that the process may use, whatever is reserved.
+func Cores() int {
+	procs.Lock()
+	defer procs.Unlock()
+	if procs.reserved > 0 {
+		return procs.own
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// Reserve adds n to GOMAXPROCS until release is called. A goroutine that wakes
+// from a system call needs a free P; on one core it would otherwise queue
+// behind whatever else the process is doing.
+func Reserve(n int) (release func()) {
+	adjust(n)
+	return sync.OnceFunc(func() { adjust(-n) })
+}
+
+func adjust(n int) {
+	procs.Lock()
+	defer procs.Unlock()
+	if procs.reserved == 0 {
+		procs.own = runtime.GOMAXPROCS(0)
+	}
+	procs.reserved += n
+	runtime.GOMAXPROCS(procs.own + procs.reserved)
+}

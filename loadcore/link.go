@@ -1,0 +1,112 @@
+package loadcore
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/loadline/loadline/internal/transport/http1"
+	"github.com/loadline/loadline/internal/transport/socket"
+)
+
+// drainTimeout is how long the end of a body may trail the end of its stream.
+const drainTimeout = time.Second
+
+// link is one connection and its reader, which also watches it while it is idle.
+type link struct {
+	route  *route
+	conn   *http1.Conn
+	stream stream
+	gone   bool // guarded by route.mu
+
+	mu        sync.Mutex // guards the rest; held while a request is written
+	exchange  *exchange
+	watchdog  *time.Timer
+	idleSince time.Time
+	used      bool
+	dead      bool // it takes no more requests
+}
+
+// send writes x, unless the connection has ended. waited is how long x waited for the server to accept it.
+func (l *link) send(x *exchange, waited time.Duration) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.dead {
+		return false
+	}
+	l.exchange = x
+	if x.record.Connect = 0; !l.used {
+		x.record.Connect = l.conn.Setup
+	}
+	now := time.Now()
+	l.conn.Send(x.request, now)
+	x.markSent(now.Add(-waited))
+	if timeout := l.route.runner.options.Timeout - waited; l.watchdog == nil {
+		l.watchdog = time.AfterFunc(timeout, l.retire)
+	} else {
+		l.watchdog.Reset(timeout)
+	}
+	return true
+}
+
+// rest offers the connection to the next request.
+func (l *link) rest(used bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.dead {
+		l.used, l.idleSince = used, time.Now()
+		l.route.idle.Put(l, used, l.idleSince)
+	}
+}
+
+// retire ends the connection from our side.
+func (l *link) retire() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.dead = true
+	l.conn.Socket.Interrupt()
+}
+
+func (l *link) serve() {
+	for l.serveOne() {
+		l.rest(true)
+	}
+	l.mu.Lock()
+	if l.dead = true; l.watchdog != nil {
+		l.watchdog.Stop()
+	}
+	l.mu.Unlock()
+	l.route.forget(l)
+}
+
+// serveOne waits for a reply and records it. It reports whether the connection can be used again.
+func (l *link) serveOne() bool {
+	err := l.conn.Await()
+	l.mu.Lock()
+	x, used, idleSince := l.exchange, l.used, l.idleSince
+	l.exchange, l.dead = nil, l.dead || x == nil
+	l.mu.Unlock()
+
+	sock := l.conn.Socket
+	if x == nil || err != nil && !x.dialled {
+		if !errors.Is(err, socket.ErrInterrupted) {
+			l.route.idle.Dropped(l, used, time.Since(idleSince))
+			if x != nil && sock.Unseen(err) {
+				l.route.sendDialled(x)
+				return false
+			}
+		}
+		if x == nil {
+			return false
+		}
+	}
+	answer, ended := l.stream.read(x, l.conn, err)
+	writeLag, flushed := sock.End()
+	x.record.SendLag += writeLag
+	x.finish(ended)
+	if answer == nil || !flushed {
+		return false
+	}
+	l.watchdog.Reset(drainTimeout)
+	return answer.Reusable() && l.watchdog.Stop()
+}

@@ -1,0 +1,121 @@
+package loadcore
+
+import (
+	"slices"
+	"time"
+)
+
+// longestSleep bounds a sleep, so that the pacer follows a clock that is being steered.
+const longestSleep = 50 * time.Millisecond
+
+// pacer sends each request at its instant. It waits for nothing but the clock.
+type pacer struct {
+	*Runner
+	batch   []*exchange
+	fed     int // requests taken from the feed
+	drained bool
+	waiting []*exchange // due, and without a concurrency slot
+	probes  int         // the position of the last probe, plus one
+}
+
+func (p *pacer) run() {
+	for i, slot := range slices.Backward(p.options.Slots) {
+		if slot.Phase == Probe {
+			p.probes = i + 1
+			break
+		}
+	}
+	for p.sending.Err() == nil && (!p.drained || len(p.waiting) > 0) && p.loadLeft.Load() > 0 {
+		if wake := p.step(); !wake.IsZero() {
+			p.alarm.Sleep(wake)
+		}
+	}
+	p.recordUnsent()
+}
+
+// step does one thing that is due, or else returns when to look again.
+func (p *pacer) step() (wake time.Time) {
+	if len(p.waiting) > 0 && len(p.vacancies) > 0 {
+		x := p.waiting[0]
+		p.waiting[0], p.waiting = nil, p.waiting[1:]
+		p.send(x, <-p.vacancies)
+		return time.Time{}
+	}
+	now := time.Now()
+	wake = now.Add(longestSleep)
+	// Requests queue in the feed, which bounds their memory, unless a probe behind them must get past.
+	if len(p.waiting) > 0 && p.fed >= p.probes {
+		return wake
+	}
+	x := p.peek()
+	if x == nil {
+		if p.drained && len(p.waiting) == 0 {
+			return time.Time{}
+		}
+		return wake
+	}
+	if x.due = p.timing.Due(x.record.Scheduled); x.due.After(wake) {
+		return wake
+	} else if x.due.After(now) {
+		return x.due
+	}
+	p.batch[0], p.batch = nil, p.batch[1:]
+	p.fed++
+	if x.holdsSlot = p.vacancies != nil && x.record.Phase != Probe; x.holdsSlot {
+		p.waiting = append(p.waiting, x)
+	} else {
+		p.send(x, time.Time{})
+	}
+	return time.Time{}
+}
+
+// peek returns the next request, if the feed has it ready.
+func (p *pacer) peek() *exchange {
+	for len(p.batch) == 0 && !p.drained {
+		select {
+		case batch, open := <-p.feed.batches:
+			p.batch, p.drained = batch, !open
+		default:
+			p.feed.starved.Store(true)
+			if len(p.feed.batches) == 0 {
+				return nil
+			}
+		}
+	}
+	if p.drained {
+		return nil
+	}
+	return p.batch[0]
+}
+
+// send starts a request whose concurrency slot, if it needs one, became free at vacated.
+func (p *pacer) send(x *exchange, vacated time.Time) {
+	if !p.timing.Allowed() {
+		p.StopSending()
+		p.outbox.put(&x.record)
+		return
+	}
+	x.record.SlotWait = max(vacated.Sub(x.due), 0)
+	p.requests.Add(1)
+	p.inFlight.Add(1)
+	x.route.send(x)
+}
+
+func (p *pacer) recordUnsent() {
+	record := func(batch []*exchange) {
+		for _, x := range batch {
+			x.request = nil
+			p.outbox.put(&x.record)
+		}
+	}
+	record(p.waiting)
+	record(p.batch)
+	p.fed += len(p.batch)
+	for batch := range p.feed.batches {
+		record(batch)
+		p.fed += len(batch)
+	}
+	for _, slot := range p.options.Slots[p.fed:] {
+		p.outbox.put(new(blankRecord(Request{Slot: slot, AskedPrompt: NoCount})))
+	}
+}

@@ -1,0 +1,209 @@
+package loadcore
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/loadline/loadline/internal/transport/socket"
+	"github.com/loadline/loadline/loadcore/internal/pace"
+)
+
+// DefaultTimeout is the request timeout when none is given.
+const DefaultTimeout = 10 * time.Minute
+
+// Options describe one host's share of a trial.
+type Options struct {
+	// Targets are indexed by Slot.Endpoint. One without a URL is unused.
+	Targets []Target
+	// Slots is the whole shard, in the order of its requests. The runner dials ahead by it.
+	Slots []Slot
+	// Timeout limits each request, from its send. 0 means DefaultTimeout.
+	Timeout time.Duration
+	// MaxConcurrency caps the open requests, probes aside. 0 means no cap.
+	MaxConcurrency int
+	// Unpaced starts each latency clock at the actual send, as an unbounded rate demands.
+	Unpaced bool
+	// KeepText fills Record.Text.
+	KeepText bool
+	// RequestIDPrefix, followed by the index, is sent as x-request-id. "" sends none.
+	RequestIDPrefix string
+	// SourceIPs are local addresses to connect from, in turn. Each has its own ephemeral ports.
+	SourceIPs []netip.Addr
+
+	userStamps bool // lets tests run the portable path on Linux
+}
+
+// Timing ties a schedule to this host's clock. Its functions are called concurrently.
+type Timing struct {
+	// Due returns the instant of an offset on the local monotonic clock. Its answers
+	// may drift slowly. If it is nil, the schedule starts when Run is called.
+	Due func(offset time.Duration) time.Time
+	// Allowed, if set, is asked before each send. The first refusal stops the run as StopSending does.
+	Allowed func() bool
+}
+
+// Report is what a run learnt about its own measuring.
+type Report struct {
+	// StampSource is who stamped arrivals: "kernel" or "user".
+	StampSource string
+	// RoundTrips holds the fastest TCP handshake with each target, or 0 if there was none.
+	RoundTrips []time.Duration
+	// ClockStepped says that the wall clock jumped. Any doubt that this left is in ReadLag.
+	ClockStepped bool
+}
+
+// Runner sends one shard, once.
+type Runner struct {
+	options Options
+	timing  Timing
+	poller  socket.Poller
+	routes  []*route // by endpoint; nil where unused
+	alarm   *pace.Alarm
+	feed    *feed
+	outbox  outbox
+	release func()
+
+	// sending ends when the run is stopped, and reading when it is abandoned too.
+	sending, reading context.Context
+	stop, abandon    context.CancelFunc
+
+	// vacancies holds, for each free concurrency slot, when it became free. It is nil without a cap.
+	vacancies   chan time.Time
+	descriptors atomic.Int64 // left for connections
+	inFlight    atomic.Int64
+	loadLeft    atomic.Int64 // requests other than probes that have not ended
+	started     atomic.Bool
+
+	requests   sync.WaitGroup // sent and not yet recorded
+	background sync.WaitGroup // the feed and the dials
+	closing    sync.Once
+}
+
+// Prepare checks that this host can send the shard, then reads its first
+// requests and dials their connections. The requests must come in order of
+// offset; a body is copied before the next is asked for. A server that is down
+// is not an error here: its requests fail. The caller must Close the runner,
+// which raises GOMAXPROCS until then.
+func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, error]) (*Runner, error) {
+	if options.Timeout == 0 {
+		options.Timeout = DefaultTimeout
+	}
+	r := &Runner{options: options, alarm: pace.NewAlarm(), outbox: outbox{filled: make(chan struct{}, 1)}}
+	if err := r.plan(); err != nil {
+		return nil, err
+	}
+	loops := min(pace.Cores(), 1+len(options.Slots)/64)
+	if err := r.checkLimits(loops); err != nil {
+		return nil, err
+	}
+	var err error
+	if options.userStamps {
+		r.poller = socket.NewPortablePoller()
+	} else if r.poller, err = socket.NewPoller(loops); err != nil {
+		return nil, err
+	}
+	r.release = pace.Reserve(1 + loops)
+	r.reading, r.abandon = context.WithCancel(context.WithoutCancel(ctx))
+	r.sending, r.stop = context.WithCancel(r.reading)
+	r.feed = newFeed(r)
+	r.background.Go(func() { r.feed.fill(requests) })
+	if err = r.feed.primed(ctx); err == nil {
+		err = r.dialFirst(ctx)
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Run sends each request at its instant, and returns when all have ended. It
+// emits exactly one record for each, whatever happens; emit owns the record,
+// and may take its time. Cancelling ctx stops the run and is not an error, but
+// requests that were not yet read then get records without a body digest.
+func (r *Runner) Run(ctx context.Context, timing Timing, emit func(Record)) (Report, error) {
+	if r.started.Swap(true) {
+		return Report{}, errors.New("a runner runs only once, and not after Close")
+	}
+	if timing.Due == nil {
+		timing.Due = time.Now().Add
+	}
+	if timing.Allowed == nil {
+		timing.Allowed = func() bool { return true }
+	}
+	r.timing = timing
+	cancel := func() { r.abandon(); r.StopSending() }
+	if ctx.Err() != nil {
+		cancel()
+	}
+	defer context.AfterFunc(ctx, cancel)()
+
+	ended := make(chan struct{})
+	var workers sync.WaitGroup
+	workers.Go(func() { r.outbox.deliver(ended, emit) })
+	workers.Go(r.dialAhead)
+	workers.Go(func() {
+		defer close(ended)
+		pace.OwnThread()
+		(&pacer{Runner: r}).run()
+		r.requests.Wait()
+		r.StopSending()
+	})
+	workers.Wait()
+
+	report := Report{RoundTrips: make([]time.Duration, len(r.routes))}
+	report.StampSource, report.ClockStepped = r.poller.Stamps()
+	for i, route := range r.routes {
+		if route != nil {
+			report.RoundTrips[i] = time.Duration(route.roundTrip.Load())
+		}
+	}
+	return report, r.feed.err
+}
+
+// StopSending cancels the open streams. Requests not yet sent become NotSent.
+func (r *Runner) StopSending() {
+	r.stop()
+	r.alarm.Ring()
+	for _, route := range r.routes {
+		if route != nil {
+			route.interruptAll()
+		}
+	}
+}
+
+// InFlight is the number of requests that have been sent and have not ended.
+func (r *Runner) InFlight() int { return int(r.inFlight.Load()) }
+
+// Close frees the runner's connections and threads. Call it after Run has returned, or in its place.
+func (r *Runner) Close() {
+	r.closing.Do(func() {
+		r.started.Store(true)
+		r.abandon()
+		r.StopSending()
+		r.background.Wait()
+		r.poller.Close()
+		r.release()
+	})
+}
+
+// Send sends one request now, as a Runner would, and keeps its text. The clock starts at the send.
+func Send(ctx context.Context, target Target, body []byte, timeout time.Duration) Record {
+	request := Request{Slot: Slot{Phase: Window}, Body: body, AskedPrompt: NoCount}
+	record := blankRecord(request)
+	options := Options{Targets: []Target{target}, Slots: []Slot{request.Slot}, Timeout: timeout, Unpaced: true, KeepText: true}
+	r, err := Prepare(ctx, options, func(yield func(Request, error) bool) { yield(request, nil) })
+	if err == nil {
+		defer r.Close()
+		_, err = r.Run(ctx, Timing{}, func(result Record) { record = result })
+	}
+	if err != nil && ctx.Err() == nil {
+		record.Outcome, record.Error = ClientError, err.Error()
+	}
+	return record
+}
