@@ -19,7 +19,7 @@ func carryoverHeadlines(r *analysis.Report, arm string) []page.Headline {
 func carryoverSection(r *analysis.Report) page.Section {
 	table := page.Table{Columns: []page.Column{
 		{Name: "figure", Words: true}, {Name: "first"}, {Name: "repeat"}, {Name: "flushed"},
-		{Group: "repeat less flushed", Name: "difference"}, {Group: "repeat less flushed", Name: "relative"},
+		{Group: "repeat less cold", Name: "difference"}, {Group: "repeat less cold", Name: "relative"}, {Group: "cold", Name: "trial"},
 	}}
 	for _, c := range r.Carryover {
 		band := page.Band{Title: c.Arm, Color: armIndex(r, c.Arm)}
@@ -33,7 +33,7 @@ func carryoverSection(r *analysis.Report) page.Section {
 				difference = "+" + difference
 			}
 			band.Rows = append(band.Rows, cells(figureName(e.Figure), write(e.First), write(e.Repeat), write(e.Flushed),
-				difference, percent("%+.1f", e.Relative)))
+				difference, percent("%+.1f", e.Relative), string(c.Baseline)))
 		}
 		table.Bands = append(table.Bands, band)
 	}

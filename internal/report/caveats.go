@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/page"
@@ -36,20 +37,24 @@ func (m remarks) notes() (notes page.Notes) {
 }
 
 func caveatsSection(r *analysis.Report) page.Section {
-	var all remarks
+	var all, aside remarks
 	if c := r.Comparison; c != nil {
 		all.add(page.Bad, "comparison "+string(c.State), c.Reasons...)
-		all.add(page.Warn, "comparison", c.Warnings...)
-	}
-	for _, arm := range r.Arms {
-		all.add(page.Bad, arm.Name+" "+string(arm.State), arm.Reasons...)
-		all.add(page.Warn, arm.Name, arm.Warnings...)
 	}
 	all.add(page.Warn, "", r.Warnings...)
 	for _, t := range r.SetAside {
-		if t.State != result.Measured {
-			all.add(page.Bad, trialName(r, t)+" "+string(t.State), t.Reasons...)
+		// The top of the report already says why a lone trial does not stand.
+		if t.State != result.Measured && r.Kind == result.Sweep {
+			aside.add(page.Bad, trialName(r, t)+" was "+string(t.State), strings.Join(t.Reasons, "; "))
 		}
 	}
-	return page.Section{Title: "Reasons for doubt", Blocks: []page.Block{all.notes()}}
+	shown := aside.notes()
+	var rest page.Notes
+	if len(shown) > mostSetAside {
+		shown, rest = shown[:mostSetAside], shown[mostSetAside:]
+		all.add(page.Warn, "", count(len(r.SetAside), "attempt")+" did not stand, and are in no figure; the first follow, and --full lists them all")
+	}
+	return page.Section{Title: "Reasons for doubt", Blocks: []page.Block{
+		append(all.notes(), shown...), page.Fold{Title: "More attempts that did not stand", Blocks: []page.Block{rest}},
+	}}
 }

@@ -2,8 +2,10 @@ package report
 
 import (
 	"encoding/csv"
+	"errors"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +15,9 @@ import (
 
 // writeCSV writes a row for each arm and rate. An unknown figure is an empty cell.
 func writeCSV(w io.Writer, sources []Source) error {
+	if slices.ContainsFunc(sources, func(s Source) bool { return foreign(s) != foreign(sources[0]) }) {
+		return errors.New("one table cannot hold both loadline's figures and another client's, which are defined differently; report them apart")
+	}
 	blank := Source{Report: &analysis.Report{Arms: make([]analysis.Arm, 1)}}
 	table := [][]string{csvLine(blank, row{Point: &analysis.Point{}}).names}
 	for _, source := range sources {
@@ -89,6 +94,6 @@ func csvLine(s Source, w row) (line record) {
 	}
 	line.text("labels", strings.Join(labels, "|"))
 	line.text("report_state", string(r.State))
-	line.text("source", s.Path)
+	line.text("source", s.Name())
 	return line
 }

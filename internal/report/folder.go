@@ -14,13 +14,13 @@ import (
 func folderPage(s Source, o Options) page.Page {
 	r := s.Report
 	rate := focusRate(r, o.Rate)
-	blocks := []page.Block{reasons(r), cards(r), verdictOfComparison(r), labels(r)}
+	blocks := []page.Block{reasons(r), gates(s), cards(r), verdictOfComparison(r), labels(r)}
 	blocks = append(blocks, curveBlocks(r)...)
 	blocks = append(blocks,
 		carryoverSection(r),
 		page.Section{Title: "Provenance", Help: "What was measured, on what, and how. Fill in what is missing with --metadata KEY=VALUE or a manifest.",
 			Blocks: []page.Block{provenance(s)}},
-		resultsSection(r, "Latencies in milliseconds, over the pooled requests of all runs, from the instant that each was due."),
+		resultsSection(r),
 		caveatsSection(r),
 		distributionSection(r, rate),
 		timelineSection(r, rate),

@@ -95,7 +95,7 @@ func markText(mark *analysis.Mark) string {
 	if mark.Value == mark.Rate {
 		text = rateText(result.Number(mark.Rate))
 	}
-	if mark.AtLeast {
+	if mark.AtLeast && !mark.Growing {
 		return "≥ " + text
 	}
 	return text

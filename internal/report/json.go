@@ -2,15 +2,145 @@ package report
 
 import (
 	"io"
+	"math"
+	"slices"
 
+	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/report/benchfile"
+	"github.com/loadline/loadline/internal/report/gate"
+	"github.com/loadline/loadline/internal/result"
 )
 
 func writeJSON(w io.Writer, sources []Source) error {
-	data, err := jsonio.Indent(sources[0].Report)
+	document := jsonOf(sources[0])
+	if len(sources) > 1 {
+		several := severalJSON{State: State(sources)}
+		for _, s := range sources {
+			several.Reports = append(several.Reports, jsonOf(s))
+			if !foreign(s) {
+				several.Arms = append(several.Arms, armsJSON(s)...)
+			}
+		}
+		document = several
+	}
+	data, err := jsonio.Indent(document)
 	if err != nil {
 		return err
 	}
 	_, err = w.Write(data)
 	return err
+}
+
+// foreign reports whether another client measured a source.
+func foreign(s Source) bool { return s.files != nil && s.files.Client == benchfile.VLLM }
+
+// State is the gravest among the sources.
+func State(sources []Source) result.State {
+	order := []result.State{result.Measured, result.Blocked, result.Failed, result.Invalid}
+	gravest := 0
+	for _, s := range sources {
+		gravest = max(gravest, slices.Index(order, s.Report.State))
+	}
+	return order[gravest]
+}
+
+// severalJSON keeps "arms" for scripts that read it. Another client's are only in Reports.
+type severalJSON struct {
+	State   result.State `json:"state"`
+	Arms    []armJSON    `json:"arms"`
+	Reports []any        `json:"reports"`
+}
+
+type folderJSON struct {
+	Source string        `json:"source,omitempty"`
+	Head   string        `json:"head,omitempty"`
+	Gates  []gate.Result `json:"gates,omitempty"`
+	*analysis.Report
+}
+
+type filesJSON struct {
+	Client string        `json:"client"`
+	Gates  []gate.Result `json:"gates,omitempty"`
+	result.Verdict
+	Labels      []analysis.Label `json:"labels"`
+	Attainment  float64          `json:"attainment_target"`
+	Denominator string           `json:"denominator"`
+	Arms        []armJSON        `json:"arms"`
+}
+
+// armJSON is the part of an arm that both folders and files have.
+type armJSON struct {
+	Name         string            `json:"name"`
+	Source       string            `json:"source,omitempty"`
+	State        result.State      `json:"state"`
+	PeakGoodput  *float64          `json:"peak_goodput"`
+	PeakRate     *float64          `json:"peak_rate"`
+	CapacityRate *float64          `json:"capacity_rate"`
+	Peak         *analysis.Mark    `json:"peak"`
+	Capacity     *analysis.Mark    `json:"capacity"`
+	Metadata     map[string]string `json:"metadata,omitempty"`
+	Files        []string          `json:"files,omitempty"`
+	Points       []pointJSON       `json:"points"`
+}
+
+type pointJSON struct {
+	Rate            result.Number    `json:"rate"`
+	Runs            int              `json:"runs"`
+	State           result.State     `json:"state"`
+	Offered         int              `json:"offered"`
+	Completed       int              `json:"completed"`
+	Failed          int              `json:"failed"`
+	Goodput         *float64         `json:"goodput"`
+	Throughput      *float64         `json:"throughput"`
+	Attainment      *float64         `json:"attainment"`
+	GoodOfCompleted *float64         `json:"good_of_completed"`
+	GoodputSpread   *analysis.Spread `json:"goodput_spread"`
+	// Worst holds, for result files, each percentile of the run in which it was highest.
+	Worst map[string]float64 `json:"worst_ms,omitempty"`
+}
+
+func jsonOf(s Source) any {
+	r := s.Report
+	if s.files == nil {
+		return folderJSON{s.Path, s.Head, s.Gates, r}
+	}
+	return filesJSON{s.files.Client, s.Gates, r.Verdict, r.Labels, r.Attainment, r.Denominator, armsJSON(s)}
+}
+
+func armsJSON(s Source) (arms []armJSON) {
+	for i, a := range s.Report.Arms {
+		arm := armJSON{
+			Name: a.Name, Source: s.Name(), State: a.State,
+			PeakGoodput: a.PeakGoodput, PeakRate: a.PeakRate, CapacityRate: a.CapacityRate, Peak: a.Peak, Capacity: a.Capacity,
+		}
+		for _, p := range a.Points {
+			point := pointJSON{
+				p.Rate, p.Runs, p.State, p.Offered, p.Completed, p.Failed,
+				p.Goodput, p.Throughput, p.Attainment, p.GoodOfCompleted, p.GoodputSpread, nil,
+			}
+			if s.files != nil {
+				point.Worst = savedPercentiles(&p.Figures)
+			}
+			arm.Points = append(arm.Points, point)
+		}
+		if s.files != nil {
+			arm.Metadata, arm.Files = s.files.Arms[i].Setup, s.files.Arms[i].Files
+		}
+		arms = append(arms, arm)
+	}
+	return arms
+}
+
+func savedPercentiles(f *analysis.Figures) map[string]float64 {
+	saved := map[string]float64{}
+	for _, l := range latencies {
+		median, upper, tail := percentiles(l.of(f))
+		for name, v := range map[string]float64{"_p50": median, "_p90": upper, "_p99": tail} {
+			if !math.IsNaN(v) {
+				saved[string(l.metric)+name] = v
+			}
+		}
+	}
+	return saved
 }

@@ -1,19 +1,44 @@
-// Package report shows results: as text, Markdown, JSON, CSV, HTML or an SVG
-// chart. It chooses what to show and in what words. It computes no figure, and
-// knows nothing of how a run is made.
+// Package report shows results: as text, Markdown, JSON, CSV, HTML, an SVG
+// chart or an HdrHistogram log. It chooses what to show and in what words. It
+// computes no figure, and knows nothing of how a run is made.
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/page"
 )
 
-// Formats lists what Write takes.
-const Formats = "text, markdown, json, csv, html, svg"
+var formats = []string{"text", "markdown", "json", "csv", "html", "svg", "hlog"}
+
+// ChooseFormat checks the format that was asked for, or else takes it from the name of the output file.
+func ChooseFormat(asked, file, chart string) (string, error) {
+	format := asked
+	if format == "" {
+		extension := strings.TrimPrefix(strings.ToLower(filepath.Ext(file)), ".")
+		format = cmp.Or(map[string]string{"md": "markdown", "htm": "html"}[extension], extension)
+		if !slices.Contains(formats, format) {
+			format = cmp.Or(when(chart != "", "svg"), "text")
+		}
+	}
+	if !slices.Contains(formats, format) {
+		return "", unknownFormat(format)
+	}
+	if chart != "" && format != "svg" {
+		return "", fmt.Errorf("--chart chooses the chart of --format svg, not of %s", format)
+	}
+	return format, nil
+}
+
+func unknownFormat(format string) error {
+	return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(formats, ", "))
+}
 
 // Options shape a report without changing any figure. The zero value is a plain one.
 type Options struct {
@@ -31,13 +56,6 @@ type Options struct {
 // Terminal is the layout of a text report.
 func (o Options) Terminal() page.Terminal {
 	return page.Terminal{Color: o.Color, Width: o.Width, Full: o.Full}
-}
-
-// Source is one thing to report on.
-type Source struct {
-	// Path and Head, the hash of its last receipt, are a folder's. They may be empty.
-	Path, Head string
-	Report     *analysis.Report
 }
 
 // Write renders the report of one result folder.
@@ -63,14 +81,20 @@ func WriteAll(w io.Writer, format string, sources []Source, o Options) error {
 		return writeCSV(w, sources)
 	case "svg":
 		return writeSVG(w, sources, o)
+	case "hlog":
+		return writeHlog(w, sources)
 	}
-	return fmt.Errorf("unknown format %q; use one of %s", format, Formats)
+	return unknownFormat(format)
 }
 
 func pages(sources []Source, o Options) []page.Page {
 	all := make([]page.Page, len(sources))
 	for i, source := range sources {
-		all[i] = folderPage(source, o)
+		if source.files != nil {
+			all[i] = filesPage(source)
+		} else {
+			all[i] = folderPage(source, o)
+		}
 	}
 	return all
 }
@@ -86,7 +110,7 @@ func checkRate(sources []Source, rate float64) error {
 			measured, found = append(measured, rateText(r)), found || sameRate(float64(r), rate)
 		}
 		if !found {
-			return fmt.Errorf("--rate %v was not measured in %s; its rates are: %s", rate, source.Path, strings.Join(measured, " "))
+			return fmt.Errorf("--rate %v was not measured in %s; its rates are: %s", rate, source.Name(), strings.Join(measured, " "))
 		}
 	}
 	return nil

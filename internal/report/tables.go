@@ -74,12 +74,17 @@ func grouped(group string, names ...string) (columns []page.Column) {
 	return columns
 }
 
-func resultsSection(r *analysis.Report, latencyHelp string) page.Section {
+func resultsSection(r *analysis.Report) page.Section {
 	section := page.Section{Title: "Results"}
 	if len(measuredRates(r)) == 0 && r.Kind != result.Carryover {
 		return section
 	}
-	section.Help = "± is the 95% interval of the goodput over the runs, and CV its spread. " + latencyHelp
+	if r.Plan == nil { // result files
+		section.Blocks = []page.Block{countsTable(r), latencyTable(r), page.Paragraph{Tone: page.Muted,
+			Text: "Saved percentiles cannot be pooled, so each is that of the run in which it was highest."}, failures(r)}
+		return section
+	}
+	section.Help = "Figures pool the requests of all runs; CV is the spread of the goodput between runs. Latencies run from the instant that each request was due."
 	section.Blocks = []page.Block{countsTable(r), marksLegend(r), latencyTable(r), failures(r), headroom(r), probesTable(r), differences(r),
 		page.Fold{Title: "Tokens and the client's own figures", Blocks: []page.Block{tokensTable(r), clientTable(r)}}}
 	return section
@@ -89,16 +94,16 @@ func countsTable(r *analysis.Report) page.Table {
 	columns := []page.Column{{Name: "runs"}}
 	columns = append(columns, grouped("requests", "offered", "done", "failed")...)
 	columns = append(columns, page.Column{Group: "through-", Name: "put"})
-	columns = append(columns, grouped("goodput", "req/s", "±", "CV")...)
+	columns = append(columns, grouped("goodput", "req/s", "95%", "CV")...)
 	columns = append(columns, grouped("good, of", "done", "offered")...)
 	columns = append(columns, page.Column{Group: r.Denominator, Name: "s"}, page.Column{Name: "state", Words: true})
 	return banded(r, columns, func(w row) []page.Cell {
-		margin, cv := unknown, unknown
+		interval, cv := unknown, unknown
 		if s := w.GoodputSpread; s != nil {
-			margin, cv = figure(s.High-s.Mean), percent("%.1f", s.CV)
+			interval, cv = figure(s.Low)+"–"+figure(s.High), percent("%.1f", s.CV)
 		}
 		line := cells(strconv.Itoa(w.Runs), strconv.Itoa(w.Offered), strconv.Itoa(w.Completed), strconv.Itoa(w.Failed),
-			figure(value(w.Throughput)), figure(value(w.Goodput)), margin, cv,
+			figure(value(w.Throughput)), figure(value(w.Goodput)), interval, cv,
 			Share(w.GoodOfCompleted), Share(w.Attainment), figure(value(w.Seconds)))
 		const failed, goodput, attainment = 3, 5, 9
 		if w.Runs == 0 {

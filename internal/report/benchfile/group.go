@@ -1,0 +1,256 @@
+package benchfile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/stats"
+)
+
+// Set is the results of one client.
+type Set struct {
+	Client string
+	// Report has no plan. A percentile in it is NaN where the files lack it, and else the worst among the runs.
+	Report *analysis.Report
+	// Arms are in the order of Report.Arms.
+	Arms []Arm
+}
+
+// Arm says which results make up a curve.
+type Arm struct {
+	// Setup holds the settings and metadata on which all its results agree.
+	Setup map[string]string
+	Files []string
+	Dates []string
+}
+
+// Options choose how results are grouped.
+type Options struct {
+	// GroupBy names the metadata that tell arms apart. If it is empty, all do but those that count runs or repeat the rate.
+	GroupBy    []string
+	Attainment float64
+}
+
+var (
+	// settings shape the load or its scoring, so results that differ in one are never pooled.
+	settings = []string{"model_id", "backend", "burstiness", "max_concurrency", "ramp_up_strategy", "ramp_up_start_rps", "ramp_up_end_rps", "objectives"}
+	counters = []string{"run", "run_id", "run_number", "repeat", "trial", "seed", "rate", "qps", "rps"}
+)
+
+// Group makes a set for each client among the runs. Runs of one arm at one rate are its repeats.
+func Group(runs []*Run, o Options) (sets []*Set, err error) {
+	for _, key := range o.GroupBy {
+		if !slices.ContainsFunc(runs, func(r *Run) bool { return r.setup[key] != "" }) {
+			return nil, fmt.Errorf("--group-by %s: no file has such metadata", key)
+		}
+	}
+	for _, client := range []string{Loadline, VLLM} {
+		if own := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.client != client }); len(own) > 0 {
+			sets = append(sets, newSet(own, o))
+		}
+	}
+	return sets, nil
+}
+
+func newSet(runs []*Run, o Options) *Set {
+	r := &analysis.Report{
+		Kind: result.Sweep, Verdict: result.Verdict{State: result.Measured},
+		Attainment: cmp.Or(o.Attainment, analysis.DefaultAttainment), Denominator: "duration",
+	}
+	s := &Set{Client: runs[0].client, Report: r}
+	keys := differingKeys(runs, o.GroupBy)
+	arms, seen := map[string][]*Run{}, map[[32]byte]string{}
+	for _, run := range runs {
+		if first, ok := seen[run.digest]; ok {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s repeats %s, so it is counted once", run.name, first))
+			continue
+		}
+		seen[run.digest] = run.name
+		name := armName(run, keys)
+		arms[name] = append(arms[name], run)
+	}
+	for _, name := range slices.Sorted(maps.Keys(arms)) {
+		s.addArm(name, arms[name])
+	}
+	s.conclude(runs)
+	return s
+}
+
+// differingKeys lists the keys that tell these runs' arms apart.
+func differingKeys(runs []*Run, groupBy []string) []string {
+	differing := map[string]bool{}
+	for _, run := range runs {
+		for key, value := range run.setup {
+			counts := slices.Contains(groupBy, key) || len(groupBy) == 0 && !slices.Contains(counters, strings.ToLower(key))
+			if _, known := differing[key]; !known && (counts || slices.Contains(settings, key)) {
+				differing[key] = slices.ContainsFunc(runs, func(other *Run) bool { return other.setup[key] != value })
+			}
+		}
+	}
+	maps.DeleteFunc(differing, func(_ string, differs bool) bool { return !differs })
+	return slices.Sorted(maps.Keys(differing))
+}
+
+func armName(run *Run, keys []string) string {
+	if len(keys) == 0 {
+		return cmp.Or(run.setup["engine"], run.setup["model_id"], "results")
+	}
+	if len(keys) == 1 && (keys[0] == "engine" || keys[0] == "label") && run.setup[keys[0]] != "" {
+		return run.setup[keys[0]]
+	}
+	var parts []string
+	for _, key := range keys {
+		parts = append(parts, key+"="+cmp.Or(run.setup[key], "(none)"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s *Set) addArm(name string, runs []*Run) {
+	r := s.Report
+	arm := analysis.Arm{Name: name, Verdict: result.Verdict{State: runs[0].state}}
+	about := Arm{Setup: maps.Clone(runs[0].setup)}
+	byRate := map[result.Number][]*Run{}
+	for _, run := range runs {
+		maps.DeleteFunc(about.Setup, func(key, value string) bool { return run.setup[key] != value })
+		about.Files, about.Dates = append(about.Files, run.name), append(about.Dates, run.date)
+		if run.rate > 0 {
+			byRate[run.rate] = append(byRate[run.rate], run)
+		}
+		if run.state == result.Measured {
+			arm.State = result.Measured
+		} else {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s is %s, so it is in no figure: %s", run.name, run.state, strings.Join(run.reasons, "; ")))
+		}
+	}
+	for _, rate := range slices.Sorted(maps.Keys(byRate)) {
+		arm.Points = append(arm.Points, pool(byRate[rate]))
+	}
+	analysis.ReadCurve(&arm, r.Attainment)
+	scored := func(p analysis.Point) bool { return p.Goodput != nil }
+	switch {
+	case arm.State != result.Measured:
+		arm.Reasons = []string{"none of its results stands"}
+	case !slices.ContainsFunc(arm.Points, scored):
+		arm.PeakText = "unknown: the runs had no --goodput, or only some of them had"
+		arm.CapacityText = arm.PeakText
+	case !slices.ContainsFunc(arm.Points, func(p analysis.Point) bool { return scored(p) && !p.Rate.IsInf() }):
+		arm.PeakText = "unknown: only runs at a finite rate make a curve"
+		arm.CapacityText = arm.PeakText
+	case slices.ContainsFunc(arm.Points, func(p analysis.Point) bool { return p.Runs > 0 && !scored(p) }):
+		arm.Warnings = append(arm.Warnings, "a rate at which some run had no --goodput is left out of the curve")
+	}
+	arm.Warnings = append(arm.Warnings, unlikeLengths(runs)...)
+	for _, warning := range arm.Warnings {
+		r.Warnings = append(r.Warnings, name+": "+warning)
+	}
+	r.Arms, s.Arms = append(r.Arms, arm), append(s.Arms, about)
+}
+
+// unlikeLengths is the only sign of different workloads, since the files do not save the lengths that were asked for.
+func unlikeLengths(runs []*Run) (warnings []string) {
+	for i, what := range []string{"prompt", "output"} {
+		var means []float64
+		for _, run := range runs {
+			if total := []*float64{run.input, run.output}[i]; total != nil && run.completed > 0 {
+				means = append(means, *total/float64(run.completed))
+			}
+		}
+		if len(means) > 0 && slices.Max(means) > 1.2*slices.Min(means) {
+			warnings = append(warnings, fmt.Sprintf("the mean %s runs from %.0f to %.0f tokens among its files, so they may be different workloads; report each apart",
+				what, slices.Min(means), slices.Max(means)))
+		}
+	}
+	return warnings
+}
+
+func (s *Set) conclude(runs []*Run) {
+	r := s.Report
+	if !slices.ContainsFunc(r.Arms, func(arm analysis.Arm) bool { return arm.State == result.Measured }) {
+		r.State, r.Reasons = r.Arms[0].State, []string{"no result in these files stands"}
+	}
+	label := func(applies bool, name, meaning string) {
+		if applies {
+			r.Labels = append(r.Labels, analysis.Label{Name: name, Meaning: meaning})
+		}
+	}
+	some := func(is func(*Run) bool) bool { return slices.ContainsFunc(runs, is) }
+	label(s.Client == VLLM, "another client", "vllm bench serve measured these, from the actual send and with its own lateness unchecked; do not set them beside loadline's figures")
+	label(some(func(run *Run) bool { return run.simulated }), analysis.LabelSimulated, "a simulator answered some of these runs")
+	label(true, "no steady state", "each run began with an empty queue and its duration includes the drain, so a short run can pass a rate that a long one would fail")
+	label(some(func(run *Run) bool { return run.rate.IsInf() || run.setup["max_concurrency"] != "" }), analysis.LabelClosedLoop,
+		"some runs had an unbounded rate or a concurrency cap")
+
+	first := runs[0].objectives
+	if !some(func(run *Run) bool { return run.objectives == nil || run.objectives.String() != first.String() }) {
+		r.Objectives = *first
+	} else if s.Client == VLLM && some(func(run *Run) bool { return run.good != nil }) {
+		r.Warnings = append(r.Warnings, "the files do not save their objectives, so it is unchecked that every run had the same")
+	}
+	if len(r.Arms) > 1 {
+		r.Warnings = append(r.Warnings, "nothing shows that the arms got the same requests, so they are not compared")
+	}
+}
+
+// pool makes a point of the runs at one rate. Rates are total requests over total time.
+func pool(runs []*Run) analysis.Point {
+	p := analysis.Point{Rate: runs[0].rate, Verdict: result.Verdict{State: runs[0].state, Reasons: runs[0].reasons}}
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run *Run) bool { return run.state != result.Measured })
+	if len(runs) == 0 {
+		return p
+	}
+	p.Verdict, p.Runs, p.Figures = result.Verdict{State: result.Measured}, len(runs), figures(runs)
+	for i, run := range runs {
+		trial := &analysis.Trial{Trial: result.Trial{Rate: p.Rate, Run: i + 1}, Verdict: p.Verdict, Figures: figures([]*Run{run})}
+		if p.Goodput == nil {
+			trial.Goodput, trial.Attainment = nil, nil
+		}
+		p.Trials = append(p.Trials, trial)
+	}
+	return p
+}
+
+func figures(runs []*Run) (f analysis.Figures) {
+	var seconds, output float64
+	scored, counted, failures := true, true, map[string]int{}
+	for _, run := range runs {
+		f.Offered, f.Completed, seconds = f.Offered+run.offered, f.Completed+run.completed, seconds+run.duration
+		f.Good, scored = f.Good+*cmp.Or(run.good, new(0)), scored && run.good != nil
+		output, counted = output+*cmp.Or(run.output, new(0.0)), counted && run.output != nil
+		for kind, n := range run.failures {
+			failures[kind] += n
+		}
+	}
+	f.Failed, f.Seconds, f.Throughput = f.Offered-f.Completed, new(seconds/float64(len(runs))), new(float64(f.Completed)/seconds)
+	for _, kind := range slices.Sorted(maps.Keys(failures)) {
+		f.Failures = append(f.Failures, analysis.Failure{Kind: kind, Count: failures[kind]})
+	}
+	if counted {
+		f.OutputThroughput = new(output / seconds)
+	}
+	if scored {
+		f.Goodput, f.Attainment = new(float64(f.Good)/seconds), new(float64(f.Good)/float64(f.Offered))
+	}
+	if scored && f.Completed > 0 {
+		f.GoodOfCompleted = new(float64(f.Good) / float64(f.Completed))
+	}
+	f.TTFT, f.TPOT, f.ITL, f.E2EL = worst(runs, stats.TTFT), worst(runs, stats.TPOT), worst(runs, stats.ITL), worst(runs, stats.E2EL)
+	return f
+}
+
+// worst bounds the pooled percentiles from above. Their mean would be no percentile at all.
+func worst(runs []*Run, metric stats.Metric) *analysis.Distribution {
+	var w analysis.Distribution
+	for _, run := range runs {
+		d, ok := run.latencies[metric]
+		if !ok {
+			return nil
+		}
+		w.P50, w.P90, w.P99 = max(w.P50, d.P50), max(w.P90, d.P90), max(w.P99, d.P99) // NaN wins
+	}
+	return &w
+}

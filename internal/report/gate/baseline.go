@@ -1,0 +1,123 @@
+package gate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/result"
+)
+
+// against looks for a resolved drop in goodput at any rate of the baseline.
+func (g Gate) against(r *analysis.Report, arm *analysis.Arm, baseline *analysis.Report) (met bool, detail string, err error) {
+	if err := alike(r, baseline); err != nil {
+		return false, "", err
+	}
+	at := slices.IndexFunc(baseline.Arms, func(old analysis.Arm) bool { return old.Name == arm.Name })
+	if len(r.Arms) == 1 && len(baseline.Arms) == 1 {
+		at = 0
+	}
+	if at < 0 {
+		return false, "", fmt.Errorf("the baseline has no arm named %s", arm.Name)
+	}
+	var drops []string
+	blindest, anyGood := 0.0, false
+	for _, old := range baseline.Arms[at].Points {
+		i := slices.IndexFunc(arm.Points, func(p analysis.Point) bool { return p.Rate == old.Rate })
+		if i < 0 {
+			return false, "", fmt.Errorf("%s was not measured at the baseline's %v/s; sweep the same --rates", arm.Name, old.Rate)
+		}
+		d := analysis.Differ(&old, &arm.Points[i])
+		if d.Detectable == nil {
+			return false, "", errors.New("one run cannot show that a drop is significant; sweep both with --runs 3 or more")
+		}
+		if err := sameWork(&old, &arm.Points[i]); err != nil {
+			return false, "", err
+		}
+		if d.Resolved && d.Relative != nil && *d.Relative < -g.limit {
+			drops = append(drops, fmt.Sprintf("by %.3g/s (%.1f%%) at %v/s", -d.Mean, -100**d.Relative, d.Rate))
+		}
+		blindest, anyGood = max(blindest, *d.Detectable), anyGood || old.Good > 0
+	}
+	switch {
+	case !anyGood:
+		return false, "", errors.New("no request of the baseline was good, so nothing could drop; choose lower rates or looser objectives")
+	case len(drops) > 0:
+		return false, "goodput fell " + strings.Join(drops, ", "), nil
+	}
+	return true, fmt.Sprintf("no significant drop past the limit; at the noisiest rate these runs could miss one of %.3g/s", blindest), nil
+}
+
+// alike refuses a baseline that was offered another load, or scored another way.
+func alike(r, baseline *analysis.Report) error {
+	if r.Plan == nil {
+		return errors.New("result files do not record their workload; a baseline needs two result folders")
+	}
+	if baseline.State != result.Measured || len(baseline.Missing) > 0 {
+		return fmt.Errorf("the baseline is unfinished or does not stand (%s); see its own report", baseline.State)
+	}
+	now, then := conditions(r), conditions(baseline)
+	keys := maps.Clone(now)
+	maps.Copy(keys, then)
+	var differences []string
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if now[key] != then[key] {
+			differences = append(differences, fmt.Sprintf("%s is %s here and %s there", key, cmp.Or(now[key], "unset"), cmp.Or(then[key], "unset")))
+		}
+	}
+	switch {
+	case len(differences) == 1 && now["objectives"] != then["objectives"]:
+		return fmt.Errorf("the baseline is not comparable: %s; pass --goodput to score both alike", differences[0])
+	case len(differences) > 0:
+		return fmt.Errorf("the baseline is not comparable: %s; measure with the baseline's settings", strings.Join(differences, "; "))
+	}
+	return nil
+}
+
+// conditions lists what must be equal in two runs. It takes the whole of the
+// workload and the load, less what may differ, so that a new setting counts unasked.
+func conditions(r *analysis.Report) map[string]string {
+	p := r.Plan
+	all := map[string]string{
+		"kind": string(p.Kind), "objectives": r.Objectives.String(), "flush": p.Protocol.Flush, "omitted fields": strings.Join(p.Fit.Omit, " "),
+		"simulated": fmt.Sprint(slices.ContainsFunc(r.Labels, func(l analysis.Label) bool { return l.Name == analysis.LabelSimulated })),
+	}
+	for _, part := range []any{p.Workload, p.Load} {
+		var members map[string]jsontext.Value
+		data, _ := jsonio.Marshal(part) // both were read from JSON
+		_ = jsonio.Unmarshal(data, &members)
+		for key, value := range members {
+			all[key] = string(value)
+		}
+	}
+	for _, key := range []string{"seed", "rates", "runs", "path"} {
+		delete(all, key)
+	}
+	all["route"] = p.Load.Path
+	return all
+}
+
+// sameWork catches an engine that seems as fast only because it now writes less.
+func sameWork(old, now *analysis.Point) error {
+	if old.OutputTokens == nil || now.OutputTokens == nil || old.Failed+now.Failed > 0 {
+		return nil
+	}
+	before, after := float64(*old.OutputTokens)/float64(old.Completed), float64(*now.OutputTokens)/float64(now.Completed)
+	tolerance := 0.02
+	if !slices.EqualFunc(old.Trials, now.Trials, func(a, b *analysis.Trial) bool { return a.WorkloadSHA256 == b.WorkloadSHA256 }) {
+		// Other draws of one workload differ by chance: allow four standard errors at a CV of 1.
+		tolerance += 4 * math.Sqrt(1/float64(old.Completed)+1/float64(now.Completed))
+	}
+	if math.Abs(after-before) > tolerance*before {
+		return fmt.Errorf("the baseline is not comparable: at %v/s a reply has %.1f tokens here and %.1f there; make both engines honour ignore_eos", old.Rate, after, before)
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+// Package gate decides whether a report meets what --require asks. A gate that
+// the evidence cannot decide is an error, never a pass. It reads no file.
+package gate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/result"
+)
+
+// The names of gates.
+const (
+	goodput    = "goodput"
+	capacity   = "capacity"
+	attainment = "attainment"
+	noDrop     = "no-drop"
+)
+
+// Gate is one requirement, which every arm must meet.
+type Gate struct {
+	name string
+	// limit is the least figure, or for no-drop the share of the baseline's goodput that may be lost.
+	limit float64
+	text  string
+}
+
+// Result is one gate's answer for one arm.
+type Result struct {
+	Gate   string `json:"gate"`
+	Arm    string `json:"arm"`
+	Met    bool   `json:"met"`
+	Detail string `json:"detail"`
+}
+
+// Parse reads gates such as "goodput:20". A baseline and no-drop need each other.
+func Parse(texts []string, haveBaseline bool) (gates []Gate, err error) {
+	for _, text := range texts {
+		name, limit, _ := strings.Cut(text, ":")
+		g := Gate{name: name, text: text}
+		digits, isPercent := strings.CutSuffix(limit, "%")
+		if g.limit, err = strconv.ParseFloat(digits, 64); isPercent {
+			g.limit /= 100
+		}
+		number := err == nil && g.limit > 0 && !math.IsInf(g.limit, 0)
+		switch name {
+		case goodput, capacity:
+			if !number || isPercent {
+				return nil, fmt.Errorf("--require %s needs requests a second above 0, as in %s:20", text, name)
+			}
+		case attainment:
+			if !number || g.limit > 1 {
+				return nil, fmt.Errorf("--require %s needs a share, as in attainment:0.95 or attainment:95%%", text)
+			}
+		case noDrop:
+			if text != noDrop && (!number || !isPercent || g.limit >= 1) {
+				return nil, fmt.Errorf("--require %s: write no-drop, or no-drop:5%% to allow a drop of that size", text)
+			}
+		default:
+			return nil, fmt.Errorf("unknown gate %q; use goodput:RATE, capacity:RATE, attainment:SHARE or no-drop", text)
+		}
+		gates = append(gates, g)
+	}
+	if slices.ContainsFunc(gates, func(g Gate) bool { return g.name == noDrop }) != haveBaseline {
+		return nil, errors.New("--require no-drop and --baseline DIR go together; give both")
+	}
+	return gates, nil
+}
+
+// Check answers each gate for each arm. The baseline may be nil if no gate needs it.
+func Check(gates []Gate, r, baseline *analysis.Report) (results []Result, err error) {
+	if len(gates) == 0 {
+		return nil, nil
+	}
+	if err := decidable(r); err != nil {
+		return nil, err
+	}
+	for _, g := range gates {
+		for i := range r.Arms {
+			arm := &r.Arms[i]
+			answer := Result{Gate: g.text, Arm: arm.Name}
+			if g.name == noDrop {
+				answer.Met, answer.Detail, err = g.against(r, arm, baseline)
+			} else {
+				answer.Met, answer.Detail, err = g.least(r, arm)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("--require %s cannot be decided: %w", g.text, err)
+			}
+			results = append(results, answer)
+		}
+	}
+	return results, nil
+}
+
+func decidable(r *analysis.Report) error {
+	switch {
+	case r.State != result.Measured:
+		return result.Errorf(r.State, "no gate was checked, since the figures do not stand")
+	case r.Kind == result.Carryover:
+		return errors.New("--require needs a sweep or a bench run, not a carry-over")
+	case len(r.Missing) > 0:
+		return errors.New("no gate was checked, since the sweep is unfinished; run it again with the same --out")
+	}
+	return nil
+}
+
+func (g Gate) least(r *analysis.Report, arm *analysis.Arm) (met bool, detail string, err error) {
+	scored := slices.DeleteFunc(slices.Clone(arm.Points), func(p analysis.Point) bool { return p.Goodput == nil || p.Attainment == nil })
+	if len(scored) == 0 {
+		return false, "", fmt.Errorf("%s has no goodput; measure it with --goodput", arm.Name)
+	}
+	switch g.name {
+	case capacity:
+		if r.Kind != result.Sweep {
+			return false, "", errors.New("one load point has no capacity; require goodput or attainment, or run a sweep")
+		}
+		return arm.Capacity != nil && arm.Capacity.Value >= g.limit, "capacity: " + arm.CapacityText, nil
+	case attainment:
+		worst := slices.MinFunc(scored, func(a, b analysis.Point) int { return cmp.Compare(*a.Attainment, *b.Attainment) })
+		return *worst.Attainment >= g.limit-1e-12, fmt.Sprintf("%d good of %d offered at %v/s, the worst rate", worst.Good, worst.Offered, worst.Rate), nil
+	}
+	// Goodput that rests on a growing queue would not last.
+	steady := slices.DeleteFunc(scored, func(p analysis.Point) bool { return p.Growing })
+	if len(steady) == 0 {
+		return false, "the queue was still growing at every rate, so no goodput was sustained", nil
+	}
+	best := slices.MaxFunc(steady, func(a, b analysis.Point) int { return cmp.Compare(*a.Goodput, *b.Goodput) })
+	return *best.Goodput >= g.limit, fmt.Sprintf("the best goodput without a growing queue is %.6g/s, at %v/s offered", *best.Goodput, best.Rate), nil
+}

@@ -1,0 +1,55 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report/gate"
+	"github.com/loadline/loadline/internal/report/page"
+)
+
+// Require fills in each source's gates, and says in a line each which were missed.
+// The baseline, a result folder or "", is scored like the sources.
+func Require(sources []Source, required []gate.Gate, baseline string, scoring analysis.Options) (missed []string, err error) {
+	var old Source
+	if baseline != "" {
+		if old, err = OpenFolder(baseline, scoring); err != nil {
+			return nil, fmt.Errorf("--baseline: %w", err)
+		}
+	}
+	var problems []error
+	for i := range sources {
+		s := &sources[i]
+		if s.Gates, err = gate.Check(required, s.Report, old.Report); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", s.Name(), err))
+		}
+		for _, answer := range s.Gates {
+			if !answer.Met {
+				missed = append(missed, fmt.Sprintf("%s MISSED %s: %s", answer.Arm, answer.Gate, answer.Detail))
+			}
+		}
+	}
+	return missed, errors.Join(problems...)
+}
+
+// Faults says in a line each why sources do not stand.
+func Faults(sources []Source) (lines []string) {
+	for _, s := range sources {
+		for _, reason := range s.Report.Reasons {
+			lines = append(lines, fmt.Sprintf("%s: %s: %s", s.Report.State, s.Name(), reason))
+		}
+	}
+	return lines
+}
+
+func gates(s Source) (notes page.Notes) {
+	for _, answer := range s.Gates {
+		about := page.Cell{Text: "met " + answer.Gate, Tone: page.Good}
+		if !answer.Met {
+			about = page.Cell{Text: "MISSED " + answer.Gate, Tone: page.Bad}
+		}
+		notes = append(notes, page.Note{About: about, Text: answer.Arm + ": " + answer.Detail})
+	}
+	return notes
+}
