@@ -62,7 +62,11 @@ func (s *survey) dialect() (Dialect, error) {
 	all := table()
 	for _, model := range s.models() {
 		for _, d := range all {
-			if d.owner != "" && model["owned_by"] == d.owner {
+			if d.owner == "" || model["owned_by"] != d.owner {
+				continue
+			}
+			// Transformers gives the publisher of each model on its disk as the owner.
+			if id, _ := model["id"].(string); !strings.HasPrefix(id, d.owner+"/") || !isTransformers(s) {
 				return d, nil
 			}
 		}

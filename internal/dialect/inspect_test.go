@@ -31,6 +31,9 @@ func TestInspectDetectsEachEngineByGETAlone(t *testing.T) {
 			"GET /v1/models": captured(t, "transformers/v1_models_no_cache_dir"), "GET /health": says(200, ok),
 			"GET /openapi.json": says(200, `{"paths":{"/load_model":{},"/v1/responses":{}}}`),
 		}},
+		{"Transformers with a model that vLLM published", "transformers", routes{
+			"GET /v1/models": says(200, `{"data":[{"id":"vllm/m","owned_by":"vllm"}]}`), "GET /health": captured(t, "transformers/health"),
+		}},
 		{"another FastAPI server", Generic, routes{
 			"GET /health": captured(t, "transformers/health"), "GET /openapi.json": says(200, `{"paths":{"/v1/completions":{}}}`),
 		}},

@@ -18,6 +18,8 @@ const (
 	maxExcerpt = 400
 	// distinctive is the length from which a value is unlikely to turn up in a name by chance.
 	distinctive = 8
+	// shortestKey spares placeholders such as "x", whose removal would mangle every word.
+	shortestKey = 4
 )
 
 var (
@@ -62,7 +64,7 @@ func spellings(value string) []string {
 	}
 	var all []string
 	for _, part := range parts {
-		if part == "" {
+		if len(part) < shortestKey {
 			continue
 		}
 		quoted := strconv.Quote(part)
@@ -72,10 +74,17 @@ func spellings(value string) []string {
 	return all
 }
 
+// Redactor returns a function that removes the keys in Header from a server's
+// words. It is safe for concurrent use.
+func (c Client) Redactor() func(text string) string {
+	s := c.secrets()
+	return remover(slices.Concat(s.keys, s.others))
+}
+
 // excerpt makes a server's free text fit to show and to store. Keys go before
 // the text is cut short, so that no head of one is left.
 func (s secrets) excerpt(text string) string {
-	return shorten(remove(text, slices.Concat(s.keys, s.others)))
+	return shorten(remover(slices.Concat(s.keys, s.others))(text))
 }
 
 // value does the same for a name or a setting. A short key such as "test" is
@@ -85,17 +94,17 @@ func (s secrets) value(text string) string {
 		return redacted
 	}
 	long := slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return len(key) < distinctive })
-	return shorten(urlSecrets.ReplaceAllString(remove(text, long), "$1$2"))
+	return shorten(urlSecrets.ReplaceAllString(remover(long)(text), "$1$2"))
 }
 
-// remove replaces each secret in text, the longest first. It reorders secrets.
-func remove(text string, secrets []string) string {
+// remover replaces each secret, the longest first. It reorders secrets.
+func remover(secrets []string) func(string) string {
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, secret := range secrets {
 		pairs = append(pairs, secret, redacted)
 	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return strings.NewReplacer(pairs...).Replace
 }
 
 func shorten(text string) string {

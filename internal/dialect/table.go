@@ -175,8 +175,9 @@ func transformers() Dialect {
 		FlushAdvice: "Transformers Serve has no flush route: restart it between runs",
 		fields: supports(map[Support][]string{
 			FieldHonoured: {"seed", "frequency_penalty"},
-			FieldIgnored:  {"max_completion_tokens", "logprobs", "presence_penalty"},
-			FieldRefused:  {"ignore_eos", "min_tokens", "top_k", "min_p", "repetition_penalty", "use_beam_search"},
+			FieldIgnored:  {"logprobs", "presence_penalty"},
+			// What it does with max_completion_tokens depends on the route and the release.
+			FieldRefused: {"ignore_eos", "min_tokens", "top_k", "min_p", "repetition_penalty", "use_beam_search"},
 		}),
 		recognise: isTransformers,
 		readiness: []string{"/health"},
