@@ -2,46 +2,70 @@ package analysis
 
 import (
 	"math"
+	"time"
 
 	"gonum.org/v1/gonum/stat"
 )
 
-const (
-	trendBlocks = 8
-	// A trend counts if it is this many standard errors from flat...
-	trendSignificance = 3
-	// ...and if the backlog that it adds is this many times the square root of the
-	// number of requests, which is how far a queue wanders by chance.
-	trendSize = 1.25
-)
-
-// growing reports whether latency rose through the windows of these trials of
-// one point, as it does when requests arrive faster than they are served.
-func growing(tallies ...*tally) bool {
-	size, significance := trend(tallies)
-	return size > trendSize && significance > trendSignificance
+// trend is a line through the mean latency of equal blocks of requests. Single
+// requests will not do, since neighbours in a queue are far from independent.
+type trend struct {
+	requests int
+	// slope is in seconds a second. In a queue, it is the share by which arrivals exceed service.
+	slope float64
+	// significance is the slope in standard errors.
+	significance float64
+	// first and last are the mean latencies of the end blocks, in seconds.
+	first, last float64
 }
 
-// trend fits a line to the mean latency of equal blocks of requests. Single
-// requests will not do, since neighbours in a queue are far from independent.
-func trend(tallies []*tally) (size, significance float64) {
+const trendBlocks = 8
+
+// growing reports whether requests arrived faster than they were served in these
+// trials of one point. The backlog that the trend adds must be more than a queue
+// wanders by chance, which is about the square root of the number of requests.
+//
+// The later half of the lead-in counts too: a stable queue has settled by then,
+// and a short window alone cannot tell a slight overload from a busy spell.
+func growing(tallies ...*tally) bool {
+	line := trendOf(tallies, func(t *tally) time.Duration { return t.attempt.WindowStart / 2 })
+	wander := 1.25 * math.Sqrt(float64(line.requests))
+	if burstiness := float64(tallies[0].plan.Load.Burstiness); burstiness > 0 && burstiness < 1 {
+		wander *= math.Sqrt((1 + 1/burstiness) / 2)
+	}
+	return line.significance > 2.5 && line.slope*float64(line.requests) > wander
+}
+
+// drift is the trend within the windows, if it is both clear and large: an engine
+// that is still warming up, or heating up, without a queue to show for it.
+func drift(tallies ...*tally) (line trend, drifting bool) {
+	line = trendOf(tallies, func(t *tally) time.Duration { return t.attempt.WindowStart })
+	low, high := min(line.first, line.last), max(line.first, line.last)
+	return line, math.Abs(line.significance) > 6 && high > 1.5*low+0.005
+}
+
+// trendOf averages the trials block by block, from since to the end of the window.
+func trendOf(tallies []*tally, since func(*tally) time.Duration) trend {
 	var due, latency [trendBlocks]float64
-	requests := 0
+	var line trend
+	trials := 0.0
 	for _, t := range tallies {
 		if t.attempt.Rate.IsInf() || t.plan.Load.Ramp != nil {
-			return 0, 0
+			continue // these loads are not meant to be steady
 		}
 		var rows []*row
-		for r := range rowsOf(window, t) {
+		for i := range t.rows {
+			r := &t.rows[i]
 			// A quick failure says nothing of the queue, but a timeout does.
-			if r.ending == completed || r.ending == timedOut {
+			if (r.ending == completed || r.ending == timedOut) && (r.phase == window || r.phase == leadIn && r.scheduled > since(t)) {
 				rows = append(rows, r)
 			}
 		}
 		if len(rows) < trendBlocks {
 			continue
 		}
-		requests += len(rows)
+		line.requests += len(rows)
+		trials++
 		for b := range trendBlocks {
 			block := rows[b*len(rows)/trendBlocks : (b+1)*len(rows)/trendBlocks]
 			for _, r := range block {
@@ -50,15 +74,12 @@ func trend(tallies []*tally) (size, significance float64) {
 			}
 		}
 	}
-	if requests == 0 {
-		return 0, 0
+	fit := stat.Correlation(due[:], latency[:], nil)
+	if math.IsNaN(fit) {
+		return trend{}
 	}
-	// The slope is the share by which the offered rate exceeds the served rate.
-	_, slope := stat.LinearRegression(due[:], latency[:], nil, false)
-	fit := min(stat.Correlation(due[:], latency[:], nil), 1)
-	wander := 1.0
-	if burstiness := float64(tallies[0].plan.Load.Burstiness); burstiness > 0 && burstiness < 1 {
-		wander = math.Sqrt((1 + 1/burstiness) / 2)
-	}
-	return slope * math.Sqrt(float64(requests)) / wander, fit * math.Sqrt((trendBlocks-2)/(1-fit*fit))
+	_, line.slope = stat.LinearRegression(due[:], latency[:], nil, false)
+	line.significance = fit * math.Sqrt((trendBlocks-2)/max(1-fit*fit, 1e-12))
+	line.first, line.last = latency[0]/trials, latency[trendBlocks-1]/trials
+	return line
 }
