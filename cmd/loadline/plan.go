@@ -1,3 +1,86 @@
 package main
 
-type planCmd struct{}
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/loadline/loadline/internal/forecast"
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+type planCmd struct {
+	Format string `default:"text" enum:"text,json" help:"How to print the plan: ${enum}."`
+
+	Mu      *float64      `group:"Engine" placeholder:"RATE" help:"The engine's throughput when saturated, in requests a second."`
+	Rho     []float64     `group:"Engine" type:"list" default:"0.5,0.7,0.8,0.9,0.95" help:"Offered loads, as shares of --mu."`
+	Latency time.Duration `group:"Engine" placeholder:"DURATION" help:"How long one request takes on the idle engine, such as 2.5s."`
+	SLOTTFT string        `group:"Engine" name:"slo-ttft" placeholder:"MS" help:"Objective for the time to the first token."`
+	SLOTPOT string        `group:"Engine" name:"slo-tpot" placeholder:"MS" help:"Objective for the time of each later token."`
+
+	CV         float64 `group:"Experiment" name:"cv" default:"0.05" help:"Spread of goodput between runs, as a share of its mean."`
+	MDE        float64 `group:"Experiment" name:"mde" default:"0.05" help:"The difference between arms to show, as a share."`
+	Arms       int     `group:"Experiment" default:"1" help:"Engines to measure."`
+	Runs       int     `group:"Experiment" default:"3" help:"Repeats of each point."`
+	NumPrompts int     `group:"Experiment" default:"1000" help:"Requests in each window."`
+
+	Trace      string     `group:"Trace" placeholder:"FILE" help:"Describe a trace's rate, burstiness, lengths and prefix reuse."`
+	TraceFlags traceFlags `group:"Trace" embed:""`
+}
+
+func (*planCmd) Help() string {
+	return `Pure arithmetic: nothing is sent. It gives the time that a queue takes to settle at each load, the least difference that a number of runs can show, and how long the sweep will take.
+
+Example:
+
+  loadline plan --mu 25 --rho 0.9 --cv 0.03 --mde 0.04 --slo-ttft 500 --slo-tpot 50`
+}
+
+func (p *planCmd) Run(_ context.Context, c *console) error {
+	var pairs []string
+	if p.SLOTTFT != "" {
+		pairs = append(pairs, "ttft:"+p.SLOTTFT)
+	}
+	if p.SLOTPOT != "" {
+		pairs = append(pairs, "tpot:"+p.SLOTPOT)
+	}
+	objectives, err := stats.ParseObjectives(pairs)
+	if err != nil {
+		return err
+	}
+	answer, err := forecast.Make(forecast.Question{
+		Mu: p.Mu, Rhos: p.Rho, Latency: p.Latency, CV: p.CV, Effect: p.MDE, Objectives: objectives,
+		Arms: p.Arms, Runs: p.Runs, Requests: p.NumPrompts,
+	})
+	if err != nil {
+		return err
+	}
+	if answer.Trace, err = p.describeTrace(); err != nil {
+		return err
+	}
+	if p.Format == "text" {
+		_, err = io.WriteString(c.stdout, answer.Text())
+		return err
+	}
+	data, err := jsonio.Indent(answer)
+	if err != nil {
+		return err
+	}
+	_, err = c.stdout.Write(data)
+	return err
+}
+
+func (p *planCmd) describeTrace() (*workload.TraceSummary, error) {
+	if p.Trace == "" {
+		return nil, nil
+	}
+	spec := loadcore.Workload{Path: p.Trace}
+	if err := p.TraceFlags.apply(&spec); err != nil {
+		return nil, err
+	}
+	summary, err := workload.DescribeAs(spec)
+	return &summary, err
+}

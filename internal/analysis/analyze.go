@@ -161,21 +161,16 @@ func (b *builder) arm(name string) Arm {
 		arm.Points = append(arm.Points, b.point(name, rate))
 	}
 	var trials []*Trial
-	var unsteady []string
 	for _, p := range arm.Points {
 		if p.State == measured {
 			trials = append(trials, p.Trials...)
 		}
-		if p.Growing && p.Good > 0 {
-			unsteady = append(unsteady, perSecond(p.Rate))
-		}
 	}
 	arm.Warnings = gather(trials)
-	if len(unsteady) > 0 {
-		arm.Warnings = append(arm.Warnings, fmt.Sprintf("the queue was still growing at %s, so those figures are no steady state and a longer run would show worse", listed(unsteady)))
-	}
+	arm.warnOfTrends()
 	if b.plan.Kind == result.Sweep {
 		ReadCurve(&arm, b.plan.Attainment)
+		arm.checkAgainstSaturation(b.plan)
 	} else {
 		for i := range arm.Points {
 			arm.Points[i].summarise(b.plan.Attainment)
@@ -229,6 +224,9 @@ func (b *builder) point(arm string, rate result.Number) Point {
 	p.Warnings = gather(p.Trials)
 	if p.Growing {
 		p.Warnings = append(p.Warnings, "the queue was still growing")
+	} else if line, drifting := drift(tallies...); drifting {
+		p.Drifting = true
+		p.Warnings = append(p.Warnings, fmt.Sprintf("mean latency drifted from %s to %s ms through the window", short(1000*line.first), short(1000*line.last)))
 	}
 	if p.Runs < runs {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("only %d of %d runs stand", p.Runs, runs))

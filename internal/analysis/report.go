@@ -117,6 +117,8 @@ type Point struct {
 	// Growing says that the queue was still growing. Passes says that the attainment was met in a steady state.
 	Growing bool `json:"queue_growing"`
 	Passes  bool `json:"passes"`
+	// Drifting says that latency moved one way through the window, though no queue grew.
+	Drifting bool `json:"latency_drifting"`
 
 	Curves    []Curve        `json:"percentile_curves"`
 	Agents    []AgentPart    `json:"agents"`

@@ -53,18 +53,18 @@ func givenOr(given *int, sized int) int {
 // phasesFor gives the settling time to the lead-in and not to the warm-up,
 // whose queue the drain before the flush throws away.
 func phasesFor(plan *result.Plan, arm result.Sizing, rate float64) Phases {
-	mu, lasts := arm.Throughput, loaded(arm, rate)
+	mu, lasts := arm.Throughput, Loaded(arm, rate)
 	if !(mu > 0) {
 		// The queue may be at its slowest to settle, but a guess should not cost more than the window.
-		settling := min(relaxations*Relaxation(1, nearest), float64(plan.Load.NumPrompts))
+		settling := min(Settling(1, nearest), float64(plan.Load.NumPrompts))
 		return Phases{count(rate * lasts), count(max(settling, 1.5*rate*lasts)), count(rate * lasts)}
 	}
 	rho := heldFromOne(rate / mu)
-	settle := relaxations * Relaxation(mu, rho)
+	settle := Settling(mu, rho)
 	if rho > 1 {
 		// An overloaded queue must outgrow the objective before the window, or early requests pass.
 		outgrow := 2 * patience(plan) / (rho - 1)
-		settle = max(settle, min(outgrow, relaxations*Relaxation(mu, nearest)))
+		settle = max(settle, min(outgrow, Settling(mu, nearest)))
 	}
 	// Far past saturation the backlog keeps the engine full without more arrivals.
 	busy := min(rate, 2*mu)
@@ -84,8 +84,8 @@ func heldFromOne(rho float64) float64 {
 	return max(rho, 1/nearest)
 }
 
-// loaded estimates the seconds that a request runs at rate, its wait aside.
-func loaded(arm result.Sizing, rate float64) float64 {
+// Loaded estimates the seconds that a request runs at rate, its wait aside.
+func Loaded(arm result.Sizing, rate float64) float64 {
 	if !(arm.Throughput > 0) {
 		return 2 * arm.Latency.Seconds()
 	}
@@ -106,7 +106,7 @@ func patience(plan *result.Plan) float64 {
 	return 0
 }
 
-func count(requests float64) int { return max(1, roundUp(min(requests, mostRequests))) }
+func count(requests float64) int { return max(1, RoundUp(min(requests, mostRequests))) }
 
 // changeover is about what the readiness check, the flush, its canaries and the agents' start take.
 const changeover = time.Second
@@ -128,7 +128,7 @@ func TrialTime(plan *result.Plan, arm string, rate float64, requests int) time.D
 		if requests == 0 || !(served > 0) {
 			return 0
 		}
-		return float64(requests)/served + loaded(size, rate)
+		return float64(requests)/served + Loaded(size, rate)
 	}
 	phases := Counts(plan, rate)
 	return changeover + seconds(stretch(phases.Warmup)+stretch(phases.LeadIn+requests+phases.Tail))

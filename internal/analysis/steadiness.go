@@ -1,0 +1,71 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/sizing"
+)
+
+func (a *Arm) warn(format string, args ...any) {
+	a.Warnings = appendNew(a.Warnings, fmt.Sprintf(format, args...))
+}
+
+// warnOfTrends passes over points without goodput, which no trend flatters.
+func (a *Arm) warnOfTrends() {
+	var growing, drifting []string
+	for _, p := range a.Points {
+		switch {
+		case p.Good == 0:
+		case p.Growing:
+			growing = append(growing, perSecond(p.Rate))
+		case p.Drifting:
+			drifting = append(drifting, perSecond(p.Rate))
+		}
+	}
+	if len(growing) > 0 {
+		a.warn("the queue was still growing at %s: that is no steady state, and a longer run would show worse", listed(growing))
+	}
+	if len(drifting) > 0 {
+		a.warn("latency was still drifting at %s; warm the engine for longer, or raise --num-prompts", listed(drifting))
+	}
+}
+
+// checkAgainstSaturation uses what only the whole curve tells, the throughput of
+// the saturated engine, to check the points that the peak and the capacity rest on.
+func (a *Arm) checkAgainstSaturation(plan *result.Plan) {
+	saturated := slices.IndexFunc(a.Points, func(p Point) bool { return p.Growing && p.Throughput != nil && *p.Throughput > 0 })
+	lightest := slices.IndexFunc(a.Points, func(p Point) bool { return p.E2EL != nil })
+	if saturated < 0 || lightest < 0 || a.ThroughputPeak == nil {
+		return
+	}
+	// A slight overload grows a queue too slowly for the trend to show.
+	if most := a.ThroughputPeak.Value; a.Capacity != nil && a.Capacity.Value > 1.02*most {
+		a.warn("the capacity of %s is above any throughput that the engine reached (%s/s), so it may not last; raise --num-prompts",
+			perSecond(a.Capacity.Value), short(most))
+	}
+	informed := *plan
+	informed.Protocol = result.Protocol{Sizing: []result.Sizing{{
+		Throughput: *a.Points[saturated].Throughput,
+		Latency:    time.Duration(a.Points[lightest].E2EL.Min * float64(time.Millisecond)),
+	}}}
+	var worst *Trial
+	needed := 0
+	for _, mark := range []*Mark{a.Capacity, a.Peak} {
+		if mark == nil {
+			continue
+		}
+		at := slices.IndexFunc(a.Points, func(p Point) bool { return float64(p.Rate) == mark.Rate })
+		trial, need := a.Points[at].Trials[0], sizing.Counts(&informed, mark.Rate).LeadIn
+		// A third of the lead-in is one relaxation time.
+		if 3*trial.LeadInRequests < need && need > needed {
+			worst, needed = trial, need
+		}
+	}
+	if worst != nil {
+		a.warn("the lead-in of %s at %s is short for an engine that saturates at %s/s, so the queue may not have settled, which flatters the peak and the capacity; use --refill-prompts %d",
+			counted(worst.LeadInRequests, "request"), perSecond(worst.Rate), short(*a.Points[saturated].Throughput), needed)
+	}
+}
