@@ -1,3 +1,77 @@
 package main
 
-type manifestCmd struct{}
+import (
+	"context"
+	"fmt"
+
+	"github.com/loadline/loadline/internal/binding"
+	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/plain"
+)
+
+type manifestCmd struct {
+	Check  manifestCheckCmd  `cmd:"" help:"List every problem of a manifest, or print its digest."`
+	Digest manifestDigestCmd `cmd:"" help:"Print the SHA-256 of files, folders, endpoints or text."`
+}
+
+func (*manifestCmd) Help() string {
+	return `A manifest declares an experiment before it runs. sweep and compare refuse to depart from theirs.
+
+Example:
+
+	loadline manifest check sweep.json`
+}
+
+type manifestCheckCmd struct {
+	File string `arg:"" help:"A manifest for sweep or for compare."`
+}
+
+func (*manifestCheckCmd) Help() string {
+	return `Reads the manifest, and its dataset if it names one. It contacts no server. It exits 2 if there is any problem.
+
+Example:
+
+	loadline manifest check sweep.json`
+}
+
+func (m *manifestCheckCmd) Run(_ context.Context, c *console) error {
+	review, err := binding.ReviewFile(m.File)
+	if err != nil {
+		return err
+	}
+	if review.Problems != nil {
+		fmt.Fprintf(c.stdout, "INVALID  %s\n\n%s\n", plain.Line(m.File), plain.Lines(review.Problems.Error()))
+		return exitCode(exitInvalid)
+	}
+	_, err = fmt.Fprintf(c.stdout, "VALID  %s\n\nSchema   %s\nSHA-256  %s\nScope    %s\n", plain.Line(m.File), review.Schema, review.SHA256, review.Scope)
+	return err
+}
+
+type manifestDigestCmd struct {
+	Things []string `arg:"" name:"path-or-url" help:"Files, folders, or endpoints that begin with http:// or https://."`
+	Text   bool     `help:"Digest the arguments themselves, such as a prompt."`
+}
+
+func (*manifestDigestCmd) Help() string {
+	return `A file's digest is that of its bytes. A folder's is that of its sorted listing in the form of sha256sum, without names that start with a dot. An endpoint's is that of its URL without trailing slashes; it is not contacted.
+
+Example:
+
+	loadline manifest digest model.safetensors tokenizer.json http://127.0.0.1:8000`
+}
+
+func (m *manifestDigestCmd) Run(ctx context.Context, c *console) error {
+	for _, thing := range m.Things {
+		digest := canon.SHA256([]byte(thing))
+		if !m.Text {
+			var err error
+			if digest, err = binding.Digest(ctx, thing); err != nil {
+				return err
+			}
+		}
+		if _, err := fmt.Fprintf(c.stdout, "%s  %s\n", digest, plain.Line(thing)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,3 +1,48 @@
 package main
 
-type verifyCmd struct{}
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/internal/receipt"
+	"github.com/loadline/loadline/internal/verify"
+)
+
+type verifyCmd struct {
+	Path       string  `arg:"" help:"A result folder, a receipt, or the output of compare or of szl-engine-bench."`
+	ExpectHead *string `placeholder:"HASH" help:"The hash that the last receipt must have, learnt from somewhere that you trust."`
+	PublicKey  *string `placeholder:"FILE" help:"The Ed25519 public key, in PEM, that must have signed every receipt."`
+}
+
+func (*verifyCmd) Help() string {
+	return `Checks the chain of receipts, every file's digest, and that each scheduled request has one outcome, then recomputes the published figures from the records. It exits 0 if all of that holds, 1 at the first thing that does not, and 2 if it could not check.
+
+Example:
+
+	loadline verify results --public-key sign.pub`
+}
+
+func (v *verifyCmd) Run(ctx context.Context, c *console) (err error) {
+	// An unset shell variable must not turn a check off.
+	for _, flag := range []*string{v.ExpectHead, v.PublicKey} {
+		if flag != nil && strings.TrimSpace(*flag) == "" {
+			return errors.New("--expect-head or --public-key is empty; give it a value or leave it out")
+		}
+	}
+	options := verify.Options{Head: firstGiven("", v.ExpectHead)}
+	if options.PublicKey, err = receipt.LoadPublicKey(firstGiven("", v.PublicKey)); err != nil {
+		return err
+	}
+	summary, err := verify.Path(ctx, v.Path, options)
+	if mismatch, ok := errors.AsType[*verify.Mismatch](err); ok {
+		fmt.Fprintf(c.stdout, "FAILED  %s\n\n%s\n", plain.Line(v.Path), plain.Lines(mismatch.Error()))
+		return exitCode(exitFailed)
+	}
+	if err != nil {
+		return err
+	}
+	return summary.Print(c.stdout, v.Path)
+}

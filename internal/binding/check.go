@@ -73,14 +73,12 @@ func departures(want, plan *result.Plan) (problems []canon.Problem, err error) {
 	return problems, nil
 }
 
-// implied fills in what a manifest may leave to be detected.
+// implied fills in what a manifest may leave unsaid.
 func implied(declared, effective loadcore.Workload) loadcore.Workload {
 	if slices.Contains([]string{workload.Random, workload.PrefixRepetition, workload.Trace}, declared.Dataset) {
 		declared.IgnoreEOS = declared.IgnoreEOS || effective.IgnoreEOS
 	}
 	declared.Overlong = cmp.Or(declared.Overlong, effective.Overlong)
-	declared.TimeUnit = cmp.Or(declared.TimeUnit, effective.TimeUnit)
-	declared.BlockSize = cmp.Or(declared.BlockSize, effective.BlockSize)
 	return declared
 }
 

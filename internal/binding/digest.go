@@ -13,12 +13,20 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/dialect"
 )
 
-// Digest is the SHA-256 of a file's bytes, or of a folder's listing: a line
-// "DIGEST  PATH" for each file, in byte order of the paths. Names that start
-// with a dot are left out, since download tools keep their own state in them.
+// Digest is the SHA-256 of an endpoint's URL, of a file's bytes, or of a folder's
+// listing: a line "DIGEST  PATH" for each file, in byte order of the paths. Names
+// that start with a dot are left out, since download tools keep their own state in them.
 func Digest(ctx context.Context, path string) (string, error) {
+	if strings.Contains(path, "://") {
+		if _, err := dialect.ParseBaseURL(path); err != nil {
+			return "", err
+		}
+		return compare.EndpointSHA256(path), nil
+	}
 	if info, err := os.Stat(path); err != nil {
 		return "", err
 	} else if !info.IsDir() {

@@ -33,12 +33,20 @@ func Read(path string) (*Declared, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the manifest: %w", err)
 	}
-	d := &Declared{Data: data}
-	if d.Sweep, err = manifest.Load(data); err == nil {
-		d.Plan, err = Plan(d.Sweep)
-	}
+	d, err := parse(path, data)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid manifest:\n%w", path, err)
+	}
+	return d, nil
+}
+
+func parse(path string, data []byte) (d *Declared, err error) {
+	d = &Declared{Data: data}
+	if d.Sweep, err = manifest.Load(data); err != nil {
+		return nil, err
+	}
+	if d.Plan, err = Plan(d.Sweep); err != nil {
+		return nil, err
 	}
 	if dataset := filepath.FromSlash(d.Plan.Workload.Path); dataset != "" && !filepath.IsAbs(dataset) {
 		d.Plan.Workload.Path = filepath.Join(filepath.Dir(path), dataset)

@@ -16,6 +16,9 @@ import (
 	"github.com/loadline/loadline/internal/result"
 )
 
+// ErrNewerFormat ends the error for a folder that a later loadline wrote.
+var ErrNewerFormat = errors.New("upgrade loadline")
+
 // Open reads a result folder and checks every file of evidence against its
 // receipt. It takes no lock and changes nothing, so it may read a running sweep.
 func Open(dir string) (*Folder, error) {
@@ -61,7 +64,7 @@ func refuseNewer(dir string, receipts []byte) error {
 		}
 		_ = jsonio.Unmarshal(document, &declared) // damage is named later
 		if format := max(declared.Format, declared.Run.Format); format > result.Format {
-			return fmt.Errorf("%s is in result format %d, and this loadline reads up to format %d; upgrade loadline", dir, format, result.Format)
+			return fmt.Errorf("%s is in result format %d, and this loadline reads up to format %d; %w", dir, format, result.Format, ErrNewerFormat)
 		}
 	}
 	return nil

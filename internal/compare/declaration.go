@@ -1,0 +1,174 @@
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/shape"
+)
+
+const (
+	// Schema is the value of "schema" in a comparison's manifest.
+	Schema        = "szl.engine-comparison/v1"
+	bindingSchema = "szl.engine-run-binding/v1"
+	boundary      = "OPERATOR_DECLARED_NOT_RUNTIME_ATTESTED"
+	maxManifest   = 65536
+)
+
+// Engines are the names that a comparison may select, in their default order.
+func Engines() []string { return []string{"vllm", "sglang", "llamacpp", "mlx", "tgi", "transformers"} }
+
+// Declaration is a comparison's manifest.
+type Declaration struct {
+	SHA256 string
+
+	subjectSHA256, workloadSHA256 string
+	// sampling keeps its spelling, since 0 and 0.0 make different request bytes.
+	sampling map[string]any
+	values   struct {
+		Subject struct {
+			ModelID string `json:"model_id"`
+		} `json:"subject"`
+		Workload struct {
+			PromptSHA256   string  `json:"prompt_sha256"`
+			Runs           int     `json:"runs"`
+			MaxTokens      int     `json:"max_tokens"`
+			TimeoutSeconds float64 `json:"timeout_seconds"`
+		} `json:"workload"`
+		Engines map[string]identity `json:"engines"`
+	}
+}
+
+type identity struct {
+	Build         string `json:"build_sha256"`
+	Configuration string `json:"configuration_sha256"`
+	Hardware      string `json:"hardware_sha256"`
+	Endpoint      string `json:"endpoint_sha256"`
+}
+
+func declarationRule() shape.Rule {
+	field := func(name string, rule shape.Rule) shape.Field { return shape.Required(name, rule, "") }
+	name := shape.Text("up to 200 letters, digits or ._/:+-", `[A-Za-z0-9][A-Za-z0-9._/:+-]{0,199}`)
+	commit, digest := shape.Hex(40), shape.Hex(64)
+	return shape.Object(
+		field("schema", shape.OneOf(Schema)),
+		field("claim_boundary", shape.OneOf(boundary)),
+		field("subject", shape.Object(
+			field("model_id", name), field("quantization", name), field("precision", name),
+			field("model_revision", commit), field("tokenizer_revision", commit),
+			field("weights_sha256", digest), field("tokenizer_sha256", digest), field("template_sha256", digest),
+			field("adapter_sha256", digest.OrNull()),
+		)),
+		field("workload", shape.Object(
+			field("suite_sha256", digest), field("prompt_sha256", digest),
+			field("runs", shape.Integer(1, 1000)), field("max_tokens", shape.Integer(1, 65536)),
+			field("timeout_seconds", shape.Number(0.01, 600)),
+			field("sampling", shape.Object(
+				field("temperature", shape.Number(0, 2)), field("top_p", shape.Positive(1)), field("seed", shape.Integer(0, 1<<31-1)),
+			)),
+			field("concurrency", shape.Integer(1, 1)), field("cache_state", shape.OneOf(uncontrolled)),
+		)),
+		field("engines", shape.Map(shape.OneOf(Engines()...), shape.Object(
+			field("build_sha256", digest), field("configuration_sha256", digest), field("hardware_sha256", digest), field("endpoint_sha256", digest),
+		))),
+	)
+}
+
+// LoadDeclaration reads a manifest strictly. Its error has a line for each problem.
+func LoadDeclaration(data []byte) (*Declaration, error) {
+	tree, err := canon.ParseDocument(data, maxManifest)
+	if err != nil {
+		return nil, err
+	}
+	root, _ := tree.(map[string]any)
+	if name, ok := root["schema"].(string); ok && name != Schema {
+		return nil, fmt.Errorf("$.schema: compare takes %q, not %.60q", Schema, name)
+	}
+	if err := canon.Join(append(declarationRule().Check(canon.Root, tree), cohortProblems(root)...)); err != nil {
+		return nil, err
+	}
+	workload := root["workload"].(map[string]any)
+	d := &Declaration{
+		SHA256: canon.Digest(tree), subjectSHA256: canon.Digest(root["subject"]), workloadSHA256: canon.Digest(workload),
+		sampling: workload["sampling"].(map[string]any),
+	}
+	return d, canon.Decode(tree, &d.values)
+}
+
+func cohortProblems(root map[string]any) (problems []canon.Problem) {
+	engines, ok := root["engines"].(map[string]any)
+	if ok && len(engines) < 2 {
+		problems = append(problems, canon.Problem{Path: "$.engines", Reason: "must declare at least two engines"})
+	}
+	first := ""
+	for _, name := range slices.Sorted(maps.Keys(engines)) {
+		engine, _ := engines[name].(map[string]any)
+		hardware, _ := engine["hardware_sha256"].(string)
+		if first == "" {
+			first = hardware
+		} else if hardware != first && hardware != "" {
+			problems = append(problems, canon.Problem{
+				Path:   canon.Member("$.engines", name) + ".hardware_sha256",
+				Reason: "differs from another engine's, and different hardware is no comparison of engines",
+			})
+		}
+	}
+	return problems
+}
+
+// EndpointSHA256 is the digest by which a manifest names an endpoint.
+func EndpointSHA256(endpoint string) string {
+	return canon.SHA256([]byte(strings.TrimRight(endpoint, "/")))
+}
+
+// matches names everything in which an invocation departs from the declaration.
+func (d *Declaration) matches(c config, endpoints map[string]string) error {
+	var errs []error
+	differs := func(flag string, given, declared any) {
+		if given != declared {
+			errs = append(errs, fmt.Errorf("%s is %v, but the manifest declares %v", flag, given, declared))
+		}
+	}
+	workload := d.values.Workload
+	differs("--model", c.Model, d.values.Subject.ModelID)
+	differs("--runs", c.Runs, workload.Runs)
+	differs("--max-tokens", c.MaxTokens, workload.MaxTokens)
+	differs("--timeout-seconds", c.TimeoutSeconds, workload.TimeoutSeconds)
+	differs("the SHA-256 of --prompt", c.PromptSHA256, workload.PromptSHA256)
+	for _, name := range c.Engines {
+		if err := checkEndpoint(name, endpoints[name]); err != nil {
+			errs = append(errs, err)
+		} else {
+			differs("the SHA-256 of "+variable(name), EndpointSHA256(endpoints[name]), d.values.Engines[name].Endpoint)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// binding commits a result to the declaration and to the request's bytes.
+type binding struct {
+	Schema         string `json:"schema"`
+	Boundary       string `json:"claim_boundary"`
+	Engine         string `json:"engine"`
+	ManifestSHA256 string `json:"manifest_sha256"`
+	SubjectSHA256  string `json:"subject_sha256"`
+	WorkloadSHA256 string `json:"workload_sha256"`
+	RequestSHA256  string `json:"request_sha256"`
+	Build          string `json:"build_sha256"`
+	Configuration  string `json:"configuration_sha256"`
+	Endpoint       string `json:"endpoint_sha256"`
+	Hardware       string `json:"hardware_sha256"`
+}
+
+func (d *Declaration) bind(engine string, body []byte) *binding {
+	is := d.values.Engines[engine]
+	return &binding{
+		Schema: bindingSchema, Boundary: boundary, Engine: engine,
+		ManifestSHA256: d.SHA256, SubjectSHA256: d.subjectSHA256, WorkloadSHA256: d.workloadSHA256, RequestSHA256: canon.SHA256(body),
+		Build: is.Build, Configuration: is.Configuration, Endpoint: is.Endpoint, Hardware: is.Hardware,
+	}
+}

@@ -1,0 +1,91 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+// checkAttempt holds the records to the schedule, and the histograms and the state to the records, in one pass.
+func checkAttempt(ctx context.Context, f *store.Folder, a *result.Attempt) error {
+	in := func(file string, err error) error { return fmt.Errorf("%s: %w", store.AttemptPath(a.Seq, file), err) }
+	var schedule []result.Entry
+	for entry, err := range f.Schedule(a) {
+		if err != nil {
+			return err
+		}
+		if entry.Index != len(schedule) || entry.Index >= a.Requests {
+			return in(store.ScheduleFile, fmt.Errorf("line %d is request %d of %d", len(schedule)+1, entry.Index, a.Requests))
+		}
+		schedule = append(schedule, entry)
+	}
+	if len(schedule) != a.Requests || a.Requests > 0 && result.WorkloadSHA256(schedule) != a.WorkloadSHA256 {
+		return in(store.ScheduleFile, errors.New("its length or its workload_sha256 is not the attempt's"))
+	}
+	merged, err := f.Histograms(a)
+	if err != nil {
+		return err
+	}
+	samples, err := f.Samples(a)
+	if err != nil {
+		return err
+	}
+	seen, fromRecords := make([]bool, len(schedule)), stats.NewHistograms()
+	trial, err := analysis.Judge(f.PlanOf(a), a, func(yield func(loadcore.Record, error) bool) {
+		for r, err := range f.Records(a) {
+			if err = cmp.Or(err, ctx.Err()); err == nil {
+				if err = account(&r, schedule, seen); err != nil {
+					err = in(store.RecordsFile, err)
+				}
+				fromRecords.Add(&r)
+			}
+			if !yield(r, err) {
+				return
+			}
+		}
+	}, merged, samples)
+	if err != nil {
+		return err
+	}
+	if index := slices.Index(seen, false); index >= 0 {
+		return in(store.RecordsFile, fmt.Errorf("request %d has no outcome", index))
+	}
+	if trial.State != a.Verdict.State {
+		return in(store.AttemptFile, fmt.Errorf("its state is %s, but its records make it %s", a.Verdict.State, trial.State))
+	}
+	switch {
+	case trial.State != result.Measured: // a lost agent takes its histograms with it
+		return nil
+	case merged == nil:
+		return in(store.HistogramsFile, errors.New("a MEASURED attempt must have it"))
+	}
+	if err := merged.Agree(fromRecords, a.GapsDropped); err != nil {
+		return in(store.HistogramsFile, err)
+	}
+	return nil
+}
+
+func account(r *loadcore.Record, schedule []result.Entry, seen []bool) error {
+	if r.Index < 0 || r.Index >= len(schedule) {
+		return fmt.Errorf("request %d is not in the schedule", r.Index)
+	}
+	if seen[r.Index] {
+		return fmt.Errorf("request %d has two outcomes", r.Index)
+	}
+	seen[r.Index] = true
+	switch due := &schedule[r.Index]; {
+	case r.Phase != due.Phase || r.Scheduled != due.Offset || r.Endpoint != due.Endpoint:
+		return fmt.Errorf("request %d has another phase, instant or endpoint than the schedule gives it", r.Index)
+	case r.WasSent() && r.BodySHA256 != due.BodySHA256:
+		return fmt.Errorf("request %d was sent with other bytes than the schedule gives it", r.Index)
+	}
+	return nil
+}

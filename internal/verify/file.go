@@ -1,0 +1,87 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/receipt"
+)
+
+// maxFile bounds a file that is read whole.
+const maxFile = 256 << 20
+
+func file(path string, o Options) (*Summary, error) {
+	data, err := canon.ReadFile(path, maxFile)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasSuffix(path, ".jsonl") {
+		return lines(data, o)
+	}
+	tree, err := canon.ParseDocument(data, maxFile)
+	if err != nil {
+		return nil, err
+	}
+	document, _ := tree.(map[string]any)
+	switch {
+	case document["receipt"] != nil || document["chain_valid"] != nil:
+		return comparison(document, o)
+	case document["self_hash"] != nil || document["prev_hash"] != nil:
+		link, err := receipt.FromTree(tree)
+		if err != nil {
+			return nil, err
+		}
+		return alone(receipt.Chain{link}, o)
+	}
+	return nil, errors.New("it is neither a receipt nor the output of compare; for a sweep or a bench, name its result folder")
+}
+
+func comparison(document map[string]any, o Options) (*Summary, error) {
+	v, err := compare.Verify(document)
+	if err != nil {
+		return nil, err
+	}
+	s, err := o.trust(receipt.Chain{v.Receipt})
+	if err != nil {
+		return nil, err
+	}
+	s.State, s.ManifestSHA256 = v.State, v.ManifestSHA256
+	s.checked("the receipt, and the digests of %s", counted(v.Results, "result"))
+	s.checked("every figure and the verdict, recomputed from %s", counted(v.Runs, "run"))
+	return s, nil
+}
+
+func lines(data []byte, o Options) (*Summary, error) {
+	chain, torn, err := receipt.ReadChain(data)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(torn) > 0:
+		return nil, fmt.Errorf("line %d is truncated", len(chain)+1)
+	case len(chain) == 0:
+		return nil, errors.New("it holds no receipt")
+	}
+	var last struct {
+		Type string `json:"type"`
+	}
+	if err := chain[len(chain)-1].Decode(&last); err != nil {
+		return nil, err
+	}
+	if last.Type == "plan" || last.Type == "attempt" {
+		return nil, errUnsealed(len(chain))
+	}
+	return alone(chain, o)
+}
+
+func alone(chain receipt.Chain, o Options) (*Summary, error) {
+	s, err := o.trust(chain)
+	if err != nil {
+		return nil, err
+	}
+	s.checked("the hash of %s", counted(len(chain), "receipt"))
+	s.Unchecked = append(s.Unchecked, "the results that it anchors: name their folder, or the whole output of compare")
+	return s, nil
+}
