@@ -29,13 +29,13 @@ type Counter = func(ctx context.Context, text string) (int, error)
 // counts do not grow with the text, the result is DefaultLexicon.
 func Calibrate(ctx context.Context, count Counter) (Lexicon, error) {
 	// The first word opens every prompt here and is in no lexicon, so no prompt of the load begins as these do.
-	syllables := strings.Fields(syllableWords)
-	head, short := syllables[:headWords], DefaultLexicon().Words[1:]
+	all := DefaultLexicon().Words
+	head, short := all[:headWords], all[1:]
 	s := scales{count: count, head: head}
 	if err := s.zero(ctx); err != nil {
 		return Lexicon{}, err
 	}
-	excess, err := s.excess(ctx, short)
+	excess, err := s.excess(ctx, all)
 	if err != nil {
 		return Lexicon{}, err
 	}
@@ -47,17 +47,17 @@ func Calibrate(ctx context.Context, count Counter) (Lexicon, error) {
 		}
 		return Lexicon{Words: short, Overhead: s.tare - headWords}, ctx.Err()
 	}
-	weight := len(short) + excess
-	if weight < len(short)/4 || weight > len(short)*8 {
+	weight := len(all) + excess
+	if weight < len(all)/4 || weight > len(all)*8 {
 		return DefaultLexicon(), nil
 	}
 	byBytes := Lexicon{
-		Words: short, BytesPerToken: float64(4*len(short)) / float64(weight), Overhead: s.tare - weight*headWords/len(short),
+		Words: short, BytesPerToken: float64(4*len(all)) / float64(weight), Overhead: s.tare - weight*headWords/len(all),
 	}
 	if excess < 0 {
 		return byBytes, nil
 	}
-	good, err := s.search(ctx, syllables[1:], strings.Fields(shortWords))
+	good, err := s.search(ctx, strings.Fields(syllableWords)[1:], strings.Fields(shortWords))
 	if err != nil || len(good) <= minWords {
 		return byBytes, err
 	}
@@ -104,8 +104,9 @@ func (s *scales) excess(ctx context.Context, words []string) (int, error) {
 // search halves the groups that hold a few dear words, and gives up on those that hold many.
 func (s *scales) search(ctx context.Context, groups ...[]string) ([]string, error) {
 	var good []string
-	for i := 0; i < min(len(groups), maxGroups); i++ {
-		group := groups[i]
+	for calls := 0; calls < maxGroups && len(groups) > 0; calls++ {
+		group := groups[0]
+		groups = groups[1:]
 		switch excess, err := s.excess(ctx, group); {
 		case err != nil:
 			return nil, err

@@ -57,13 +57,13 @@ func (b *Batch) chooseRows() ([]dataset.Row, error) {
 		return nil, fmt.Errorf("%s: every row exceeds the context of %d tokens%s; lower --output-len, or see --overlong", s.spec.Path, limit, estimated)
 	}
 	if skipped := s.file.Rows - within; skipped > 0 {
-		b.warn("%s skipped: longer than the context of %d tokens%s", plural(skipped, "row"), limit, estimated)
+		b.warn("%s skipped: longer than the context of %d tokens%s", countRows(skipped), limit, estimated)
 	}
 	if b.draw.Count > within && s.spec.NoReuse {
 		return nil, fmt.Errorf("%d requests are needed but %s has %s to use; ask for fewer, or drop --no-oversample",
-			b.draw.Count, s.spec.Path, plural(within, "row"))
+			b.draw.Count, s.spec.Path, countRows(within))
 	} else if b.draw.Count > within {
-		b.warn("the file has only %s to use, so it is reused; a new salt keeps each pass out of the cache", plural(within, "row"))
+		b.warn("the file has only %s to use, so it is reused; a new salt keeps each pass out of the cache", countRows(within))
 	}
 	want := min(b.draw.Count, within)
 	if s.Timed() || s.spec.Dataset == Trace && s.spec.InOrder {
@@ -111,9 +111,9 @@ func (s *Source) earliestRows(want, limit int) ([]dataset.Row, error) {
 	return rows, nil
 }
 
-func plural(n int, noun string) string {
+func countRows(n int) string {
 	if n == 1 {
-		return "1 " + noun
+		return "1 row"
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("%d rows", n)
 }

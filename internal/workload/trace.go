@@ -44,7 +44,10 @@ func (b *Batch) drawTrace() error {
 		}
 	}
 	b.cachedShare, err = blockReuse(s.file, func(yield func(dataset.Row, error) bool) {
-		for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
 		}
 	})
 	return err
@@ -74,10 +77,10 @@ func (b *Batch) fitLengths(rows []dataset.Row, overhead int) error {
 	}
 	if clipped > 0 {
 		b.warn("%s of %d clipped to the context of %d tokens, which cuts %.1f%% of all tokens; see --overlong",
-			plural(clipped, "row"), len(rows), limit, 100*float64(lost)/float64(all))
+			countRows(clipped), len(rows), limit, 100*float64(lost)/float64(all))
 	}
 	if padded > 0 {
-		b.warn("%s lengthened to %d tokens: the server adds %d to every prompt", plural(padded, "row"), shortest, overhead)
+		b.warn("%s lengthened to %d tokens: the server adds %d to every prompt", countRows(padded), shortest, overhead)
 	}
 	return nil
 }

@@ -114,8 +114,8 @@ func refuseBinary(head []byte) error {
 			return errors.New(format.advice)
 		}
 	}
-	if at := bytes.IndexByte(head, 0); at >= 0 {
-		return atLine(1+bytes.Count(head[:at], []byte{'\n'}), errors.New("this is binary data; a dataset is JSON, JSONL, CSV or text"))
+	if before, _, found := bytes.Cut(head, []byte{0}); found {
+		return atLine(1+bytes.Count(before, []byte{'\n'}), errors.New("this is binary data; a dataset is JSON, JSONL, CSV or text"))
 	}
 	return nil
 }

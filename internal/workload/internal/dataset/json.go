@@ -44,7 +44,7 @@ func (s *splitter) seek() error {
 		case c == ',' || trim(string(c)) == "":
 		default:
 			rest, _ := s.text.ReadSlice('\n')
-			if found := string(c) + string(rest); c != '#' && !strings.HasPrefix(found, "//") {
+			if found := string(c) + string(rest); !isRemark(found) {
 				return fmt.Errorf("expected a JSON object but found %s", excerpt(trim(found)))
 			}
 			s.line++

@@ -130,6 +130,9 @@ func (r *reader) addCustom(p *objectParser, row *record) error {
 	if err != nil {
 		return err
 	}
+	if row[timeColumn] != "" {
+		r.count("read without their times", "only a trace of lengths is replayed in time")
+	}
 	fields := members{}
 	for i, name := range p.names {
 		if (name == "tools" || name == "tool_choice") && row[messagesColumn] != "" && p.values[i] != "null" {
@@ -211,7 +214,10 @@ func (r *reader) addMessages(value jsontext.Value, output int, fields members) e
 		if message["role"].Kind() != '"' {
 			return fmt.Errorf("message %d has no \"role\"", i+1)
 		}
-		encoded, err := json.Marshal(message, json.Deterministic(true), lenient())
+		if role := roleOf(message); slices.Contains([]string{"system", "developer", "user", "assistant", "tool"}, role) {
+			message["role"] = quote(role)
+		}
+		encoded, err := json.Marshal(message, json.Deterministic(true), jsontext.ReorderRawObjects(true), lenient())
 		if err != nil {
 			return err
 		}

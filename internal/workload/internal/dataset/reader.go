@@ -82,12 +82,15 @@ func (r *reader) readAll(text *bufio.Reader) error {
 	lines = lines[:min(len(lines), maxTitleLines)]
 	for i, line := range lines {
 		if line = trim(line); opensJSON(line, lines[i+1:]) {
-			r.passTitle(text, i)
-			return r.readJSON(text, i+1)
+			err := r.readJSON(text, 1+r.passTitle(text, i))
+			if err != nil && r.options.Layout == "" && i > 0 {
+				return fmt.Errorf("%w; if the file is one prompt a line, pass --dataset-name text", err)
+			}
+			return err
 		}
-		if header, found := r.columns.findHeader(line); found {
-			r.passTitle(text, i+1)
-			r.line = i + 1
+		// The lone word "prompt" is a header only at the very top.
+		if header, found := r.columns.findHeader(line); found && (len(header.names) > 1 || trim(strings.Join(lines[:i], "")) == "") {
+			r.line = r.passTitle(text, i+1)
 			return r.readTable(text, header)
 		}
 	}
@@ -103,8 +106,8 @@ func (r *reader) readAll(text *bufio.Reader) error {
 	return r.readText(text)
 }
 
-// passTitle drops lines that lie within the head, which is already buffered.
-func (r *reader) passTitle(text *bufio.Reader, lines int) {
+// passTitle drops lines that lie within the head, which is already buffered, and returns their number.
+func (r *reader) passTitle(text *bufio.Reader, lines int) int {
 	for i := range lines {
 		line, _ := text.ReadString('\n')
 		if _, header := r.columns.findHeader(trim(line)); !header && strings.Trim(trim(line), ",;|") != "" {
@@ -112,6 +115,12 @@ func (r *reader) passTitle(text *bufio.Reader, lines int) {
 			r.count("passed over", "above the data, taken for a title")
 		}
 	}
+	return lines
+}
+
+// isRemark spots a comment, or the fence that comes along when data is copied from Markdown.
+func isRemark(line string) bool {
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```")
 }
 
 func opensJSON(line string, following []string) bool {

@@ -92,7 +92,7 @@ func (r *reader) tableRow(h *header, cells []string) error {
 	switch {
 	case filled == 0:
 		return nil
-	case h.isTrace() && strings.HasPrefix(cells[0], "#"):
+	case filled == 1 && len(h.names) > 1 && h.places[promptColumn] != 1 && isRemark(cells[0]), h.isTrace() && strings.HasPrefix(cells[0], "# "):
 		r.count("passed over", "a comment")
 		return nil
 	case h.has(outputColumn) && row[outputColumn] == h.name(outputColumn):

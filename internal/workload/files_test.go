@@ -1,0 +1,224 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadline/loadline/loadcore"
+)
+
+const (
+	conversations = `[
+{"id":"none","conversations":[]},
+{"id":"one","conversations":[{"from":"human","value":"unanswered"}]},
+{"id":"six","conversations":[{"from":"human","value":"first"},{"from":"gpt","value":"12345678"},
+  {"from":"human","value":"second"},{"from":"gpt","value":"b"},{"from":"human","value":"third"},{"from":"gpt","value":"c"}]},
+{"id":"opened by the assistant","conversations":[{"from":"gpt","value":"Hello!"},{"from":"human","value":"help"},{"from":"gpt","value":"123456789"}]},
+{"id":"derived","conversations":[{"role":"system","content":"Be kind."},{"role":"user","content":"why"},{"role":"assistant","content":"so"}]},
+{"id":"bare"}
+]`
+	batchRows = `{"custom_id":"a","method":"POST","url":"https://elsewhere.example/v1/chat/completions","body":{"model":"gpt-4o","stream":false,` +
+		`"messages":[{"role":"user","content":[{"type":"text","text":"hi"}]}],"max_completion_tokens":7,"temperature":0.5,"top_p":1}}
+{"custom_id":"b","method":"POST","url":"/v1/embeddings","body":{"input":"x"}}
+{"custom_id":"c","method":"POST","url":"/v1/completions","body":{"prompt":"plain"}}`
+	blockRows = `{"timestamp":2500,"input_length":40,"output_length":3,"hash_ids":[18446744073709551614,7,9]}
+{"timestamp":1000,"input_length":35,"output_length":1,"hash_ids":[18446744073709551614,7,8]}
+{"timestamp":1000,"input_length":20,"output_length":2,"hash_ids":[18446744073709551615,6]}`
+)
+
+func TestShareGPTTurnsAreChosenByRole(t *testing.T) {
+	batch, bodies := draw(t, loadcore.Workload{Path: write(t, conversations), InOrder: true}, Fit{}, Draw{Count: 3, Verbatim: true})
+	var got []string
+	for _, body := range bodies {
+		got = append(got, fmt.Sprint(body.text(), " ", body.MaxTokens, " ", body.AskedPrompt == loadcore.NoCount))
+	}
+	if want := []string{"first 2 true", "help 3 true", "why 1 true"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	wantWarning(t, batch, "3 rows skipped: no turn of the user has an answer (first at line 2)")
+}
+
+func TestBatchRowsKeepTheirFieldsUnderOurs(t *testing.T) {
+	spec := loadcore.Workload{Path: write(t, batchRows), InOrder: true, Fields: `{"temperature":0}`}
+	if _, err := Open(spec); !errors.Is(err, ErrNeedsChat) {
+		t.Errorf("messages for completions gave %v", err)
+	}
+	spec.Chat = true
+	batch, bodies := draw(t, spec, Fit{Omit: []string{"stream_options"}}, Draw{Count: 2, Verbatim: true})
+	for i, want := range []string{
+		`{"messages":[{"content":[{"text":"hi","type":"text"}],"role":"user"}],"max_tokens":7,"stream":true,"temperature":0,"top_p":1}`,
+		`{"messages":[{"role":"user","content":"plain"}],"max_tokens":256,"stream":true,"temperature":0}`,
+	} {
+		if got := string(bodies[i].Body); got != want {
+			t.Errorf("\n got %s\nwant %s", got, want)
+		}
+	}
+	wantWarning(t, batch, "1 row skipped: its url")
+	wantWarning(t, batch, "1 row without an output length")
+	if got := open(t, spec).BodyFields(); !slices.Equal(got, []string{"temperature", "top_p"}) {
+		t.Errorf("fields are %q", got)
+	}
+}
+
+func TestAReusedFileIsSaltedAndKeepsItsSharing(t *testing.T) {
+	system := strings.Repeat("rule ", 40)
+	for name, row := range map[string]string{
+		"text":     `{"prompt":"` + system + `%s"}`,
+		"messages": `{"messages":[{"role":"system","content":"` + system + `%s"},{"role":"user","content":"q"}]}`,
+		"parts":    `{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:"}},{"type":"text","text":"` + system + `%s"}]}]}`,
+	} {
+		spec := loadcore.Workload{Path: write(t, fmt.Sprintf(row+"\n"+row, "a", "b")), Chat: true, InOrder: true}
+		batch, bodies := draw(t, spec, Fit{}, Draw{Count: 6, Verbatim: true})
+		salts := make([]string, len(bodies))
+		for i, body := range bodies {
+			before, _, _ := strings.Cut(string(body.Body), system)
+			salts[i] = before[strings.LastIndexByte(before, '"')+1:]
+		}
+		if salts[0] != "" || salts[1] != "" || salts[2] == "" || salts[2] != salts[3] || salts[4] != salts[5] || salts[2] == salts[4] {
+			t.Errorf("%s: salts are %q", name, salts)
+		}
+		if share := batch.DesignedCachedShare(); share < 0.35 || share > 0.5 {
+			t.Errorf("%s: designed share is %v; one prompt of two repeats nearly all of the other", name, share)
+		}
+		wantWarning(t, batch, "only 2 rows")
+	}
+}
+
+func TestAShuffleUsesEachRowOnceAndSkipsWhatIsTooLong(t *testing.T) {
+	var text strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&text, "prompt %02d\n", i)
+	}
+	spec := loadcore.Workload{Path: write(t, text.String()+strings.Repeat("long ", 100)), OutputLen: 10}
+	fit := Fit{ContextLimit: 100}
+	batch, bodies := draw(t, spec, fit, Draw{Count: must(open(t, spec).RowsWithin(fit)), Verbatim: true})
+	var got []string
+	for _, body := range bodies {
+		got = append(got, body.text()+"\n")
+	}
+	if slices.IsSorted(got) || strings.Join(slices.Sorted(slices.Values(got)), "") != text.String() {
+		t.Errorf("got %q", got)
+	}
+	wantWarning(t, batch, "1 row skipped: longer than the context of 100")
+}
+
+func TestTraceBlocksAreRebuiltSoThatHitsAreReal(t *testing.T) {
+	fit := wordFit()
+	fit.Lexicon.Overhead = 1
+	batch, bodies := draw(t, loadcore.Workload{Path: write(t, blockRows)}, fit, Draw{Count: 6})
+	const ms = time.Millisecond
+	// The second pass follows after one mean gap, 750 ms.
+	if want := []time.Duration{0, 0, 1500 * ms, 2250 * ms, 2250 * ms, 3750 * ms}; !slices.Equal(batch.Times(), want) {
+		t.Errorf("times are %v, want %v", batch.Times(), want)
+	}
+	for i, body := range bodies {
+		if want := []int{35, 20, 40}[i%3]; len(body.words())+1 != want || body.AskedPrompt != want || body.MaxTokens != i%3+1 {
+			t.Errorf("request %d has %d words and asks for %d tokens", i, len(body.words()), body.MaxTokens)
+		}
+	}
+	for _, c := range [][3]int{{0, 2, 32}, {0, 1, 0}, {3, 5, 32}, {0, 3, 0}} {
+		if got := sharedWords(bodies[c[0]], bodies[c[1]]); got != c[2] {
+			t.Errorf("requests %d and %d share %d words, want %d", c[0], c[1], got, c[2])
+		}
+	}
+	if got := batch.DesignedCachedShare(); math.Abs(got-32.0/95) > 1e-9 {
+		t.Errorf("designed share is %v, want 32/95", got)
+	}
+}
+
+func TestTraceRowsLongerThanTheContext(t *testing.T) {
+	path := write(t, "timestamp,input_length,output_length\n0,10,5\n1,200,20\n2,30,500\n3,90,90\n")
+	for policy, c := range map[string]struct{ lengths, warning string }{
+		"":     {"10+5 80+20 30+70 50+50 ", "3 rows of 4 clipped to the context of 100 tokens, which cuts 66.7%"},
+		"skip": {"10+5 ", "3 rows skipped: longer than the context of 100 tokens"},
+		"send": {"10+5 200+20 30+500 90+90 ", ""},
+	} {
+		spec, fit := loadcore.Workload{Path: path, Overlong: policy}, wordFit()
+		fit.ContextLimit = 100
+		batch, bodies := draw(t, spec, fit, Draw{Count: must(open(t, spec).RowsWithin(fit))})
+		got := ""
+		for _, body := range bodies {
+			got += fmt.Sprintf("%d+%d ", len(body.words()), body.MaxTokens)
+		}
+		if wantWarning(t, batch, c.warning); got != c.lengths {
+			t.Errorf("policy %q gave %s, want %s", policy, got, c.lengths)
+		}
+	}
+}
+
+func TestTheEarliestRowsOfAnUnsortedTraceAreUsed(t *testing.T) {
+	text := "Timestamp,Request tokens,Response tokens\n"
+	for i := range 100 {
+		text += fmt.Sprintf("%d,5,%d\n", 1000+i*37%100, 1+i*37%100)
+	}
+	batch, bodies := draw(t, loadcore.Workload{Path: write(t, text)}, wordFit(), Draw{Count: 7})
+	for i, body := range bodies {
+		if body.MaxTokens != i+1 || batch.Times()[i] != time.Duration(i)*time.Second {
+			t.Errorf("request %d is row %d at %v", i, body.MaxTokens, batch.Times()[i])
+		}
+	}
+}
+
+func TestAStoredSpecOpensTheSameSource(t *testing.T) {
+	for _, content := range []string{conversations, batchRows, blockRows, "hello"} {
+		spec := open(t, loadcore.Workload{Path: write(t, content), Chat: true}).Spec()
+		if again := open(t, spec).Spec(); !reflect.DeepEqual(spec, again) || spec.Dataset == "" || len(spec.FileSHA256) != 64 {
+			t.Errorf("%+v became %+v", spec, again)
+		}
+	}
+}
+
+func TestDescribe(t *testing.T) {
+	got := must(Describe(write(t, blockRows)))
+	// The gaps are 0 and 1.5 s: their mean and their deviation are both 0.75 s.
+	want := TraceSummary{
+		Requests: 3, DurationS: 1.5, Rate: new(2 / 1.5), GapCV: new(1.0), Burstiness: new(1.0), Simultaneous: 2,
+		Input:       Distribution{Mean: 95.0 / 3, Min: 20, P50: 35, P90: 39, P99: 39.9, Max: 40},
+		Output:      Distribution{Mean: 2, Min: 1, P50: 2, P90: 2.8, P99: 2.98, Max: 3},
+		PrefixReuse: new(32.0 / 95), BlockSize: 16,
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("\n got %+v\nwant %+v", got, want)
+	}
+	if one := must(Describe(write(t, "timestamp,input_length,output_length\n5,1,1"))); one.Rate != nil || one.Burstiness != nil || one.PrefixReuse != nil {
+		t.Errorf("one row gave %+v", one)
+	}
+}
+
+func TestReuseStaysCloseAndBoundedOnceItSamples(t *testing.T) {
+	var r reuse
+	for id := range uint64(8 * maxDistinct) {
+		r.add(0, id%(6*maxDistinct), 1)
+	}
+	if share := r.repeated() / float64(r.total); math.Abs(share-0.25) > 0.01 || len(r.distinct) > maxDistinct {
+		t.Errorf("share is %v with %d prefixes kept, want 0.25", share, len(r.distinct))
+	}
+}
+
+// The expected figures come from a Python script over the same files.
+func TestDescribePublicTraces(t *testing.T) {
+	for name, want := range map[string][4]float64{
+		"azure2023_code.csv":          {853.079347, 13.325409, 1986.5785, 0},
+		"mooncake_conversation.jsonl": {669, 2.822078, 13720.887, 0.294112},
+	} {
+		path := "../../../shared/traces/" + name
+		if _, err := os.Stat(path); err != nil {
+			t.Skip("the public traces are not in ../shared beside the repository")
+		}
+		s := must(Describe(path))
+		got := [4]float64{s.DurationS, *s.GapCV, s.Input.Mean, 0}
+		if s.PrefixReuse != nil {
+			got[3] = *s.PrefixReuse
+		}
+		if !slices.EqualFunc(got[:], want[:], func(a, b float64) bool { return math.Abs(a-b) < 1e-6 }) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
+		}
+	}
+}
