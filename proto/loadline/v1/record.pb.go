@@ -241,7 +241,8 @@ type Record struct {
 	Phase Phase `protobuf:"varint,2,opt,name=phase,proto3,enum=loadline.v1.Phase" json:"phase,omitempty"`
 	// Request.endpoint.
 	Endpoint uint32 `protobuf:"varint,3,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
-	// The SHA-256 of the body as the agent read it from its spool.
+	// The SHA-256 of the body as the agent read it from its spool. It may be
+	// all zeros for a request that was not sent.
 	BodySha256 []byte `protobuf:"bytes,4,opt,name=body_sha256,json=bodySha256,proto3" json:"body_sha256,omitempty"`
 	// How it ended.
 	Outcome Outcome `protobuf:"varint,5,opt,name=outcome,proto3,enum=loadline.v1.Outcome" json:"outcome,omitempty"`

@@ -1,0 +1,152 @@
+// Package agent sends load on behalf of a coordinator. It dials the
+// coordinator, keeps its clock in step, runs its shard of each attempt and
+// reports every request.
+//
+// It opens no port, unless asked for metrics, and knows nothing of sweeps,
+// workloads or result folders.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/loadline/loadline/agent/internal/attempt"
+	"github.com/loadline/loadline/agent/internal/link"
+	"github.com/loadline/loadline/agent/internal/session"
+	"github.com/loadline/loadline/agent/internal/spool"
+	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/internal/reach"
+	"github.com/loadline/loadline/internal/wire"
+	pb "github.com/loadline/loadline/proto/loadline/v1"
+)
+
+// Config says whom an agent serves, and where it will send.
+type Config struct {
+	// Join is the coordinator's HOST:PORT.
+	Join string
+	// CredentialsFile holds the agent's certificate and key, and the CA to
+	// trust, as PEM. A coordinator that is not on loopback needs it.
+	CredentialsFile string
+	// Dial, if set, replaces TCP, for a coordinator in the same process.
+	Dial func(context.Context) (net.Conn, error)
+	// Once ends the agent with the coordinator's run, instead of dialling again.
+	Once bool
+
+	// Name is the agent's name in results. The default is the host's name.
+	Name string
+	// Weight is its share of the load, relative to other agents. The default is 1.
+	Weight float64
+	// Near claims the endpoints that it stands beside, each as URL or
+	// URL=LOCAL_URL. It then sends to LOCAL_URL what is meant for URL.
+	Near []string
+	// AllowTargets, if not empty, are the only other endpoints that it will
+	// send to, each as a URL, HOST, HOST:PORT or CIDR range.
+	AllowTargets []string
+	// SourceIPs are local addresses to spread the load's connections over.
+	SourceIPs []netip.Addr
+
+	// SpoolDir holds request bodies and results during an attempt. The default
+	// is the system's folder for temporary files.
+	SpoolDir string
+	// MetricsListen is a HOST:PORT at which to serve Prometheus metrics.
+	MetricsListen string
+	// Logger may be nil.
+	Logger hclog.Logger
+}
+
+// Run serves one coordinator after another until ctx ends, and then returns
+// nil. It waits as long as it takes for the first. With Once it returns nil
+// when it is dismissed, and an error if its coordinator vanishes for good.
+//
+// A refusal, such as for the wrong credentials, is an error, unless the agent
+// has already served and is to go on: then it is logged.
+func Run(ctx context.Context, config Config) error {
+	host, hello, err := config.describe()
+	if err != nil {
+		return err
+	}
+	dialer, err := link.NewDialer(config.Join, config.CredentialsFile, config.Dial)
+	if err != nil {
+		return err
+	}
+	stopMetrics, err := metrics.Serve(config.MetricsListen, host.Figures.Collectors()...)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
+
+	var giveUp time.Time
+	for served := false; ; {
+		joined, err := dialer.Join(ctx, hello, giveUp, host.Log)
+		switch {
+		case err == nil:
+		case ctx.Err() != nil:
+			return nil
+		case !served || config.Once:
+			return err
+		default:
+			host.Log.Error("cannot join", "error", err)
+			link.Sleep(ctx, afterRefusal)
+			continue
+		}
+		served = true
+		dismissed := session.Serve(ctx, joined, host)
+		if ctx.Err() != nil || dismissed && config.Once {
+			return nil
+		}
+		if config.Once {
+			giveUp = time.Now().Add(wire.Lease)
+		}
+		debug.FreeOSMemory() // it may now idle for days beside an engine
+	}
+}
+
+const afterRefusal = 5 * time.Second
+
+// describe checks the configuration, and turns it into what attempts need and what the coordinator is told.
+func (c Config) describe() (*attempt.Host, *pb.JoinRequest, error) {
+	policy, err := reach.Parse(c.Near, c.AllowTargets)
+	if err != nil {
+		return nil, nil, err
+	}
+	hostname, _ := os.Hostname()
+	hello := &pb.JoinRequest{
+		MinVersion: wire.MinVersion, MaxVersion: wire.MaxVersion,
+		Name: cmp.Or(c.Name, hostname, "agent"), Host: hostname, Build: wire.EncodeBuild(buildinfo.Current()),
+		Cores: uint32(runtime.NumCPU()), Weight: cmp.Or(c.Weight, 1), Near: policy.Near(), AllowTargets: c.AllowTargets,
+	}
+	if !wire.Finite(hello.GetWeight()) || hello.GetWeight() < 0 {
+		return nil, nil, fmt.Errorf("--weight must be a number above 0, not %v", c.Weight)
+	}
+	if err := errors.Join(checkSources(c.SourceIPs), spool.Check(c.SpoolDir)); err != nil {
+		return nil, nil, err
+	}
+	host := &attempt.Host{Policy: policy, SourceIPs: c.SourceIPs, SpoolDir: c.SpoolDir, Log: c.Logger, Figures: attempt.NewFigures()}
+	if host.Log == nil {
+		host.Log = hclog.NewNullLogger()
+	}
+	return host, hello, nil
+}
+
+// checkSources finds a foreign address now, before it can pass for an engine that refuses connections.
+func checkSources(sources []netip.Addr) error {
+	for _, source := range sources {
+		probe, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(source, 0)))
+		if err != nil {
+			return fmt.Errorf("--source-ip %s is not an address of this host: %w", source, err)
+		}
+		_ = probe.Close()
+	}
+	return nil
+}

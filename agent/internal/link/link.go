@@ -1,0 +1,90 @@
+// Package link is an agent's tie to one coordinator: the session, its two
+// connections, the clock and the lease. It knows nothing of load.
+package link
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/loadline/loadline/internal/clocksync"
+	"github.com/loadline/loadline/internal/wire"
+	pb "github.com/loadline/loadline/proto/loadline/v1"
+)
+
+const retryPause = 100 * time.Millisecond
+
+// Link is one session with a coordinator.
+type Link struct {
+	Session string
+	// Bulk carries everything but orders, status and clock exchanges.
+	Bulk    pb.FleetServiceClient
+	Clock   clocksync.Clock
+	Tracker clocksync.Tracker
+	Lease   Lease
+
+	dialer        *Dialer
+	control, bulk *grpc.ClientConn
+}
+
+// Close hangs up.
+func (l *Link) Close() {
+	_ = l.control.Close()
+	_ = l.bulk.Close()
+}
+
+// Local is the instant here at which the coordinator's clock shows reading.
+func (l *Link) Local(reading time.Duration) time.Time {
+	return l.Clock.Time(reading + l.Tracker.Offset(l.Clock.Now()))
+}
+
+// Estimate is what is known of this host's clock against the coordinator's.
+func (l *Link) Estimate() *pb.Clock {
+	e := l.Tracker.Estimate(l.Clock.Now())
+	return &pb.Clock{OffsetNs: int64(e.Offset), BoundNs: int64(e.Bound), RoundTripNs: int64(e.RoundTrip), DriftPpm: e.DriftPPM}
+}
+
+// Lease is the agent's leave to send. Its times are readings of the agent's clock.
+type Lease struct {
+	until  atomic.Int64
+	lapses atomic.Int64
+}
+
+// Renew runs the lease from when an answered ping was sent, not from when the
+// answer was read: a paused process wakes to old answers.
+func (l *Lease) Renew(pingSent, now time.Duration) {
+	if int64(now) >= l.until.Load() {
+		l.lapses.Add(1)
+	}
+	l.until.Store(max(l.until.Load(), int64(pingSent+wire.Lease)))
+}
+
+// Hold returns a function that says whether the lease has held without a break since. It takes no lock.
+func (l *Lease) Hold() func(now time.Duration) bool {
+	lapses := l.lapses.Load()
+	return func(now time.Duration) bool { return int64(now) < l.until.Load() && l.lapses.Load() == lapses }
+}
+
+// Retry repeats a call for as long as it fails for want of a connection.
+func Retry(ctx context.Context, call func() error) error {
+	for {
+		err := call()
+		if status.Code(err) != codes.Unavailable || !Sleep(ctx, retryPause) {
+			return err
+		}
+	}
+}
+
+// Sleep reports whether d passed before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
