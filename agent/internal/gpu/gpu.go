@@ -30,11 +30,11 @@ func Available() bool {
 
 // Read returns a sample for each GPU, without its offset.
 func Read(ctx context.Context) ([]result.Sample, error) {
-	query := "--query-gpu=index"
+	var properties []string
 	for _, column := range columns {
-		query += "," + column.property
+		properties = append(properties, column.property)
 	}
-	command := exec.CommandContext(ctx, program, query+",name", "--format=csv,noheader,nounits")
+	command := exec.CommandContext(ctx, program, "--query-gpu=index,"+strings.Join(properties, ",")+",name", "--format=csv,noheader,nounits")
 	command.WaitDelay = time.Second // a wedged driver must not wedge the agent
 	output, err := command.Output()
 	return parse(string(output)), err

@@ -55,7 +55,7 @@ func (l *Link) Control(ctx context.Context, follower Follower) error {
 		case !Sleep(ctx, retryPause/2):
 			return ctx.Err()
 		}
-		fresh, err := l.dialer.connect(wire.Heartbeat+2*c.roundTrip, false, func(error) {})
+		fresh, err := l.dialer.connect(l.address, wire.Heartbeat+2*c.roundTrip, false, func(error) {})
 		if err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/loadline/loadline/internal/clocksync"
@@ -80,17 +81,18 @@ func (d *Dialer) tryJoin(ctx context.Context, hello *pb.JoinRequest) (*Link, err
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	var distrust atomic.Pointer[error]
-	control, err := d.connect(joinTimeout, true, func(why error) { distrust.Store(&why) })
+	control, err := d.connect(d.address, joinTimeout, true, func(why error) { distrust.Store(&why) })
 	if err != nil {
 		return nil, err
 	}
 	// Even an agent that must refuse asks first, so that the coordinator's log says why too.
-	reply, err := pb.NewFleetServiceClient(control).Join(ctx, hello)
+	var coordinator peer.Peer
+	reply, err := pb.NewFleetServiceClient(control).Join(ctx, hello, grpc.Peer(&coordinator))
 	if err = d.judge(reply, err, distrust.Load()); err != nil {
 		_ = control.Close()
 		return nil, err
 	}
-	bulk, err := d.connect(2*time.Second, false, func(error) {})
+	bulk, err := d.connect(coordinator.Addr.String(), 2*time.Second, false, func(error) {})
 	if err != nil {
 		_ = control.Close()
 		return nil, err
@@ -98,7 +100,7 @@ func (d *Dialer) tryJoin(ctx context.Context, hello *pb.JoinRequest) (*Link, err
 	bulk.Connect()
 	return &Link{
 		Session: reply.GetSession(), Bulk: pb.NewFleetServiceClient(bulk), Clock: clocksync.NewClock(),
-		dialer: d, control: control, bulk: bulk,
+		dialer: d, address: coordinator.Addr.String(), control: control, bulk: bulk,
 	}, nil
 }
 
@@ -121,12 +123,12 @@ var errExposed = errors.New("it is not on loopback, which needs mutual TLS; pass
 
 // connect makes a connection that dials when it is first used. Only one for
 // joining may lack TLS off loopback, and distrust then hears of it.
-func (d *Dialer) connect(dialTimeout time.Duration, joining bool, distrust func(why error)) (*grpc.ClientConn, error) {
+func (d *Dialer) connect(address string, dialTimeout time.Duration, joining bool, distrust func(why error)) (*grpc.ClientConn, error) {
 	dial := func(ctx context.Context, _ string) (net.Conn, error) {
 		if d.inProcess != nil {
 			return d.inProcess(ctx)
 		}
-		conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", d.address)
+		conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
 		if d.bundle != nil || !exposed(conn, err) {
 			return conn, err
 		}
@@ -136,7 +138,7 @@ func (d *Dialer) connect(dialTimeout time.Duration, joining bool, distrust func(
 		}
 		return conn, err
 	}
-	return grpc.NewClient("passthrough:///"+d.address,
+	return grpc.NewClient("passthrough:///coordinator",
 		grpc.WithContextDialer(dial),
 		grpc.WithTransportCredentials(credentials.Client(d.bundle, d.host, distrust)),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxToAgent), grpc.MaxCallSendMsgSize(wire.MaxFromAgent)),

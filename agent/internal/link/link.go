@@ -28,6 +28,7 @@ type Link struct {
 	Lease   Lease
 
 	dialer        *Dialer
+	address       string // resolved, so that dialling again does not wait for DNS
 	control, bulk *grpc.ClientConn
 }
 

@@ -69,7 +69,9 @@ func localFleet(t *testing.T, configs ...agent.Config) *fleet.Fleet {
 	return f
 }
 
-func body(index int) []byte { return fmt.Appendf(nil, `{"prompt":"%d","max_tokens":2,"stream":true}`, index) }
+func body(index int) []byte {
+	return fmt.Appendf(nil, `{"prompt":"%d","max_tokens":2,"stream":true}`, index)
+}
 
 // evenTrial deals n requests of the window, gap apart, to the endpoints in turn.
 func evenTrial(n int, gap time.Duration, bases ...string) fleet.Trial {

@@ -785,7 +785,7 @@ func (x *Orders) GetDismissed() bool {
 // Status is where an agent stands now. Each replaces the last.
 type Status struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The attempt that stage, start_ns and in_flight speak of; unset when idle.
+	// The agent's latest attempt, which stage, start_ns and in_flight speak of.
 	Attempt *Attempt `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// How far the agent has come in it.
 	Stage Stage `protobuf:"varint,2,opt,name=stage,proto3,enum=loadline.v1.Stage" json:"stage,omitempty"`
