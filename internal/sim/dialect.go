@@ -138,7 +138,9 @@ func dialects() []dialect {
 			cachedTokens: true, timings: true, finishApart: true, dropsAfterStream: true,
 		},
 		{
-			name: "mlx", headers: map[string]string{"Server": "BaseHTTP/0.6 Python/3.11.7"},
+			name: "mlx", headers: map[string]string{
+				"Server": "BaseHTTP/0.6 Python/3.11.7", "Access-Control-Allow-Methods": "*", "Access-Control-Allow-Headers": "*",
+			},
 			routes: mlxRoutes(), errorBody: textError, http10: true,
 			lengthFields: either, chatLengthFields: either, defaultLength: 512,
 			model: servedOrDefaultModel, wrongModelStatus: http.StatusNotFound, refusalStatus: http.StatusNotFound,
@@ -152,7 +154,8 @@ func dialects() []dialect {
 			role: roleOnEveryDelta, usage: usageWithFinal, blankFinish: true, doneAfterError: true,
 		},
 		{
-			name: "transformers", headers: uvicorn, routes: transformersRoutes(), errorBody: detailError, streamError: textError, idleTimeout: idle,
+			name: "transformers", headers: map[string]string{"Server": "uvicorn", "X-Request-Id": "simulated"},
+			routes: transformersRoutes(), errorBody: detailError, streamError: textError, idleTimeout: idle,
 			onlyFields: []string{
 				"model", "prompt", "messages", "max_tokens", "max_completion_tokens", "stream", "stream_options",
 				"temperature", "top_p", "seed", "stop", "n", "user", "frequency_penalty", "presence_penalty",
