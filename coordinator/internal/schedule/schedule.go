@@ -1,0 +1,229 @@
+// Package schedule joins a workload to arrival times: one trial's requests,
+// each with its offset, phase, endpoint and body. It does not know how many
+// agents will send them.
+package schedule
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/loadcore"
+)
+
+const (
+	// gapBudget is the most raw gaps that one attempt stores.
+	gapBudget = 20_000_000
+	// A closed loop's end is not known ahead, so its probes are scheduled this far and the surplus is never sent.
+	closedLoopProbeSpan = time.Hour
+	mostProbes          = 100_000
+)
+
+// Spec says which schedule to build.
+type Spec struct {
+	Plan *result.Plan
+	Arm  *result.Arm
+	// Rate is in requests a second; +Inf sends everything at once.
+	Rate                 float64
+	LeadIn, Window, Tail int
+	// Name seeds the times and Salt the prompts. They differ only in a retry that needs fresh prompts.
+	Name, Salt string
+	// Scored is false for a warm-up or a burst, which takes no ramp, probes or trace times of its own.
+	Scored bool
+}
+
+// Schedule is one trial's requests.
+type Schedule struct {
+	Slots []loadcore.Slot
+	// A sweep's window is (WindowStart, WindowEnd].
+	WindowStart, WindowEnd time.Duration
+
+	spec    Spec
+	window  *workload.Batch
+	sources []source // by slot
+
+	mu      sync.Mutex
+	entries []result.Entry
+}
+
+// source says where a slot's body comes from. A probe has no batch.
+type source struct {
+	batch *workload.Batch
+	item  int
+}
+
+type arrival struct {
+	source
+	phase  loadcore.Phase
+	offset time.Duration
+}
+
+// Build draws the prompts and the times. Bodies are made later, on request.
+func Build(prompts *workload.Source, spec Spec) (*Schedule, error) {
+	s := &Schedule{spec: spec}
+	sources, err := s.draw(prompts)
+	if err != nil {
+		return nil, err
+	}
+	arrivals := make([]arrival, 0, spec.LeadIn+spec.Window+spec.Tail)
+	var start time.Duration
+	for _, part := range []struct {
+		phase loadcore.Phase
+		count int
+	}{{loadcore.LeadIn, spec.LeadIn}, {loadcore.Window, spec.Window}, {loadcore.Tail, spec.Tail}} {
+		if part.count == 0 {
+			continue
+		}
+		from := sources[part.phase]
+		offsets, err := s.offsets(part.phase, part.count, from.batch.Times())
+		if err != nil {
+			return nil, err
+		}
+		for i, offset := range offsets {
+			arrivals = append(arrivals, arrival{source{from.batch, from.item + i}, part.phase, start + offset})
+		}
+		end := start + offsets[part.count-1]
+		if part.phase == loadcore.Window {
+			s.WindowStart, s.WindowEnd = start, end
+		}
+		start = end
+	}
+	s.place(append(arrivals, s.probes()...))
+	return s, nil
+}
+
+// draw returns the first body of each phase. The window always takes the
+// workload's first items, so that a file gives every rate the same rows.
+func (s *Schedule) draw(prompts *workload.Source) (map[loadcore.Phase]source, error) {
+	spec := s.spec
+	verbatim := spec.Scored && spec.Plan.Kind == result.Bench
+	if !prompts.Timed() {
+		// One batch, so that the lead-in warms the prefixes that the window is meant to share.
+		batch, err := prompts.Draw(spec.Plan.Fit, workload.Draw{Salt: spec.Salt, Count: spec.Window + spec.LeadIn + spec.Tail, Verbatim: verbatim})
+		s.window = batch
+		return map[loadcore.Phase]source{
+			loadcore.Window: {batch, 0},
+			loadcore.LeadIn: {batch, spec.Window},
+			loadcore.Tail:   {batch, spec.Window + spec.LeadIn},
+		}, err
+	}
+	// A trace's later rows would warm blocks that its first rows meet cold, so each phase has its own.
+	sources := map[loadcore.Phase]source{}
+	for phase, count := range map[loadcore.Phase]int{loadcore.LeadIn: spec.LeadIn, loadcore.Window: spec.Window, loadcore.Tail: spec.Tail} {
+		if count == 0 {
+			continue
+		}
+		batch, err := prompts.Draw(spec.Plan.Fit, workload.Draw{Salt: spec.Salt + "/" + string(phase), Count: count, Verbatim: verbatim})
+		if err != nil {
+			return nil, err
+		}
+		sources[phase] = source{batch: batch}
+	}
+	s.window = sources[loadcore.Window].batch
+	return sources, nil
+}
+
+func (s *Schedule) offsets(phase loadcore.Phase, count int, traced []time.Duration) ([]time.Duration, error) {
+	spec, load := s.spec, &s.spec.Plan.Load
+	seed := Seed(spec.Plan.Workload.Seed, "arrivals", spec.Name, phase)
+	switch {
+	case spec.Scored && load.Ramp != nil:
+		return ramped(load.Ramp, count, float64(load.Burstiness), seed)
+	case spec.Scored && load.SelfTimed:
+		return traced, nil
+	case traced != nil:
+		return rescale(traced, spec.Rate), nil
+	default:
+		return loadcore.Arrivals(count, spec.Rate, float64(load.Burstiness), seed)
+	}
+}
+
+func (s *Schedule) probes() []arrival {
+	load := &s.spec.Plan.Load
+	if !s.spec.Scored || load.ProbeRate == 0 {
+		return nil
+	}
+	span := s.WindowEnd - s.WindowStart
+	if s.spec.Plan.Kind != result.Sweep && (load.MaxConcurrency > 0 || math.IsInf(s.spec.Rate, 1)) {
+		span = max(span, closedLoopProbeSpan)
+	}
+	probes := make([]arrival, int(min(math.Ceil(span.Seconds()*load.ProbeRate), mostProbes)))
+	for i := range probes {
+		probes[i] = arrival{phase: loadcore.Probe, offset: s.WindowStart + Span(i, load.ProbeRate)}
+	}
+	return probes
+}
+
+func (s *Schedule) place(arrivals []arrival) {
+	slices.SortStableFunc(arrivals, func(a, b arrival) int { return cmp.Compare(a.offset, b.offset) })
+	s.Slots = make([]loadcore.Slot, len(arrivals))
+	s.sources = make([]source, len(arrivals))
+	s.entries = make([]result.Entry, len(arrivals))
+	for i, a := range arrivals {
+		s.Slots[i] = loadcore.Slot{Index: i, Phase: a.phase, Offset: a.offset}
+		s.sources[i] = a.source
+	}
+	plan := s.spec.Plan
+	route(s.Slots, len(s.spec.Arm.Endpoints), plan.Load.Routing, Seed(plan.Workload.Seed, "routing", s.spec.Name))
+}
+
+// Request makes the request at index, appending its body to buf, and notes its
+// digests for Entries. It is safe for concurrent use.
+func (s *Schedule) Request(index int, buf []byte) (loadcore.Request, error) {
+	item, err := s.item(index, buf)
+	if err != nil {
+		return loadcore.Request{}, fmt.Errorf("making request %d: %w", index, err)
+	}
+	entry := result.Entry{Slot: s.Slots[index], WorkSHA256: sha256.Sum256(item.Body)}
+	body := workload.WithModel(item.Body, s.spec.Arm.Model)
+	entry.BodySHA256 = sha256.Sum256(body)
+	s.mu.Lock()
+	s.entries[index] = entry
+	s.mu.Unlock()
+	return loadcore.Request{Slot: entry.Slot, Body: body, AskedPrompt: item.AskedPrompt, AskedOutput: item.AskedOutput}, nil
+}
+
+func (s *Schedule) item(index int, buf []byte) (workload.Item, error) {
+	from := s.sources[index]
+	if from.batch == nil {
+		body := append(buf, workload.PlainBody(s.spec.Plan.Workload.Chat, "Hi", 1)...)
+		return workload.Item{Body: body, AskedPrompt: loadcore.NoCount, AskedOutput: 1}, nil
+	}
+	return from.batch.Item(from.item, buf)
+}
+
+// Entries returns the schedule as it is stored, making any request that no agent asked for.
+func (s *Schedule) Entries() ([]result.Entry, error) {
+	for index := range s.entries {
+		s.mu.Lock()
+		made := s.entries[index].Phase != ""
+		s.mu.Unlock()
+		if !made {
+			if _, err := s.Request(index, nil); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s.entries, nil
+}
+
+// OverGapBudget estimates, from a spread of its requests, whether the schedule has too many gaps to store.
+func (s *Schedule) OverGapBudget() bool {
+	const samples = 64
+	tokens := 0
+	for i := range samples {
+		// A body that cannot be made is reported when its turn comes.
+		item, _ := s.item(i*len(s.Slots)/samples, nil)
+		tokens += item.AskedOutput
+	}
+	return tokens/samples*len(s.Slots) > gapBudget
+}
+
+// Prompts is the batch that the window's prompts come from.
+func (s *Schedule) Prompts() *workload.Batch { return s.window }

@@ -1,0 +1,85 @@
+package schedule
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
+)
+
+// Seed derives an independent seed for each use of a user's seed.
+func Seed(seed int64, uses ...any) uint64 {
+	sum := sha256.Sum256(fmt.Appendln(nil, append([]any{seed}, uses...)...))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// Span is how long n requests take to arrive at rate.
+func Span(n int, rate float64) time.Duration {
+	return time.Duration(math.Round(float64(n) / rate * float64(time.Second)))
+}
+
+// rescale stretches a trace's times, which start at 0, so that the last falls
+// at exactly n/rate. Like a drawn schedule, it waits one mean gap first.
+func rescale(times []time.Duration, rate float64) []time.Duration {
+	n := len(times)
+	lead := 1.0
+	if n > 1 && times[n-1] > 0 {
+		lead = float64(times[n-1]) / float64(n-1)
+	}
+	span := float64(Span(n, rate))
+	offsets := make([]time.Duration, n)
+	for i, at := range times {
+		offsets[i] = time.Duration(math.Round((float64(at) + lead) / (float64(times[n-1]) + lead) * span))
+	}
+	return offsets
+}
+
+// rampRate is the rate of request i of n. As in vLLM, a ramp advances by request, not by time.
+func rampRate(ramp *result.Ramp, i, n int) float64 {
+	progress := float64(i) / float64(max(n-1, 1))
+	if ramp.Strategy == "exponential" {
+		return ramp.StartRPS * math.Pow(ramp.EndRPS/ramp.StartRPS, progress)
+	}
+	return ramp.StartRPS + (ramp.EndRPS-ramp.StartRPS)*progress
+}
+
+// MeanRate is the rate at which a ramp of n requests offers them, over all.
+func MeanRate(ramp *result.Ramp, n int) float64 {
+	seconds := 0.0
+	for i := range n {
+		seconds += 1 / rampRate(ramp, i, n)
+	}
+	return float64(n) / seconds
+}
+
+func ramped(ramp *result.Ramp, n int, burstiness float64, seed uint64) ([]time.Duration, error) {
+	unit, err := loadcore.Arrivals(n, 1, burstiness, seed)
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]time.Duration, n)
+	var previous, at time.Duration
+	for i, arrival := range unit {
+		at += time.Duration(float64(arrival-previous) / rampRate(ramp, i, n))
+		offsets[i], previous = at, arrival
+	}
+	return offsets, nil
+}
+
+// route gives each slot its endpoint. Random routing keeps each replica's
+// arrivals as bursty as the whole; round-robin smooths them, as a balancer would.
+func route(slots []loadcore.Slot, endpoints int, policy string, seed uint64) {
+	random := rand.NewPCG(seed, 0)
+	for i := range slots {
+		if policy == "round-robin" {
+			slots[i].Endpoint = i % endpoints
+		} else {
+			slots[i].Endpoint = int(random.Uint64() % uint64(endpoints))
+		}
+	}
+}
