@@ -1,0 +1,260 @@
+package coordinator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
+)
+
+func defaultPlan(kind result.Kind) *result.Plan {
+	plan := &result.Plan{
+		Kind:       kind,
+		Workload:   loadcore.Workload{Dataset: "random", InputLen: 1024, OutputLen: 128, IgnoreEOS: true},
+		Load:       result.Load{Runs: 3, Burstiness: 1, Routing: "random", RequestTimeout: 10 * time.Minute},
+		Protocol:   result.Protocol{Flush: "auto"},
+		Attainment: 0.9,
+	}
+	if kind == result.Bench {
+		plan.Load.Runs, plan.Protocol.Flush = 1, "off"
+	}
+	return plan
+}
+
+// overlay lays an experiment over a plan. Where the plan is binding, it
+// collects every contradiction instead of changing anything.
+type overlay struct {
+	plan *result.Plan
+	// authority names what makes the plan binding; "" if nothing does.
+	authority string
+	// growable lets a binding plan take more arms, rates and repeats.
+	growable    bool
+	differences []string
+}
+
+func (o *overlay) apply(e *Experiment) error {
+	plan, load, protocol := o.plan, &o.plan.Load, &o.plan.Protocol
+	if e.Workload != nil {
+		o.workload(*e.Workload)
+	}
+	settle(o, "--goodput", &plan.Objectives, e.Objectives)
+	settle(o, "--attainment", &plan.Attainment, e.Attainment)
+	settle(o, "--num-prompts", &load.NumPrompts, e.NumPrompts)
+	settle(o, "--burstiness", &load.Burstiness, result.Number(e.Burstiness))
+	settle(o, "--max-concurrency", &load.MaxConcurrency, e.MaxConcurrency)
+	settle(o, "--ramp-up-strategy", &load.Ramp, (*result.Ramp)(e.Ramp))
+	settle(o, "--probe-request-rate", &load.ProbeRate, e.ProbeRate)
+	settle(o, "--routing", &load.Routing, e.Routing)
+	settle(o, "--endpoint", &load.Path, e.Path)
+	settle(o, "--request-timeout", &load.RequestTimeout, e.RequestTimeout)
+	settle(o, "--flush", &protocol.Flush, e.Flush)
+	settle(o, "--warmup-prompts", &protocol.WarmupPrompts, e.WarmupPrompts)
+	settle(o, "--refill-prompts", &protocol.RefillPrompts, e.RefillPrompts)
+	settle(o, "--tail-prompts", &protocol.TailPrompts, e.TailPrompts)
+	settle(o, "--max-lag", &protocol.MaxLag, e.MaxLag)
+	if e.OrderSeed != nil {
+		insist(o, "--order-seed", &protocol.OrderSeed, *e.OrderSeed)
+	}
+	if o.growable && e.Runs > load.Runs {
+		load.Runs = e.Runs
+	}
+	settle(o, "--runs", &load.Runs, e.Runs)
+	o.rates(e.Rates)
+	o.metadata(e.Metadata)
+	if err := o.arms(e.Arms); err != nil {
+		return err
+	}
+	if len(o.differences) > 0 {
+		return fmt.Errorf("this run contradicts %s:\n  %s\nleave those settings out, or start a new experiment in another folder",
+			o.authority, strings.Join(o.differences, "\n  "))
+	}
+	return nil
+}
+
+// settle is insist for a setting whose zero value means that it was not given.
+func settle[T any](o *overlay, name string, planned *T, given T) {
+	if !reflect.ValueOf(given).IsZero() {
+		insist(o, name, planned, given)
+	}
+}
+
+func insist[T any](o *overlay, name string, planned *T, given T) {
+	if o.authority == "" {
+		*planned = given
+	} else if !reflect.DeepEqual(*planned, given) {
+		o.differ(name, *planned, given)
+	}
+}
+
+func (o *overlay) differ(name string, planned, given any) {
+	o.differences = append(o.differences, fmt.Sprintf("%s is %s there, and %s here", name, describe(planned), describe(given)))
+}
+
+func describe(setting any) string {
+	if named, ok := setting.(fmt.Stringer); ok {
+		return cmp.Or(named.String(), "not set")
+	}
+	text, err := jsonio.Marshal(setting)
+	if err != nil || string(text) == "null" {
+		return "not set"
+	}
+	return string(text)
+}
+
+func (o *overlay) workload(given loadcore.Workload) {
+	planned := &o.plan.Workload
+	if o.authority == "" {
+		*planned = given
+		return
+	}
+	// A file may have moved. Its digest says whether it is the same one.
+	planned.Path = given.Path
+	there, here := reflect.ValueOf(*planned), reflect.ValueOf(given)
+	for i := range there.NumField() {
+		if a, b := there.Field(i).Interface(), here.Field(i).Interface(); !reflect.DeepEqual(a, b) {
+			key, _, _ := strings.Cut(there.Type().Field(i).Tag.Get("json"), ",")
+			o.differ("the workload's "+key, a, b)
+		}
+	}
+}
+
+func (o *overlay) rates(given []float64) {
+	var rates []result.Number
+	for _, rate := range given {
+		rates = append(rates, result.Number(rate))
+	}
+	if o.growable {
+		rates = append(rates, o.plan.Load.Rates...)
+	}
+	slices.Sort(rates)
+	rates = slices.Compact(rates)
+	if o.growable {
+		o.plan.Load.Rates = rates
+	}
+	settle(o, "--rates", &o.plan.Load.Rates, rates)
+}
+
+func (o *overlay) metadata(given map[string]string) {
+	merged := map[string]string{}
+	maps.Copy(merged, o.plan.Metadata)
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if planned, ok := merged[key]; ok && o.authority != "" && planned != given[key] {
+			o.differ("--metadata "+key, planned, given[key])
+		}
+		merged[key] = given[key]
+	}
+	o.plan.Metadata = merged
+}
+
+func (o *overlay) arms(given []Arm) error {
+	plan, cohort := o.plan, 0
+	if o.authority == "" && len(given) > 0 {
+		plan.Arms = nil
+	}
+	for _, arm := range plan.Arms {
+		cohort = max(cohort, arm.Cohort+1)
+	}
+	for i, arm := range given {
+		if slices.ContainsFunc(given[:i], func(earlier Arm) bool { return earlier.Name == arm.Name }) {
+			return fmt.Errorf("two arms are named %q; for replicas of one arm, write --arm %s=URL,URL", arm.Name, arm.Name)
+		}
+		endpoints, err := baseURLs(arm)
+		if err != nil {
+			return err
+		}
+		switch planned := findArm(plan, arm.Name); {
+		case planned != nil:
+			settle(o, "--arm "+arm.Name, &planned.Endpoints, endpoints)
+			settle(o, "the model of "+arm.Name, &planned.Model, arm.Model)
+		case o.authority == "" || o.growable:
+			plan.Arms = append(plan.Arms, result.Arm{Name: arm.Name, Endpoints: endpoints, Model: arm.Model, Cohort: cohort})
+		default:
+			o.differ("--arm "+arm.Name, nil, endpoints)
+		}
+	}
+	return nil
+}
+
+func baseURLs(arm Arm) ([]string, error) {
+	if len(arm.Endpoints) == 0 {
+		return nil, fmt.Errorf("arm %q has no endpoint", arm.Name)
+	}
+	if _, known := dialect.Lookup(arm.Engine); arm.Engine != "" && !known {
+		return nil, fmt.Errorf("unknown engine %q; use one of %s", arm.Engine, strings.Join(dialect.Names(), ", "))
+	}
+	var bases []string
+	for _, endpoint := range arm.Endpoints {
+		base, err := dialect.ParseBaseURL(endpoint)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(bases, base) {
+			return nil, fmt.Errorf("arm %q lists %s twice", arm.Name, base)
+		}
+		bases = append(bases, base)
+	}
+	return bases, nil
+}
+
+func findArm(plan *result.Plan, name string) *result.Arm {
+	if i := slices.IndexFunc(plan.Arms, func(arm result.Arm) bool { return arm.Name == name }); i >= 0 {
+		return &plan.Arms[i]
+	}
+	return nil
+}
+
+// mostPrompts keeps a mistyped count from exhausting memory.
+const mostPrompts = 20_000_000
+
+func validate(plan *result.Plan, options *Options) error {
+	var problems []error
+	need := func(ok bool, format string, args ...any) {
+		if !ok {
+			problems = append(problems, fmt.Errorf(format, args...))
+		}
+	}
+	load, protocol := &plan.Load, &plan.Protocol
+	for _, rate := range load.Rates {
+		need(rate > 0, "a rate must be above 0 requests a second, not %v", rate)
+		need(!rate.IsInf() || plan.Kind != result.Sweep, "a sweep's rates must be finite; for an unbounded rate, use bench")
+	}
+	for _, arm := range plan.Arms {
+		need(strings.TrimSpace(arm.Name) != "" && len(arm.Name) <= 100, "an arm's name must have 1 to 100 characters")
+	}
+	need(plan.Kind == result.Sweep || len(plan.Arms) <= 1 && len(load.Rates) <= 1, "%s takes one arm and one rate; for more, use sweep", plan.Kind)
+	need(load.Runs >= 1 && load.Runs <= 1000, "--runs must be from 1 to 1000, not %d", load.Runs)
+	need(plan.Kind != result.Bench || load.Runs == 1, "bench makes one run; for repeats, use sweep")
+	need(load.NumPrompts >= 0 && load.NumPrompts <= mostPrompts, "--num-prompts must be from 1 to %d, not %d", mostPrompts, load.NumPrompts)
+	for name, count := range map[string]*int{"warm-up": protocol.WarmupPrompts, "refill": protocol.RefillPrompts, "tail": protocol.TailPrompts} {
+		need(count == nil || *count >= 0 && *count <= mostPrompts, "the number of %s prompts must be from 0 to %d", name, mostPrompts)
+	}
+	need(load.Burstiness > 0, "--burstiness must be above 0, not %v", load.Burstiness)
+	need(load.MaxConcurrency >= 0, "--max-concurrency must be at least 1, not %d", load.MaxConcurrency)
+	need(load.ProbeRate >= 0 && !math.IsInf(load.ProbeRate, 1), "--probe-request-rate must be 0 or more, not %v", load.ProbeRate)
+	need(load.RequestTimeout > 0, "--request-timeout must be above 0")
+	need(load.Path == "" || strings.HasPrefix(load.Path, "/") && !strings.ContainsAny(load.Path, "?# "),
+		"--endpoint must be a path such as /v1/completions, not %q", load.Path)
+	need(load.Routing == "random" || load.Routing == "round-robin", "--routing must be random or round-robin, not %q", load.Routing)
+	need(slices.Contains([]string{"auto", "require", "off"}, protocol.Flush), "--flush must be auto, require or off, not %q", protocol.Flush)
+	need(protocol.MaxLag >= 0, "--max-lag must be above 0")
+	need(plan.Attainment > 0 && plan.Attainment <= 1, "--attainment must be above 0 and at most 1, not %v", plan.Attainment)
+	if ramp := load.Ramp; ramp != nil {
+		need(plan.Kind == result.Bench && len(load.Rates) == 0, "a ramp replaces the rate of bench; leave --request-rate out")
+		need(ramp.Strategy == "linear" || ramp.Strategy == "exponential", "--ramp-up-strategy must be linear or exponential, not %q", ramp.Strategy)
+		need(ramp.StartRPS > 0 && ramp.StartRPS <= ramp.EndRPS && !math.IsInf(ramp.EndRPS, 1),
+			"a ramp needs --ramp-up-start-rps above 0 and --ramp-up-end-rps at least as high")
+	}
+	need(options.Retries >= 0 && options.TimeBudget >= 0 && options.RemoteAgents >= 0, "--retries, --time-budget and --agents cannot be negative")
+	need((options.RemoteAgents > 0) == (options.Listen != ""), "--listen ADDR and --agents N go together")
+	return errors.Join(problems...)
+}

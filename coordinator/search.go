@@ -1,0 +1,136 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/search"
+	"github.com/loadline/loadline/internal/sizing"
+)
+
+const (
+	// searchShare of a time budget may go to sizing and searching; the rest is for the trials that count.
+	searchShare = 0.4
+	// To fit a time budget, the grid and then the window shrink no further than this.
+	fewestRates   = 3
+	fewestPrompts = 200
+)
+
+// errClientLimit ends a search that has outrun the agents.
+var errClientLimit = errors.New("the agents cannot keep the rate")
+
+// search finds each arm's knee and lays one grid of rates around them all.
+func (s *session) search(ctx context.Context) error {
+	s.plan.Protocol.Searched = true
+	if err := s.storePlan(); err != nil {
+		return err
+	}
+	s.tracker.expect("search", 0, nil)
+	var brackets []search.Bracket
+	for i, arm := range s.arms {
+		start := 0.0
+		for _, size := range s.plan.Protocol.Sizing {
+			if size.Arm == arm.Name || start == 0 {
+				start = size.Throughput
+			}
+		}
+		share := searchShare * float64(i+1) / float64(len(s.arms))
+		config := search.Config{Attainment: s.plan.Attainment, Requests: s.plan.Load.NumPrompts}
+		bracket, err := search.Find(start, config, func(rate float64, requests int) (search.Finding, error) {
+			return s.tryRate(ctx, arm, rate, requests, share)
+		})
+		if errors.Is(err, errClientLimit) {
+			s.plan.Warnings = append(s.plan.Warnings, "the search for the knee of "+arm.Name+" stopped where the agents could not keep the rate; add agents to go higher")
+		} else if err != nil {
+			return err
+		}
+		brackets = append(brackets, bracket)
+	}
+	for _, rate := range search.Grid(brackets) {
+		s.plan.Load.Rates = append(s.plan.Load.Rates, result.Number(rate))
+	}
+	s.fitBudget(brackets)
+	s.display.Printf("rates chosen: %s", rateList(s.plan.Load.Rates))
+	return nil
+}
+
+func rateList(rates []result.Number) string {
+	words := make([]string, len(rates))
+	for i, rate := range rates {
+		words[i] = rate.String()
+	}
+	return strings.Join(words, " ")
+}
+
+// tryRate runs one search trial, or reads it back if an interrupted sweep already ran it.
+func (s *session) tryRate(ctx context.Context, arm *liveArm, rate float64, requests int, share float64) (search.Finding, error) {
+	j := s.job(result.Trial{Arm: arm.Name, Rate: result.Number(rate), Run: 1, Purpose: result.Search})
+	j.window = requests
+	trial, err := s.storedTrial(j.Trial)
+	if err == nil && trial == nil {
+		expected := sizing.TrialTime(s.plan, arm.Name, rate, requests)
+		if !s.affords(expected, share) {
+			return search.Finding{}, search.ErrBudget
+		}
+		s.tracker.next(j)
+		trial, err = s.persist(ctx, j, expected)
+	}
+	switch {
+	case err != nil:
+		return search.Finding{}, err
+	case trial.State == result.Measured:
+		return search.Finding{Attainment: *trial.Attainment, Growing: trial.Growing}, nil
+	case trial.ClientLimited:
+		return search.Finding{}, errClientLimit
+	default:
+		return search.Finding{}, result.Errorf(trial.State, "searching %s at %v/s: %s", arm.Name, rate, strings.Join(trial.Reasons, "; "))
+	}
+}
+
+func (s *session) storedTrial(trial result.Trial) (*analysis.Trial, error) {
+	folder := s.writer.Folder()
+	for _, a := range attemptsAt(folder.Attempts, trial) {
+		if a.Verdict.State != result.Measured {
+			continue
+		}
+		histograms, err := folder.Histograms(&a)
+		if err != nil {
+			return nil, err
+		}
+		return analysis.Judge(s.plan, &a, folder.Records(&a), histograms, nil)
+	}
+	return nil, nil
+}
+
+// fitBudget shrinks a searched grid until it fits the time that is left: first
+// the window, unless the user chose it, and then the rates furthest from any knee.
+func (s *session) fitBudget(brackets []search.Bracket) {
+	load := &s.plan.Load
+	// The margin is for retries and for error in the estimate.
+	fits := func() bool { return s.affords(time.Duration(1.1*float64(sizing.SweepTime(s.plan))), 1) }
+	for !fits() && !s.sizeGiven && load.NumPrompts > fewestPrompts {
+		load.NumPrompts = max(load.NumPrompts*3/4, fewestPrompts)
+	}
+	distance := func(rate result.Number) float64 {
+		nearest := math.Inf(1)
+		for _, b := range brackets {
+			nearest = min(nearest, math.Abs(math.Log(float64(rate)/b.Knee())))
+		}
+		return nearest
+	}
+	for !fits() && len(load.Rates) > fewestRates*len(brackets) {
+		furthest := 0
+		for i, rate := range load.Rates {
+			if distance(rate) > distance(load.Rates[furthest]) {
+				furthest = i
+			}
+		}
+		load.Rates = slices.Delete(load.Rates, furthest, furthest+1)
+	}
+}
