@@ -1,3 +1,35 @@
 package main
 
-type carryoverCmd struct{}
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/loadline/loadline/coordinator"
+)
+
+type carryoverCmd struct {
+	Point  pointFlags `embed:""`
+	Format string     `group:"Output" default:"text" enum:"text,markdown,json,csv" help:"Format of the report on standard output: ${enum}."`
+}
+
+func (*carryoverCmd) Help() string {
+	return `It sends one load on a cold cache, again without a flush, and again after one. The difference bounds
+how much of any result could be an artefact of the cache.
+
+Example:
+    loadline carryover --base-url http://127.0.0.1:8000 --request-rate 10 --num-prompts 200 --goodput ttft:500`
+}
+
+func (cmd *carryoverCmd) Run(ctx context.Context, c *console) error {
+	e, o, err := cmd.Point.experiment(c, "carryover")
+	if err != nil {
+		return err
+	}
+	if e.Flush == "off" {
+		return errors.New("carryover compares runs with and without a flush, so it cannot take --flush off")
+	}
+	began := time.Now()
+	outcome, err := coordinator.Carryover(ctx, e, o)
+	return c.conclude(ctx, o.Dir, cmd.Format, began, outcome, err)
+}

@@ -1,3 +1,35 @@
 package main
 
-type demoCmd struct{}
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/demo"
+)
+
+type demoCmd struct {
+	Out string `placeholder:"DIR" help:"A new result folder; by default one under loadline-results."`
+}
+
+func (*demoCmd) Help() string {
+	return `It needs no GPU and sends nothing beyond this machine. Its figures are labelled simulated.
+
+Example:
+    loadline demo --out demo-results`
+}
+
+func (cmd *demoCmd) Run(ctx context.Context, c *console) error {
+	if entries, _ := os.ReadDir(cmd.Out); len(entries) > 0 {
+		return fmt.Errorf("%s is not empty; give the demo a new folder", cmd.Out)
+	}
+	o := coordinator.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 2, Progress: c.stderr, Logger: c.log}
+	if err := (&folderFlags{Out: cmd.Out}).apply(&o, "demo"); err != nil {
+		return err
+	}
+	began := time.Now()
+	outcome, err := demo.Run(ctx, o)
+	return c.conclude(ctx, o.Dir, "text", began, outcome, err)
+}

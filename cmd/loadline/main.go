@@ -8,10 +8,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/loadline/loadline/internal/dialect"
 )
 
 type commandLine struct {
@@ -77,6 +81,11 @@ func parse(line *commandLine, args []string, c *console) (*kong.Context, error) 
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.NamedMapper("list", listMapper(true)),
 		kong.NamedMapper("pairs", listMapper(false)),
+		kong.NamedMapper("seconds", durationMapper(time.Second, 0)),
+		kong.NamedMapper("timeout", durationMapper(time.Second, 1)),
+		kong.NamedMapper("lag", durationMapper(time.Millisecond, 1)),
+		kong.NamedMapper("flush", kong.MapperFunc(flushMapper)),
+		kong.Vars{"engines": strings.Join(dialect.Names(), ", ")},
 		// A negative number is a value to refuse by name, not an unknown flag.
 		kong.WithHyphenPrefixedParameters(true),
 	)

@@ -1,3 +1,162 @@
 package main
 
-type sweepCmd struct{}
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/result"
+)
+
+// sweepFlags describe a sweep, to run it or to draft its manifest.
+type sweepFlags struct {
+	Arm        []string `group:"Sweep" type:"pairs" placeholder:"NAME=URL" help:"An engine under test. Repeat it for more; NAME=URL,URL lists replicas."`
+	Model      []string `group:"Sweep" type:"pairs" aliases:"served-model-name" placeholder:"NAME" help:"Model to ask for, or ARM=NAME. By default the one that each server lists."`
+	EngineName []string `group:"Sweep" name:"engine" type:"list" placeholder:"NAME" help:"Dialect in place of the detected one, or ARM=NAME: ${engines}."`
+
+	Rates           []float64 `group:"Sweep" type:"list" placeholder:"R" help:"Offered requests a second. Without them, loadline searches for the knee."`
+	Runs            count     `group:"Sweep" placeholder:"3" help:"Repeats of each point."`
+	Attainment      positive  `group:"Sweep" placeholder:"0.9" help:"Share of offered requests that must be good at the capacity."`
+	WarmupPrompts   *int      `group:"Sweep" placeholder:"N" help:"Requests that warm the engine before the flush. Sized from its capacity by default."`
+	RefillPrompts   *int      `group:"Sweep" placeholder:"N" help:"Requests of the discarded lead-in. Sized likewise."`
+	TailPrompts     *int      `group:"Sweep" placeholder:"N" help:"Requests that keep the load on after the window. Sized likewise."`
+	OrderSeed       *int64    `group:"Sweep" placeholder:"0" help:"Seed of the order of the trials."`
+	AllowClosedLoop bool      `group:"Sweep" help:"Accept --max-concurrency, which hides overload."`
+
+	Load loadFlags `embed:""`
+}
+
+type sweepCmd struct {
+	Sweep sweepFlags `embed:""`
+
+	Folder     folderFlags   `embed:"" group:"Sweep"`
+	Manifest   string        `group:"Sweep" placeholder:"FILE" help:"Run the experiment that this manifest declares."`
+	TimeBudget time.Duration `group:"Sweep" type:"timeout" placeholder:"TIME" help:"Longest that the sweep may take, such as 45m."`
+	Retries    int           `group:"Sweep" default:"2" help:"More attempts for a trial that was INVALID."`
+	DryRun     bool          `group:"Sweep" help:"Print every step and send nothing."`
+	Format     string        `group:"Sweep" default:"text" enum:"text,markdown,json,csv" help:"Format of the report on standard output: ${enum}."`
+}
+
+func (*sweepCmd) Help() string {
+	return `Each trial warms the engine, drains it, flushes its cache, discards a lead-in and measures a window.
+On a folder that exists, sweep resumes it, and adds any new arms, rates or runs from the stored plan.
+
+Example:
+    loadline sweep --arm vllm=http://127.0.0.1:8000 --goodput ttft:500 tpot:50 --out results`
+}
+
+func (cmd *sweepCmd) Run(ctx context.Context, c *console) error {
+	e, o, err := cmd.Sweep.experiment(c)
+	if err != nil {
+		return err
+	}
+	e.ManifestFile, o.TimeBudget, o.Retries = cmd.Manifest, cmd.TimeBudget, cmd.Retries
+	if err := cmd.Folder.apply(&o, "sweep"); err != nil {
+		return err
+	}
+	planned, err := coordinator.PlannedWorkload(e, o)
+	if err != nil {
+		return err
+	}
+	if e.Workload, err = cmd.Sweep.Load.workload(c, planned); err != nil {
+		return err
+	}
+	if cmd.DryRun {
+		return coordinator.DryRun(c.stdout, e, o)
+	}
+	began := time.Now()
+	outcome, err := coordinator.Sweep(ctx, e, o)
+	return c.conclude(ctx, o.Dir, cmd.Format, began, outcome, err)
+}
+
+func (f *sweepFlags) experiment(c *console) (coordinator.Experiment, coordinator.Options, error) {
+	e, o, err := f.Load.experiment(c)
+	if err != nil {
+		return e, o, err
+	}
+	e.Rates, e.Runs, e.Attainment, e.OrderSeed = f.Rates, int(f.Runs), float64(f.Attainment), f.OrderSeed
+	e.WarmupPrompts, e.RefillPrompts, e.TailPrompts = f.WarmupPrompts, f.RefillPrompts, f.TailPrompts
+	o.AllowClosedLoop = f.AllowClosedLoop
+	for _, text := range f.Arm {
+		arm, err := parseArm(text)
+		if err != nil {
+			return e, o, err
+		}
+		e.Arms = append(e.Arms, arm)
+	}
+	if err := assign(e.Arms, "--model", f.Model, func(a *coordinator.Arm) *string { return &a.Model }); err != nil {
+		return e, o, err
+	}
+	return e, o, assign(e.Arms, "--engine", f.EngineName, func(a *coordinator.Arm) *string { return &a.Engine })
+}
+
+// inspect returns the plan that the flags and the live servers describe.
+func (f *sweepFlags) inspect(ctx context.Context, c *console) (*result.Plan, error) {
+	e, o, err := f.experiment(c)
+	if err != nil {
+		return nil, err
+	}
+	if e.Workload, err = f.Load.workload(c, nil); err != nil {
+		return nil, err
+	}
+	data, err := coordinator.Draft(ctx, e, o)
+	if err != nil {
+		return nil, err
+	}
+	plan := &result.Plan{}
+	return plan, jsonio.Unmarshal(data, plan)
+}
+
+// parseArm reads NAME=URL[,URL]. An arm without a name takes that of its first host.
+func parseArm(text string) (coordinator.Arm, error) {
+	name, urls, named := strings.Cut(text, "=")
+	if !named || strings.Contains(name, "://") {
+		name, urls = "", text
+	}
+	arm := coordinator.Arm{Name: name, Endpoints: strings.Fields(strings.ReplaceAll(urls, ",", " "))}
+	if name != "" {
+		return arm, nil
+	}
+	base, err := dialect.ParseBaseURL(append(arm.Endpoints, "")[0])
+	if err != nil {
+		return arm, err
+	}
+	address, err := url.Parse(base)
+	if err != nil {
+		return arm, err
+	}
+	arm.Name = address.Host
+	return arm, nil
+}
+
+// assign gives each arm its own value, written ARM=VALUE, or else the one that names no arm.
+func assign(arms []coordinator.Arm, flag string, values []string, field func(*coordinator.Arm) *string) error {
+	if len(values) > 0 && len(arms) == 0 {
+		return fmt.Errorf("%s needs the --arm that it is for", flag)
+	}
+	shared := ""
+	for _, text := range values {
+		name, value, paired := strings.Cut(text, "=")
+		switch i := slices.IndexFunc(arms, func(a coordinator.Arm) bool { return a.Name == name }); {
+		case paired && i >= 0:
+			*field(&arms[i]) = value
+		case paired:
+			return fmt.Errorf("%s %s names no --arm of this command", flag, text)
+		case shared != "" && shared != text:
+			return fmt.Errorf("%s is both %s and %s; write ARM=NAME to give each arm its own", flag, shared, text)
+		default:
+			shared = text
+		}
+	}
+	for i := range arms {
+		*field(&arms[i]) = cmp.Or(*field(&arms[i]), shared)
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/receipt"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
+)
+
+// folderFlags say where results go.
+type folderFlags struct {
+	Out     string `placeholder:"DIR" help:"Result folder; by default a new one under loadline-results."`
+	SignKey string `placeholder:"FILE" help:"Ed25519 private key, in PEM, that signs the receipts."`
+}
+
+func (f *folderFlags) apply(o *coordinator.Options, command string) (err error) {
+	if o.Dir = f.Out; o.Dir == "" {
+		o.Dir = filepath.Join("loadline-results", fmt.Sprintf("%s-%s-%d", command, time.Now().Format("20060102-150405"), os.Getpid()))
+	}
+	o.SignKey, err = receipt.LoadPrivateKey(f.SignKey)
+	return err
+}
+
+func analyze(dir string) (*store.Folder, *analysis.Report, error) {
+	folder, err := store.Open(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	figures, err := analysis.Analyze(folder, analysis.Options{})
+	return folder, figures, err
+}
+
+// conclude prints the report of a run, and returns what decides the exit code.
+// A run that added no figure gets its one message and no report.
+func (c *console) conclude(ctx context.Context, dir, format string, began time.Time, outcome coordinator.Result, cause error) error {
+	if outcome.Head == "" {
+		return cause
+	}
+	folder, figures, err := analyze(dir)
+	if err != nil {
+		return err
+	}
+	attempts := folder.Attempts
+	if cause != nil && format == "text" && (len(attempts) == 0 || attempts[len(attempts)-1].Started.Before(began)) {
+		return cause
+	}
+	if err := report.WriteAll(c.stdout, format, []report.Source{{Path: dir, Head: outcome.Head, Report: figures}}, c.reportOptions()); err != nil {
+		return err
+	}
+	fmt.Fprintf(c.stderr, "charts: %s\n", filepath.Join(dir, store.ReportHTML))
+	if ctx.Err() != nil && figures.Kind == result.Sweep {
+		fmt.Fprintf(c.stderr, "resume: loadline sweep --out %s\n", dir)
+	}
+	if cause != nil {
+		return cause
+	}
+	return exitFor(result.State(outcome.State))
+}

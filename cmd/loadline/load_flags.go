@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+// loadFlags are what every measuring command takes. A flag without a default
+// can be told from one that was given, which a continued sweep needs.
+type loadFlags struct {
+	Goodput          []string      `group:"Load" type:"list" placeholder:"ttft:MS" help:"Objectives that a good request meets: ttft, tpot and e2el, in milliseconds."`
+	NumPrompts       count         `group:"Load" placeholder:"1000" help:"Requests that are measured in each trial."`
+	Burstiness       positive      `group:"Load" placeholder:"1" help:"Shape of the Gamma gaps: 1 is Poisson, less is burstier, inf is even."`
+	MaxConcurrency   count         `group:"Load" placeholder:"N" help:"Most requests in flight. This makes the load closed loop."`
+	ProbeRequestRate float64       `group:"Load" placeholder:"R" help:"One-token probes a second, outside any cap and reported apart."`
+	Routing          string        `group:"Load" placeholder:"POLICY" help:"How requests are dealt to an arm's replicas: random (the default) or round-robin."`
+	RequestTimeout   time.Duration `group:"Load" type:"timeout" placeholder:"10m" help:"When an unfinished request counts as failed."`
+	MaxLag           time.Duration `group:"Load" type:"lag" placeholder:"TIME" help:"p99 client delay that makes a trial INVALID: 5% of the TTFT objective, at least 10ms; 25ms with none."`
+	Flush            string        `group:"Load" type:"flush" placeholder:"MODE" help:"Empty the prefix cache before measuring: auto (sweep's default), require, or off (bench's)."`
+	FlushTimeout     time.Duration `group:"Load" type:"timeout" default:"10s" help:"How long to retry a refused flush."`
+	Metadata         []string      `group:"Load" type:"pairs" placeholder:"KEY=VALUE" help:"Facts for the provenance block, such as gpu=H100. ARM.KEY speaks of one arm."`
+
+	Engine   engineFlags   `embed:"" group:"Engine"`
+	Workload workloadFlags `embed:""`
+	Fleet    fleetFlags    `embed:"" group:"Fleet"`
+}
+
+// experiment leaves the arms and the workload to its caller.
+func (f *loadFlags) experiment(c *console) (e coordinator.Experiment, o coordinator.Options, err error) {
+	e = coordinator.Experiment{
+		NumPrompts: int(f.NumPrompts), Burstiness: float64(f.Burstiness), MaxConcurrency: int(f.MaxConcurrency),
+		ProbeRate: f.ProbeRequestRate, Routing: f.Routing, Path: f.Engine.Endpoint, RequestTimeout: f.RequestTimeout,
+		MaxLag: f.MaxLag, Flush: f.Flush, Metadata: map[string]string{},
+	}
+	if e.Path == "" && (f.Engine.Backend == "openai" || f.Engine.Backend == "vllm") {
+		e.Path = "/v1/completions"
+	}
+	o = coordinator.Options{FlushTimeout: f.FlushTimeout, Progress: c.stderr}
+	for _, pair := range f.Metadata {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || strings.TrimSpace(key) == "" {
+			return e, o, fmt.Errorf("--metadata takes KEY=VALUE, not %q", pair)
+		}
+		e.Metadata[strings.TrimSpace(key)] = strings.TrimSpace(value)
+	}
+	e.Objectives, err = stats.ParseObjectives(f.Goodput)
+	return e, o, errors.Join(err, f.Engine.apply(&o, c.getenv), f.Fleet.apply(&o, c.log))
+}
+
+// workload lays the flags over planned, which may be nil.
+func (f *loadFlags) workload(c *console, planned *loadcore.Workload) (*loadcore.Workload, error) {
+	chat, chosen, err := f.Engine.chat()
+	if err != nil {
+		return nil, err
+	}
+	var w loadcore.Workload
+	if planned != nil {
+		w, err = f.Workload.over(*planned, chat || !chosen && planned.Chat)
+	} else {
+		w, err = f.Workload.workload(chat)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range f.Workload.strays(w) {
+		fmt.Fprintf(c.stderr, "note: %s\n", note)
+	}
+	return &w, nil
+}
