@@ -3,10 +3,14 @@ package manifest
 import (
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/sweepschema"
 )
+
+// rule is built once, since its patterns are slow to compile.
+var rule = sync.OnceValue(sweepschema.Rule)
 
 // Load reads a manifest strictly. It refuses duplicate keys, unknown fields,
 // control characters, revisions that can move, and input over 1 MiB. The error
@@ -20,7 +24,7 @@ func Load(data []byte) (*Sweep, error) {
 	if name, ok := root["schema"].(string); ok && name != sweepschema.Name {
 		return nil, fmt.Errorf("$.schema: this loadline sweeps from %q, not from %.60q", sweepschema.Name, name)
 	}
-	if err := canon.Join(append(sweepschema.Rule().Check(canon.Root, tree), relations(root)...)); err != nil {
+	if err := canon.Join(append(rule().Check(canon.Root, tree), relations(root)...)); err != nil {
 		return nil, err
 	}
 	s := &Sweep{

@@ -1,0 +1,201 @@
+package verify_test
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/binding"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/store/storetest"
+	"github.com/loadline/loadline/internal/verify"
+)
+
+var must = storetest.Must
+
+// recipe makes a declared sweep of two arms. Its hooks forge parts before
+// their receipts are written, so the chain and every digest always hold.
+type recipe struct {
+	key         ed25519.PrivateKey
+	interrupted bool
+	plan        func(*result.Plan)
+	load        func(*storetest.Load) // after the histograms are made
+	laterPlan   func(*result.Plan)
+	report      func(json string) string
+	page        string
+}
+
+func (r recipe) make(t testing.TB) (dir, head string) {
+	t.Helper()
+	declared, err := binding.Read("../../examples/sweep.manifest.json")
+	must(t, err)
+	dir = t.TempDir()
+	w, err := store.Create(dir, store.Options{SignKey: r.key, Manifest: declared.Data})
+	must(t, err)
+	defer w.Close()
+	plan := declared.Plan
+	for i, arm := range declared.Sweep.Arms {
+		plan.Arms[i].Servers = []result.Server{{Engine: arm.Engine, Simulated: true}}
+	}
+	if r.plan != nil {
+		r.plan(plan)
+	}
+	must(t, w.AddPlan(plan))
+	for _, arm := range plan.Arms {
+		l := storetest.NewLoad(arm.Name, 8)
+		merged := l.Histograms()
+		if r.load != nil {
+			r.load(l)
+		}
+		recording, err := w.Begin(&l.Attempt, l.Schedule)
+		must(t, err)
+		must(t, recording.AddRecords(l.Records))
+		must(t, recording.AddSamples([]result.Sample{{Agent: "local", Source: "engine", Values: map[string]float64{"running": 1}}}))
+		must(t, recording.Finish(&l.Attempt, merged))
+	}
+	if r.laterPlan != nil {
+		r.laterPlan(plan)
+		must(t, w.AddPlan(plan))
+	}
+	seal := store.Seal{Finished: !r.interrupted, Verdict: result.Verdict{State: result.Measured}}
+	figures, err := analysis.Analyze(w.Folder().Sealing(seal), analysis.Options{})
+	must(t, err)
+	var json, page bytes.Buffer
+	must(t, errors.Join(report.Write(&json, "json", figures, report.Options{}), report.Write(&page, "html", figures, report.Options{})))
+	seal.Derived = map[string][]byte{store.ReportJSON: json.Bytes(), store.ReportHTML: append(page.Bytes(), r.page...)}
+	if r.report != nil {
+		if seal.Derived[store.ReportJSON] = []byte(r.report(json.String())); bytes.Equal(seal.Derived[store.ReportJSON], json.Bytes()) {
+			t.Fatal("the forgery changed nothing")
+		}
+	}
+	head, err = w.Seal(seal)
+	must(t, err)
+	return dir, head
+}
+
+func replacing(from, to string) func(string) string {
+	return func(text string) string { return strings.Replace(text, from, to, 1) }
+}
+
+func holds(t *testing.T, path string, o verify.Options) *verify.Summary {
+	t.Helper()
+	s, err := verify.Path(t.Context(), path, o)
+	must(t, err)
+	return s
+}
+
+func fails(t *testing.T, path string, o verify.Options, want string) {
+	t.Helper()
+	_, err := verify.Path(t.Context(), path, o)
+	if _, ok := errors.AsType[*verify.Mismatch](err); !ok || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want a mismatch with %q", err, want)
+	}
+}
+
+func TestAnHonestFolderHolds(t *testing.T) {
+	dir, head := recipe{}.make(t)
+	s := holds(t, dir, verify.Options{Head: strings.ToUpper(head)})
+	if s.Head != head || s.Interrupted || len(s.Unchecked) > 0 || !strings.Contains(strings.Join(s.Checked, "\n"), "each of 16 requests") {
+		t.Errorf("%+v", s)
+	}
+	dir, _ = recipe{interrupted: true}.make(t)
+	var printed strings.Builder
+	must(t, holds(t, filepath.Join(dir, store.ReceiptsFile), verify.Options{}).Print(&printed, dir))
+	if !strings.Contains(printed.String(), "interrupted") || !strings.Contains(printed.String(), "anyone can make a whole chain anew") {
+		t.Error(printed.String())
+	}
+}
+
+func TestAForgeryFailsEvenUnderAChainMadeAnew(t *testing.T) {
+	for want, forged := range map[string]recipe{
+		// 8 good requests in 0.8 s.
+		"report.json: $.arms[0].points[1].goodput is 10.000001, but the records give 10": {report: replacing(`"goodput": 10,`, `"goodput": 10.000001,`)},
+		"$.arms[0].points[1].good is 9":        {report: replacing(`"good": 8`, `"good": 9`)},
+		"$.arms[0].points[0].goodput is 5":     {report: replacing(`"goodput": null`, `"goodput": 5`)},
+		"$.arms[0].peak_goodput is absent":     {report: replacing(`"peak_goodput"`, `"other"`)},
+		`$.state is "FAILED"`:                  {report: replacing(`"MEASURED"`, `"FAILED"`)},
+		"$.labels lacks the label simulated":   {report: replacing(`"name": "simulated"`, `"name": "real"`)},
+		"$.arms is absent":                     {report: func(string) string { return "{}" }},
+		"0001/histograms.bin":                  {load: func(l *storetest.Load) { l.Records[3].TTFT /= 2 }},
+		"request 3 has another phase":          {load: func(l *storetest.Load) { l.Records[3].Phase = "tail" }},
+		"request 3 was sent with other bytes":  {load: func(l *storetest.Load) { l.Records[3].BodySHA256[0]++ }},
+		"is MEASURED, but its records make it": {load: func(l *storetest.Load) { l.Records[3].ReadLag = 1e9 }},
+		"is INVALID, but its records make it":  {load: func(l *storetest.Load) { l.Attempt.Verdict.State = result.Invalid }},
+		"$.objectives.ttft_ms: declared as":    {plan: func(p *result.Plan) { p.Objectives.TTFT = new(9000.0) }},
+		"names another manifest":               {plan: func(p *result.Plan) { p.Binding.ManifestSHA256 = "0" }},
+		"plan-2.json: the run differs":         {laterPlan: func(p *result.Plan) { p.Attainment = 0.1 }},
+		"plan-2.json leaves out the trial":     {laterPlan: func(p *result.Plan) { p.Binding, p.Arms = nil, p.Arms[:1] }},
+	} {
+		dir, _ := forged.make(t)
+		fails(t, dir, verify.Options{}, want)
+	}
+}
+
+func TestAnotherBuildsWordsKeysAndLastBitsHoldAndAreNamed(t *testing.T) {
+	for want, other := range map[string]recipe{
+		"":                       {report: replacing(`"goodput": 10,`, `"goodput": 10.000000001,`)},
+		"$.arms[0].peak_text":    {report: replacing(`"peak_text": "`, `"peak_text": "in other words, `)},
+		"$.denominator":          {report: replacing(`"denominator": "window",`, ``)},
+		"$.added":                {report: replacing(`{`, `{"added": 1,`)},
+		"what report.html shows": {page: "<p>"},
+	} {
+		dir, head := other.make(t)
+		if got := strings.Join(holds(t, dir, verify.Options{Head: head}).Unchecked, "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("unchecked: %q, want %q", got, want)
+		}
+	}
+}
+
+func TestOnlyTheHeadOrTheKeyTellsAChainMadeAnew(t *testing.T) {
+	key, other := ed25519.NewKeyFromSeed(make([]byte, 32)), ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, 32))
+	public := verify.Options{PublicKey: key.Public().(ed25519.PublicKey)}
+	signed, head := recipe{key: key}.make(t)
+	holds(t, signed, public)
+	resigned, _ := recipe{key: other}.make(t)
+	fails(t, resigned, public, "not by the public key")
+	fails(t, resigned, verify.Options{Head: head}, "not the expected")
+	unsigned, _ := recipe{}.make(t)
+	fails(t, unsigned, public, "UNSIGNED_HONEST")
+
+	f, err := store.Open(signed)
+	must(t, err)
+	fails(t, signed, verify.Options{Head: f.Chain[1].SelfHash}, "receipt 2 of 4: the chain has grown")
+	if _, err := verify.Path(t.Context(), signed, verify.Options{Head: head[:8]}); err == nil {
+		t.Error("part of a hash passed for the head")
+	}
+}
+
+func TestReceiptsHoldAloneAndSayWhatTheyLeaveOpen(t *testing.T) {
+	dir, head := recipe{}.make(t)
+	chain, err := os.ReadFile(filepath.Join(dir, store.ReceiptsFile))
+	must(t, err)
+	lines := bytes.SplitAfter(chain, []byte("\n"))
+	for _, c := range []struct {
+		name    string
+		content []byte
+		fault   string
+	}{
+		{"receipts.jsonl", chain, ""},
+		{"seal.json", lines[3], ""},
+		{"receipts.jsonl", lines[0], "without a seal"},
+		{"receipts.jsonl", chain[:len(chain)-1], "line 4 is truncated"},
+		{"receipts.jsonl", nil, "no receipt"},
+		{"seal.json", bytes.Replace(lines[3], []byte("true"), []byte("false"), 1), "changed"},
+		{"other.json", []byte("[]"), "neither a receipt"},
+	} {
+		path := filepath.Join(t.TempDir(), c.name)
+		must(t, os.WriteFile(path, c.content, 0o600))
+		if c.fault != "" {
+			fails(t, path, verify.Options{}, c.fault)
+		} else if s := holds(t, path, verify.Options{Head: head}); len(s.Unchecked) != 1 {
+			t.Errorf("%s: %+v", c.name, s)
+		}
+	}
+}
