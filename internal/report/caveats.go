@@ -36,25 +36,40 @@ func (m remarks) notes() (notes page.Notes) {
 	return notes
 }
 
-func caveatsSection(r *analysis.Report) page.Section {
-	var all, aside remarks
-	if c := r.Comparison; c != nil {
+// doubts is every reason that the figures or the comparison may mislead, with the attempts that did not stand last.
+func doubts(r *analysis.Report) page.Notes {
+	var all remarks
+	if c := r.Comparison; c != nil && len(measuredRates(r)) > 0 {
 		all.add(page.Bad, "comparison "+string(c.State), c.Reasons...)
 	}
 	all.add(page.Warn, "", r.Warnings...)
+	if aside := setAside(r); len(aside) > 0 {
+		text := "in no figure"
+		if len(aside) > mostSetAside {
+			text += "; the first follow, and the full report lists them all"
+		}
+		all.add(page.Warn, count(len(aside), "attempt")+" did not stand", text)
+	}
+	return all.notes()
+}
+
+// setAside is for a sweep. The top of any other report already says why a trial does not stand.
+func setAside(r *analysis.Report) (notes page.Notes) {
 	for _, t := range r.SetAside {
-		// The top of the report already says why a lone trial does not stand.
 		if t.State != result.Measured && r.Kind == result.Sweep {
-			aside.add(page.Bad, trialName(r, t)+" was "+string(t.State), strings.Join(t.Reasons, "; "))
+			notes = append(notes, page.Note{
+				About: page.Cell{Text: string(t.State), Tone: page.Bad}, Text: trialName(r, t) + ": " + strings.Join(t.Reasons, "; "),
+			})
 		}
 	}
-	shown := aside.notes()
-	var rest page.Notes
-	if len(shown) > mostSetAside {
-		shown, rest = shown[:mostSetAside], shown[mostSetAside:]
-		all.add(page.Warn, "", count(len(r.SetAside), "attempt")+" did not stand, and are in no figure; the first follow, and --full lists them all")
-	}
+	return notes
+}
+
+func caveatsSection(r *analysis.Report) page.Section {
+	aside := setAside(r)
+	shown := min(len(aside), mostSetAside)
 	return page.Section{Title: "Reasons for doubt", Blocks: []page.Block{
-		append(all.notes(), shown...), page.Fold{Title: "More attempts that did not stand", Blocks: []page.Block{rest}},
+		append(doubts(r), aside[:shown]...),
+		page.Fold{Title: "More attempts that did not stand", Blocks: []page.Block{aside[shown:]}},
 	}}
 }

@@ -25,7 +25,7 @@ func curveBlocks(r *analysis.Report) []page.Block {
 	}
 	charts[0].Keys = charts[1].Keys
 	return []page.Block{
-		page.Charts{Layout: page.Lead, Charts: []*chart.Chart{goodputChart(r)},
+		page.Charts{Layout: page.Lead, Charts: []*chart.Chart{goodputChart(r)}, Sketch: "Goodput against offered load, in req/s:",
 			Caption: "Goodput counts the requests that met every objective; throughput counts all that finished. " +
 				"Bars are 95% intervals over the runs. A ring marks the peak, a dotted line the capacity, and a hollow point a queue that was still growing."},
 		page.Section{Title: "Attainment and latency",
@@ -37,7 +37,7 @@ func curveBlocks(r *analysis.Report) []page.Block {
 // armKeys names each arm's colour, then any strokes that the arms share.
 func armKeys(r *analysis.Report, dots bool, strokes ...chart.Key) (keys []chart.Key) {
 	for i, arm := range r.Arms {
-		keys = append(keys, chart.Key{Color: i, Stroke: chart.Solid, Dot: dots, Label: brief(arm.Name, 80)})
+		keys = append(keys, chart.Key{Color: i, Stroke: chart.Solid, Dot: dots, Label: page.Shorten(arm.Name, 64)})
 	}
 	for _, key := range strokes {
 		key.Color = chart.Colors - 1

@@ -26,13 +26,13 @@ func filesPage(s Source) page.Page {
 		}
 		facts, results = append(facts, group), results+len(arm.Files)
 	}
-	blocks := slices.Concat([]page.Block{reasons(r), gates(s), cards(r), labels(r)}, curveBlocks(r), []page.Block{
+	blocks := slices.Concat(answer(s), curveBlocks(r), []page.Block{
 		page.Section{Title: "Provenance", Help: "The files hold only the client's arguments and its --metadata.", Blocks: []page.Block{facts}},
 		resultsSection(r),
 		caveatsSection(r),
 	})
 	return page.Page{
 		Title: "Result files of " + s.files.Client, Subtitle: join(" · ", count(results, "result"), subtitle(s)),
-		State: stateCell(r.State), Blocks: blocks,
+		State: stateCell(r.State), Badges: badges(r), Blocks: blocks, Recap: recap(s),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/page"
@@ -14,8 +15,7 @@ import (
 func folderPage(s Source, o Options) page.Page {
 	r := s.Report
 	rate := focusRate(r, o.Rate)
-	blocks := []page.Block{reasons(r), gates(s), cards(r), verdictOfComparison(r), labels(r)}
-	blocks = append(blocks, curveBlocks(r)...)
+	blocks := slices.Concat(answer(s), curveBlocks(r))
 	blocks = append(blocks,
 		carryoverSection(r),
 		page.Section{Title: "Provenance", Help: "What was measured, on what, and how. Fill in what is missing with --metadata KEY=VALUE or a manifest.",
@@ -27,7 +27,25 @@ func folderPage(s Source, o Options) page.Page {
 		partsSection(r, rate),
 		attemptsSection(r),
 	)
-	return page.Page{Title: title(r), Subtitle: subtitle(s), State: stateCell(r.State), Blocks: blocks}
+	return page.Page{
+		Title: title(r), Subtitle: subtitle(s), State: stateCell(r.State), Badges: badges(r), Blocks: blocks, Recap: recap(s),
+		More: when(len(attempts(r)) > 0, "loadline report --full adds every fact, table and attempt; --format html adds the charts."),
+	}
+}
+
+func answer(s Source) []page.Block {
+	return []page.Block{reasons(s.Report), gates(s), cards(s.Report), verdictOfComparison(s.Report), labels(s.Report)}
+}
+
+// recap repeats the answer, with only the names of its labels.
+func recap(s Source) []page.Block {
+	names := []string{string(s.Report.State)}
+	for _, note := range labels(s.Report) {
+		names = append(names, note.About.Text)
+	}
+	blocks := answer(s)
+	blocks[len(blocks)-1] = page.Paragraph{Text: strings.Join(names, " · "), Tone: page.Muted}
+	return blocks
 }
 
 func title(r *analysis.Report) string {

@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -18,6 +20,15 @@ func reasons(r *analysis.Report) (notes page.Notes) {
 	return notes
 }
 
+func badges(r *analysis.Report) (all []page.Cell) {
+	for _, label := range r.Labels {
+		if label.Name != analysis.LabelUnbound {
+			all = append(all, page.Cell{Text: label.Name, Tone: page.Warn})
+		}
+	}
+	return all
+}
+
 func labels(r *analysis.Report) (notes page.Notes) {
 	for _, label := range r.Labels {
 		tone := page.Warn
@@ -25,6 +36,9 @@ func labels(r *analysis.Report) (notes page.Notes) {
 			tone = page.Strong
 		}
 		notes = append(notes, page.Note{About: page.Cell{Text: label.Name, Tone: tone}, Text: label.Meaning})
+	}
+	if n := len(doubts(r)); n > 0 && len(measuredRates(r)) > 0 {
+		notes = append(notes, page.Note{About: page.Cell{Text: count(n, "reason") + " for doubt", Tone: page.Warn}, Text: "see below the table of results"})
 	}
 	return notes
 }
@@ -41,11 +55,14 @@ func cards(r *analysis.Report) (all page.Cards) {
 		case result.Carryover:
 			card.Figures = carryoverHeadlines(r, arm.Name)
 		default:
-			card.Figures = curveHeadlines(arm)
+			card.Figures = curveHeadlines(r, arm)
 		}
 		if len(card.Figures) > 0 {
 			all = append(all, card)
 		}
+	}
+	if r.Kind == result.Sweep && len(measuredRates(r)) == 0 {
+		return nil
 	}
 	return all
 }
@@ -74,21 +91,29 @@ func engines(plan *result.Plan, name string) string {
 	return strings.Join(names, ", ")
 }
 
-func curveHeadlines(arm analysis.Arm) []page.Headline {
-	headline := func(name string, mark *analysis.Mark, sentence string) page.Headline {
-		h := page.Headline{Name: name, Value: "none", Sentence: sentence}
-		if mark != nil {
-			h.Value, h.Unit = markText(mark), "req/s"
-		} else if arm.State != result.Measured {
-			h.Value = unknown
+func curveHeadlines(r *analysis.Report, arm analysis.Arm) []page.Headline {
+	headline := func(name, meaning string, mark *analysis.Mark, sentence string) page.Headline {
+		h := page.Headline{Name: name, Meaning: meaning, Value: unknown, Sentence: sentence}
+		lead, notes, _ := strings.Cut(strings.TrimSuffix(sentence, ")"), " (")
+		switch {
+		case mark != nil:
+			h.Value, h.Unit, lead = markText(mark), "req/s", when(name != "Capacity", "at "+rateText(result.Number(mark.Rate))+"/s offered")
+		case slices.ContainsFunc(arm.Points, func(p analysis.Point) bool { return p.Goodput != nil && !p.Rate.IsInf() }):
+			h.Value, lead = "none", strings.TrimPrefix(lead, "none: ")
+		}
+		for note := range strings.SplitSeq(join("; ", lead, notes), "; ") {
+			h.Notes = append(h.Notes, page.Cell{Text: note, Tone: page.Tone(when(shouted.MatchString(note), string(page.Bad)))})
 		}
 		return h
 	}
-	if arm.CapacityText == "" && arm.PeakText == "" {
-		return nil
+	return []page.Headline{
+		headline("Capacity", "highest load that is "+target(r.Attainment)+" good", arm.Capacity, arm.CapacityText),
+		headline("Peak goodput", "highest rate of good requests", arm.Peak, arm.PeakText),
 	}
-	return []page.Headline{headline("Capacity", arm.Capacity, arm.CapacityText), headline("Peak goodput", arm.Peak, arm.PeakText)}
 }
+
+// shouted matches the capitals in which analysis writes a grave caveat.
+var shouted = regexp.MustCompile(`[A-Z]{6}`)
 
 func markText(mark *analysis.Mark) string {
 	text := figure(mark.Value)
@@ -111,16 +136,19 @@ func pointHeadlines(arm analysis.Arm) []page.Headline {
 	if p.Rate.IsInf() {
 		offered = "an unbounded rate"
 	}
+	headline := func(name, meaning, value, unit, note string) page.Headline {
+		return page.Headline{
+			Name: name, Sentence: join(" ", value, unit, "("+note+")"),
+			Meaning: meaning, Value: value, Unit: unit, Notes: []page.Cell{{Text: note}},
+		}
+	}
 	headlines := []page.Headline{
-		{Name: "Goodput", Value: goodput, Unit: "req/s", Sentence: goodput + " req/s at " + offered},
-		{Name: "Throughput", Value: throughput, Unit: "req/s",
-			Sentence: fmt.Sprintf("%s req/s over %s s, the drain included", throughput, figure(value(p.Seconds)))},
-		{Name: "Attainment", Value: Share(p.Attainment),
-			Sentence: fmt.Sprintf("%s: %d good of %d offered, %d failed", Share(p.Attainment), p.Good, p.Offered, p.Failed)},
+		headline("Goodput", "good requests", goodput, "req/s", "at "+offered),
+		headline("Throughput", "all that completed", throughput, "req/s", "over "+figure(value(p.Seconds))+" s, the drain included"),
+		headline("Attainment", "good, of all offered", Share(p.Attainment), "", fmt.Sprintf("%d of %d; %d failed", p.Good, p.Offered, p.Failed)),
 	}
 	if p.TTFT != nil {
-		headlines = append(headlines, page.Headline{Name: "TTFT p99", Value: p99(p.TTFT), Unit: "ms",
-			Sentence: p99(p.TTFT) + " ms; the median is " + figure(p.TTFT.P50) + " ms"})
+		headlines = append(headlines, headline("TTFT p99", "time to first token", p99(p.TTFT), "ms", "the median is "+figure(p.TTFT.P50)+" ms"))
 	}
 	return headlines
 }

@@ -127,7 +127,7 @@ func attemptsSection(r *analysis.Report) page.Section {
 				goodput, attainment = figure(value(t.Goodput)), Share(t.Attainment)
 			}
 		}
-		band.Rows = append(band.Rows, append(cells(strconv.Itoa(t.Seq), brief(t.Arm, 40), rateText(t.Rate), name, strconv.Itoa(t.Attempt),
+		band.Rows = append(band.Rows, append(cells(strconv.Itoa(t.Seq), page.Shorten(t.Arm, 40), rateText(t.Rate), name, strconv.Itoa(t.Attempt),
 			goodput, attainment, p99(t.ClientDelay), string(t.Cache.State)), state))
 	}
 	table.Bands = []page.Band{band}

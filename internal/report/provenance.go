@@ -43,22 +43,31 @@ func known(list ...page.Fact) []page.Fact {
 	return slices.DeleteFunc(list, func(fact page.Fact) bool { return fact.Value == "" })
 }
 
-func minor(list ...page.Fact) []page.Fact {
+// quiet facts are left out of a short report, unless they are missing.
+func quiet(list []page.Fact) []page.Fact {
 	for i := range list {
 		list[i].Minor = true
 	}
-	return known(list...)
+	return list
 }
+
+func minor(list ...page.Fact) []page.Fact { return known(quiet(list)...) }
 
 func fact(name, value string) page.Fact { return page.Fact{Name: name, Value: brief(value, 2000)} }
 
-// byArm states a fact once if the arms agree on it, and else for each arm.
+// byArm states a fact once for all the arms that agree on it.
 func (f facts) byArm(name string, of func(result.Arm) string) (list []page.Fact) {
+	var values []string
+	arms := map[string][]string{}
 	for _, arm := range f.Plan.Arms {
-		list = append(list, fact(name+" of "+brief(arm.Name, 40), of(arm)))
+		value := of(arm)
+		if arms[value] == nil {
+			values = append(values, value)
+		}
+		arms[value] = append(arms[value], page.Shorten(arm.Name, 32))
 	}
-	if len(list) > 0 && !slices.ContainsFunc(list, func(other page.Fact) bool { return other.Value != list[0].Value }) {
-		return []page.Fact{fact(name, list[0].Value)}
+	for _, value := range values {
+		list = append(list, fact(name+when(len(values) > 1, " of "+strings.Join(arms[value], " and ")), value))
 	}
 	return list
 }
@@ -181,7 +190,7 @@ func (f facts) hardware() []page.Fact {
 	if len(names) > 0 {
 		client = count(len(names), "agent") + " on " + some(hosts, 3)
 	}
-	return slices.Concat(gpus, f.stated("driver", "driver"), state,
+	return slices.Concat(gpus, f.stated("driver", "driver"), quiet(state),
 		known(fact("client", client), fact("stamps", strings.Join(stamps, " and "))),
 		minor(fact("agent build", some(builds, 3)), fact("round trip", suffixed(extent(trips, figure), " ms to the engines"))))
 }
@@ -228,15 +237,10 @@ func (f facts) server() []page.Fact {
 			}
 			return write(slices.Max(values)) + words
 		}
-		return suffixed(join(", ", most("running", whole, " running"), most("waiting", whole, " waiting"),
+		peaks := join(", ", most("running", whole, " running"), most("waiting", whole, " waiting"),
 			most("kv_usage", func(v float64) string { return percent("%.0f", &v) }, " of the KV cache"),
-			most("preemptions", whole, " preemptions in a trial")), " at most")
-	}
-	quiet := func(list []page.Fact) []page.Fact { // minor if known, and still shown as missing
-		for i := range list {
-			list[i].Minor = true
-		}
-		return list
+			most("preemptions", whole, " preemptions in a trial"))
+		return when(peaks != "", "at most "+peaks)
 	}
 	return slices.Concat(
 		f.byArm("engine", func(arm result.Arm) string { return join("; ", engines(f.Plan, arm.Name), f.declared(arm, "engine")) }),

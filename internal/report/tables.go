@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -91,19 +92,24 @@ func resultsSection(r *analysis.Report) page.Section {
 }
 
 func countsTable(r *analysis.Report) page.Table {
-	columns := []page.Column{{Name: "runs"}}
-	columns = append(columns, grouped("requests", "offered", "done", "failed")...)
-	columns = append(columns, page.Column{Group: "through-", Name: "put"})
-	columns = append(columns, grouped("goodput", "req/s", "95%", "CV")...)
-	columns = append(columns, grouped("good, of", "done", "offered")...)
-	columns = append(columns, page.Column{Group: r.Denominator, Name: "s"}, page.Column{Name: "state", Words: true})
+	columns := []page.Column{
+		{Name: "runs"},
+		{Group: "requests", Name: "offered"}, {Group: "requests", Name: "completed", Short: "done"}, {Group: "requests", Name: "failed"},
+		{Group: "throughput", Name: "req/s"},
+		{Group: "goodput", Name: "req/s"}, {Group: "goodput", Name: "95% interval", Short: "95%"}, {Group: "goodput", Name: "CV"},
+		{Group: "good, of", Name: "completed", Short: "done"}, {Group: "good, of", Name: "offered"},
+		{Group: r.Denominator, Name: "s"}, {Name: "state", Words: true},
+	}
 	return banded(r, columns, func(w row) []page.Cell {
-		interval, cv := unknown, unknown
+		interval, cv, perSecond := unknown, unknown, scaledTo(w.Rate)
 		if s := w.GoodputSpread; s != nil {
-			interval, cv = figure(s.Low)+"–"+figure(s.High), percent("%.1f", s.CV)
+			interval, cv = perSecond(s.Low)+"–"+perSecond(s.High), percent("%.1f", s.CV)
+			if value(s.CV) >= 0.1 {
+				cv = percent("%.0f", s.CV)
+			}
 		}
 		line := cells(strconv.Itoa(w.Runs), strconv.Itoa(w.Offered), strconv.Itoa(w.Completed), strconv.Itoa(w.Failed),
-			figure(value(w.Throughput)), figure(value(w.Goodput)), interval, cv,
+			perSecond(value(w.Throughput)), perSecond(value(w.Goodput)), interval, cv,
 			Share(w.GoodOfCompleted), Share(w.Attainment), figure(value(w.Seconds)))
 		const failed, goodput, attainment = 3, 5, 9
 		if w.Runs == 0 {
@@ -126,6 +132,20 @@ func countsTable(r *analysis.Report) page.Table {
 		}
 		return append(line, state)
 	})
+}
+
+// scaledTo writes rates with the decimals that suit the offered one, so that a column lines up.
+func scaledTo(rate result.Number) func(float64) string {
+	decimals := min(max(2-int(math.Floor(math.Log10(min(float64(rate), 1000)))), 1), 6)
+	if rate >= 1000 {
+		decimals = 0
+	}
+	return func(v float64) string {
+		if rate.IsInf() || math.IsNaN(v) {
+			return figure(v)
+		}
+		return strconv.FormatFloat(v, 'f', decimals, 64)
+	}
 }
 
 func marksLegend(r *analysis.Report) page.Paragraph {
@@ -166,6 +186,7 @@ func latencyTable(r *analysis.Report) page.Table {
 	})
 }
 
+// failures counts each row's by kind, and quotes the first of each kind once for an arm.
 func failures(r *analysis.Report) (notes page.Notes) {
 	told := map[string]bool{}
 	for _, w := range rows(r) {
@@ -178,7 +199,7 @@ func failures(r *analysis.Report) (notes page.Notes) {
 			kinds = append(kinds, kind)
 		}
 		if len(kinds) > 0 {
-			notes = append(notes, page.Note{About: page.Cell{Text: "Failed on " + w.where(r), Tone: page.Bad}, Text: strings.Join(kinds, ", ")})
+			notes = append(notes, page.Note{About: page.Cell{Text: "failed", Tone: page.Bad}, Text: w.where(r) + ": " + strings.Join(kinds, ", ")})
 		}
 	}
 	return notes
@@ -188,7 +209,7 @@ func headroom(r *analysis.Report) page.Paragraph {
 	var arms []string
 	for _, arm := range r.Arms {
 		if arm.Headroom != nil && arm.ThroughputPeak != nil {
-			arms = append(arms, fmt.Sprintf("%s %s req/s (throughput peaks at %s)", arm.Name, figure(*arm.Headroom), markText(arm.ThroughputPeak)))
+			arms = append(arms, fmt.Sprintf("%s %s req/s (throughput peaks at %s)", page.Shorten(arm.Name, 40), figure(*arm.Headroom), markText(arm.ThroughputPeak)))
 		}
 	}
 	if len(arms) == 0 {
@@ -246,7 +267,7 @@ func differences(r *analysis.Report) page.Fold {
 	if r.Comparison == nil {
 		return fold
 	}
-	table := page.Table{Columns: []page.Column{{Group: "rate", Name: "req/s"}, {Name: "pairs"}}}
+	table := page.Table{Columns: []page.Column{{Group: "rate", Name: "req/s"}, {Name: "runs"}}}
 	table.Columns = append(table.Columns, grouped("difference in goodput", "req/s", "relative", "95% interval", "detectable")...)
 	table.Columns = append(table.Columns, page.Column{Name: "ahead", Words: true})
 	for _, pair := range r.Comparison.Pairs {

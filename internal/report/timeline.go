@@ -97,20 +97,21 @@ func (p panel) addBins(color int, label string, of func(analysis.Bin) *float64) 
 }
 
 func timelineCharts(r *analysis.Report, t *analysis.Trial) []*chart.Chart {
+	own, grey := armIndex(r, t.Arm), chart.Colors-1
 	open := newPanel(t, "Requests in flight", chart.Axis{Name: "requests"})
-	open.addBins(0, "open at the client", func(b analysis.Bin) *float64 { return new(float64(b.InFlight)) })
+	open.addBins(own, "open at the client", func(b analysis.Bin) *float64 { return new(float64(b.InFlight)) })
 	if slices.ContainsFunc(t.Timeline.Bins, func(b analysis.Bin) bool { return b.Failed > 0 }) {
-		open.addBins(5, "failed in each "+figure(t.Timeline.Step)+" s", func(b analysis.Bin) *float64 { return new(float64(b.Failed)) })
+		open.addBins(grey, "failed in each "+figure(t.Timeline.Step)+" s", func(b analysis.Bin) *float64 { return new(float64(b.Failed)) })
 	}
 
 	ttft := newPanel(t, "Time to first token", chart.Axis{Name: "ms"})
-	ttft.addBins(1, "worst", func(b analysis.Bin) *float64 { return b.TTFTMax })
-	ttft.addBins(0, "median", func(b analysis.Bin) *float64 { return b.TTFTP50 })
+	ttft.addBins(grey, "worst", func(b analysis.Bin) *float64 { return b.TTFTMax })
+	ttft.addBins(own, "median", func(b analysis.Bin) *float64 { return b.TTFTP50 })
 	ttft.Rules = objectiveRule(r, latencies[0])
 
 	lag := newPanel(t, "loadline's own delay", chart.Axis{Name: "ms"})
-	lag.addBins(1, "worst client delay", func(b analysis.Bin) *float64 { return b.ClientDelayMax })
-	lag.addBins(0, "worst send lag", func(b analysis.Bin) *float64 { return b.SendLagMax })
+	lag.addBins(grey, "worst client delay", func(b analysis.Bin) *float64 { return b.ClientDelayMax })
+	lag.addBins(own, "worst send lag", func(b analysis.Bin) *float64 { return b.SendLagMax })
 	if t.MaxLag > 0 {
 		lag.Rules = []chart.Rule{{Y: t.MaxLag, Label: "p99 limit " + figure(t.MaxLag) + " ms"}}
 	}

@@ -193,9 +193,6 @@ func (r *Run) readTotals(f *fields) {
 		}
 		r.good = new(int(good))
 	}
-	if failed := r.offered - r.completed; failed > 0 && r.client == VLLM {
-		r.failures = map[string]int{"of a kind not saved": failed}
-	}
 	if r.completed == 0 && r.client == VLLM {
 		r.state, r.reasons = result.Failed, []string{"no request completed"}
 	}

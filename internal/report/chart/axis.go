@@ -78,14 +78,15 @@ func (a Axis) ticks(values []float64, want int) []chartdraw.Tick {
 			add(value, short(value))
 		}
 	default:
-		for _, value := range linearSteps(high, want) {
+		for _, value := range RoundSteps(high, want) {
 			add(value, short(value))
 		}
 	}
 	return ticks
 }
 
-func linearSteps(high float64, want int) []float64 {
+// RoundSteps returns round, even steps from 0 to high or just past it, about want of them.
+func RoundSteps(high float64, want int) []float64 {
 	if high < 1e-9 {
 		high = 1
 	}

@@ -88,11 +88,8 @@ type Mark struct {
 	Drop  bool
 }
 
-// Span is a labelled stretch of an axis.
-type Span struct {
-	From, To float64
-	Label    string
-}
+// Span is a stretch of an axis.
+type Span struct{ From, To float64 }
 
 // Key is one entry of a legend.
 type Key struct {
@@ -207,7 +204,7 @@ func (c *Chart) values() (xs, ys []float64) {
 	}
 	for _, mark := range c.Marks {
 		if mark.Label != "" && !mark.Drop {
-			reach = max(reach, mark.Y*1.06)
+			reach = max(reach, mark.Y*1.1)
 		}
 	}
 	if reach > top && !math.IsNaN(reach) {

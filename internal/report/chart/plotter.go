@@ -2,6 +2,7 @@ package chart
 
 import (
 	"image"
+	"math"
 	"slices"
 	"strconv"
 
@@ -18,6 +19,7 @@ type plotter struct {
 	box    chartdraw.Box
 	xr, yr chartdraw.Range
 	taken  []image.Rectangle // by labels
+	inked  []image.Point
 }
 
 func (*plotter) GetName() string               { return "" }
@@ -31,15 +33,18 @@ func (p *plotter) Render(r chartdraw.Renderer, box chartdraw.Box, xr, yr chartdr
 	if c.Shade != nil {
 		left, right := p.x(c.Shade.From), p.x(c.Shade.To)
 		chartdraw.Draw.Box(r, chartdraw.Box{Left: left, Right: right, Top: box.Top, Bottom: box.Bottom}, chartdraw.Style{ClassName: "shade"})
-		write(r, "name end", c.Shade.Label, right, box.Top-9*unit)
 	}
 	for _, tick := range p.grid[1:] {
 		y := box.Bottom - yr.Translate(tick.Value)
 		stroke(r, "grid", image.Pt(box.Left, y), image.Pt(box.Right, y))
 	}
 	write(r, "name", c.Y.Name, box.Left, box.Top-9*unit)
+	colors := 1
 	for _, line := range c.Lines {
-		p.intervals(line)
+		colors = max(colors, line.Color+1)
+	}
+	for _, line := range c.Lines {
+		p.intervals(line, colors)
 	}
 	for _, rule := range c.Rules {
 		if c.Y.shows(rule.Y) {
@@ -63,10 +68,15 @@ func (p *plotter) y(value float64) int {
 
 func (p *plotter) at(x, y float64) image.Point { return image.Pt(p.x(x), p.y(y)) }
 
-func (p *plotter) intervals(line Line) {
+// intervals are bars for solid lines and hairlines for the rest. Those of each colour stand a little apart.
+func (p *plotter) intervals(line Line, colors int) {
+	class, aside := "interval ", image.Pt((2*line.Color-colors+1)*min(2*unit, 10*unit/colors), 0)
+	if line.Stroke != Solid {
+		class = "whisker "
+	}
 	for _, point := range line.Points {
 		if point.High > point.Low && p.chart.shows(point.X, point.Y) {
-			stroke(p.r, "interval "+colorClass(line.Color), p.at(point.X, point.Low), p.at(point.X, point.High))
+			stroke(p.r, class+colorClass(line.Color), p.at(point.X, point.Low).Add(aside), p.at(point.X, point.High).Add(aside))
 		}
 	}
 }
@@ -78,6 +88,7 @@ func (p *plotter) line(line Line) {
 		if len(run) == 1 && !line.Dots {
 			run = append(run, run[0].Add(image.Pt(1, 0))) // a lone value still shows
 		}
+		p.ink(run...)
 		stroke(p.r, class, run...)
 		run = nil
 	}
@@ -101,47 +112,80 @@ func (p *plotter) line(line Line) {
 }
 
 func (p *plotter) annotate() {
-	for _, rule := range p.chart.Rules {
-		if p.chart.Y.shows(rule.Y) {
-			p.label("note", rule.Label, image.Pt(p.box.Left, p.y(rule.Y)+15*unit), 14*unit)
+	for _, mark := range p.chart.Marks {
+		if !p.chart.shows(mark.X, mark.Y) {
+			continue
+		}
+		if at := p.at(mark.X, mark.Y); mark.Drop {
+			p.ink(at, image.Pt(at.X, p.box.Bottom))
+			stroke(p.r, "drop "+colorClass(mark.Color), at, image.Pt(at.X, p.box.Bottom))
+		} else {
+			p.r.SetClassName("ring " + colorClass(mark.Color))
+			p.r.Circle(8*unit, at.X, at.Y)
+			p.r.Stroke()
 		}
 	}
 	for _, mark := range p.chart.Marks {
 		if !p.chart.shows(mark.X, mark.Y) {
 			continue
 		}
-		color, at := colorClass(mark.Color), p.at(mark.X, mark.Y)
-		if mark.Drop {
-			stroke(p.r, "drop "+color, at, image.Pt(at.X, p.box.Bottom))
-			p.label("note "+color, mark.Label, image.Pt(at.X, p.box.Bottom-7*unit), -15*unit)
-			continue
+		at, width := p.at(mark.X, mark.Y), measure(p.r, mark.Label)
+		var places []image.Point
+		for row := range 5 {
+			if rise := row * 15 * unit; mark.Drop {
+				y := p.box.Bottom - 9*unit - rise
+				places = append(places, image.Pt(at.X-width-5*unit, y), image.Pt(at.X+5*unit, y))
+			} else if y := at.Y - 13*unit - rise/2; row < 3 {
+				places = append(places, image.Pt(at.X-width/2, y), image.Pt(at.X-width-4*unit, y), image.Pt(at.X+4*unit, y))
+			}
 		}
-		p.r.SetClassName("ring " + color)
-		p.r.Circle(8*unit, at.X, at.Y)
-		p.r.Stroke()
-		p.label("note "+color, mark.Label, at.Sub(image.Pt(0, 14*unit)), -15*unit)
+		p.label("note "+colorClass(mark.Color), mark.Label, places)
+	}
+	for _, rule := range p.chart.Rules {
+		if p.chart.Y.shows(rule.Y) {
+			left, right := p.box.Left+4*unit, p.box.Right-measure(p.r, rule.Label)
+			above, below := p.y(rule.Y)-5*unit, p.y(rule.Y)+14*unit
+			p.label("note", rule.Label, []image.Point{{left, above}, {left, below}, {right, above}, {right, below}})
+		}
 	}
 }
 
-// label centres text on a point, inside the plot, and moves it by step until it covers no other label.
-func (p *plotter) label(class, text string, at image.Point, step int) {
-	if text == "" {
-		return
-	}
-	width := measure(p.r, text)
-	left := max(p.box.Left+4*unit, min(at.X-width/2, p.box.Right-width))
-	room := image.Rect(left-2*unit, at.Y-fontSize, left+width+2*unit, at.Y)
-	for room.Max.Y > p.box.Bottom-2*unit || slices.ContainsFunc(p.taken, room.Overlaps) {
-		if room.Max.Y > p.box.Bottom-2*unit {
-			step = -max(step, -step)
+// ink remembers where a line runs, so that labels can keep clear of it.
+func (p *plotter) ink(points ...image.Point) {
+	for i := 1; i < len(points); i++ {
+		from, way := points[i-1], points[i].Sub(points[i-1])
+		steps := 1 + max(way.X, -way.X, way.Y, -way.Y)/(3*unit)
+		for step := range steps {
+			p.inked = append(p.inked, from.Add(way.Mul(step).Div(steps)))
 		}
-		room = room.Add(image.Pt(0, step))
 	}
-	if room.Max.Y < p.box.Top { // no room: the tables have the figure
-		return
+}
+
+// label starts text at the place where it hides the least, preferring earlier
+// places. Rather than cover another label it is left out: the tables have the figure.
+func (p *plotter) label(class, text string, places []image.Point) {
+	width, inside := measure(p.r, text), image.Rect(p.box.Left, p.box.Top-4*unit, p.box.Right+4*unit, p.box.Bottom)
+	var best image.Rectangle
+	least := math.MaxInt
+	for rank, at := range places {
+		room := image.Rect(at.X, at.Y-fontSize+2*unit, at.X+width, at.Y).Inset(-2 * unit)
+		if !room.In(inside) || slices.ContainsFunc(p.taken, room.Overlaps) {
+			continue
+		}
+		cost := rank
+		for _, point := range p.inked {
+			if point.In(room) {
+				cost += 2
+			}
+		}
+		if cost < least {
+			best, least = room, cost
+		}
 	}
-	p.taken = append(p.taken, room)
-	write(p.r, class, text, left, room.Max.Y)
+	if !best.Empty() {
+		p.taken = append(p.taken, best)
+		write(p.r, class, text, best.Min.X+2*unit, best.Max.Y-2*unit)
+	}
 }
 
 func colorClass(color int) string { return "c" + strconv.Itoa(color%Colors) }

@@ -14,7 +14,13 @@ type Page struct {
 	Title    string
 	Subtitle string
 	State    Cell
-	Blocks   []Block
+	// Badges stand beside the state in HTML, where the blocks that explain them may be a screen away.
+	Badges []Cell
+	Blocks []Block
+	// More tells the reader of a short text report how to see the rest.
+	More string
+	// Recap ends a long page on a screen, where its top has scrolled away.
+	Recap []Block
 }
 
 // Block is one of the types below.
@@ -78,10 +84,13 @@ type Card struct {
 	Figures         []Headline
 }
 
-// Headline is a figure in large type. Sentence holds it too, with all that qualifies it.
+// Headline is a figure with all that qualifies it.
 type Headline struct {
-	Name, Value, Unit string
-	Sentence          string
+	Name     string
+	Sentence string
+	// HTML takes the sentence apart: the value in large type, and its notes a line each.
+	Meaning, Value, Unit string
+	Notes                []Cell
 }
 
 // Facts are groups of named values.
@@ -109,6 +118,8 @@ type Table struct {
 // Column is headed by its name, under a group that its neighbours may share.
 type Column struct {
 	Group, Name string
+	// Short, if it is set, is the name in a terminal.
+	Short string
 	// Words are set on the left, and figures on the right.
 	Words bool
 }
@@ -126,12 +137,14 @@ type Charts struct {
 	Charts []*chart.Chart
 	// Caption says how to read them.
 	Caption string
+	// Sketch, if it is set, titles a terminal's drawing of the first chart's solid lines.
+	Sketch string
 }
 
 // Layout is the way that charts share the width of a page.
 type Layout string
 
-// A terminal sketches the solid lines of a Lead chart.
+// On a narrow screen, each is one column.
 const (
 	Lead  Layout = "lead"  // one large chart
 	Grid  Layout = "grid"  // side by side, under the first one's legend

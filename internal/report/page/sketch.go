@@ -2,6 +2,7 @@ package page
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 
 // sketch draws a chart's solid lines in characters. It is "" where that would show nothing, or a tangle.
 func (t Terminal) sketch(charts Charts) string {
-	if len(charts.Charts) == 0 {
+	if len(charts.Charts) == 0 || charts.Sketch == "" {
 		return ""
 	}
 	c := charts.Charts[0]
@@ -33,10 +34,14 @@ func (t Terminal) sketch(charts Charts) string {
 	if len(lines) > len(marks) || right <= left || top == 0 {
 		return ""
 	}
-	columns := min(t.Columns()-14, 73)
+	xs, ys := chart.RoundSteps(right, 7), chart.RoundSteps(top, 7)
+	if left > xs[1] {
+		xs = xs[int(left/xs[1]):]
+	}
+	left, right = xs[0], xs[len(xs)-1]
+	columns := (t.Columns()-16)/(len(xs)-1)*(len(xs)-1) + 1
 	series := make([][]float64, len(lines))
 	sets := make([]asciigraph.CharSet, len(lines))
-	legend := t.Hang("", 0, Cell{"Goodput against offered load, in requests a second", Muted})
 	for i, line := range lines {
 		for column := range columns {
 			series[i] = append(series[i], line.At(left+(right-left)*float64(column)/float64(columns-1)))
@@ -44,19 +49,25 @@ func (t Terminal) sketch(charts Charts) string {
 		sets[i] = asciigraph.CreateCharSet(marks[i])
 		sets[i].VerticalLine = " "
 	}
-	label := func(v float64) string { return Figure(v) }
-	plot := asciigraph.PlotMany(series, asciigraph.Height(8), asciigraph.LowerBound(0), asciigraph.SeriesChars(sets...),
-		asciigraph.YAxisValueFormatter(label), asciigraph.XAxisRange(left, right), asciigraph.XAxisValueFormatter(label))
+	rows := len(ys) - 1
+	if rows <= 5 {
+		rows *= 2
+	}
+	label := func(v float64) string { return strconv.FormatFloat(v, 'g', 5, 64) }
+	plot := asciigraph.PlotMany(series, asciigraph.SeriesChars(sets...),
+		asciigraph.Height(rows), asciigraph.LowerBound(0), asciigraph.UpperBound(ys[len(ys)-1]), asciigraph.YAxisValueFormatter(label),
+		asciigraph.XAxisRange(left, right), asciigraph.XAxisTickCount(len(xs)), asciigraph.XAxisValueFormatter(label))
+	legend := charts.Sketch
 	for i, line := range lines {
-		mark := t.colored(marks[i], lineColor(line.Color))
-		plot = strings.ReplaceAll(plot, marks[i], mark)
-		for _, key := range c.Keys {
-			if key.Stroke == chart.Solid && key.Color == line.Color && len(lines) > 1 {
-				plot += "\n" + strings.TrimRight(t.Hang("       "+mark+" ", 9, Cell{Text: key.Label}), "\n")
-			}
+		plot = strings.ReplaceAll(plot, marks[i], t.colored(marks[i], lineColor(line.Color)))
+		if key := slices.IndexFunc(c.Keys, func(k chart.Key) bool { return k.Color == line.Color }); key >= 0 && len(lines) > 1 {
+			legend += " " + marks[i] + " " + fit(c.Keys[key].Label)
 		}
 	}
-	return legend + plot + "\n"
+	if len(lines) > 1 {
+		legend += " (the last covers the rest)"
+	}
+	return t.Hang("", 0, Cell{legend, Muted}) + plot + "\n"
 }
 
 // Figure writes a number to three digits, or as a whole number if it has more.

@@ -2,6 +2,7 @@ package page
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -12,7 +13,7 @@ import (
 // Terminal is the layout for a terminal or a log.
 type Terminal struct {
 	Color bool
-	// Width is in columns. Text is never set wider than 100, which is also the default.
+	// Width is in columns, and 0 off a screen. Text is never set wider than 100, which is also the default.
 	Width int
 	// Full shows folds and minor facts.
 	Full bool
@@ -21,6 +22,7 @@ type Terminal struct {
 const (
 	widest    = 100
 	narrowest = 40
+	screenful = 50
 )
 
 // Columns is the width that text is set to.
@@ -49,15 +51,12 @@ func (t Terminal) colored(s string, colors ...text.Color) string {
 
 // Hang sets body, wrapped, to the right of lead, which is ready to print. Further lines start at indent.
 func (t Terminal) Hang(lead string, indent int, body Cell) string {
-	var out strings.Builder
-	out.WriteString(lead)
-	for i, line := range wrap(plain.Line(body.Text), t.Columns()-width(lead), t.Columns()-indent) {
-		if i > 0 {
-			out.WriteString("\n" + strings.Repeat(" ", indent))
-		}
-		out.WriteString(t.Paint(Cell{line, body.Tone}))
+	lines := wrap(plain.Line(body.Text), t.Columns()-width(lead), t.Columns()-indent)
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(lead+t.Paint(Cell{line, body.Tone}), " ")
+		lead = strings.Repeat(" ", indent)
 	}
-	return out.String() + "\n"
+	return strings.Join(lines, "\n") + "\n"
 }
 
 // wrap breaks s at spaces, and inside a word only if no line could hold it.
@@ -84,15 +83,24 @@ func width(s string) int { return text.StringWidthWithoutEscSequences(s) }
 
 // Write prints the pages one after another.
 func (t Terminal) Write(w io.Writer, pages []Page) error {
+	keep := func(block Block) bool {
+		charts, isCharts := block.(Charts)
+		_, isFold := block.(Fold)
+		return (t.Full || !isFold) && (!isCharts || t.sketch(charts) != "")
+	}
 	var parts []string
 	for _, p := range pages {
-		blocks := prune(p.Blocks, func(block Block) bool {
-			charts, isCharts := block.(Charts)
-			_, isFold := block.(Fold)
-			return (t.Full || !isFold) && (!isCharts || charts.Layout == Lead && t.sketch(charts) != "")
-		})
+		blocks := slices.Clone(p.Blocks)
 		head := t.Hang(t.Paint(p.State)+"  ", 0, Cell{p.Title, Strong}) + t.Hang("", 0, Cell{p.Subtitle, Muted})
-		parts = append(parts, head+"\n"+t.blocks(blocks))
+		if !t.Full {
+			blocks = append(blocks, Paragraph{p.More, Muted})
+		}
+		blocks = prune(blocks, keep)
+		body := t.blocks(blocks)
+		if recap := prune([]Block{Section{Title: "In short", Blocks: p.Recap}}, keep); t.Width > 0 && strings.Count(body, "\n") > screenful {
+			body = t.blocks(append(blocks, recap...))
+		}
+		parts = append(parts, head+"\n"+body)
 	}
 	_, err := io.WriteString(w, strings.Join(parts, "\n"+strings.Repeat("═", t.Columns())+"\n\n"))
 	return err
@@ -157,7 +165,7 @@ func (t Terminal) card(card Card) string {
 	if card.State.Text != "" {
 		lead += t.Paint(card.State) + "  "
 	}
-	out.WriteString(strings.TrimRight(t.Hang(lead, 2, Cell{card.Subtitle, Muted}), " \n") + "\n")
+	out.WriteString(t.Hang(lead, 2, Cell{card.Subtitle, Muted}))
 	names := 0
 	for _, figure := range card.Figures {
 		names = max(names, width(figure.Name))
@@ -170,7 +178,7 @@ func (t Terminal) card(card Card) string {
 
 // arm sets a name in the colour of its line.
 func (t Terminal) arm(name string, color int) string {
-	return t.colored(text.Snip(plain.Line(name), t.Columns()-14, "…"), text.Bold, lineColor(color))
+	return t.colored(Shorten(name, t.Columns()-14), text.Bold, lineColor(color))
 }
 
 func lineColor(color int) text.Color {
@@ -193,13 +201,22 @@ func (t Terminal) facts(group FactGroup) string {
 	if len(missing) > 0 {
 		known = append(known, "MISSING: "+strings.Join(missing, ", "))
 	}
-	if !t.Full {
-		known = []string{strings.Join(known, " · ")}
+	var lines []string
+	for _, item := range known {
+		if last := len(lines) - 1; last >= 0 && !t.Full && indent+width(lines[last])+3+width(plain.Line(item)) <= t.Columns() {
+			lines[last] += " · " + plain.Line(item)
+		} else {
+			lines = append(lines, plain.Line(item))
+		}
 	}
 	var out strings.Builder
-	lead := text.Pad(group.Title, indent, ' ')
-	for _, line := range known {
-		out.WriteString(t.Hang(lead, indent, Cell{Text: line}))
+	lead := text.Pad(plain.Line(group.Title), indent, ' ')
+	if width(group.Title) >= indent {
+		out.WriteString(t.Hang("", 0, Cell{Text: group.Title}))
+		lead = strings.Repeat(" ", indent)
+	}
+	for _, line := range lines {
+		out.WriteString(t.Hang(lead, indent+2, Cell{Text: line}))
 		lead = strings.Repeat(" ", indent)
 	}
 	return out.String()

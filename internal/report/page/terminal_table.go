@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func (t Terminal) grid(table Table, gap int) (lines []string) {
 	for _, g := range table.Groups() {
 		room := spanned(widths, g, gap)
 		name := text.AlignRight.Apply(g.Name, room)
-		if g.Span > 1 && room >= width(g.Name)+4 {
+		if g.Span > 1 && room >= width(g.Name)+2 {
 			dashes := room - width(g.Name) - 2
 			name = strings.Repeat("─", dashes/2) + " " + g.Name + " " + strings.Repeat("─", dashes-dashes/2)
 		}
@@ -69,7 +70,7 @@ func (t Terminal) grid(table Table, gap int) (lines []string) {
 	}
 	names := make([]Cell, len(table.Columns))
 	for i, column := range table.Columns {
-		names[i] = Cell{column.Name, Muted}
+		names[i] = Cell{cmp.Or(column.Short, column.Name), Muted}
 	}
 	lines = append(lines, row(names))
 	for _, band := range table.Bands {
@@ -83,15 +84,17 @@ func (t Terminal) grid(table Table, gap int) (lines []string) {
 	return lines
 }
 
-// fit shortens a long cell in the middle, since names and addresses tend to differ at their ends.
-func fit(s string) string {
-	s = plain.Line(s)
-	if width(s) <= longestCell {
-		return s
+func fit(s string) string { return Shorten(s, longestCell) }
+
+// Shorten cuts a name to so many columns in its middle, since names and addresses tend to differ at their ends.
+func Shorten(name string, columns int) string {
+	name = plain.Line(name)
+	if width(name) <= columns {
+		return name
 	}
-	runes := []rune(s)
-	for half := min(longestCell, len(runes)) / 2; ; half-- {
-		if short := string(runes[:half]) + "…" + string(runes[len(runes)-half:]); width(short) <= longestCell {
+	runes := []rune(name)
+	for half := min(columns, len(runes)) / 2; ; half-- {
+		if short := string(runes[:half]) + "…" + string(runes[len(runes)-half:]); width(short) <= columns {
 			return short
 		}
 	}
@@ -100,7 +103,7 @@ func fit(s string) string {
 func (t Table) widths(gap int) []int {
 	widths := make([]int, len(t.Columns))
 	for i, column := range t.Columns {
-		widths[i] = width(fit(column.Name))
+		widths[i] = width(fit(cmp.Or(column.Short, column.Name)))
 	}
 	for _, band := range t.Bands {
 		for _, row := range band.Rows {
