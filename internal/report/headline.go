@@ -83,9 +83,10 @@ func engines(plan *result.Plan, name string) string {
 				engine = d.Title
 			}
 			if server.Simulated {
-				engine = "simulated " + engine
+				names = distinct(names, "simulator speaking as "+engine)
+			} else {
+				names = distinct(names, join(" ", engine, server.Version))
 			}
-			names = distinct(names, join(" ", engine, server.Version))
 		}
 	}
 	return strings.Join(names, ", ")
@@ -102,7 +103,7 @@ func curveHeadlines(r *analysis.Report, arm analysis.Arm) []page.Headline {
 			h.Value, lead = "none", strings.TrimPrefix(lead, "none: ")
 		}
 		for note := range strings.SplitSeq(join("; ", lead, notes), "; ") {
-			h.Notes = append(h.Notes, page.Cell{Text: note, Tone: page.Tone(when(shouted.MatchString(note), string(page.Bad)))})
+			h.Notes = append(h.Notes, page.Cell{Text: note, Tone: when(shouted.MatchString(note), page.Bad)})
 		}
 		return h
 	}

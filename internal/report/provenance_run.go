@@ -12,14 +12,6 @@ import (
 	"github.com/loadline/loadline/internal/result"
 )
 
-// when is text if the condition holds, and else "", which known and join leave out.
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
 func (f facts) workload() []page.Fact {
 	w := f.Plan.Workload
 	length := func(tokens int, ratio float64, what string) string {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ func writeSVG(w io.Writer, sources []Source, o Options) error {
 	}
 	name := o.Chart
 	if name == "" {
-		name = map[bool]string{true: "ttft-percentiles", false: "goodput"}[r.Kind == result.Bench]
+		name = cmp.Or(when(r.Kind == result.Bench, "ttft-percentiles"), "goodput")
 	}
 	c := charts[name]
 	if c == nil {

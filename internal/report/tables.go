@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -85,53 +87,49 @@ func resultsSection(r *analysis.Report) page.Section {
 			Text: "Saved percentiles cannot be pooled, so each is that of the run in which it was highest."}, failures(r)}
 		return section
 	}
-	section.Help = "Figures pool the requests of all runs; CV is the spread of the goodput between runs. Latencies run from the instant that each request was due."
+	section.Help = "Figures pool the requests of all runs; CV is the spread of the goodput between runs. An interval also allows for the number of requests, so runs that agree still have one. Latencies run from the instant that each request was due."
 	section.Blocks = []page.Block{countsTable(r), marksLegend(r), latencyTable(r), failures(r), headroom(r), probesTable(r), differences(r),
 		page.Fold{Title: "Tokens and the client's own figures", Blocks: []page.Block{tokensTable(r), clientTable(r)}}}
 	return section
 }
 
+// countsTable has goodput first, so that a narrow screen shows it without scrolling.
 func countsTable(r *analysis.Report) page.Table {
 	columns := []page.Column{
-		{Name: "runs"},
-		{Group: "requests", Name: "offered"}, {Group: "requests", Name: "completed", Short: "done"}, {Group: "requests", Name: "failed"},
-		{Group: "throughput", Name: "req/s"},
 		{Group: "goodput", Name: "req/s"}, {Group: "goodput", Name: "95% interval", Short: "95%"}, {Group: "goodput", Name: "CV"},
-		{Group: "good, of", Name: "completed", Short: "done"}, {Group: "good, of", Name: "offered"},
-		{Group: r.Denominator, Name: "s"}, {Name: "state", Words: true},
+		{Group: "throughput", Name: "req/s"},
+		{Group: "good, of", Name: "offered"}, {Group: "good, of", Name: "completed", Short: "done"},
+		{Group: "requests", Name: "offered"}, {Group: "requests", Name: "completed", Short: "done"}, {Group: "requests", Name: "failed"},
+		{Name: "runs"}, {Group: r.Denominator, Name: "s"}, {Name: "state", Words: true},
 	}
 	return banded(r, columns, func(w row) []page.Cell {
-		interval, cv, perSecond := unknown, unknown, scaledTo(w.Rate)
-		if s := w.GoodputSpread; s != nil {
-			interval, cv = perSecond(s.Low)+"–"+perSecond(s.High), percent("%.1f", s.CV)
-			if value(s.CV) >= 0.1 {
-				cv = percent("%.0f", s.CV)
-			}
-		}
-		line := cells(strconv.Itoa(w.Runs), strconv.Itoa(w.Offered), strconv.Itoa(w.Completed), strconv.Itoa(w.Failed),
-			perSecond(value(w.Throughput)), perSecond(value(w.Goodput)), interval, cv,
-			Share(w.GoodOfCompleted), Share(w.Attainment), figure(value(w.Seconds)))
-		const failed, goodput, attainment = 3, 5, 9
 		if w.Runs == 0 {
-			copy(line[1:], cells(unknown, unknown, unknown))
+			return append(slices.Repeat(cells(unknown), len(columns)-3), page.Cell{Text: "0"}, page.Cell{Text: unknown}, absence(r, w))
 		}
-		if w.Failed > 0 {
-			line[failed].Tone = page.Bad
+		perSecond := scaledTo(w.Rate)
+		interval, cv := unknown, unknown
+		if s := w.GoodputSpread; s != nil {
+			interval, cv = perSecond(s.Low)+"–"+perSecond(s.High), percent(cmp.Or(when(value(s.CV) >= 0.1, "%.0f"), "%.1f"), s.CV)
 		}
-		if peak := r.Arms[w.arm].Peak; peak != nil && peak.Rate == float64(w.Rate) {
-			line[goodput].Tone = page.Strong
+		peak, judged := r.Arms[w.arm].Peak, r.Kind == result.Sweep && w.Attainment != nil
+		return []page.Cell{
+			{Text: perSecond(value(w.Goodput)), Tone: when(peak != nil && peak.Rate == float64(w.Rate), page.Strong)},
+			{Text: interval}, {Text: cv}, {Text: perSecond(value(w.Throughput))},
+			{Text: Share(w.Attainment), Tone: cmp.Or(when(judged && w.Passes, page.Good), when(judged, page.Warn))},
+			{Text: Share(w.GoodOfCompleted)},
+			{Text: strconv.Itoa(w.Offered)}, {Text: strconv.Itoa(w.Completed)}, {Text: strconv.Itoa(w.Failed), Tone: when(w.Failed > 0, page.Bad)},
+			{Text: strconv.Itoa(w.Runs)}, {Text: figure(value(w.Seconds))}, {Text: string(w.State) + when(w.Growing, "↑"), Tone: page.Muted},
 		}
-		if r.Kind == result.Sweep && w.Attainment != nil {
-			line[attainment].Tone = map[bool]page.Tone{true: page.Good, false: page.Warn}[w.Passes]
-		}
-		state := page.Cell{Text: string(w.State), Tone: page.Muted}
-		if w.State != result.Measured {
-			state = stateCell(w.State)
-		} else if w.Growing {
-			state.Text += "↑"
-		}
-		return append(line, state)
 	})
+}
+
+// absence is the state of a row without figures. One that is merely not run yet is no alarm.
+func absence(r *analysis.Report, w row) page.Cell {
+	tried := slices.ContainsFunc(r.SetAside, func(t *analysis.Trial) bool { return t.Arm == r.Arms[w.arm].Name && t.Rate == w.Rate })
+	if w.State == result.Blocked && !tried && r.Plan != nil {
+		return page.Cell{Text: "not run", Tone: page.Muted}
+	}
+	return stateCell(w.State)
 }
 
 // scaledTo writes rates with the decimals that suit the offered one, so that a column lines up.

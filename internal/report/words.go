@@ -101,6 +101,14 @@ func extent(values []float64, write func(float64) string) string {
 
 func whole(v float64) string { return strconv.FormatFloat(v, 'f', 0, 64) }
 
+// when is text if the condition holds, and else "", which known and join leave out.
+func when[T ~string](condition bool, text T) T {
+	if condition {
+		return text
+	}
+	return ""
+}
+
 // join leaves out empty parts.
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
