@@ -46,12 +46,22 @@ func (r *resampler) levelsFor(runs int) []level {
 	return r.levels[runs]
 }
 
-// peak is the interval of the highest point, widened where needed to hold the value that was seen.
-func (r *resampler) peak(points []estimate, seen float64) *Interval {
+// peak is the interval of the highest mean, given the point that looked best.
+//
+// The maximum of noisy points overshoots, so redrawn maxima give only the upper
+// limit. The lower is that of the best point alone, made stricter by as much as
+// its being best was luck.
+func (r *resampler) peak(points []estimate, best int) Interval {
 	var peaks []float64
-	r.each(points, func(curve []float64) { peaks = append(peaks, slices.Max(curve)) })
+	wins := 1
+	r.each(points, func(curve []float64) {
+		peak := slices.Max(curve)
+		peaks = append(peaks, peak)
+		wins += one(curve[best] == peak)
+	})
 	slices.Sort(peaks)
-	return &Interval{min(tidy(stats.Percentile(peaks, 2.5)), seen), max(tidy(stats.Percentile(peaks, 97.5)), seen)}
+	low := points[best].limit(levelAt(0.025*float64(wins)/(redraws+1), points[best].runs))
+	return Interval{tidy(low), tidy(stats.Percentile(peaks, 97.5))}
 }
 
 // lastPassing bounds the position of the highest point that passes; -1 stands for none.

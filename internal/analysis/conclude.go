@@ -34,6 +34,13 @@ func (r *Report) conclude(ending result.Verdict) {
 		worsen(&r.Verdict, result.Invalid, "the run ended before anything was measured; run the command again")
 	}
 	r.label()
+
+	// Arms that never got a trial share the fate of a run that ended in its set-up.
+	if ending.State != measured && len(ending.Reasons) > 0 && !anyStands && len(r.SetAside) == 0 {
+		for i := range r.Arms {
+			r.Arms[i].State, r.Arms[i].Reasons = ending.State, ending.Reasons
+		}
+	}
 }
 
 func (r *Report) standingArms() int {

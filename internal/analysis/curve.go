@@ -77,7 +77,8 @@ func (c *curve) highest(value func(*Point) float64, of func([]*Trial) estimate) 
 	m := &Mark{Value: value(p), Rate: float64(p.Rate), RateBelow: c.rate(best - 1), RateAbove: c.rate(best + 1), Growing: p.Growing}
 	m.AtLeast = m.RateBelow == nil || m.RateAbove == nil
 	if c.repeated(best) {
-		m.Interval = c.peak(c.estimates(of), m.Value)
+		interval := c.peak(c.estimates(of), best)
+		m.Interval = &Interval{min(interval.Low, m.Value), max(interval.High, m.Value)}
 	}
 	return m
 }

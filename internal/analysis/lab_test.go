@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"iter"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -230,3 +231,37 @@ func (l *lab) Histograms(a *result.Attempt) (*stats.Histograms, error) {
 }
 
 func (l *lab) Samples(*result.Attempt) ([]result.Sample, error) { return l.samples, nil }
+
+func near(t *testing.T, what string, got *float64, want, tolerance float64) {
+	t.Helper()
+	if got == nil {
+		t.Errorf("%s is unknown, want %v", what, want)
+	} else if !(math.Abs(*got-want) <= tolerance+1e-9) {
+		t.Errorf("%s is %v, want %v", what, *got, want)
+	}
+}
+
+// wantState also wants each of the phrases among the reasons.
+func wantState(t *testing.T, v result.Verdict, state result.State, phrases ...string) {
+	t.Helper()
+	if v.State != state {
+		t.Errorf("the state is %s %q, want %s", v.State, v.Reasons, state)
+	}
+	wantSaid(t, v.Reasons, phrases...)
+}
+
+func wantSaid(t *testing.T, texts []string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(strings.Join(texts, "\n"), phrase) {
+			t.Errorf("%q is not among %q", phrase, texts)
+		}
+	}
+}
+
+func wantUnsaid(t *testing.T, texts []string, phrase string) {
+	t.Helper()
+	if strings.Contains(strings.Join(texts, "\n"), phrase) {
+		t.Errorf("%q is among %q", phrase, texts)
+	}
+}

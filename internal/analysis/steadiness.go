@@ -51,21 +51,24 @@ func (a *Arm) checkAgainstSaturation(plan *result.Plan) {
 		Throughput: *a.Points[saturated].Throughput,
 		Latency:    time.Duration(a.Points[lightest].E2EL.Min * float64(time.Millisecond)),
 	}}}
-	var worst *Trial
-	needed := 0
-	for _, mark := range []*Mark{a.Capacity, a.Peak} {
-		if mark == nil {
-			continue
-		}
-		at := slices.IndexFunc(a.Points, func(p Point) bool { return float64(p.Rate) == mark.Rate })
-		trial, need := a.Points[at].Trials[0], sizing.Counts(&informed, mark.Rate).LeadIn
-		// A third of the lead-in is one relaxation time.
-		if 3*trial.LeadInRequests < need && need > needed {
-			worst, needed = trial, need
+	// The higher of the two rates is the slower to settle.
+	var at *Point
+	for i, p := range a.Points {
+		if a.Capacity != nil && a.Capacity.Rate == float64(p.Rate) || a.Peak != nil && a.Peak.Rate == float64(p.Rate) {
+			at = &a.Points[i]
 		}
 	}
-	if worst != nil {
+	if at == nil {
+		return
+	}
+	// A third of a lead-in is one relaxation time.
+	trial, needed := at.Trials[0], sizing.Counts(&informed, float64(at.Rate)).LeadIn
+	if 3*trial.LeadInRequests < needed {
 		a.warn("the lead-in of %s at %s is short for an engine that saturates at %s/s, so the queue may not have settled, which flatters the peak and the capacity; use --refill-prompts %d",
-			counted(worst.LeadInRequests, "request"), perSecond(worst.Rate), short(*a.Points[saturated].Throughput), needed)
+			counted(trial.LeadInRequests, "request"), perSecond(at.Rate), short(*a.Points[saturated].Throughput), needed)
+	}
+	if 3*trial.Offered < needed {
+		a.warn("a window of %s at %s is too short to hold the queue's longer swings, which flatters the peak and the capacity; use --num-prompts %d or more",
+			counted(trial.Offered, "request"), perSecond(at.Rate), needed)
 	}
 }

@@ -1,0 +1,209 @@
+package analysis
+
+import (
+	"math"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/search"
+)
+
+// These tests hold the method against queues whose answers are known. Run them with -v for the figures.
+
+// seeds is how many seeded repeats a test makes: few enough to be quick, or all of them with LOADLINE_SLOW.
+func seeds(quick, all int) int {
+	if os.Getenv("LOADLINE_SLOW") != "" {
+		return all
+	}
+	return quick
+}
+
+// mm1Attainment is the share of requests that leave an M/M/1 queue within limit seconds.
+func mm1Attainment(mu, lambda, limit float64) float64 { return 1 - math.Exp(-(mu-lambda)*limit) }
+
+// sketch is an arm with only what ReadCurve needs, which is much quicker than a report.
+func (l *lab) sketch(name string, serve engine) *Arm {
+	arm := &Arm{}
+	for _, rate := range l.plan.Load.Rates {
+		l.attempts, l.records = nil, nil
+		for run := 1; run <= l.plan.Load.Runs; run++ {
+			l.run(name, rate, run, serve)
+		}
+		tallies := l.tallies()
+		p := Point{Rate: rate, Verdict: result.Verdict{State: measured}, Growing: growing(tallies...)}
+		p.count(tallies)
+		p.divide(tallies)
+		for i := range tallies {
+			trial := &Trial{Verdict: p.Verdict, Trial: l.attempts[i].Trial, Salt: l.attempts[i].Salt}
+			trial.count(tallies[i : i+1])
+			trial.divide(tallies[i : i+1])
+			p.Trials = append(p.Trials, trial)
+		}
+		arm.Points = append(arm.Points, p)
+	}
+	return arm
+}
+
+func TestAttainmentMatchesMM1(t *testing.T) {
+	want := mm1Attainment(25, 12.5, 0.15)
+	for seed := range uint64(5) {
+		l := newLab(t, 5000, "e2el:150", 12.5).sized(25, 40*ms)
+		l.seed = seed
+		trial := l.trial(mm1(25))
+		t.Logf("attainment %.4f, formula %.4f", *trial.Attainment, want)
+		near(t, "attainment", trial.Attainment, want, 0.03)
+		near(t, "goodput", trial.Goodput, 12.5*want, 12.5*0.03)
+		wantState(t, trial.Verdict, measured)
+	}
+}
+
+// A queue that starts empty flatters a rate near saturation.
+func TestLeadInDoesNotPassAFailingRate(t *testing.T) {
+	const mu, rate, limit = 25, 23, 0.886
+	truth := mm1Attainment(mu, rate, limit) // 0.83
+	mean := func(prepare func(*lab) *lab) float64 {
+		l := prepare(newLab(t, 200, "e2el:886", rate))
+		l.plan.Load.Runs = 200
+		return *l.sketch("a", mm1(mu)).Points[0].Attainment
+	}
+	little := mean(func(l *lab) *lab { return l.around(12, 0) }) // rho/(1-rho) requests are in flight
+	sized := mean(func(l *lab) *lab { return l.sized(mu, 40*ms) })
+	t.Logf("true attainment %.3f; with a refill by Little's law %.3f; with the sized lead-in %.3f", truth, little, sized)
+	if little < 0.9 {
+		t.Errorf("the short refill gave %.3f, so this case shows nothing", little)
+	}
+	if sized >= 0.9 {
+		t.Errorf("the sized lead-in passed the rate at %.3f", sized)
+	}
+}
+
+func TestGrowingQueue(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		serve   engine
+		mu      float64
+		latency time.Duration
+	}{
+		{"M/M/1", mm1(25), 25, 40 * ms},
+		{"batching", batching(0.8), 31, 660 * ms},
+	} {
+		n := seeds(10, 100)
+		for _, rho := range []float64{0.5, 0.8, 0.9, 1.05, 1.1, 1.3} {
+			flagged := 0
+			for seed := range n {
+				l := newLab(t, 200, "", result.Number(rho*c.mu)).sized(c.mu, c.latency)
+				l.seed, l.plan.Load.Runs = uint64(seed), 3
+				flagged += one(l.sketch("a", c.serve).Points[0].Growing)
+			}
+			t.Logf("%s at rho %.2f: growing in %d of %d", c.name, rho, flagged, n)
+			if rho < 1 && flagged > n/20 || rho >= 1.1 && flagged < n*9/10 {
+				t.Errorf("%s at rho %.2f was called growing in %d of %d points", c.name, rho, flagged, n)
+			}
+		}
+	}
+}
+
+func TestIntervalsCoverTheTruth(t *testing.T) {
+	const mu, limit = 25, 0.3
+	rates := []result.Number{12, 15, 16.5, 18, 19.5, 21}
+	capacity, peak := mu-math.Log(10)/limit, 0.0
+	for _, rate := range rates {
+		peak = max(peak, float64(rate)*mm1Attainment(mu, float64(rate), limit))
+	}
+	n := seeds(40, 500)
+	var points, peaks, capacities int
+	var width float64
+	holds := func(i *Interval, truth float64) int { return one(i.Low <= truth && truth <= i.High) }
+	for seed := range n {
+		l := newLab(t, 1000, "e2el:300", rates...).sized(mu, 40*ms)
+		l.seed, l.plan.Load.Runs = uint64(seed), 3
+		arm := l.sketch("a", mm1(mu))
+		ReadCurve(arm, 0.9)
+		for _, p := range arm.Points {
+			points += holds(&p.GoodputSpread.Interval, float64(p.Rate)*mm1Attainment(mu, float64(p.Rate), limit))
+		}
+		peaks += holds(arm.Peak.Interval, peak)
+		width += (arm.Peak.Interval.High - arm.Peak.Interval.Low) / peak / float64(n)
+		capacities += holds(arm.Capacity.Interval, capacity)
+	}
+	t.Logf("the peak's interval spans %.1f%% of it on average", 100*width)
+	for name, share := range map[string]float64{
+		"points": float64(points) / float64(n*len(rates)), "peak": float64(peaks) / float64(n), "capacity": float64(capacities) / float64(n),
+	} {
+		t.Logf("%s: %.1f%% covered", name, 100*share)
+		if share < 0.9 || name == "points" && share > 0.985 {
+			t.Errorf("95%% intervals of the %s cover %.1f%%", name, 100*share)
+		}
+	}
+}
+
+func TestEqualArmsAreRarelyToldApart(t *testing.T) {
+	n, resolved, covered := seeds(100, 2000), 0, 0
+	for seed := range n {
+		l := newLab(t, 500, "e2el:300", 19).sized(25, 40*ms)
+		l.seed, l.plan.Load.Runs = uint64(seed), 3
+		d := Differ(&l.sketch("a", mm1(25)).Points[0], &l.sketch("b", mm1(25)).Points[0])
+		resolved += one(d.Resolved)
+		covered += one(d.Interval.Low <= 0 && 0 <= d.Interval.High)
+	}
+	t.Logf("of %d: %d resolved, %d intervals hold 0", n, resolved, covered)
+	if resolved > n*6/100 || covered < n*9/10 {
+		t.Errorf("of %d comparisons of equal arms, %d were resolved and %d intervals held 0", n, resolved, covered)
+	}
+}
+
+// The reference is a sweep in 2% steps from half to 1.5 times the capacity, with 5 runs of 2,000 requests.
+func TestSearchFindsTheCapacity(t *testing.T) {
+	t.Run("tpot binds", func(t *testing.T) { checkSearch(t, "ttft:500 tpot:15", 27) })
+	if seeds(0, 1) == 1 {
+		t.Run("ttft binds", func(t *testing.T) { checkSearch(t, "ttft:500 tpot:50", 29) })
+		t.Run("tight", func(t *testing.T) { checkSearch(t, "ttft:60 tpot:10", 19) })
+		t.Run("no objectives", func(t *testing.T) { checkSearch(t, "", 32) })
+	}
+}
+
+func checkSearch(t *testing.T, objectives string, about float64) {
+	const steps, runs, window = 51, 5, 2000
+	serve := batching(0)
+	burst := newLab(t, 256, "", result.Number(math.Inf(1))).trial(serve)
+	idle := newLab(t, 1, "", 1).trial(serve)
+	fresh := func(requests int, rates ...result.Number) *lab {
+		return newLab(t, requests, objectives, rates...).sized(*burst.Throughput, time.Duration(idle.E2EL.Max*1e6))
+	}
+	var rates []result.Number
+	for step := range steps {
+		rates = append(rates, result.Number(about*(0.5+0.02*float64(step))))
+	}
+	if n := seeds(9, steps); n < steps {
+		rates = rates[(steps-n)/2:][:n] // the steps that can hold the answer
+	}
+	l := fresh(window, rates...)
+	l.seed, l.plan.Load.Runs = 1000, runs
+	reference := l.sketch("a", serve)
+	ReadCurve(reference, 0.9)
+	if reference.Capacity == nil || reference.Capacity.AtLeast {
+		t.Fatalf("the reference does not bracket the capacity: %s", reference.CapacityText)
+	}
+	want, within, most := reference.Capacity.Value, 0, 0
+	for seed := range 20 {
+		requests := 0
+		bracket, err := search.Find(*burst.Throughput, search.Config{Attainment: 0.9, Requests: 1000}, func(rate float64, n int) (search.Finding, error) {
+			l := fresh(n, result.Number(rate))
+			l.seed = uint64(seed)
+			p := l.sketch("a", serve).Points[0]
+			requests += l.attempts[0].Requests
+			return search.Finding{Attainment: *p.Attainment, Growing: p.Growing}, nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		within += one(math.Abs(bracket.Knee()/want-1) <= 0.05)
+		most = max(most, requests)
+	}
+	t.Logf("reference capacity %.2f/s; %d of 20 searches within 5%%, in at most %d requests against %d", want, within, most, steps*runs*window)
+	if within < 18 || 3*most > steps*runs*window {
+		t.Errorf("%d of 20 searches landed within 5%% of %.2f/s, in at most %d requests", within, want, most)
+	}
+}
