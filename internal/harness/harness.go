@@ -5,6 +5,7 @@ package harness
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,7 +51,25 @@ func build(dir string) error {
 }
 
 // Binary is the path of the loadline under test.
-func Binary() string { return os.Getenv(binaryVariable) }
+func Binary() string {
+	touchSources()
+	return os.Getenv(binaryVariable)
+}
+
+// touchSources tells go test, which notes each file that a test looks at, that
+// a cached pass does not outlive a change to the binary's source.
+var touchSources = sync.OnceFunc(func() {
+	_, here, _, _ := runtime.Caller(0)
+	_ = filepath.WalkDir(filepath.Join(here, "..", "..", ".."), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		if filepath.Ext(path) == ".go" {
+			_, _ = os.Stat(path)
+		}
+		return nil
+	})
+})
 
 // Slow skips a test unless LOADLINE_SLOW is set.
 func Slow(t testing.TB) {
