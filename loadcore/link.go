@@ -102,7 +102,7 @@ func (l *link) serveOne() bool {
 	}
 	answer, ended := l.stream.read(x, l.conn, err)
 	writeLag, flushed := sock.End()
-	x.record.SendLag += writeLag
+	x.record.SendLag += writeLag // for bytes that left after Sent
 	x.finish(ended)
 	if answer == nil || !flushed {
 		return false

@@ -128,7 +128,3 @@ func Ports() int {
 	}
 	return high - low + 1
 }
-
-func tcpInfo(fd int) (*unix.TCPInfo, error) {
-	return unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
-}

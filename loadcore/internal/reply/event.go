@@ -35,23 +35,35 @@ type parser struct {
 	keepText bool
 	text     []byte
 
-	input   bytes.Buffer
-	decoder jsontext.Decoder
-	event   event
-	err     error
+	input    bytes.Buffer
+	decoder  jsontext.Decoder
+	event    event
+	err      error
+	texts    int // strings of generated text in the event
+	likeness likeness
 }
 
+// A token may end inside a character, and engines pass such bytes on.
+var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+
 func (p *parser) parse(data []byte) (*event, error) {
+	if text, ok := p.likeness.match(data); ok {
+		p.keep(text)
+		return &p.event, nil
+	}
 	p.input = *bytes.NewBuffer(data)
-	// A token may end inside a character, and engines pass such bytes on.
-	p.decoder.Reset(&p.input, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	p.event, p.err = event{usage: noUsage()}, nil
+	p.decoder.Reset(&p.input, lenient...)
+	p.event, p.err, p.texts = event{usage: noUsage()}, nil, 0
+	p.likeness.forget()
 	if p.decoder.PeekKind() != '{' {
 		return nil, errors.New("not a JSON object")
 	}
 	p.top()
 	if _, err := p.decoder.ReadToken(); p.err == nil && !errors.Is(err, io.EOF) {
 		p.err = errors.New("text after the JSON object")
+	}
+	if p.err == nil && p.texts == 1 {
+		p.likeness.learn(data)
 	}
 	return &p.event, p.err
 }
@@ -129,12 +141,25 @@ func (p *parser) delta() {
 func (p *parser) content(keep bool) bool {
 	value := p.value()
 	switch kind := value.Kind(); {
-	case kind == '"' && keep && p.keepText:
-		p.text, _ = jsontext.AppendUnquote(p.text, value) // invalid UTF-8 is replaced
+	case kind == '"' && filled(value):
+		p.texts++
+		end := int(p.decoder.InputOffset())
+		p.likeness.from, p.likeness.to = end-len(value), end
+		if keep {
+			p.keep(value)
+		} else {
+			p.texts++ // a string that is not kept cannot stand for the event
+		}
 	case kind == '0' || kind == 't' || kind == 'f':
 		p.fail(fmt.Errorf("generated text is %.20s, not a string", value))
 	}
 	return filled(value)
+}
+
+func (p *parser) keep(quoted []byte) {
+	if p.keepText {
+		p.text, _ = jsontext.AppendUnquote(p.text, quoted) // invalid UTF-8 is replaced
+	}
 }
 
 func (p *parser) usage() {

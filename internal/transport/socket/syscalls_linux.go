@@ -33,3 +33,14 @@ func (b *inbox) receive(fd int, p []byte) (n int, stamp int64, errno unix.Errno)
 	}
 	return int(count), stamp, 0
 }
+
+// tcpInfo is unix.GetsockoptTCPInfo without its allocation.
+func tcpInfo(fd int) (info unix.TCPInfo, err error) {
+	size := uint32(unix.SizeofTCPInfo)
+	_, _, errno := unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.IPPROTO_TCP, unix.TCP_INFO,
+		uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
+	if errno != 0 {
+		return info, errno
+	}
+	return info, nil
+}
