@@ -3,13 +3,16 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/manifest"
 )
 
 type manifestCmd struct {
+	Init   manifestInitCmd   `cmd:"" help:"Draft a sweep's manifest from flags and the live servers."`
 	Check  manifestCheckCmd  `cmd:"" help:"List every problem of a manifest, or print its digest."`
 	Digest manifestDigestCmd `cmd:"" help:"Print the SHA-256 of files, folders, endpoints or text."`
 }
@@ -20,6 +23,39 @@ func (*manifestCmd) Help() string {
 Example:
 
 	loadline manifest check sweep.json`
+}
+
+type manifestInitCmd struct {
+	Sweep sweepFlags `embed:""`
+	Out   string     `group:"Sweep" placeholder:"FILE" help:"Write the draft to this new file instead of standard output."`
+}
+
+func (*manifestInitCmd) Help() string {
+	return `Takes the flags of sweep and asks each server what it is. It sends no load. What only you know is left as TODO, unless --metadata gives it under the field's name, such as hardware=H100 or ARM.build=v1.2.
+
+Example:
+
+	loadline manifest init --arm vllm=http://127.0.0.1:8000 --rates 5 10 20 --goodput ttft:500 --out sweep.json`
+}
+
+func (m *manifestInitCmd) Run(ctx context.Context, c *console) error {
+	plan, err := m.Sweep.inspect(ctx, c)
+	if err != nil {
+		return err
+	}
+	draft, err := binding.Draft(plan, filepath.Dir(m.Out))
+	if err != nil {
+		return err
+	}
+	if m.Out == "" {
+		_, err = c.stdout.Write(draft)
+	} else {
+		err = binding.Save(m.Out, draft)
+	}
+	if _, open := manifest.Load(draft); err == nil && open != nil {
+		fmt.Fprintf(c.stderr, "Complete the draft, then run loadline manifest check:\n%s\n", plain.Lines(open.Error()))
+	}
+	return err
 }
 
 type manifestCheckCmd struct {

@@ -2,7 +2,10 @@ package binding
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -44,6 +47,7 @@ type (
 		Burstiness result.Number `json:"burstiness"`
 	}
 	draftArm struct {
+		Name        string  `json:"name"` // to keep it first
 		ServedModel *string `json:"served_model"`
 		manifest.Arm
 	}
@@ -91,7 +95,7 @@ func Draft(p *result.Plan, dir string) ([]byte, error) {
 		d.Load.Rates = append(d.Load.Rates, float64(rate))
 	}
 	for _, arm := range p.Arms {
-		drafted := draftArm{Arm: revealed(arm)}
+		drafted := draftArm{Name: arm.Name, Arm: revealed(arm)}
 		drafted.Build = known(arm.Name+".build", "build")
 		drafted.Configuration = known(arm.Name+".configuration", "configuration")
 		drafted.Hardware = known(arm.Name+".hardware", "hardware")
@@ -106,9 +110,22 @@ func Draft(p *result.Plan, dir string) ([]byte, error) {
 	return jsonio.Indent(d)
 }
 
+// Save writes a draft to a new file. One that exists may hold the operator's work.
+func Save(path string, draft []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("%s exists; remove it, or name another file", path)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(draft)
+	return errors.Join(err, file.Close())
+}
+
 // revealed is what all of an arm's endpoints say alike.
 func revealed(arm result.Arm) manifest.Arm {
-	drafted := manifest.Arm{Name: arm.Name, Endpoints: arm.Endpoints, Engine: shape.Todo}
+	drafted := manifest.Arm{Endpoints: arm.Endpoints, Engine: shape.Todo}
 	for i, server := range arm.Servers {
 		if i == 0 {
 			drafted.Engine, drafted.Version, drafted.Settings = server.Engine, server.Version, maps.Clone(server.Settings)

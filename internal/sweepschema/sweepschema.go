@@ -148,7 +148,7 @@ func arm() shape.Rule {
 	build := shape.Text("an image digest, a commit or a release (a name such as latest or main can move)", printable+"{1,1000}").
 		Except(shape.Text("", ` *|`+shape.Todo+`|`+moving))
 	return shape.Object(
-		shape.Required("name", shape.Text("up to 64 letters, digits, '.', '_', '+' or '-'", `[0-9A-Za-z][0-9A-Za-z._+-]{0,63}`), ""),
+		shape.Required("name", shape.Text("a name of up to 100 characters", printable+"{1,100}").Except(shape.Text("", " *")), ""),
 		shape.Required("endpoints", shape.List(endpoint, 1, 1024), "The base URL of each replica."),
 		shape.Required("engine", shape.OneOf("vllm", "sglang", "llamacpp", "mlx", "tgi", "transformers", "openai"), "Checked against each endpoint."),
 		shape.Optional("version", line(), "Checked against each endpoint, if given."),
