@@ -144,9 +144,15 @@ func percentileChart(r *analysis.Report, l latency, rate result.Number) *chart.C
 			continue
 		}
 		at := slices.IndexFunc(p.Curves, func(curve analysis.Curve) bool { return curve.Metric == l.metric })
-		if at >= 0 {
-			c.Lines = append(c.Lines, chart.Line{Color: i, Stroke: chart.Solid, Points: chartPoints(p.Curves[at].Points)})
+		if at < 0 {
+			continue
 		}
+		points := chartPoints(p.Curves[at].Points)
+		// The maximum is p100, which is infinitely far along this axis. It stands just past its neighbour.
+		if last := len(points) - 1; last > 0 && points[last].X == 100 {
+			points[last].X = 100 - 0.8*(100-points[last-1].X)
+		}
+		c.Lines = append(c.Lines, chart.Line{Color: i, Stroke: chart.Solid, Points: points})
 	}
 	return c
 }
@@ -165,8 +171,8 @@ func distributionSection(r *analysis.Report, rate result.Number) page.Section {
 		charts.Charts = append(charts.Charts, percentileChart(r, l, rate))
 	}
 	return page.Section{
-		Title:  "Latency by percentile, at " + rateText(rate) + " req/s",
-		Help:   "From the merged HDR histograms of all runs. Each step to the right is ten times rarer; a curve ends where its samples run out.",
+		Title:  "Latency by percentile" + when(r.Kind == result.Sweep, ", at "+rateText(rate)+" req/s"),
+		Help:   "From the merged HDR histograms of all runs. Each step to the right is ten times rarer; a curve ends at its slowest sample.",
 		Blocks: []page.Block{charts},
 	}
 }

@@ -18,7 +18,7 @@ func folderPage(s Source, o Options) page.Page {
 	blocks := slices.Concat(answer(s), curveBlocks(r))
 	blocks = append(blocks,
 		carryoverSection(r),
-		page.Section{Title: "Provenance", Help: "What was measured, on what, and how. Fill in what is missing with --metadata KEY=VALUE or a manifest.",
+		page.Section{Title: "Provenance", Help: "What was measured, on what, and how. A manifest fills in what is missing, as does --metadata with the keys revision, tokenizer, quantization, gpu, driver, build and flags.",
 			Blocks: []page.Block{provenance(s)}},
 		resultsSection(r),
 		caveatsSection(r),

@@ -45,7 +45,7 @@ func partsSection(r *analysis.Report, rate result.Number) page.Section {
 		}
 		agents.Bands, fleet = append(agents.Bands, byAgent), fleet || len(w.Agents) > 1
 	}
-	title := "By endpoint and by agent"
+	title := "By " + when(len(endpoints.Bands) > 0, "endpoint and by ") + "agent"
 	if r.Kind == result.Sweep {
 		title += ", at " + rateText(rate) + " req/s"
 	}

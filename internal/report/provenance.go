@@ -203,7 +203,7 @@ func (t tally) String() string {
 	for _, text := range slices.Sorted(maps.Keys(t)) {
 		parts = append(parts, fmt.Sprintf("%d × %s", t[text], text))
 	}
-	return strings.Join(parts, ", ")
+	return some(parts, 12)
 }
 
 func (f facts) server() []page.Fact {

@@ -59,7 +59,7 @@ func (f facts) load() []page.Fact {
 	return slices.Concat(
 		[]page.Fact{fact("rates", suffixed(strings.Join(rates, ", "), " req/s"+when(f.Plan.Protocol.Searched, ", chosen by search")))},
 		known(
-			fact("size", when(f.Kind == result.Sweep, count(l.Runs, "run")+" of ")+count(l.NumPrompts, "request")),
+			fact("size", when(l.NumPrompts > 0, when(f.Kind == result.Sweep, count(l.Runs, "run")+" of ")+count(l.NumPrompts, "request"))),
 			fact("arrivals", arrivals),
 			fact("concurrency", when(l.MaxConcurrency > 0, fmt.Sprintf("at most %d, divided among the agents", l.MaxConcurrency))),
 			fact("routing", when(replicated, l.Routing)),
@@ -74,20 +74,6 @@ func (f facts) protocol() []page.Fact {
 		warmup, leadIn, tail = append(warmup, float64(t.WarmupRequests)), append(leadIn, float64(t.LeadInRequests)), append(tail, float64(t.TailRequests))
 	}
 	sweep := f.Kind == result.Sweep
-	// seen counts, over every attempt of an arm, the texts that say gives of its cache evidence.
-	seen := func(say func(result.Cache) []string) func(result.Arm) string {
-		return func(arm result.Arm) string {
-			texts := tally{}
-			for _, t := range attempts(f.Report) {
-				for _, text := range say(t.Cache) {
-					if t.Arm == arm.Name && text != "" {
-						texts[text]++
-					}
-				}
-			}
-			return texts.String()
-		}
-	}
 	replies := func(c result.Cache) (texts []string) {
 		for _, reply := range c.Replies {
 			texts = append(texts, join(" ", reply.Request, "→", strconv.Itoa(reply.Status), brief(reply.Body, 100)))
@@ -106,10 +92,30 @@ func (f facts) protocol() []page.Fact {
 			fact("unscored requests", join(", ", suffixed(extent(warmup, whole), " warm-up"),
 				when(sweep, suffixed(extent(leadIn, whole), " lead-in")), when(sweep, suffixed(extent(tail, whole), " tail")))),
 			fact("flush", f.Plan.Protocol.Flush)),
-		f.byArm("cache", seen(func(c result.Cache) []string { return []string{string(c.State)} })),
-		known(f.byArm("flush replies", seen(replies))...),
-		minor(f.byArm("canaries", seen(canaries))...),
+		f.evidence("cache", func(c result.Cache) []string { return distinct(nil, string(c.State)) }),
+		known(f.evidence("flush replies", replies)...),
+		minor(f.evidence("canaries", canaries)...),
 	)
+}
+
+// evidence counts what say makes of each attempt's flush: for all arms together, unless they differ in kind.
+func (f facts) evidence(name string, say func(result.Cache) []string) []page.Fact {
+	all, byArm := tally{}, map[string]tally{}
+	for _, arm := range f.Plan.Arms {
+		byArm[arm.Name] = tally{}
+	}
+	for _, t := range attempts(f.Report) {
+		for _, text := range say(t.Cache) {
+			if own := byArm[t.Arm]; own != nil {
+				all[text]++
+				own[text]++
+			}
+		}
+	}
+	if !slices.ContainsFunc(f.Plan.Arms, func(arm result.Arm) bool { return len(byArm[arm.Name]) != len(all) }) {
+		return []page.Fact{fact(name, all.String())}
+	}
+	return f.byArm(name, func(arm result.Arm) string { return byArm[arm.Name].String() })
 }
 
 func (f facts) results() []page.Fact {

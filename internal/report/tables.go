@@ -60,7 +60,7 @@ func banded(r *analysis.Report, columns []page.Column, cellsOf func(row) []page.
 	}
 	table := page.Table{Columns: append([]page.Column{first}, columns...)}
 	for i, arm := range r.Arms {
-		table.Bands = append(table.Bands, page.Band{Title: arm.Name, Color: i})
+		table.Bands = append(table.Bands, page.Band{Title: when(len(r.Arms) > 1 || r.Kind == result.Sweep, arm.Name), Color: i})
 	}
 	for _, w := range rows(r) {
 		if rest := cellsOf(w); rest != nil {
@@ -87,7 +87,9 @@ func resultsSection(r *analysis.Report) page.Section {
 			Text: "Saved percentiles cannot be pooled, so each is that of the run in which it was highest."}, failures(r)}
 		return section
 	}
-	section.Help = "Figures pool the requests of all runs; CV is the spread of the goodput between runs. An interval also allows for the number of requests, so runs that agree still have one. Latencies run from the instant that each request was due."
+	section.Help = when(r.Kind == result.Sweep, "Figures pool the requests of all runs, and CV is the spread of the goodput between runs. "+
+		"An interval also allows for the number of requests, so runs that agree still have one. ") +
+		"Latencies run from the instant that each request was due, or at rate inf from its send."
 	section.Blocks = []page.Block{countsTable(r), marksLegend(r), latencyTable(r), failures(r), headroom(r), probesTable(r), differences(r),
 		page.Fold{Title: "Tokens and the client's own figures", Blocks: []page.Block{tokensTable(r), clientTable(r)}}}
 	return section

@@ -21,7 +21,8 @@ const (
 func timelineSection(r *analysis.Report, rate result.Number) page.Section {
 	section := page.Section{
 		Title: "Inside a trial",
-		Help:  "Only the shaded window is scored. In a steady state its lines are level, and loadline's own delay stays under its limit.",
+		Help: when(r.Kind == result.Sweep, "Only the shaded window is scored, and in a steady state its lines are level. ") +
+			"loadline's own delay must stay under its limit, or the trial does not count.",
 	}
 	for i, trial := range timelineTrials(r, rate) {
 		charts := page.Charts{Layout: page.Strip, Charts: timelineCharts(r, trial)}
@@ -74,7 +75,7 @@ type panel struct {
 
 func newPanel(t *analysis.Trial, title string, y chart.Axis) panel {
 	c := &chart.Chart{Title: title, Y: y, X: chart.Axis{Name: "seconds", Max: t.Timeline.Step * float64(len(t.Timeline.Bins))}}
-	if t.WindowEnd > t.WindowStart {
+	if t.LeadInRequests+t.TailRequests > 0 {
 		c.Shade = &chart.Span{From: t.WindowStart, To: t.WindowEnd}
 	}
 	return panel{c, &t.Timeline}

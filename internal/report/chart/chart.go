@@ -211,7 +211,8 @@ func (c *Chart) values() (xs, ys []float64) {
 		ys = append(ys, min(reach, top*1.15))
 	}
 	for _, rule := range c.Rules {
-		if c.Y.shows(rule.Y) {
+		// A rule far above the lines would flatten them, so it is only named.
+		if c.Y.shows(rule.Y) && (c.Y.Scale != Linear || rule.Y <= 8*top) {
 			ys = append(ys, rule.Y)
 		}
 	}

@@ -47,7 +47,7 @@ func (p *plotter) Render(r chartdraw.Renderer, box chartdraw.Box, xr, yr chartdr
 		p.intervals(line, colors)
 	}
 	for _, rule := range c.Rules {
-		if c.Y.shows(rule.Y) {
+		if c.Y.shows(rule.Y) && !p.offScale(rule) {
 			stroke(r, "rule", image.Pt(box.Left, p.y(rule.Y)), image.Pt(box.Right, p.y(rule.Y)))
 		}
 	}
@@ -142,13 +142,18 @@ func (p *plotter) annotate() {
 		p.label("note "+colorClass(mark.Color), mark.Label, places)
 	}
 	for _, rule := range p.chart.Rules {
-		if p.chart.Y.shows(rule.Y) {
+		if p.offScale(rule) {
+			text := rule.Label + ", off the scale"
+			write(p.r, "name", text, p.box.Right-measure(p.r, text), p.box.Top-9*unit)
+		} else if p.chart.Y.shows(rule.Y) {
 			left, right := p.box.Left+4*unit, p.box.Right-measure(p.r, rule.Label)
 			above, below := p.y(rule.Y)-5*unit, p.y(rule.Y)+14*unit
 			p.label("note", rule.Label, []image.Point{{left, above}, {left, below}, {right, above}, {right, below}})
 		}
 	}
 }
+
+func (p *plotter) offScale(rule Rule) bool { return p.chart.Y.position(rule.Y) > p.yr.GetMax()+1e-9 }
 
 // ink remembers where a line runs, so that labels can keep clear of it.
 func (p *plotter) ink(points ...image.Point) {
