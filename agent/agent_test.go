@@ -4,6 +4,7 @@ import (
 	"context"
 	"log"
 	"math"
+	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -17,17 +18,23 @@ import (
 
 func TestABadConfigurationIsRefusedBeforeAnyDial(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	join := listener.Addr().String()
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	for words, config := range map[string]agent.Config{
-		"--join":           {Join: "http://localhost:1"},
-		"HOST:PORT":        {Join: "localhost:0"},
-		"--weight":         {Join: "localhost:1", Weight: math.NaN()},
-		"--near":           {Join: "localhost:1", Near: []string{"ftp://gpu-1"}},
-		"--allow-target":   {Join: "localhost:1", AllowTargets: []string{"*"}},
-		"--spool-dir":      {Join: "localhost:1", SpoolDir: missing},
-		"loadline keygen":  {Join: "localhost:1", CredentialsFile: missing},
-		"--metrics-listen": {Join: "localhost:1", MetricsListen: "nonsense"},
+		"--join":           {Join: "http://" + join},
+		"HOST:PORT":        {Join: "127.0.0.1"},
+		"--weight":         {Join: join, Weight: math.NaN()},
+		"--near":           {Join: join, Near: []string{"ftp://gpu-1"}},
+		"--allow-target":   {Join: join, AllowTargets: []string{"*"}},
+		"--spool-dir":      {Join: join, SpoolDir: missing},
+		"loadline keygen":  {Join: join, CredentialsFile: missing},
+		"--metrics-listen": {Join: join, MetricsListen: "nonsense"},
 	} {
 		if err := agent.Run(ended, config); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want an error that names %s", err, words)

@@ -70,7 +70,7 @@ func TestACapHoldsAcrossTheFleetEvenBelowTheNumberOfAgents(t *testing.T) {
 func TestClaimsAndWeightsDecideWhoSendsAndEachEndpointIsSampledOnce(t *testing.T) {
 	t.Parallel()
 	claimed, shared := newEngine(t, 0), newEngine(t, 0)
-	const public = "http://replica.invalid:8000" // only the agent beside it knows the way
+	public := newEngine(t, 0).URL // the claimed engine's name, which only the agent beside it can translate
 	f := localFleet(t,
 		agent.Config{Name: "beside", Near: []string{public + "=" + claimed.URL}},
 		agent.Config{Name: "big", Weight: 3}, agent.Config{Name: "small"},
