@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,6 +53,9 @@ func Element(path string, i int) string { return path + "[" + strconv.Itoa(i) + 
 // []any and map[string]any. It refuses duplicate keys, invalid Unicode,
 // numbers that are not finite and deep nesting, with a Problem.
 func Parse(data []byte) (any, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, Problem{Root, "it is empty"}
+	}
 	p := parser{data: data, in: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))}
 	tree, err := p.value(Root)
 	if err != nil {
@@ -129,13 +133,29 @@ func (p *parser) token(path string) (jsontext.Token, error) {
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		at := min(int(syntax.ByteOffset), len(p.data))
-		if bytes.HasPrefix(p.data[at:], []byte("NaN")) || bytes.HasPrefix(p.data[at:], []byte("Infinity")) {
-			return token, Problem{path, "a number must be finite"}
-		}
 		line := 1 + bytes.Count(p.data[:at], []byte("\n"))
-		return token, Problem{path, fmt.Sprintf("not JSON at line %d: %v", line, syntax.Err)}
+		return token, Problem{path, fmt.Sprintf("not JSON at line %d: %s", line, cause(p.data[at:], syntax.Err))}
 	}
 	return token, err
+}
+
+// cause names the slips that people make, given the text from the fault on.
+func cause(rest []byte, err error) string {
+	starts := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return bytes.HasPrefix(rest, []byte(prefix)) })
+	}
+	if starts("NaN", "Infinity") {
+		return "a number must be finite"
+	}
+	if starts("//", "/*", "#") {
+		return "JSON has no comments"
+	}
+	if starts(",") {
+		if rest = bytes.TrimSpace(rest[1:]); starts("}", "]") {
+			return "remove the comma after the last item"
+		}
+	}
+	return err.Error()
 }
 
 func number(path, text string) (any, error) {

@@ -5,6 +5,7 @@ package shape
 import (
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -91,8 +92,14 @@ func Hex(digits int) Rule {
 
 // Integer is written without a point, and lies from least to most.
 func Integer(least, most int64) Rule {
+	want := fmt.Sprintf("an integer from %d to %d", least, most)
+	if least == most {
+		want = fmt.Sprint("the integer ", least)
+	} else if least == math.MinInt64 {
+		want = "an integer of 64 bits"
+	}
 	return Rule{
-		want:   fmt.Sprintf("an integer from %d to %d", least, most),
+		want:   want,
 		schema: map[string]any{"type": "integer", "minimum": least, "maximum": most},
 		fits: func(v any) bool {
 			digits, _ := v.(canon.Int)

@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/sim"
+	"github.com/loadline/loadline/internal/store/storetest"
+)
+
+// stoppable is a simulator that the test may take down.
+func stoppable(t *testing.T, dialect string) *httptest.Server {
+	engine, err := sim.New(sim.Config{Dialect: dialect})
+	storetest.Must(t, err)
+	server := httptest.NewServer(engine)
+	t.Cleanup(func() {
+		engine.Close()
+		server.Close()
+	})
+	return server
+}
+
+func saved(t *testing.T, name, content string) string {
+	path := filepath.Join(t.TempDir(), name)
+	storetest.Must(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func keyFiles(t *testing.T) (private, public string) {
+	key := ed25519.NewKeyFromSeed(make([]byte, 32))
+	secret, secretErr := x509.MarshalPKCS8PrivateKey(key)
+	half, halfErr := x509.MarshalPKIXPublicKey(key.Public())
+	storetest.Must(t, errors.Join(secretErr, halfErr))
+	return saved(t, "sign.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: secret}))),
+		saved(t, "sign.pub", string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: half})))
+}
+
+// declare drafts a manifest from the live servers, and fills it in.
+func declare(t *testing.T, flags ...string) string {
+	small := strings.Fields(`manifest init --rates 100 --runs 1 --num-prompts 5 --warmup-prompts 0 --refill-prompts 1 --tail-prompts 1 --flush off
+		--random-input-len 16 --random-output-len 3 --temperature 0.5 --goodput ttft:5000 --max-lag 30s`)
+	return strings.ReplaceAll(harness.Run(t, 0, slices.Concat(small, flags)...).Out(), "TODO", strings.Repeat("a", 64))
+}
+
+func prints(t *testing.T, p *harness.Process, phrase string) {
+	t.Helper()
+	says(t, p.Out()+p.Err(), phrase)
+}
+
+func TestASignedSweepRunsFromItsManifestAloneAndGrowsByAnother(t *testing.T) {
+	first, second := stoppable(t, "vllm"), stoppable(t, "tgi")
+	private, public := keyFiles(t)
+	one := saved(t, "one.json", declare(t, "--arm", "a="+first.URL))
+	both := declare(t, "--arm", "a="+first.URL, "--arm", "b="+second.URL, "--metadata", "b.hardware=other")
+	prints(t, harness.Run(t, 0, "manifest", "check", saved(t, "both.json", both)), "a system comparison")
+
+	dir := t.TempDir()
+	sweep := func(code int, flags ...string) *harness.Process {
+		return harness.Run(t, code, append([]string{"sweep", "--out", dir, "--sign-key", private}, flags...)...)
+	}
+	sweep(0, "--manifest", one)
+	before := open(t, dir)
+	harness.Run(t, 0, "verify", dir, "--public-key", public, "--expect-head", before.Head)
+
+	// The engines take turns, so the first is gone when the second runs.
+	first.Close()
+	prints(t, sweep(2, "--arm", "b="+second.URL), "manifest")
+	prints(t, sweep(2, "--manifest", saved(t, "other.json", strings.Replace(both, `"ttft_ms": 5000`, `"ttft_ms": 9000`, 1))), "$.objectives.ttft_ms")
+	prints(t, sweep(0, "--manifest", saved(t, "both.json", both)), "system comparison")
+	prints(t, harness.Run(t, 0, "verify", dir, "--public-key", public), "the state of 2 attempts")
+	prints(t, harness.Run(t, 1, "verify", dir, "--expect-head", before.Head), "has grown")
+	harness.Run(t, 2, "verify", dir, "--expect-head", "")
+}
+
+func TestASweepThatDepartsFromItsManifestLeavesOnlyAReceipt(t *testing.T) {
+	first, second := stoppable(t, "vllm"), stoppable(t, "tgi")
+	declared := declare(t, "--arm", "a="+first.URL, "--arm", "b="+second.URL)
+	refused := func(code int, manifest, want string) {
+		dir := t.TempDir()
+		prints(t, harness.Run(t, code, "sweep", "--manifest", saved(t, "m.json", manifest), "--out", dir), want)
+		prints(t, harness.Run(t, 0, "verify", dir), "the state of 0 attempts")
+	}
+	refused(2, strings.Replace(declared, `"tgi"`, `"sglang"`, 1), "$.arms[1].engine")
+	prints(t, harness.Run(t, 2, "sweep", "--manifest", saved(t, "m.json", declared), "--runs", "2"), "the manifest")
+	second.Close()
+	refused(1, declared, "FAILED")
+}
+
+func TestCompareKeepsItsExitCodesAndItsOutputVerifies(t *testing.T) {
+	private, public := keyFiles(t)
+	env := []string{"VLLM_ENDPOINT=" + stoppable(t, "vllm").URL, "SGLANG_ENDPOINT=" + stoppable(t, "sglang").URL}
+	example, err := filepath.Abs("../../examples/comparison.manifest.json")
+	storetest.Must(t, err)
+	for _, c := range []struct {
+		flags []string
+		code  int
+		state string
+	}{
+		{nil, 0, "BLOCKED"},
+		{[]string{"--unbound-diagnostics"}, 0, "MEASURED"},
+		{[]string{"--unbound-diagnostics", "--runs", "0"}, 0, "BLOCKED"},
+		{[]string{"--manifest", example}, 2, "INVALID"},
+	} {
+		cmd := exec.Command(harness.Binary(), append([]string{"compare", "--model", "simulated", "--sign-key", private}, c.flags...)...)
+		cmd.Env = env
+		output := harness.StartCommand(t, cmd).Expect(c.code).Out()
+		prints(t, harness.Run(t, 0, "verify", saved(t, "output.json", output), "--public-key", public), c.state)
+	}
+}
