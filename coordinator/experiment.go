@@ -3,6 +3,7 @@ package coordinator
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"os"
@@ -170,6 +171,13 @@ func (r *resolved) defaultWindow() int {
 func (r *resolved) sizeLoad() error {
 	load := &r.plan.Load
 	load.NumPrompts = cmp.Or(load.NumPrompts, r.defaultWindow())
+	if r.plan.Workload.NoReuse && r.plan.Kind != result.Sweep {
+		// If no row fits, drawing the window says why.
+		if rows, _ := r.prompts.RowsWithin(r.plan.Fit); rows > 0 && rows < load.NumPrompts {
+			r.plan.Warnings = append(r.plan.Warnings, fmt.Sprintf("the file has %d rows to use, so that many requests are sent in place of %d", rows, load.NumPrompts))
+			load.NumPrompts = rows
+		}
+	}
 	batch, err := r.prompts.Draw(r.plan.Fit, workload.Draw{Salt: "sizing", Count: load.NumPrompts, Verbatim: r.plan.Kind == result.Bench})
 	if err != nil {
 		return err

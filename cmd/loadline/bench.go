@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"math/rand/v2"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/result"
@@ -16,7 +20,8 @@ type benchCmd struct {
 	RampUpStrategy  string  `group:"Load" placeholder:"KIND" help:"Raise the rate from request to request: linear or exponential."`
 	RampUpStartRPS  float64 `group:"Load" name:"ramp-up-start-rps" placeholder:"R" help:"Rate of the first request."`
 	RampUpEndRPS    float64 `group:"Load" name:"ramp-up-end-rps" placeholder:"R" help:"Rate of the last request."`
-	RequestIDPrefix string  `group:"Request" name:"request-id-prefix" placeholder:"TEXT" help:"Send x-request-id as this and the request's index."`
+	SelfTimed       *bool   `group:"Load" negatable:"" help:"Keep a trace's own times, or with --no-self-timed take only its lengths."`
+	RequestIDPrefix *string `group:"Request" name:"request-id-prefix" placeholder:"TEXT" help:"Send x-request-id as this and the request's index; by default bench-<random>-."`
 
 	PercentileMetrics []string  `group:"Output" type:"list" placeholder:"ttft,tpot,itl" help:"Latencies to report: ttft, tpot, itl, e2el."`
 	MetricPercentiles []float64 `group:"Output" type:"list" placeholder:"99" help:"Percentiles to report."`
@@ -26,11 +31,16 @@ type benchCmd struct {
 	ResultDir         string    `group:"Output" placeholder:"DIR" help:"Folder of the result file."`
 	ResultFilename    string    `group:"Output" placeholder:"NAME" help:"Name of the result file."`
 	Label             string    `group:"Output" help:"Label of the result, and the start of its file's name."`
+	DisableTqdm       bool      `group:"Output" help:"Print progress as plain lines, even on a terminal."`
+
+	Foreign foreignFlags `embed:""`
+	given   []*kong.Flag
 }
 
 func (*benchCmd) Help() string {
 	return `Its figures divide by the time from the start to the last completion, as vLLM's do. That counts the
-drain, so use sweep for a capacity.
+drain, so use sweep for a capacity. A command line of vllm bench serve works with the first word changed;
+each of its flags is honoured, accepted with a note, or refused by name.
 
 Example:
     loadline bench --base-url http://127.0.0.1:8000 --request-rate 20 --num-prompts 500 --goodput ttft:500 tpot:50`
@@ -38,7 +48,7 @@ Example:
 
 func (cmd *benchCmd) Run(ctx context.Context, c *console) error {
 	output := cmd.output()
-	saving := cmd.SaveResult || cmd.AppendResult
+	saving := cmd.saving()
 	if err := output.Validate(); err != nil {
 		return err
 	}
@@ -72,19 +82,16 @@ func (cmd *benchCmd) output() vllmresult.Options {
 	return vllmresult.Options{
 		Metrics: cmd.PercentileMetrics, Percentiles: cmd.MetricPercentiles, Detailed: cmd.SaveDetailed, Append: cmd.AppendResult,
 		Dir: cmd.ResultDir, Filename: cmd.ResultFilename, Label: cmd.Label, Backend: cmd.Point.Load.Engine.Backend, Model: cmd.Point.Model,
+		Tokenizer: cmd.Foreign.Tokenizer,
 	}
 }
 
 // measure returns whatever is known of the run, however it ended.
 func (cmd *benchCmd) measure(ctx context.Context, c *console) (run vllmresult.Run) {
-	e, o, err := cmd.Point.experiment(c, string(result.Bench))
+	e, o, err := cmd.experiment(c)
 	if err != nil {
 		return vllmresult.Run{Err: err}
 	}
-	if ramp := (coordinator.Ramp{Strategy: cmd.RampUpStrategy, StartRPS: cmd.RampUpStartRPS, EndRPS: cmd.RampUpEndRPS}); ramp != (coordinator.Ramp{}) {
-		e.Ramp = &ramp
-	}
-	o.KeepText, o.RequestIDPrefix = cmd.SaveDetailed, cmd.RequestIDPrefix
 	outcome, cause := coordinator.Bench(ctx, e, o)
 	if outcome.Head != "" {
 		if run.Folder, run.Report, err = analyze(o.Dir); err == nil {
@@ -94,3 +101,27 @@ func (cmd *benchCmd) measure(ctx context.Context, c *console) (run vllmresult.Ru
 	run.Err = errors.Join(cause, err)
 	return run
 }
+
+func (cmd *benchCmd) experiment(c *console) (e coordinator.Experiment, o coordinator.Options, err error) {
+	if err := cmd.refuseForeign(); err != nil {
+		return e, o, err
+	}
+	if e, o, err = cmd.Point.experiment(c, string(result.Bench)); err != nil {
+		return e, o, err
+	}
+	if err := cmd.applyTiming(&e); err != nil {
+		return e, o, err
+	}
+	o.KeepText = cmd.SaveDetailed && cmd.saving()
+	o.RequestIDPrefix = firstGiven(fmt.Sprintf("bench-%08x-", rand.Uint32()), cmd.RequestIDPrefix)
+	if cmd.DisableTqdm {
+		// What is not seen to be a terminal gets plain lines.
+		o.Progress = struct{ io.Writer }{o.Progress}
+	}
+	for _, note := range cmd.notes(&e) {
+		fmt.Fprintf(c.stderr, "note: %s\n", note)
+	}
+	return e, o, nil
+}
+
+func (cmd *benchCmd) saving() bool { return cmd.SaveResult || cmd.AppendResult }

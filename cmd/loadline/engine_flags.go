@@ -16,7 +16,7 @@ import (
 
 // engineFlags say how to talk to the engines, wherever they are.
 type engineFlags struct {
-	Backend      string        `placeholder:"NAME" help:"openai or vllm for completions (the default), openai-chat for chat."`
+	Backend      string        `aliases:"endpoint-type" placeholder:"NAME" help:"openai or vllm for completions (the default), openai-chat for chat."`
 	Endpoint     string        `placeholder:"PATH" help:"Route to post to; by default that of the backend."`
 	APIKey       string        `name:"api-key" placeholder:"KEY" help:"The engine's API key. OPENAI_API_KEY keeps it out of the process list."`
 	Header       []string      `type:"pairs" placeholder:"KEY=VALUE" help:"Headers for every request. They are never stored."`
@@ -28,8 +28,8 @@ type engineFlags struct {
 
 // chat says which API the flags chose, and whether they chose at all.
 func (f *engineFlags) chat() (chat, chosen bool, err error) {
-	chatPath := strings.HasSuffix(f.Endpoint, "/chat/completions")
-	completionsPath := !chatPath && strings.HasSuffix(f.Endpoint, "/completions")
+	chatPath := strings.HasSuffix("/"+f.Endpoint, "/chat/completions")
+	completionsPath := !chatPath && strings.HasSuffix("/"+f.Endpoint, "/completions")
 	switch f.Backend {
 	case "":
 		return chatPath, chatPath || completionsPath, nil

@@ -95,6 +95,9 @@ func parse(line *commandLine, args []string, c *console) (*kong.Context, error) 
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
+	if args, err = respellBench(parser.Model, args); err != nil {
+		return nil, err
+	}
 	parsed, err := parser.Parse(args)
 	if helped {
 		return nil, errHelpShown

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"strconv"
+	"strings"
 
 	"github.com/loadline/loadline/coordinator"
 )
@@ -33,6 +34,9 @@ func (f *pointFlags) experiment(c *console, command string) (coordinator.Experim
 	if err != nil {
 		return e, o, err
 	}
+	if f.Load.Engine.Endpoint != "" {
+		e.Path = joinedPath(f.BaseURL, e.Path)
+	}
 	arm.Model, arm.Engine = cmp.Or(f.ServedModelName, f.Model), f.EngineName
 	e.Arms, e.WarmupPrompts = []coordinator.Arm{arm}, &f.NumWarmups
 	if f.RequestRate > 0 {
@@ -42,4 +46,16 @@ func (f *pointFlags) experiment(c *console, command string) (coordinator.Experim
 		return e, o, err
 	}
 	return e, o, f.Folder.apply(&o, command)
+}
+
+// joinedPath keeps the meaning of a base URL and an --endpoint that vLLM would join as
+// they are, such as http://host/v1 and /completions, although the base loses its /v1 here.
+func joinedPath(base, path string) string {
+	if strings.HasSuffix(base, "/") && !strings.HasPrefix(path, "/") {
+		path = "/" + path
+	}
+	if strings.HasSuffix(strings.TrimRight(base, "/"), "/v1") && strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "/v1/") {
+		path = "/v1" + path
+	}
+	return path
 }

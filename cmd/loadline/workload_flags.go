@@ -39,7 +39,7 @@ type workloadFlags struct {
 	SharegptOutputLen *int   `group:"Workload" placeholder:"N" help:"Output tokens, in place of the length of each answer."`
 	CustomOutputLen   *int   `group:"Workload" placeholder:"256" help:"Output tokens; -1 takes each row's own."`
 	DisableShuffle    bool   `group:"Workload" help:"Take a file's prompts in order."`
-	NoOversample      bool   `group:"Workload" help:"Never use a row of the file twice in one trial."`
+	NoOversample      bool   `group:"Workload" help:"Never use a row of the file twice: bench then sends fewer requests."`
 	ContextLimit      int    `group:"Workload" placeholder:"N" help:"Most tokens in a request, in place of what the server reports."`
 	Overlong          string `group:"Workload" placeholder:"POLICY" help:"For rows longer than the context: clip (default for traces), skip (for prompts) or send."`
 
@@ -80,7 +80,7 @@ func (f *workloadFlags) defaults() loadcore.Workload {
 	case name == workload.Custom:
 		return loadcore.Workload{Dataset: name, OutputLen: 256}
 	case name == "timed_trace":
-		return loadcore.Workload{Dataset: workload.Trace}
+		return loadcore.Workload{Dataset: workload.Trace, NoReuse: true}
 	case name == "burstgpt":
 		return loadcore.Workload{Dataset: workload.Trace, Untimed: true, TraceModel: "GPT-4"}
 	default:

@@ -39,7 +39,7 @@ func TestWorkloadFlags(t *testing.T) {
 		},
 		"--dataset-name burstgpt --dataset-path f": {Dataset: "trace", Path: "f", Untimed: true, TraceModel: "GPT-4"},
 		"--dataset-name timed_trace --dataset-path f --timed-trace-chunk-hash-size 512 --timed-trace-sec-multiplier 0.001 --timed-trace-label-timestamp at": {
-			Dataset: "trace", Path: "f", BlockSize: 512, TimeUnit: "1ms", Columns: map[string]string{"time": "at"},
+			Dataset: "trace", Path: "f", NoReuse: true, BlockSize: 512, TimeUnit: "1ms", Columns: map[string]string{"time": "at"},
 		},
 		`--dataset-path f --temperature 0 --top-k -1 --top-p 0.5 --extra-body {"top_p":1,"seed":9007199254740993} --lora-modules a b --lora-assignment round-robin`: {
 			Path: "f", Fields: `{"seed":9007199254740993,"temperature":0,"top_k":-1,"top_p":1}`, LoRAModules: []string{"a", "b"}, LoRARoundRobin: true,

@@ -56,9 +56,7 @@ func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
 		dice: newDice(s.spec.Seed, d.Salt),
 		form: s.settings.form(s.spec.Chat, nil, fit.Omit),
 	}
-	if s.NeedsLexicon() && fit.Lexicon.Guessed {
-		b.warn("the server gives no usable token counts, so prompt lengths assume one token a word")
-	} else if s.NeedsLexicon() && fit.Lexicon.BytesPerToken != 0 {
+	if s.NeedsLexicon() && fit.Lexicon.BytesPerToken != 0 {
 		b.warn("no words cost exactly one token on this server, so prompt lengths assume %.2f bytes a token", fit.Lexicon.BytesPerToken)
 	}
 	prepare := b.drawPrompts

@@ -58,14 +58,12 @@ func TestPromptsHaveTheirExactLengthOnEveryKindOfTokenizer(t *testing.T) {
 	}
 }
 
-func TestCountsThatDoNotGrowGiveAGuessAndAWarning(t *testing.T) {
+func TestCountsThatDoNotGrowGiveAGuess(t *testing.T) {
 	var weighed []string
 	lexicon := must(Calibrate(t.Context(), counter(func(string) int { return 10 }, &weighed)))
 	if !lexicon.Guessed || len(weighed) != 2 {
 		t.Errorf("guessed = %v after %d calls, want true after 2", lexicon.Guessed, len(weighed))
 	}
-	batch, _ := draw(t, loadcore.Workload{Dataset: Random, InputLen: 5, OutputLen: 1}, Fit{Lexicon: lexicon}, Draw{Count: 1})
-	wantWarning(t, batch, "one token a word")
 }
 
 func TestCalibrateReportsAServerThatFails(t *testing.T) {

@@ -107,6 +107,12 @@ func TestAShuffleUsesEachRowOnceAndSkipsWhatIsTooLong(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	wantWarning(t, batch, "1 row skipped: longer than the context of 100")
+	_, salted := draw(t, spec, fit, Draw{Salt: "another rate", Count: 5})
+	for i, body := range salted {
+		if !strings.HasSuffix(body.text(), bodies[i].text()) {
+			t.Errorf("under another salt request %d is %q, not %q", i, body.text(), bodies[i].text())
+		}
+	}
 }
 
 func TestTraceBlocksAreRebuiltSoThatHitsAreReal(t *testing.T) {

@@ -69,11 +69,12 @@ func (b *Batch) chooseRows() ([]dataset.Row, error) {
 	if s.Timed() || s.spec.Dataset == Trace && s.spec.InOrder {
 		return s.earliestRows(want, limit)
 	}
-	rows := make([]dataset.Row, 0, want)
+	// The salt plays no part in the order, so that every rate of a sweep meets the same rows.
+	rows, order := make([]dataset.Row, 0, want), newDice(s.spec.Seed, "").fork(forOrder, 0)
 	for i := 0; len(rows) < want; i++ {
 		at := i
 		if !s.spec.InOrder {
-			at = b.dice.fork(forOrder, 0).shuffled(i, s.file.Rows)
+			at = order.shuffled(i, s.file.Rows)
 		}
 		row, err := s.file.Row(at)
 		if err != nil {
