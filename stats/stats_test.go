@@ -95,7 +95,7 @@ func TestMergedPercentilesAreNotAveraged(t *testing.T) {
 	if err := h.Merge(filled(10, reply(time.Second, time.Second, 1))); err != nil {
 		t.Fatal(err)
 	}
-	if got := h.Percentile(TTFT, 95); (got - 10*ms).Abs() > 10*time.Microsecond || h.Count(TTFT) != 1000 || h.Percentile(TTFT, 100) != time.Second {
+	if got := h.Percentile(TTFT, 95); (got-10*ms).Abs() > 10*time.Microsecond || h.Count(TTFT) != 1000 || h.Percentile(TTFT, 100) != time.Second {
 		t.Errorf("p95 is %v of %d samples, and p100 %v", got, h.Count(TTFT), h.Percentile(TTFT, 100))
 	}
 }

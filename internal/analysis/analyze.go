@@ -238,7 +238,8 @@ func (p *Point) pool(tallies []*tally) {
 	if first := p.Trials[0]; p.Runs == 1 {
 		p.Figures, p.Agents, p.Endpoints = first.Figures, first.Agents, first.Endpoints
 	} else {
-		p.Figures, p.Agents, p.Endpoints = pool(tallies...), agentParts(tallies...), endpointParts(tallies...)
+		p.Figures = pool(tallies...)
+		p.Agents, p.Endpoints = agentParts(&p.Figures, tallies...), endpointParts(&p.Figures, tallies...)
 	}
 	p.Growing, p.Curves = growing(tallies...), curvesOf(tallies)
 }

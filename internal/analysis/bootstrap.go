@@ -60,8 +60,9 @@ func (r *resampler) peak(points []estimate, best int) Interval {
 		wins += one(curve[best] == peak)
 	})
 	slices.Sort(peaks)
-	low := points[best].limit(levelAt(0.025*float64(wins)/(redraws+1), points[best].runs))
-	return Interval{tidy(low), tidy(stats.Percentile(peaks, 97.5))}
+	e := points[best]
+	low := e.limit(levelAt(0.025*float64(wins)/(redraws+1), e.runs))
+	return Interval{tidy(low), max(tidy(stats.Percentile(peaks, 97.5)), e.spread().High)}
 }
 
 // lastPassing bounds the position of the highest point that passes; -1 stands for none.

@@ -130,6 +130,8 @@ func gather(trials []*Trial) []string {
 	var texts []string
 	for _, g := range groups {
 		switch {
+		case g.topic == topicFailures:
+			texts = append(texts, failuresText(trials...))
 		case len(trials) == 1:
 			texts = append(texts, g.text)
 		case g.count == 1:

@@ -106,6 +106,9 @@ func (c *curve) readPeaks() {
 	default:
 		notes = append(notes, fmt.Sprintf("its rate lies between %s and %s", perSecond(*peak.RateBelow), perSecond(*peak.RateAbove)))
 	}
+	if peak.Ceiling = c.ceiling(); peak.Ceiling != nil {
+		notes = append(notes, fmt.Sprintf("a finer grid could find up to %s/s", short(*peak.Ceiling)))
+	}
 	atLeast := peak.AtLeast
 	if peak.Growing {
 		atLeast = false // what cannot be sustained is no lower bound
@@ -115,6 +118,25 @@ func (c *curve) readPeaks() {
 		notes = append(notes, "an OUTAGE bent this curve")
 	}
 	arm.PeakText = markText(atLeast, fmt.Sprintf("%s/s at %s offered", short(peak.Value), perSecond(peak.Rate)), notes)
+}
+
+// ceiling is the most goodput that could hide between grid rates, if that is
+// well above the peak. More load never raises attainment, so within a step
+// goodput is at most its top rate times its bottom rate's attainment; and it is
+// never more than a saturated engine serves.
+func (c *curve) ceiling() *float64 {
+	most := 0.0
+	for i, p := range c.points[1:] {
+		bound := float64(p.Rate) * *c.points[i].Attainment
+		if top := c.arm.ThroughputPeak; p.Growing && top != nil {
+			bound = min(bound, top.Value)
+		}
+		most = max(most, bound)
+	}
+	if peak := c.arm.Peak; most < 1.05*peak.Value || peak.Interval != nil && most < peak.Interval.High {
+		return nil
+	}
+	return new(tidy(most))
 }
 
 func (c *curve) readCapacity() {

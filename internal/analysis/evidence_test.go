@@ -21,7 +21,7 @@ func seeds(quick, all int) int {
 }
 
 // mm1Attainment is the share of requests that leave an M/M/1 queue within limit seconds.
-func mm1Attainment(mu, lambda, limit float64) float64 { return 1 - math.Exp(-(mu-lambda)*limit) }
+func mm1Attainment(lambda, limit float64) float64 { return 1 - math.Exp(-(mu-lambda)*limit) }
 
 // sketch is an arm with only what ReadCurve needs, which is much quicker than a report.
 func (l *lab) sketch(name string, serve engine) *Arm {
@@ -47,11 +47,11 @@ func (l *lab) sketch(name string, serve engine) *Arm {
 }
 
 func TestAttainmentMatchesMM1(t *testing.T) {
-	want := mm1Attainment(25, 12.5, 0.15)
+	want := mm1Attainment(12.5, 0.15)
 	for seed := range uint64(5) {
 		l := newLab(t, 5000, "e2el:150", 12.5).sized(25, 40*ms)
 		l.seed = seed
-		trial := l.trial(mm1(25))
+		trial := l.trial(mm1())
 		t.Logf("attainment %.4f, formula %.4f", *trial.Attainment, want)
 		near(t, "attainment", trial.Attainment, want, 0.03)
 		near(t, "goodput", trial.Goodput, 12.5*want, 12.5*0.03)
@@ -61,12 +61,12 @@ func TestAttainmentMatchesMM1(t *testing.T) {
 
 // A queue that starts empty flatters a rate near saturation.
 func TestLeadInDoesNotPassAFailingRate(t *testing.T) {
-	const mu, rate, limit = 25, 23, 0.886
-	truth := mm1Attainment(mu, rate, limit) // 0.83
+	const rate, limit = 23, 0.886
+	truth := mm1Attainment(rate, limit) // 0.83
 	mean := func(prepare func(*lab) *lab) float64 {
 		l := prepare(newLab(t, 200, "e2el:886", rate))
 		l.plan.Load.Runs = 200
-		return *l.sketch("a", mm1(mu)).Points[0].Attainment
+		return *l.sketch("a", mm1()).Points[0].Attainment
 	}
 	little := mean(func(l *lab) *lab { return l.around(12, 0) }) // rho/(1-rho) requests are in flight
 	sized := mean(func(l *lab) *lab { return l.sized(mu, 40*ms) })
@@ -86,7 +86,7 @@ func TestGrowingQueue(t *testing.T) {
 		mu      float64
 		latency time.Duration
 	}{
-		{"M/M/1", mm1(25), 25, 40 * ms},
+		{"M/M/1", mm1(), 25, 40 * ms},
 		{"batching", batching(0.8), 31, 660 * ms},
 	} {
 		n := seeds(10, 100)
@@ -106,11 +106,11 @@ func TestGrowingQueue(t *testing.T) {
 }
 
 func TestIntervalsCoverTheTruth(t *testing.T) {
-	const mu, limit = 25, 0.3
+	const limit = 0.3
 	rates := []result.Number{12, 15, 16.5, 18, 19.5, 21}
 	capacity, peak := mu-math.Log(10)/limit, 0.0
 	for _, rate := range rates {
-		peak = max(peak, float64(rate)*mm1Attainment(mu, float64(rate), limit))
+		peak = max(peak, float64(rate)*mm1Attainment(float64(rate), limit))
 	}
 	n := seeds(40, 500)
 	var points, peaks, capacities int
@@ -119,10 +119,10 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 	for seed := range n {
 		l := newLab(t, 1000, "e2el:300", rates...).sized(mu, 40*ms)
 		l.seed, l.plan.Load.Runs = uint64(seed), 3
-		arm := l.sketch("a", mm1(mu))
+		arm := l.sketch("a", mm1())
 		ReadCurve(arm, 0.9)
 		for _, p := range arm.Points {
-			points += holds(&p.GoodputSpread.Interval, float64(p.Rate)*mm1Attainment(mu, float64(p.Rate), limit))
+			points += holds(&p.GoodputSpread.Interval, float64(p.Rate)*mm1Attainment(float64(p.Rate), limit))
 		}
 		peaks += holds(arm.Peak.Interval, peak)
 		width += (arm.Peak.Interval.High - arm.Peak.Interval.Low) / peak / float64(n)
@@ -144,7 +144,7 @@ func TestEqualArmsAreRarelyToldApart(t *testing.T) {
 	for seed := range n {
 		l := newLab(t, 500, "e2el:300", 19).sized(25, 40*ms)
 		l.seed, l.plan.Load.Runs = uint64(seed), 3
-		d := Differ(&l.sketch("a", mm1(25)).Points[0], &l.sketch("b", mm1(25)).Points[0])
+		d := Differ(&l.sketch("a", mm1()).Points[0], &l.sketch("b", mm1()).Points[0])
 		resolved += one(d.Resolved)
 		covered += one(d.Interval.Low <= 0 && 0 <= d.Interval.High)
 	}

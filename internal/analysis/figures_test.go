@@ -3,6 +3,7 @@ package analysis
 import (
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 	"time"
 
@@ -180,7 +181,7 @@ func TestUnknownIsNeverZero(t *testing.T) {
 
 func TestOrderOfRecordsChangesNothing(t *testing.T) {
 	l := newLab(t, 200, "ttft:100", 20).around(20, 20)
-	l.run("a", 20, 1, mm1(25).then(func(r *loadcore.Record) {
+	l.run("a", 20, 1, mm1().then(func(r *loadcore.Record) {
 		r.Agent, r.Gaps = string(rune('a'+r.Index%3)), []uint32{uint32(r.Index)}
 		if r.Index%7 == 0 {
 			fail(r, loadcore.HTTPError, 500+r.Index%2)
@@ -190,5 +191,17 @@ func TestOrderOfRecordsChangesNothing(t *testing.T) {
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
 	if encode(t, l.report()) != before {
 		t.Error("the report depends on the order in which records arrived")
+	}
+}
+
+func BenchmarkJudge(b *testing.B) {
+	for _, requests := range []int{100_000, 1_000_000} {
+		b.Run(strconv.Itoa(requests), func(b *testing.B) {
+			l := newLab(b, requests, "ttft:200", 20).around(0, 0)
+			a := l.run("a", 20, 1, mm1())
+			for b.Loop() {
+				l.judge(a)
+			}
+		})
 	}
 }

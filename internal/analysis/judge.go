@@ -31,7 +31,7 @@ func judge(t *tally, samples []result.Sample) *Trial {
 		trial.TailRequests += one(t.rows[i].phase == tail)
 	}
 	trial.MaxInFlight, trial.MaxChunkRate = mostInFlight(t), mostChunks(t)
-	trial.Agents, trial.Endpoints = agentParts(t), endpointParts(t)
+	trial.Agents, trial.Endpoints = agentParts(&trial.Figures, t), endpointParts(&trial.Figures, t)
 	trial.Timeline = timelineOf(t, samples)
 	trial.Growing = growing(t)
 

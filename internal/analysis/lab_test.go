@@ -52,12 +52,15 @@ func singleServer(service func(*rand.Rand) time.Duration) engine {
 	}
 }
 
-func mm1(mu float64) engine {
+// mu is the requests a second that mm1 serves.
+const mu = 25
+
+func mm1() engine {
 	return singleServer(func(random *rand.Rand) time.Duration { return time.Duration(random.ExpFloat64() / mu * 1e9) })
 }
 
-func md1(mu float64) engine {
-	return singleServer(func(*rand.Rand) time.Duration { return time.Duration(1e9 / mu) })
+func md1(rate float64) engine {
+	return singleServer(func(*rand.Rand) time.Duration { return time.Duration(1e9 / rate) })
 }
 
 // batching is the simulator's default model, with lengths drawn within spread of 1,024 in and 128 out.
@@ -164,12 +167,12 @@ func (l *lab) run(arm string, rate result.Number, run int, serve engine) *result
 	return &l.attempts[a.Seq-1]
 }
 
-// sweep runs every trial of an arm.
-func (l *lab) sweep(arm string, serve engine) *lab {
+// sweep runs every trial of the first arm.
+func (l *lab) sweep(serve engine) *lab {
 	l.Helper()
 	for _, rate := range l.plan.Load.Rates {
 		for run := 1; run <= l.plan.Load.Runs; run++ {
-			l.run(arm, rate, run, serve)
+			l.run("a", rate, run, serve)
 		}
 	}
 	return l

@@ -18,7 +18,7 @@ func endpointsOf(t *tally) []string {
 	return nil
 }
 
-func endpointParts(tallies ...*tally) []EndpointPart {
+func endpointParts(whole *Figures, tallies ...*tally) []EndpointPart {
 	rows := map[int][]*row{}
 	for r := range rowsOf(window, tallies...) {
 		rows[int(r.endpoint)] = append(rows[int(r.endpoint)], r)
@@ -26,14 +26,14 @@ func endpointParts(tallies ...*tally) []EndpointPart {
 	urls := endpointsOf(tallies[0])
 	list, parts := make([]EndpointPart, len(urls)), make([]*Part, len(urls))
 	for i, url := range urls {
-		list[i] = EndpointPart{URL: url, Part: partOf(rows[i])}
+		list[i] = EndpointPart{URL: url, Part: partOf(whole, rows[i])}
 		parts[i] = &list[i].Part
 	}
 	markOutliers(parts, math.Inf(1))
 	return list
 }
 
-func agentParts(tallies ...*tally) []AgentPart {
+func agentParts(whole *Figures, tallies ...*tally) []AgentPart {
 	rows, agents := map[string][]*row{}, map[string]result.Agent{}
 	for _, t := range tallies {
 		for _, agent := range t.attempt.Agents {
@@ -57,14 +57,20 @@ func agentParts(tallies ...*tally) []AgentPart {
 	}
 	list, parts := make([]AgentPart, len(agents)), make([]*Part, len(agents))
 	for i, name := range slices.Sorted(maps.Keys(agents)) {
-		list[i] = AgentPart{Agent: agents[name], Part: partOf(rows[name])}
+		list[i] = AgentPart{Agent: agents[name], Part: partOf(whole, rows[name])}
 		parts[i] = &list[i].Part
 	}
 	markOutliers(parts, millis(MaxLag(tallies[0].plan))/2)
 	return list
 }
 
-func partOf(rows []*row) Part {
+func partOf(whole *Figures, rows []*row) Part {
+	if len(rows) == whole.Offered {
+		return Part{
+			Offered: whole.Offered, Completed: whole.Completed, Good: whole.Good, Attainment: whole.Attainment,
+			TTFT: whole.TTFT, E2EL: whole.E2EL, SendLag: whole.SendLag, ClientDelay: whole.ClientDelay,
+		}
+	}
 	all := slices.Values(rows)
 	p := Part{
 		Offered: len(rows),

@@ -146,7 +146,12 @@ func delayOf(r *row) (time.Duration, bool)   { return r.delay, r.wasSent }
 
 // distribution summarises the time of each row that has one.
 func distribution(rows iter.Seq[*row], timeOf func(*row) (time.Duration, bool)) *Distribution {
-	var samples times
+	count := 0
+	for r := range rows {
+		_, ok := timeOf(r)
+		count += one(ok)
+	}
+	samples := make(times, 0, count)
 	for r := range rows {
 		if d, ok := timeOf(r); ok {
 			samples.add(d)

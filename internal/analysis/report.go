@@ -87,6 +87,8 @@ type Mark struct {
 	Rate float64 `json:"rate"`
 	// Interval covers Value at 95%; nil with one run.
 	Interval *Interval `json:"interval"`
+	// Ceiling is the most goodput that could lie between grid rates; nil unless that is well above a peak and its interval.
+	Ceiling *float64 `json:"ceiling"`
 	// RateBelow and RateAbove are the grid rates that bracket it; nil beyond the swept range.
 	RateBelow *float64 `json:"rate_below"`
 	RateAbove *float64 `json:"rate_above"`

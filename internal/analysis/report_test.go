@@ -108,7 +108,7 @@ func TestSpreadOverRuns(t *testing.T) {
 
 func TestGrowingQueueIsNoCapacity(t *testing.T) {
 	l := newLab(t, 500, "", 10, 20, 30).sized(25, 40*ms)
-	r := l.sweep("a", md1(25)).report()
+	r := l.sweep(md1(25)).report()
 	arm := r.Arms[0]
 	near(t, "the capacity", arm.CapacityRate, 20, 0)
 	near(t, "the peak throughput", &arm.ThroughputPeak.Value, 25, 0.1)
@@ -121,12 +121,39 @@ func TestGrowingQueueIsNoCapacity(t *testing.T) {
 
 func TestCurveChecksItsOwnSizing(t *testing.T) {
 	l := newLab(t, 200, "ttft:1000", 10, 22.5, 40).around(20, 20)
-	r := l.sweep("a", md1(25)).report()
+	r := l.sweep(md1(25)).report()
 	wantSaid(t, r.Warnings, "use --refill-prompts 1026", "use --num-prompts 1026")
 	near(t, "the headroom", r.Arms[0].Headroom, 2.5, 0)
 
-	r = newLab(t, 1000, "ttft:1000", 10, 22.5, 40).sized(25, 40*ms).sweep("a", md1(25)).report()
+	r = newLab(t, 1000, "ttft:1000", 10, 22.5, 40).sized(25, 40*ms).sweep(md1(25)).report()
 	wantUnsaid(t, r.Warnings, "flatters")
+}
+
+func TestCoarseGridOwnsUp(t *testing.T) {
+	arm := newLab(t, 300, "ttft:500", 5, 10, 40).sized(25, 40*ms).sweep(md1(25)).report().Arms[0]
+	near(t, "the peak", arm.PeakGoodput, 10, 0)
+	near(t, "its ceiling", arm.Peak.Ceiling, 25, 0.2)
+	wantSaid(t, []string{arm.PeakText}, "a finer grid could find up to 2")
+}
+
+// The trace ends in a surge that the engine soon works off.
+func TestSurgeInATraceIsNoGrowingQueue(t *testing.T) {
+	surge := func(records []loadcore.Record, random *rand.Rand) {
+		for i := range records {
+			at := time.Duration(min(i, 200))*80*ms + time.Duration(max(i-200, 0))*25*ms
+			records[i].Scheduled, records[i].Start, records[i].Sent = at, at, at
+		}
+		md1(25)(records, random)
+	}
+	l := even(t, 400, "", 10)
+	l.plan.Load.Runs = 5
+	l.sweep(surge)
+	if !growing(l.tallies()...) {
+		t.Fatal("steady arrivals with these latencies would be a growing queue")
+	}
+	if l.plan.Workload.Dataset = "trace"; growing(l.tallies()...) {
+		t.Error("the surge was taken for a growing queue")
+	}
 }
 
 func TestDriftWithoutAQueue(t *testing.T) {
@@ -135,7 +162,7 @@ func TestDriftWithoutAQueue(t *testing.T) {
 			complete(&records[i], ms, time.Duration(150-i)*ms)
 		}
 	}
-	r := even(t, 100, "", 2).sweep("a", cooling).report()
+	r := even(t, 100, "", 2).sweep(cooling).report()
 	wantSaid(t, r.Warnings, "drifting at 2/s")
 }
 

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/loadline/loadline/internal/workload"
 )
 
 // trend is a line through the mean latency of equal blocks of requests. Single
@@ -17,6 +19,8 @@ type trend struct {
 	significance float64
 	// first and last are the mean latencies of the end blocks, in seconds.
 	first, last float64
+	// dispersion is the variance of the arrivals over that of Poisson ones, at the scale of a block.
+	dispersion float64
 }
 
 const trendBlocks = 8
@@ -29,10 +33,14 @@ const trendBlocks = 8
 // and a short window alone cannot tell a slight overload from a busy spell.
 func growing(tallies ...*tally) bool {
 	line := trendOf(tallies, func(t *tally) time.Duration { return t.attempt.WindowStart / 2 })
-	wander := 1.25 * math.Sqrt(float64(line.requests))
-	if burstiness := float64(tallies[0].plan.Load.Burstiness); burstiness > 0 && burstiness < 1 {
-		wander *= math.Sqrt((1 + 1/burstiness) / 2)
+	plan, dispersion := tallies[0].plan, 1.0
+	if plan.Workload.Dataset == workload.Trace {
+		// A trace has surges of its own, and every run repeats the same ones.
+		dispersion = max(line.dispersion, 1) * float64(len(tallies))
+	} else if burstiness := float64(plan.Load.Burstiness); burstiness > 0 && burstiness < 1 {
+		dispersion = 1 / burstiness
 	}
+	wander := 1.25 * math.Sqrt(float64(line.requests)*(1+dispersion)/2)
 	return line.significance > 2.5 && line.slope*float64(line.requests) > wander
 }
 
@@ -46,7 +54,7 @@ func drift(tallies ...*tally) (line trend, drifting bool) {
 
 // trendOf averages the trials block by block, from since to the end of the window.
 func trendOf(tallies []*tally, since func(*tally) time.Duration) trend {
-	var due, latency [trendBlocks]float64
+	var due, latency, lasts [trendBlocks]float64
 	var line trend
 	trials := 0.0
 	for _, t := range tallies {
@@ -68,6 +76,7 @@ func trendOf(tallies []*tally, since func(*tally) time.Duration) trend {
 		trials++
 		for b := range trendBlocks {
 			block := rows[b*len(rows)/trendBlocks : (b+1)*len(rows)/trendBlocks]
+			lasts[b] += (block[len(block)-1].scheduled - block[0].scheduled).Seconds()
 			for _, r := range block {
 				due[b] += r.scheduled.Seconds() / float64(len(block))
 				latency[b] += (r.ended - r.scheduled).Seconds() / float64(len(block))
@@ -81,5 +90,8 @@ func trendOf(tallies []*tally, since func(*tally) time.Duration) trend {
 	_, line.slope = stat.LinearRegression(due[:], latency[:], nil, false)
 	line.significance = fit * math.Sqrt((trendBlocks-2)/max(1-fit*fit, 1e-12))
 	line.first, line.last = latency[0]/trials, latency[trendBlocks-1]/trials
+	if mean, variance := stat.MeanVariance(lasts[:], nil); mean > 0 {
+		line.dispersion = variance / (mean * mean) * float64(line.requests) / trials / trendBlocks
+	}
 	return line
 }

@@ -11,9 +11,22 @@ import (
 
 func (t *Trial) warnOfFailures() {
 	if t.Failed > 0 && !t.StoppedEarly {
-		t.warn("failures", "%d of %d requests failed and are not good: %s%s",
-			t.Failed, t.Offered, kinds(t.Failures), quoted(t.Failures[0].Message))
+		t.warn(topicFailures, "%s", failuresText(t))
 	}
+}
+
+// failuresText adds up the failures of trials that have some between them.
+func failuresText(trials ...*Trial) string {
+	var failed, offered int
+	var counts []failureCounts
+	for _, t := range trials {
+		failed, offered = failed+t.Failed, offered+t.Offered
+		for _, f := range t.Failures {
+			counts = append(counts, failureCounts{f.Kind: {Failure: f}})
+		}
+	}
+	list := listFailures(counts...)
+	return fmt.Sprintf("%d of %d requests failed and are not good: %s%s", failed, offered, kinds(list), quoted(list[0].Message))
 }
 
 // warnOfOutage looks for an unbroken run of requests that an endpoint cut off
@@ -60,8 +73,9 @@ func (t *Trial) warnOfOutage(from *tally) {
 
 // The report treats these topics apart from the rest.
 const (
-	topicOutage  = "outage"
-	topicGrowing = "growing"
+	topicOutage   = "outage"
+	topicGrowing  = "growing"
+	topicFailures = "failures"
 )
 
 // lengths compares token counts with what was asked for.

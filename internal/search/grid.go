@@ -20,15 +20,16 @@ func Grid(brackets []Bracket) []float64 {
 	}
 	for _, b := range brackets {
 		if b.Pass > 0 && b.Fail > 0 {
+			// The rates straddle the knee, since one right on it would pass or fail by chance.
 			// A search that was cut short leaves a wide bracket, and so needs wider steps.
-			step := max(1.05, math.Pow(b.Fail/b.Pass, 0.25))
-			add(b, 0.03, 1, 1/step, step, 1/(step*step))
+			half := max(1.02, math.Pow(b.Fail/b.Pass, 1.0/8))
+			add(b, 0.025, 1/half, half, math.Pow(half, -3), math.Pow(half, 4), math.Pow(half, -6))
 		}
 	}
 	for _, b := range brackets {
 		switch {
 		case b.Pass > 0 && b.Fail > 0:
-			add(b, 0.09, 0.5, 0.75, 1.25)
+			add(b, 0.09, 0.5, 0.75, 1.3)
 		case b.Pass > 0:
 			add(b, 0.09, 1, 0.5, 1.25, 1.6)
 		case b.Fail > 0:

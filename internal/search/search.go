@@ -7,6 +7,8 @@ import (
 	"errors"
 	"math"
 	"strconv"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 // ErrBudget is what a trial returns when there is no time left for it.
@@ -32,11 +34,15 @@ type Bracket struct {
 	Pass, Fail float64
 	// Start is the guess that the search began from.
 	Start float64
+	// fitted is where a line through the trials near the knee meets the attainment; 0 if there is none.
+	fitted float64
 }
 
 // Knee is the best guess at the capacity.
 func (b Bracket) Knee() float64 {
 	switch {
+	case b.fitted > 0:
+		return b.fitted
 	case b.Pass > 0 && b.Fail > 0:
 		return math.Sqrt(b.Pass * b.Fail)
 	case b.Pass > 0 || b.Fail > 0:
@@ -53,6 +59,8 @@ const (
 	mostShrinks = 5
 	// fewestRequests still tells a rate that mostly passes from one that mostly fails.
 	fewestRequests = 30
+	// A curve's slope runs from nearlyAll of the requests good down to wellShort of the target.
+	nearlyAll, wellShort = 0.995, 0.8
 )
 
 // Find grows or shrinks the rate until it has bracketed the knee, then bisects.
@@ -70,6 +78,9 @@ func Find(start float64, cfg Config, try func(rate float64, requests int) (Findi
 	for err == nil && s.bracket.Pass > 0 && s.bracket.Fail > resolution*s.bracket.Pass {
 		err = s.test(s.bracket.Knee(), cfg.Requests)
 	}
+	if err == nil {
+		s.fit()
+	}
 	if errors.Is(err, ErrBudget) {
 		err = nil
 	}
@@ -80,7 +91,26 @@ type searcher struct {
 	Config
 	try     func(rate float64, requests int) (Finding, error)
 	bracket Bracket
+	// The logarithms of the rates, and of the odds of a good request, of the trials on the curve's slope.
+	logRates, logOdds []float64
 }
+
+// fit pools the trials where attainment falls gently. There, noise decides which
+// side of the target one trial lands on, and so can mislead the bisection.
+func (s *searcher) fit() {
+	const fewest, trust = 3, 1.05 // a line is not believed far outside the bracket
+	b := &s.bracket
+	if len(s.logRates) < fewest || b.Pass == 0 || b.Fail == 0 || s.Attainment > nearlyAll {
+		return
+	}
+	intercept, slope := stat.LinearRegression(s.logRates, s.logOdds, nil, false)
+	if slope < 0 {
+		rate := math.Exp((logOdds(s.Attainment) - intercept) / slope)
+		b.fitted = min(max(rate, b.Pass/trust), b.Fail*trust)
+	}
+}
+
+func logOdds(share float64) float64 { return math.Log(share / (1 - share)) }
 
 // enclose starts below the burst throughput, where the knee usually lies and a lead-in is still short.
 func (s *searcher) enclose() error {
@@ -101,13 +131,16 @@ func (s *searcher) enclose() error {
 func (s *searcher) test(rate float64, requests int) error {
 	rate = round(rate)
 	found, err := s.try(rate, requests)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case found.Attainment >= s.Attainment && !found.Growing:
+	}
+	if found.Attainment >= s.Attainment && !found.Growing {
 		s.bracket.Pass = rate
-	default:
+	} else {
 		s.bracket.Fail = rate
+	}
+	if !found.Growing && found.Attainment >= wellShort*s.Attainment && found.Attainment <= nearlyAll {
+		s.logRates, s.logOdds = append(s.logRates, math.Log(rate)), append(s.logOdds, logOdds(found.Attainment))
 	}
 	return nil
 }
@@ -126,5 +159,5 @@ func Hopeless(window, good, bad int, attainment float64) bool {
 		return false
 	}
 	best := float64(window-bad) / float64(window)
-	return best < attainment && float64(good)/float64(good+bad) < 0.8*attainment
+	return best < attainment && float64(good)/float64(good+bad) < wellShort*attainment
 }

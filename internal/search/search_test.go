@@ -61,15 +61,28 @@ func TestFindKeepsItsBracketWhenStopped(t *testing.T) {
 	}
 }
 
+func TestNoiseOnAGentleSlopeIsPooled(t *testing.T) {
+	// Attainment falls by a point for each 2/s, through 90% at 60/s, but the trial at 53.6/s is unlucky.
+	b, err := Find(100, config(), func(rate float64, _ int) (Finding, error) {
+		if rate == 53.6 {
+			return Finding{Attainment: 0.895}, nil
+		}
+		return Finding{Attainment: min(0.9-(rate-60)/200, 1)}, nil
+	})
+	if err != nil || b.Fail != 53.6 || b.Knee() < 55 || b.Knee() > 60 {
+		t.Errorf("got %+v, %v", b, err)
+	}
+}
+
 func TestGrid(t *testing.T) {
 	for _, c := range []struct {
 		name     string
 		brackets []Bracket
 		want     []float64
 	}{
-		{"one knee", []Bracket{{Pass: 98, Fail: 102}}, []float64{50, 75, 90.7, 95.2, 100, 105, 125}},
-		{"two alike share rates", []Bracket{{Pass: 98, Fail: 102}, {Pass: 99, Fail: 103}}, []float64{50, 75, 90.7, 95.2, 100, 105, 125}},
-		{"two apart", []Bracket{{Pass: 98, Fail: 102}, {Pass: 49, Fail: 51}}, []float64{25, 37.5, 45.3, 47.6, 50, 52.5, 62.5, 75, 90.7, 95.2, 100, 105, 125}},
+		{"one knee", []Bracket{{Pass: 98, Fail: 102}}, []float64{50, 75, 88.8, 94.2, 98, 102, 108, 130}},
+		{"two alike share rates", []Bracket{{Pass: 98, Fail: 102}, {Pass: 99, Fail: 103}}, []float64{50, 75, 88.8, 94.2, 98, 102, 108, 130}},
+		{"two apart", []Bracket{{Pass: 98, Fail: 102}, {Pass: 49, Fail: 51}}, []float64{25, 37.5, 44.4, 47.1, 49, 51, 54.1, 65, 75, 88.8, 94.2, 98, 102, 108, 130}},
 		{"nothing passed", []Bracket{{Fail: 2, Start: 40}}, []float64{1, 2, 4}},
 		{"nothing tried", []Bracket{{Start: 40}}, []float64{10, 20, 30, 40, 50}},
 	} {
