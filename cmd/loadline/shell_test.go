@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -136,7 +137,7 @@ func expandWords(words []*syntax.Word) []string {
 // passesArguments is true of "$@" and "${list[@]}", which may stand for no words at all.
 func passesArguments(word *syntax.Word) bool {
 	var text strings.Builder
-	return syntax.NewPrinter().Print(&text, word) == nil && (text.String() == `"$@"` || strings.HasSuffix(text.String(), `[@]}"`))
+	return syntax.NewPrinter().Print(&text, word) == nil && regexp.MustCompile(`^"\$(@|\{\w+\[@]})"$`).MatchString(text.String())
 }
 
 func TestCallsAreFoundInShellText(t *testing.T) {
