@@ -43,7 +43,7 @@ echo o >/proc/sysrq-trigger; sleep 10
 `
 
 func TestStepsOfTheWallClockChangeNoFigure(t *testing.T) {
-	slow(t)
+	harness.Slow(t) // and alone: the guest crawls when it must share a core
 	need(t, "linux.uml", "--version")
 	const seconds = 4
 	dir := t.TempDir()
