@@ -59,10 +59,8 @@ func checkMembers(fields []Field, path string, members map[string]any) (problems
 	}
 	for _, name := range slices.Sorted(maps.Keys(unknown)) {
 		reason := "unknown field"
-		for _, field := range fields {
-			if strings.EqualFold(letters(name), letters(field.name)) {
-				reason += "; write it as " + strconv.Quote(field.name)
-			}
+		if i := slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(letters(name), letters(f.name)) }); i >= 0 {
+			reason += "; write it as " + strconv.Quote(fields[i].name)
 		}
 		problems = append(problems, canon.Problem{Path: canon.Member(path, name), Reason: reason})
 	}

@@ -93,9 +93,10 @@ func Hex(digits int) Rule {
 // Integer is written without a point, and lies from least to most.
 func Integer(least, most int64) Rule {
 	want := fmt.Sprintf("an integer from %d to %d", least, most)
-	if least == most {
+	switch least {
+	case most:
 		want = fmt.Sprint("the integer ", least)
-	} else if least == math.MinInt64 {
+	case math.MinInt64:
 		want = "an integer of 64 bits"
 	}
 	return Rule{

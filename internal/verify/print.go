@@ -22,7 +22,7 @@ func (s *Summary) Print(w io.Writer, path string) error {
 		}
 	}
 	if s.Interrupted {
-		rows("Run", "interrupted: it was sealed before its last trial")
+		rows("Run", "unfinished: interrupted or stopped before its last trial, then sealed")
 	} else if s.State != "" {
 		rows("Run", "finished")
 	}
