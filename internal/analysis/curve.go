@@ -128,7 +128,7 @@ func (c *curve) ceiling() *float64 {
 	most := 0.0
 	for i, p := range c.points[1:] {
 		bound := float64(p.Rate) * *c.points[i].Attainment
-		if top := c.arm.ThroughputPeak; p.Growing && top != nil {
+		if top := c.arm.ThroughputPeak; p.Growing && !p.hadOutage() && top != nil {
 			bound = min(bound, top.Value)
 		}
 		most = max(most, bound)

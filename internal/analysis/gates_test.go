@@ -122,6 +122,21 @@ func TestEngineThatDies(t *testing.T) {
 	wantUnsaid(t, even(t, 100, "", 10).trial(between(50, 52, failing(loadcore.ConnectError, 0))).Warnings, "OUTAGE")
 }
 
+func TestHangIsToldFromOverload(t *testing.T) {
+	timeOut := func(r *loadcore.Record) {
+		fail(r, loadcore.Timeout, 0)
+		r.Ended = r.Start + time.Second
+	}
+	wantSaid(t, even(t, 100, "", 10).trial(between(80, 100, timeOut)).Warnings, "OUTAGE: http://a stopped answering 8.1 s into")
+	overloaded := even(t, 100, "", 10).trial(md1(5).then(func(r *loadcore.Record) {
+		if r.E2EL > time.Second {
+			timeOut(r)
+		}
+	}))
+	wantSaid(t, overloaded.Warnings, "91 timeout")
+	wantUnsaid(t, overloaded.Warnings, "OUTAGE")
+}
+
 func TestWarningsOfLengths(t *testing.T) {
 	warnings := func(prompt, output int) []string {
 		return even(t, 10, "", 10).bench().trial(between(0, 10, func(r *loadcore.Record) { r.PromptTokens, r.OutputTokens = prompt, output })).Warnings

@@ -13,12 +13,12 @@ func (a *Arm) warn(format string, args ...any) {
 	a.Warnings = appendNew(a.Warnings, fmt.Sprintf(format, args...))
 }
 
-// warnOfTrends passes over points without goodput, which no trend flatters.
+// warnOfTrends passes over points without goodput, which no trend flatters, and those that an outage explains.
 func (a *Arm) warnOfTrends() {
 	var growing, drifting []string
 	for _, p := range a.Points {
 		switch {
-		case p.Good == 0:
+		case p.Good == 0 || p.hadOutage():
 		case p.Growing:
 			growing = append(growing, perSecond(p.Rate))
 		case p.Drifting:
@@ -36,7 +36,9 @@ func (a *Arm) warnOfTrends() {
 // checkAgainstSaturation uses what only the whole curve tells, the throughput of
 // the saturated engine, to check the points that the peak and the capacity rest on.
 func (a *Arm) checkAgainstSaturation(plan *result.Plan) {
-	saturated := slices.IndexFunc(a.Points, func(p Point) bool { return p.Growing && p.Throughput != nil && *p.Throughput > 0 })
+	saturated := slices.IndexFunc(a.Points, func(p Point) bool {
+		return p.Growing && !p.hadOutage() && p.Throughput != nil && *p.Throughput > 0
+	})
 	lightest := slices.IndexFunc(a.Points, func(p Point) bool { return p.E2EL != nil })
 	if saturated < 0 || lightest < 0 || a.ThroughputPeak == nil {
 		return

@@ -29,48 +29,6 @@ func failuresText(trials ...*Trial) string {
 	return fmt.Sprintf("%d of %d requests failed and are not good: %s%s", failed, offered, kinds(list), quoted(list[0].Message))
 }
 
-// warnOfOutage looks for an unbroken run of requests that an endpoint cut off
-// or never took: five anywhere, or two that last to the end.
-func (t *Trial) warnOfOutage(from *tally) {
-	type run struct {
-		length      int
-		since       time.Duration
-		unreachable bool
-	}
-	urls := endpointsOf(from)
-	current, longest := make([]run, len(urls)), make([]run, len(urls))
-	for i := range from.rows {
-		r := &from.rows[i]
-		if r.phase == probe || r.ending == ours || r.endpoint < 0 || int(r.endpoint) >= len(urls) {
-			continue
-		}
-		now := &current[r.endpoint]
-		if r.ending != unreachable && r.ending != cutOff {
-			*now = run{}
-			continue
-		}
-		if now.length == 0 || r.ended < now.since {
-			now.since = r.ended
-		}
-		now.length++
-		now.unreachable = now.unreachable || r.ending == unreachable
-		if now.unreachable && now.length > longest[r.endpoint].length {
-			longest[r.endpoint] = *now
-		}
-	}
-	for i, url := range urls {
-		outage, after := current[i], "never came back"
-		if !outage.unreachable || outage.length < 2 {
-			if outage, after = longest[i], "came back later"; outage.length < 5 {
-				continue
-			}
-		}
-		t.Outage = true
-		t.warn(topicOutage, "OUTAGE: %s stopped answering %s s into the trial and %s; %d requests in a row failed, so the figures describe a crash or a lost link, not a steady load; read the engine's log",
-			url, short(outage.since.Seconds()), after, outage.length)
-	}
-}
-
 // The report treats these topics apart from the rest.
 const (
 	topicOutage   = "outage"
