@@ -14,9 +14,10 @@ type exchange struct {
 	due time.Time // when it was scheduled, on this host's clock
 	// sent is when it was written, less any wait for the server to accept the
 	// connection: that wait belongs to its latency, not to our delay.
-	sent time.Time
-	// dialled says that its connection was made for it, so that a close is the server's answer.
-	dialled bool
+	sent  time.Time
+	dials int // made for it alone
+	// final says that its connection was new, so that a close is the server's answer to it.
+	final bool
 }
 
 // offset places an instant on the trial's scale.

@@ -88,17 +88,14 @@ func (l *link) serveOne() bool {
 	l.mu.Unlock()
 
 	sock := l.conn.Socket
-	if x == nil || err != nil && !x.dialled {
-		if !errors.Is(err, socket.ErrInterrupted) {
-			l.route.idle.Dropped(l, used, time.Since(idleSince))
-			if x != nil && sock.Unseen(err) {
-				l.route.sendDialled(x)
-				return false
-			}
+	if dropped := x == nil || err != nil && !x.final; dropped && !errors.Is(err, socket.ErrInterrupted) {
+		l.route.idle.Dropped(l, used, time.Since(idleSince))
+		if x != nil {
+			l.route.resendIf(sock.Unseen(err), x, err)
 		}
-		if x == nil {
-			return false
-		}
+		return false
+	} else if x == nil {
+		return false
 	}
 	answer, ended := l.stream.read(x, l.conn, err)
 	writeLag, flushed := sock.End()

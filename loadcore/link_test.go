@@ -13,6 +13,27 @@ import (
 	"time"
 )
 
+// closing promises keep-alive, and closes a connection that is idle for so long; with 0, right after its reply.
+func closing(idle time.Duration, seen *tally) func(peer) {
+	return func(p peer) {
+		defer p.CloseWrite() //nolint:errcheck // as llama.cpp does before it closes
+		for {
+			if idle > 0 {
+				_ = p.SetReadDeadline(time.Now().Add(idle))
+			}
+			if _, err := p.in.Peek(1); err != nil {
+				return
+			}
+			_ = p.SetReadDeadline(time.Time{})
+			body, _ := p.request()
+			seen.add(body)
+			if p.write(keptReply); idle == 0 {
+				return
+			}
+		}
+	}
+}
+
 func TestAServerThatClosesKeptConnections(t *testing.T) {
 	bothPaths(t, func(t *testing.T, options Options) {
 		for name, idle := range map[string]time.Duration{"after each stream": 0, "when idle": 30 * ms} {
@@ -20,24 +41,7 @@ func TestAServerThatClosesKeptConnections(t *testing.T) {
 				continue // without the kernel's word, a request that meets the close cannot be sent again
 			}
 			var seen tally
-			target := serveTCP(t, func(p peer) {
-				defer p.CloseWrite() //nolint:errcheck // as llama.cpp does before it closes
-				for {
-					if idle > 0 {
-						_ = p.SetReadDeadline(time.Now().Add(idle))
-					}
-					if _, err := p.in.Peek(1); err != nil {
-						return
-					}
-					_ = p.SetReadDeadline(time.Time{})
-					body, _ := p.request()
-					seen.add(body)
-					if p.write(keptReply); idle == 0 {
-						return
-					}
-				}
-			})
-			records := run(t, options, target, evenly(40, 15*ms))
+			records := run(t, options, serveTCP(t, closing(idle, &seen)), evenly(40, 15*ms))
 			t.Log(name)
 			expectAll(t, records, Completed)
 			seen.expectEachOnce(t, 40)

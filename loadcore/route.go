@@ -16,6 +16,11 @@ import (
 	"github.com/loadline/loadline/loadcore/internal/reply"
 )
 
+const (
+	promptUse = 10 * time.Millisecond
+	maxDials  = 3
+)
+
 var errNoDescriptors = errors.New("too many open files")
 
 // route is the way to one target: its connections, and what is known of its habits.
@@ -67,9 +72,22 @@ func (t *route) send(x *exchange) {
 	}
 }
 
+// resendIf deals with a request whose connection, idle until then, ended without a reply.
+func (t *route) resendIf(unseen func() bool, x *exchange, cause error) {
+	ended := time.Now()
+	t.runner.background.Go(func() {
+		if unseen() {
+			t.sendDialled(x)
+			return
+		}
+		x.fail(ConnectError, noReply+": "+cause.Error(), ended)
+		x.finish(time.Now())
+	})
+}
+
 func (t *route) sendDialled(x *exchange) {
 	r := t.runner
-	x.dialled = true
+	x.dials++
 	r.background.Go(func() {
 		began := time.Now()
 		deadline := began.Add(r.options.Timeout)
@@ -80,7 +98,12 @@ func (t *route) sendDialled(x *exchange) {
 			if !r.timing.Allowed() {
 				r.StopSending()
 			}
+			// If we were slow to use it, the server may have closed it as idle.
+			x.final = time.Since(began)-waited < promptUse || x.dials == maxDials
 			if l.send(x, waited) {
+				return
+			} else if !x.final && r.sending.Err() == nil {
+				t.sendDialled(x)
 				return
 			}
 			err = errors.New("the server closed the connection before the request was written")

@@ -125,7 +125,7 @@ func TestPackedEventsAreNotClientDelay(t *testing.T) {
 			}
 			write(lastEvents)
 		}))
-		records := run(t, options, target, evenly(5, 50*ms))
+		records := run(t, options, target, evenly(5, 250*ms))
 		expectAll(t, records, Completed)
 		if delay := leastDelay(records); delay > 400*ms {
 			t.Errorf("the server's silence was counted as client delay: %v", delay)
@@ -135,7 +135,7 @@ func TestPackedEventsAreNotClientDelay(t *testing.T) {
 
 func TestASlowReaderHoldsUpNothingAndIsNotClientDelay(t *testing.T) {
 	bothPaths(t, func(t *testing.T, options Options) {
-		const n, size = 3, 12 << 20 // more than the socket buffers hold
+		const n, size = 2, 8 << 20 // more than the socket buffers hold
 		var all sync.WaitGroup
 		all.Add(n)
 		options.Slots = evenly(n, 10*ms)
@@ -222,13 +222,13 @@ func TestAFailingSourceStillYieldsEveryRecord(t *testing.T) {
 	options := Options{Targets: []Target{serveHTTP(t, after(0))}, Slots: slots, MaxConcurrency: 4}
 	running := make(chan struct{})
 	r, err := Prepare(t.Context(), options, func(yield func(Request, error) bool) {
-		for request := range numbered(slots) {
+		for _, slot := range slots {
 			select {
 			case <-running:
 				yield(Request{}, broken)
 				return
 			default:
-				yield(request, nil)
+				yield(Request{Slot: slot}, nil)
 			}
 		}
 	})

@@ -17,6 +17,8 @@ import (
 // maxErrorBody is how much of a body that is no stream is searched for the server's message.
 const maxErrorBody = 16 << 10
 
+const noReply = "the connection ended before any reply"
+
 // stream reads replies into records. This is the per-chunk path: it takes no lock and allocates nothing.
 type stream struct {
 	decoder  sse.Decoder
@@ -32,7 +34,7 @@ type stream struct {
 func (s *stream) read(x *exchange, conn *http1.Conn, awaited error) (answer *http1.Reply, ended time.Time) {
 	s.x, s.sock, s.timedIn, s.opening = x, conn.Socket, 0, nil
 	if awaited != nil {
-		return nil, s.broke(ConnectError, "the connection ended before any reply", awaited)
+		return nil, s.broke(ConnectError, noReply, awaited)
 	}
 	answer, err := conn.ReadReply()
 	if err != nil {

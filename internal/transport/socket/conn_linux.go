@@ -235,24 +235,6 @@ func (c *kernelConn) End() (time.Duration, bool) {
 	return c.writeLag, len(c.queued) == 0
 }
 
-func (c *kernelConn) Unseen(err error) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.written == c.mark {
-		return true
-	}
-	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return false // a bare reset may follow a read of the whole request
-	}
-	// A close that acknowledges none of the request left before the request came. The SYN counts as a byte.
-	if info, err := tcpInfo(c.fd); err == nil && info.Bytes_acked > 0 && info.Bytes_acked-1 <= c.mark {
-		return true
-	}
-	// A reset that follows the FIN says that the peer closed with bytes unread.
-	pending, err := unix.GetsockoptInt(c.fd, unix.SOL_SOCKET, unix.SO_ERROR)
-	return err == nil && unix.Errno(pending) == unix.EPIPE
-}
-
 func (c *kernelConn) Interrupt() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

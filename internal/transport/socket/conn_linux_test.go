@@ -104,7 +104,7 @@ func TestUnseen(t *testing.T) {
 			c.Begin(time.Now())
 			_, _ = io.WriteString(c, "request")
 			act(test.after)
-			if _, err := c.Read(make([]byte, 10)); c.Unseen(err) != test.want {
+			if _, err := c.Read(make([]byte, 10)); c.Unseen(err)() != test.want {
 				t.Errorf("%s: after %v, Unseen should be %v", name, err, test.want)
 			}
 		})

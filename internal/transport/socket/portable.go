@@ -129,7 +129,7 @@ func (c *portableConn) Read(p []byte) (int, error) {
 	now := time.Now()
 	lag := c.poller.health.Load().lag(previous, now)
 	if c.arrival.Full { // these bytes were waiting behind the last ones
-		lag += c.arrival.Lag
+		lag = max(lag, c.arrival.Lag+now.Sub(c.arrival.At))
 	}
 	c.arrival = Arrival{Read: c.arrival.Read + 1, At: now, Lag: lag, Full: n == len(p)}
 	if !c.served {
@@ -182,12 +182,14 @@ func (c *portableConn) End() (time.Duration, bool) {
 	return c.writeLag, !c.writing
 }
 
-func (c *portableConn) Unseen(error) bool {
-	c.Close()
-	c.writer.Wait()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.refused
+func (c *portableConn) Unseen(error) func() bool {
+	return func() bool {
+		c.Close()
+		c.writer.Wait()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.refused
+	}
 }
 
 func (c *portableConn) Interrupt() {

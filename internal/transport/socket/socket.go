@@ -50,9 +50,10 @@ type Conn interface {
 	Begin(now time.Time)
 	// End returns how late we were to write what was queued, and whether all has been written.
 	End() (writeLag time.Duration, flushed bool)
-	// Unseen reports, after a read ended in err, whether it is certain that the
-	// peer closed without reading what was written since Begin.
-	Unseen(err error) bool
+	// Unseen asks, after a read ended in err, whether it is certain that the peer
+	// closed without reading what was written since Begin. The answer may take a
+	// moment: call it once, and not from the reader.
+	Unseen(err error) (answer func() bool)
 	// Setup describes the dial and any handshake. Call it before Serve.
 	Setup() Setup
 	// Interrupt ends the connection's reads. Any goroutine may call it, at any time.

@@ -59,12 +59,12 @@ func TestPreemptionIsNotAStep(t *testing.T) {
 
 func TestPortableLag(t *testing.T) {
 	zero := time.Unix(1000, 0)
-	at := func(n time.Duration) time.Time { return zero.Add(n * ms) }
+	at := func(n int) time.Time { return zero.Add(time.Duration(n) * ms) }
 	steady := health{beat: at(98)}.next(at(100))
 	stalled := steady.next(at(600))
 	for name, c := range map[string]struct {
 		health              *health
-		previous, now, want time.Duration
+		previous, now, want int
 	}{
 		"keeping up":                  {steady, 0, 101, 0},
 		"woken before the pulse":      {steady, 0, 600, 496},
@@ -72,8 +72,8 @@ func TestPortableLag(t *testing.T) {
 		"a read that began later":     {stalled.next(at(602)), 601, 603, 0},
 		"a short stall within a long": {stalled.next(at(620)), 0, 621, 521},
 	} {
-		if got := c.health.lag(at(c.previous), at(c.now)); got != c.want*ms {
-			t.Errorf("%s: got %v, want %v", name, got, c.want*ms)
+		if got := c.health.lag(at(c.previous), at(c.now)); got != time.Duration(c.want)*ms {
+			t.Errorf("%s: got %v, want %d ms", name, got, c.want)
 		}
 	}
 }

@@ -95,7 +95,7 @@ func (d *Decoder) line() (line []byte, ok bool, err error) {
 	line, d.afterCR, d.input = d.input[:end], d.input[end] == '\r', d.input[end+1:]
 	d.skipLF()
 	if len(d.partial) > 0 {
-		line = append(d.partial, line...) //nolint:gocritic // partial takes the buffer back below
+		line = append(d.partial, line...)
 		d.partial = line[:0]
 	}
 	if !d.begun {

@@ -29,7 +29,7 @@ func TestNoRingIsLost(t *testing.T) {
 			woke <- struct{}{}
 		}
 	}()
-	for rings := 0; rings < 200; rings++ {
+	for range 200 {
 		alarm.Ring()
 		<-woke
 	}

@@ -23,12 +23,12 @@ const (
 
 // Pool holds the idle connections to one server. It is safe for concurrent use.
 type Pool[C comparable] struct {
-	mu       sync.Mutex
-	fresh    []idle[C] // never used, oldest first
-	used     []idle[C] // oldest first
-	lifetime time.Duration
-	keeps    bool // a used connection has outlived Settle
-	drops    bool // the server has closed one without warning
+	mu                  sync.Mutex
+	fresh               []idle[C] // never used, oldest first
+	used                []idle[C] // oldest first
+	freshLife, usedLife time.Duration
+	keeps               bool // a used connection has outlived Settle
+	drops               bool // the server has closed one without warning
 }
 
 type idle[C any] struct {
@@ -37,7 +37,7 @@ type idle[C any] struct {
 }
 
 // New returns an empty pool.
-func New[C comparable]() *Pool[C] { return &Pool[C]{lifetime: Lifetime} }
+func New[C comparable]() *Pool[C] { return &Pool[C]{freshLife: Lifetime, usedLife: Lifetime} }
 
 // Put adds an idle connection.
 func (p *Pool[C]) Put(conn C, used bool, now time.Time) {
@@ -56,13 +56,13 @@ func (p *Pool[C]) Put(conn C, used bool, now time.Time) {
 func (p *Pool[C]) Take(now time.Time) (conn C, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := p.settled(now) - 1; i >= 0 && now.Sub(p.used[i].since) < p.lifetime {
+	if i := p.settled(now) - 1; i >= 0 && now.Sub(p.used[i].since) < p.usedLife {
 		conn = p.used[i].conn
 		p.used = slices.Delete(p.used, i, i+1)
 		return conn, true
 	}
 	for i, entry := range p.fresh {
-		if now.Sub(entry.since) < p.lifetime {
+		if now.Sub(entry.since) < p.freshLife {
 			copy(p.fresh[1:], p.fresh[:i]) // the expired ones stay for Trim
 			p.fresh[0], p.fresh = idle[C]{}, p.fresh[1:]
 			return entry.conn, true
@@ -97,10 +97,13 @@ func (p *Pool[C]) Dropped(conn C, used bool, age time.Duration) {
 	defer p.mu.Unlock()
 	is := func(entry idle[C]) bool { return entry.conn == conn }
 	p.used, p.fresh = slices.DeleteFunc(p.used, is), slices.DeleteFunc(p.fresh, is)
-	if used && age < 2*Settle {
+	if used && age < Settle {
 		p.drops = true
-	} else {
-		p.lifetime = min(p.lifetime, max(age/2, Settle/2))
+		return
+	}
+	life := max(age, Settle) / 2
+	if p.usedLife = min(p.usedLife, life); !used {
+		p.freshLife = min(p.freshLife, life)
 	}
 }
 
@@ -116,9 +119,9 @@ func (p *Pool[C]) Trim(wanted int, now time.Time) (expired []C, ready int) {
 		}
 		*list = slices.Delete(*list, 0, n)
 	}
-	for _, list := range []*[]idle[C]{&p.fresh, &p.used} {
-		drop(list, p.lifetime, len(*list))
-		drop(list, Linger, len(p.fresh)+len(p.used)-wanted)
-	}
+	drop(&p.fresh, p.freshLife, len(p.fresh))
+	drop(&p.used, p.usedLife, len(p.used))
+	drop(&p.fresh, Linger, len(p.fresh)+len(p.used)-wanted)
+	drop(&p.used, Linger, len(p.fresh)+len(p.used)-wanted)
 	return expired, len(p.fresh) + p.settled(now)
 }

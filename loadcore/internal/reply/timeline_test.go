@@ -23,7 +23,7 @@ const (
 func delta(fields string) string { return `{"choices":[{"delta":{` + fields + `}}]}` }
 
 type said struct {
-	ms   time.Duration
+	ms   int
 	data string
 }
 
@@ -31,7 +31,7 @@ func follow(events ...said) (*Timeline, error) {
 	var t Timeline
 	t.Reset(0, true)
 	for _, event := range events {
-		if _, err := t.Add(sse.Event{Data: []byte(event.data)}, event.ms*ms); err != nil {
+		if _, err := t.Add(sse.Event{Data: []byte(event.data)}, time.Duration(event.ms)*ms); err != nil {
 			return &t, err
 		}
 	}
