@@ -9,7 +9,7 @@ import (
 )
 
 // version stands wherever an engine would give its own.
-const version = "simulated"
+const version = "0.0.0"
 
 func vllmRoutes() map[string]handler {
 	return map[string]handler{
