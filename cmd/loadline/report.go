@@ -66,13 +66,16 @@ func (cmd *reportCmd) Run(ctx context.Context, c *console) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if err := errors.Join(cmd.write(c, format, sources), unread, undecided); err != nil {
-		return err
-	}
-	for _, line := range slices.Concat(report.Faults(sources), missed) {
-		if format != "text" || cmd.Output != "" { // else it is on the screen already
-			fmt.Fprintln(c.stderr, "loadline:", plain.Line(line))
+	unwritten := cmd.write(c, format, sources)
+	if format != "text" || cmd.Output != "" { // else they are on the screen already
+		for _, line := range slices.Concat(report.Faults(sources), missed) {
+			if unread == nil || !strings.Contains(line, unread.Error()) {
+				fmt.Fprintln(c.stderr, "loadline:", plain.Line(line))
+			}
 		}
+	}
+	if err := errors.Join(unwritten, unread, undecided); err != nil {
+		return err
 	}
 	if len(missed) > 0 {
 		return exitCode(exitGateMissed)

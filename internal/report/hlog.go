@@ -36,11 +36,11 @@ func writeHlog(w io.Writer, sources []Source) error {
 
 	var out bytes.Buffer
 	log, base := hdrhistogram.NewHistogramLogWriter(&out), counted[0].Started.Truncate(time.Second)
-	notes := "Values are microseconds; Interval_Max is milliseconds. Tags are ARM/RATE/METRIC"
+	notes := []string{"Values are microseconds", "Interval_Max is milliseconds", "tags are ARM/RATE/METRIC"}
 	for _, label := range r.Labels {
-		notes += "; " + label.Name
+		notes = append(notes, label.Name)
 	}
-	err := errors.Join(log.OutputLogFormatVersion(), log.OutputComment(notes),
+	err := errors.Join(log.OutputLogFormatVersion(), log.OutputComment(join("; ", notes...)),
 		log.OutputStartTime(base.UnixMilli()), log.OutputBaseTime(base.UnixMilli()), log.OutputLegend())
 	if err != nil {
 		return err

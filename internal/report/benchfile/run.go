@@ -90,6 +90,9 @@ func (f *fields) need(key string) float64 {
 	if value := f.number(key); value != nil {
 		return *value
 	}
+	if f.values[key] != nil {
+		f.fail("%s is null or NaN, not a number", key)
+	}
 	f.fail("it has no %s, so it is not a result of vllm bench serve or loadline bench", key)
 	return 0
 }

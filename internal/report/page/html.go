@@ -58,8 +58,5 @@ func cellClass(table Table, column int, tone Tone) string {
 	if table.Columns[column].Words {
 		class += " words"
 	}
-	if column > 0 && table.Columns[column].Group != table.Columns[column-1].Group {
-		class += " edge"
-	}
 	return strings.TrimSpace(class)
 }

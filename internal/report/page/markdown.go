@@ -68,7 +68,8 @@ func markdownBlock(block Block) string {
 }
 
 func markdownFacts(facts Facts) string {
-	out := markdownRow("Topic", "Fact", "Value") + markdownRow("---", "---", "---")
+	var out strings.Builder
+	out.WriteString(markdownRow("Topic", "Fact", "Value") + markdownRow("---", "---", "---"))
 	for _, group := range facts {
 		topic := bold(group.Title)
 		for _, fact := range group.Facts {
@@ -76,11 +77,11 @@ func markdownFacts(facts Facts) string {
 			if fact.Value == "" {
 				value = "*missing*"
 			}
-			out += markdownRow(topic, escape(fact.Name), value)
+			out.WriteString(markdownRow(topic, escape(fact.Name), value))
 			topic = ""
 		}
 	}
-	return out
+	return out.String()
 }
 
 func markdownTable(table Table) string {

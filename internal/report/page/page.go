@@ -196,19 +196,19 @@ func prune(blocks []Block, keep func(Block) bool) (kept []Block) {
 	return kept
 }
 
-// group is a run of columns under one heading.
-type group struct {
+// Group is a run of columns under one heading.
+type Group struct {
 	Name        string
 	First, Span int
 }
 
 // Groups returns the upper row of headings. A column without a group stands alone.
-func (t Table) Groups() (groups []group) {
+func (t Table) Groups() (groups []Group) {
 	for i, column := range t.Columns {
 		if i > 0 && column.Group != "" && column.Group == t.Columns[i-1].Group {
 			groups[len(groups)-1].Span++
 		} else {
-			groups = append(groups, group{Name: column.Group, First: i, Span: 1})
+			groups = append(groups, Group{Name: column.Group, First: i, Span: 1})
 		}
 	}
 	return groups

@@ -57,17 +57,17 @@ func (t Terminal) sketch(charts Charts) string {
 	plot := asciigraph.PlotMany(series, asciigraph.SeriesChars(sets...),
 		asciigraph.Height(rows), asciigraph.LowerBound(0), asciigraph.UpperBound(ys[len(ys)-1]), asciigraph.YAxisValueFormatter(label),
 		asciigraph.XAxisRange(left, right), asciigraph.XAxisTickCount(len(xs)), asciigraph.XAxisValueFormatter(label))
-	legend := charts.Sketch
+	legend := []string{charts.Sketch}
 	for i, line := range lines {
 		plot = strings.ReplaceAll(plot, marks[i], t.colored(marks[i], lineColor(line.Color)))
 		if key := slices.IndexFunc(c.Keys, func(k chart.Key) bool { return k.Color == line.Color }); key >= 0 && len(lines) > 1 {
-			legend += " " + marks[i] + " " + fit(c.Keys[key].Label)
+			legend = append(legend, marks[i], fit(c.Keys[key].Label))
 		}
 	}
 	if len(lines) > 1 {
-		legend += " (the last covers the rest)"
+		legend = append(legend, "(where they meet, the last shows)")
 	}
-	return t.Hang("", 0, Cell{legend, Muted}) + plot + "\n"
+	return t.Hang("", 0, Cell{strings.Join(legend, " "), Muted}) + plot + "\n"
 }
 
 // Figure writes a number to three digits, or as a whole number if it has more.

@@ -6,24 +6,27 @@ import (
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/mattn/go-runewidth"
 
 	"github.com/loadline/loadline/internal/plain"
 )
 
 const longestCell = 34
 
-// table splits one that is too wide between its groups, and repeats its first column.
+// table splits one that is too wide, between its groups if it can, and repeats its first column.
 func (t Terminal) table(table Table) string {
 	for _, gap := range []int{2, 1} {
 		if lines := t.grid(table, gap); !slices.ContainsFunc(lines, func(l string) bool { return width(l) > t.Columns() }) {
 			return strings.Join(lines, "\n") + "\n"
 		}
 	}
-	groups := table.Groups()
-	if len(groups) <= 2 {
+	if len(table.Columns) <= 2 {
 		return strings.Join(t.grid(table, 1), "\n") + "\n"
 	}
-	cut := groups[(len(groups)+1)/2].First
+	cut := (len(table.Columns) + 1) / 2
+	if groups := table.Groups(); len(groups) > 2 {
+		cut = groups[(len(groups)+1)/2].First
+	}
 	return t.table(table.only(1, cut)) + "\n" + t.table(table.only(cut, len(table.Columns)))
 }
 
@@ -89,6 +92,7 @@ func fit(s string) string { return Shorten(s, longestCell) }
 // Shorten cuts a name to so many columns in its middle, since names and addresses tend to differ at their ends.
 func Shorten(name string, columns int) string {
 	name = plain.Line(name)
+	width := new(runewidth.Condition).StringWidth // whatever the locale, since a sealed page must draw the same anywhere
 	if width(name) <= columns {
 		return name
 	}
@@ -118,7 +122,7 @@ func (t Table) widths(gap int) []int {
 	return widths
 }
 
-func spanned(widths []int, g group, gap int) int {
+func spanned(widths []int, g Group, gap int) int {
 	room := gap * (g.Span - 1)
 	for _, w := range widths[g.First : g.First+g.Span] {
 		room += w

@@ -1,0 +1,184 @@
+package vllmresult
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/benchfile"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/store/storetest"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
+)
+
+// run has 8 requests, 100 ms apart. The second gets a 429; the fourth and the
+// last have a TTFT of 150 ms and the rest 50 ms, so the run ends at 0.97 s.
+func run(t *testing.T, change func(*result.Plan, *storetest.Load)) Run {
+	t.Helper()
+	plan, load := storetest.Plan(8, "a"), storetest.NewLoad("a", 8)
+	plan.Kind, plan.Metadata, plan.Arms[0].Model = result.Bench, map[string]string{"gpu": "H100", "duration": "long"}, "org/model"
+	refused := &load.Records[1]
+	refused.Outcome, refused.Status, refused.Error = loadcore.HTTPError, 429, "busy\x1b[2J"
+	refused.TTFT, refused.E2EL, refused.Gaps, refused.PromptTokens, refused.OutputTokens = 0, 0, nil, loadcore.NoCount, loadcore.NoCount
+	if change != nil {
+		change(plan, load)
+	}
+	slices.Reverse(load.Records)
+
+	w, err := store.Create(t.TempDir(), store.Options{})
+	storetest.Must(t, err)
+	defer w.Close()
+	storetest.Must(t, w.AddPlan(plan))
+	recording, err := w.Begin(&load.Attempt, load.Schedule)
+	storetest.Must(t, err)
+	storetest.Must(t, recording.AddRecords(load.Records))
+	storetest.Must(t, recording.Finish(&load.Attempt, load.Histograms()))
+	r, err := analysis.Analyze(w.Folder(), analysis.Options{})
+	storetest.Must(t, err)
+	return Run{Plan: plan, Folder: w.Folder(), Report: r}
+}
+
+func save(t *testing.T, r Run, o Options) (path string, file map[string]any) {
+	t.Helper()
+	if o.Dir == "" {
+		o.Dir = filepath.Join(t.TempDir(), "new")
+	}
+	b, err := New(r, o)
+	storetest.Must(t, err)
+	path, err = b.Save()
+	storetest.Must(t, err)
+	data, err := os.ReadFile(path)
+	storetest.Must(t, err)
+	lines := slices.Collect(strings.Lines(string(data)))
+	storetest.Must(t, jsonio.Unmarshal([]byte(lines[len(lines)-1]), &file))
+	return path, file
+}
+
+// expect takes numbers, and JSON text for anything else.
+func expect(t *testing.T, object any, want map[string]any) {
+	t.Helper()
+	for key, wanted := range want {
+		got, present := object.(map[string]any)[key]
+		text, _ := jsonio.Marshal(got)
+		number, isNumber := got.(float64)
+		if wantedNumber, ok := wanted.(float64); !present || !(ok && isNumber && math.Abs(number-wantedNumber) < 1e-6) && wanted != string(text) {
+			t.Errorf("%s is %s (present: %v), want %v", key, text, present, wanted)
+		}
+	}
+}
+
+func TestResultFile(t *testing.T) {
+	r := run(t, nil)
+	path, file := save(t, r, Options{Metrics: []string{"ttft", "e2el", queueTime}, Percentiles: []float64{75, 99.9}, Detailed: true})
+	if name := filepath.Base(path); !regexp.MustCompile(`^openai-10\.0qps-model-\d{8}-\d{6}\.json$`).MatchString(name) {
+		t.Errorf("the file is named %s", name)
+	}
+	expect(t, file, map[string]any{
+		"model_id": `"org/model"`, "label": "null", "gpu": `"H100"`, "num_prompts": 8.0, "request_rate": 10.0, "max_concurrency": "null",
+		"duration": 0.97, "completed": 7.0, "failed": 1.0, "total_input_tokens": 56.0, "total_output_tokens": 21.0,
+		"request_throughput": 7 / 0.97, "request_goodput": 5 / 0.97, "output_throughput": 21 / 0.97, "total_token_throughput": 77 / 0.97,
+		"mean_ttft_ms": 550 / 7.0, "median_ttft_ms": 50.0, "std_ttft_ms": 100 * math.Sqrt(10) / 7, "p75_ttft_ms": 100.0, "p99.9_e2el_ms": 170.0,
+		"ttfts": "[0.05,null,0.05,0.15,0.05,0.05,0.05,0.15]", "output_lens": "[3,null,3,3,3,3,3,3]",
+		"errors": `["","http_429: busy\u001b[2J","","","","","",""]`,
+	})
+	expect(t, file["loadline"], map[string]any{
+		"state": `"MEASURED"`, "reasons": "[]", "offered": 8.0, "good": 5.0, "agents": 1.0, "cache_state": `"UNCONTROLLED"`,
+		"failures": `{"http_429":1}`, "send_lag_ms": `{"max":0,"p50":0,"p99":0}`,
+		"receipt_head": `"` + r.Folder.Head + `"`, "workload_sha256": `"` + r.Folder.Attempts[0].WorkloadSHA256 + `"`,
+	})
+	for _, key := range []string{"mean_tpot_ms", "mean_client_queue_time_ms", "p99_ttft_ms"} {
+		if _, present := file[key]; present {
+			t.Errorf("%s is there, unasked or without a cap", key)
+		}
+	}
+
+	runs, err := benchfile.Read(path, &stats.Objectives{TTFT: new(150.0)})
+	storetest.Must(t, err)
+	sets, _ := benchfile.Group(runs, benchfile.Options{})
+	if p := sets[0].Report.Arms[0].Points[0]; sets[0].Client != benchfile.Loadline || p.Good != 7 || p.Offered != 8 {
+		t.Errorf("read back and rescored, it is %+v of %s", p, sets[0].Client)
+	}
+}
+
+func TestUnknownFiguresAreNull(t *testing.T) {
+	_, file := save(t, run(t, func(_ *result.Plan, l *storetest.Load) {
+		for i := range l.Records {
+			l.Records[i].PromptTokens, l.Records[i].OutputTokens = loadcore.NoCount, loadcore.NoCount
+		}
+	}), Options{})
+	expect(t, file, map[string]any{"completed": 7.0, "total_output_tokens": "null", "output_throughput": "null", "mean_tpot_ms": "null", "p99_tpot_ms": "null"})
+
+	_, file = save(t, run(t, func(_ *result.Plan, l *storetest.Load) {
+		l.Attempt.Faults = []result.Fault{{State: result.Invalid, Reason: "an agent was lost"}}
+	}), Options{})
+	expect(t, file, map[string]any{"completed": 7.0, "request_goodput": "null"})
+	expect(t, file["loadline"], map[string]any{"state": `"INVALID"`, "reasons": `["an agent was lost"]`})
+
+	_, file = save(t, Run{Err: result.Errorf(result.Blocked, "no key")}, Options{Detailed: true})
+	expect(t, file, map[string]any{"completed": 0.0, "duration": "null", "request_throughput": "null", "p99_ttft_ms": "null", "ttfts": "[]"})
+	expect(t, file["loadline"], map[string]any{"state": `"BLOCKED"`, "reasons": `["no key"]`, "send_lag_ms": `{"max":null,"p50":null,"p99":null}`})
+}
+
+func TestAppendingKeepsALineForEachResult(t *testing.T) {
+	o := Options{Dir: t.TempDir(), Filename: "all.json", Append: true}
+	storetest.Must(t, os.WriteFile(filepath.Join(o.Dir, o.Filename), []byte(`{"by":"vllm"}`), 0o644))
+	storetest.Must(t, o.CheckDestination())
+	save(t, Run{}, o)
+	path, _ := save(t, Run{}, o)
+	if data, _ := os.ReadFile(path); !regexp.MustCompile(`^{"by":"vllm"}\n({.*}\n){2}$`).Match(data) {
+		t.Errorf("the file holds:\n%s", data)
+	}
+	if (Options{Dir: path}).CheckDestination() == nil {
+		t.Error("a file was taken for a folder")
+	}
+}
+
+func TestRampAndFileName(t *testing.T) {
+	path, file := save(t, run(t, func(p *result.Plan, _ *storetest.Load) {
+		p.Load.Ramp, p.Load.MaxConcurrency, p.Arms[0].Model = &result.Ramp{Strategy: "linear", StartRPS: 2, EndRPS: 4}, 5, `x/..\m:1`
+	}), Options{Label: "../up"})
+	if name := filepath.Base(path); !strings.HasPrefix(name, ".._up-ramp-up-linear-2qps-4qps-concurrency5-.._m_1-") {
+		t.Errorf("the file is named %s", name)
+	}
+	// The rate is 2 + 2i/7, which reaches 3 at the fifth request and 4 at the last.
+	events, _ := jsonio.Marshal(file["rps_change_events"])
+	if !regexp.MustCompile(`^\[{"rps":2,[^}]*\.000000"},{"rps":3,[^}]*\.500000"},{"rps":4,[^}]*\.800000"}]$`).Match(events) {
+		t.Errorf("rps_change_events is %s", events)
+	}
+}
+
+func TestSummary(t *testing.T) {
+	b, err := New(run(t, nil), Options{Percentiles: []float64{75}})
+	storetest.Must(t, err)
+	var out strings.Builder
+	storetest.Must(t, b.Print(&out, report.Options{}))
+	got := regexp.MustCompile(` +`).ReplaceAllString(out.String(), " ")
+	for _, want := range []string{
+		"Successful requests: 7\n", "Failed requests: 1\n http_429: 1\n", "Request goodput (req/s): 5.15\n", "(attainment): 62.5%\n",
+		"P75 TTFT (ms): 100.00\n", "Mean TPOT (ms): 10.00\n", "Scheduled rate (req/s): 10.00\n", "State: MEASURED\n", "busy",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the summary lacks %q", want)
+		}
+	}
+	if t.Failed() || strings.Contains(got, "\x1b") || strings.Contains(got, "E2EL") {
+		t.Errorf("the summary is:\n%s", out.String())
+	}
+}
+
+func TestBadOptionsAreRefusedBeforeTheRun(t *testing.T) {
+	for _, o := range []Options{{Metrics: []string{"ttfb"}}, {Percentiles: []float64{101}}, {Percentiles: []float64{math.NaN()}}} {
+		if o.Validate() == nil {
+			t.Errorf("%+v was taken", o)
+		}
+	}
+}
