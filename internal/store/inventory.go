@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -68,7 +70,7 @@ func (f *Folder) CheckSeal(others []string) error {
 	}
 	for _, name := range others {
 		if _, anchored := f.sealFiles[name]; !anchored {
-			return fmt.Errorf("%s is extra: no receipt anchors it", name)
+			return fmt.Errorf("%s is extra: no receipt anchors it; if it is yours, move it out of the folder", name)
 		}
 	}
 	return nil
@@ -76,3 +78,13 @@ func (f *Folder) CheckSeal(others []string) error {
 
 // Files is the number of files that the chain anchors.
 func (f *Folder) Files() int { return len(f.evidence) + len(f.sealFiles) }
+
+// CheckOutside refuses a path inside a result folder, for a file that would be written after its seal. Neither need exist yet.
+func CheckOutside(dir, file string) error {
+	from, fromErr := filepath.Abs(dir)
+	to, toErr := filepath.Abs(file)
+	if relative, err := filepath.Rel(from, to); cmp.Or(fromErr, toErr, err) == nil && filepath.IsLocal(relative) {
+		return fmt.Errorf("%s is inside the result folder %s, which would then fail verify; write it somewhere else", file, dir)
+	}
+	return nil
+}

@@ -278,3 +278,11 @@ func BenchmarkRecords(b *testing.B) {
 		b.ReportMetric(float64(n*b.N)/b.Elapsed().Seconds(), "records/s")
 	})
 }
+
+func TestALaterFileMustLieOutsideTheFolder(t *testing.T) {
+	for file, outside := range map[string]bool{"out": false, "out/a/b.svg": false, "./x/../out/r.json": false, "out.json": true, "out/../r.json": true, ".": true} {
+		if err := store.CheckOutside("out/", file); (err == nil) != outside {
+			t.Errorf("%s: %v", file, err)
+		}
+	}
+}
