@@ -15,6 +15,13 @@ import (
 // proves the quiet sockets empty, so it is the resolution of the blur bound.
 const tick = time.Millisecond
 
+// A loop with many streams naps between rounds that would otherwise follow each
+// other closely. The stamps do not move, and one wake-up serves many chunks.
+const (
+	nap     = 200 * time.Microsecond
+	napFrom = 64 // streams
+)
+
 // loop runs its connections' readers as coroutines. Unlike the runtime's
 // poller, it knows when it last saw each socket empty, and it needs one system
 // call for a chunk where the runtime needs two.
@@ -118,11 +125,7 @@ func (l *loop) run() {
 		if len(l.events) <= len(l.conns) {
 			l.events = make([]unix.EpollEvent, 2*len(l.conns)+64)
 		}
-		timeout := -1
-		if l.awaited.Load() > 0 {
-			timeout = int(tick / time.Millisecond)
-		}
-		looked := time.Now()
+		timeout, looked := l.rest()
 		n, err := unix.EpollWait(l.epoll, l.events, timeout)
 		if errors.Is(err, unix.EINTR) {
 			continue
@@ -143,6 +146,19 @@ func (l *loop) run() {
 			l.clockStepped.Store(true)
 		}
 	}
+}
+
+// rest takes the nap if one is due, and returns how long the next wait may last, in milliseconds.
+func (l *loop) rest() (timeout int, now time.Time) {
+	awaited, now := l.awaited.Load(), time.Now()
+	if awaited == 0 {
+		return -1, now
+	}
+	if left := nap - now.Sub(l.woke); left > 0 && awaited >= napFrom {
+		_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(left))), nil) // a short nap does no harm
+		now = time.Now()
+	}
+	return int(tick / time.Millisecond), now
 }
 
 func (l *loop) handle(event unix.EpollEvent) {

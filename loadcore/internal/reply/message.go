@@ -50,7 +50,7 @@ func SecretsOf(header http.Header) Secrets {
 		}
 		for _, value := range values {
 			// After a scheme such as Bearer. A credential of a letter or two would blot out ordinary words.
-			if _, credential, _ := strings.Cut(value, " "); len(strings.TrimSpace(credential)) >= 4 {
+			if scheme, credential, _ := strings.Cut(value, " "); !strings.Contains(scheme, "=") && len(strings.TrimSpace(credential)) >= 4 {
 				value = credential
 			}
 			if value = strings.TrimSpace(value); value != "" {

@@ -1,0 +1,62 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/loadline/loadline/benchmarks/fidelity/internal/floor"
+	"github.com/loadline/loadline/benchmarks/fidelity/internal/reference"
+)
+
+func TestTheServerAccountsForTheFloorsLoad(t *testing.T) {
+	load := reference.Load{Requests: 20, Rate: 200, Tokens: 3, TTFT: 30 * ms, Gap: 5 * ms}
+	server, address, err := reference.Listen(load, func(reference.Mark) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var reported float64
+	var floorErr error
+	go func() {
+		defer cancel()
+		reported, floorErr = floor.Run(address.String(), load)
+	}()
+	summary, err := server.Serve(ctx)
+	if errors.Is(err, unix.ENOSYS) {
+		t.Skip("the benchmark needs Linux 5.11")
+	}
+	// No client can see a chunk before it leaves, and none leaves before its time.
+	if err != nil || floorErr != nil || summary.Requests != 20 || summary.Chunks != 60 || summary.TTFT < 30 || reported < summary.TTFT {
+		t.Errorf("%+v, %v; the floor reported %v ms, %v", summary, err, reported, floorErr)
+	}
+}
+
+func TestFaithfulRate(t *testing.T) {
+	var runs []run
+	add := func(client string, rate, late float64, state string, errors ...float64) {
+		for _, e := range errors {
+			p := point{"chunks", client, rate, int(5 * rate)}
+			runs = append(runs, run{point: p, State: state, Figures: map[string]float64{ttftError: e, serverLate: late}})
+		}
+	}
+	add("vllm", 10, 0, "", 1, 2, 90)
+	add("vllm", 25, 0, "", 1, 6, 7)
+	add("aiperf", 10, 0, "", -8, -8, -8)
+	add("floor", 10, 0, "", 1, 1, 1)
+	add("floor", 25, 40, "", 1, 1, 1)
+	add("loadline", 10, 0, "MEASURED", 1, 1, 1)
+	add("loadline", 25, 0, "INVALID", 1, 1, 1)
+	var out strings.Builder
+	printTables(&out, runs)
+	for _, want := range []string{"| vllm | 1000 |\n", "| aiperf | under 1000 |", "| floor | at least 1000 |", "| loadline | 1000 |\n", "2.0 (1.0 to 90.0)"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("no %q in\n%s", want, &out)
+		}
+	}
+}
