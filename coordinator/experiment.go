@@ -49,12 +49,11 @@ func resolve(kind result.Kind, e Experiment, options *Options) (*resolved, error
 		return nil, err
 	}
 	r.plan = o.plan
-	spec := *cmp.Or(e.Workload, &r.plan.Workload)
-	if r.prompts, err = workload.Open(spec); errors.Is(err, workload.ErrNeedsChat) && e.Path == "" {
-		spec.Chat = true
-		r.prompts, err = workload.Open(spec)
+	open := workload.Open
+	if e.Path == "" {
+		open = workload.OpenForEitherRoute
 	}
-	if err != nil {
+	if r.prompts, err = open(*cmp.Or(e.Workload, &r.plan.Workload)); err != nil {
 		return nil, err
 	}
 	e.Workload = new(r.prompts.Spec())

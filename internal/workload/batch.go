@@ -99,6 +99,7 @@ func (b *Batch) Times() []time.Duration { return b.times }
 
 // DesignedCachedShare is the share of prompt tokens that a cache without a limit
 // would hit, starting cold, because the workload means prompts to begin alike.
+// What the server adds to a made-up prompt counts too, since a chat template is cached like any prefix.
 func (b *Batch) DesignedCachedShare() float64 { return b.cachedShare }
 
 // Warnings counts every row that was skipped or changed, and names what was assumed.

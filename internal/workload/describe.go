@@ -88,12 +88,13 @@ func DescribeAs(spec loadcore.Workload) (TraceSummary, error) {
 	if file.BlockSize == 0 {
 		return summary, nil
 	}
-	share, err := blockReuse(file, file.All())
+	share, err := blockReuse(file, 0, file.All())
 	summary.PrefixReuse = &share
 	return summary, err
 }
 
-func blockReuse(file *dataset.File, rows iter.Seq2[dataset.Row, error]) (float64, error) {
+// blockReuse takes each prompt to begin with the same overhead tokens, and its blocks to follow.
+func blockReuse(file *dataset.File, overhead int, rows iter.Seq2[dataset.Row, error]) (float64, error) {
 	var shared reuse
 	tokens := 0
 	for row, err := range rows {
@@ -104,7 +105,7 @@ func blockReuse(file *dataset.File, rows iter.Seq2[dataset.Row, error]) (float64
 		if err != nil {
 			return 0, fmt.Errorf("reading hash ids: %w", err)
 		}
-		shared.addBlocks(ids, file.BlockSize, row.Input)
+		shared.addBlocks(shared.add(0, 0, overhead), ids, file.BlockSize, row.Input-overhead)
 		tokens += row.Input
 	}
 	return shared.repeated() / float64(cmp.Or(tokens, 1)), nil

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -47,10 +46,12 @@ func TestShareGPTTurnsAreChosenByRole(t *testing.T) {
 
 func TestBatchRowsKeepTheirFieldsUnderOurs(t *testing.T) {
 	spec := loadcore.Workload{Path: write(t, batchRows), InOrder: true, Fields: `{"temperature":0}`}
-	if _, err := Open(spec); !errors.Is(err, ErrNeedsChat) {
+	if _, err := Open(spec); !strings.Contains(fmt.Sprint(err), "--backend openai-chat") {
 		t.Errorf("messages for completions gave %v", err)
 	}
-	spec.Chat = true
+	source := must(OpenForEitherRoute(spec))
+	defer source.Close()
+	spec = source.Spec()
 	batch, bodies := draw(t, spec, Fit{Omit: []string{"stream_options"}}, Draw{Count: 2, Verbatim: true})
 	for i, want := range []string{
 		`{"messages":[{"content":[{"text":"hi","type":"text"}],"role":"user"}],"max_tokens":7,"stream":true,"temperature":0,"top_p":1}`,
@@ -134,8 +135,8 @@ func TestTraceBlocksAreRebuiltSoThatHitsAreReal(t *testing.T) {
 			t.Errorf("requests %d and %d share %d words, want %d", c[0], c[1], got, c[2])
 		}
 	}
-	if got := batch.DesignedCachedShare(); math.Abs(got-32.0/95) > 1e-9 {
-		t.Errorf("designed share is %v, want 32/95", got)
+	if got := batch.DesignedCachedShare(); math.Abs(got-34.0/95) > 1e-9 {
+		t.Errorf("designed share is %v, want two blocks and twice the server's token, 34/95", got)
 	}
 }
 

@@ -42,7 +42,8 @@ func (b *Batch) drawMadeUp() error {
 	prefixes := max(1, spec.NumPrefixes)
 	if count > 0 {
 		mean := float64(common) + float64(inputs.low+inputs.high)/2
-		b.cachedShare = float64(max(0, count-prefixes)) * float64(spec.PrefixLen) / (float64(count) * mean)
+		shared := max(0, count-prefixes)*spec.PrefixLen + (count-1)*max(0, filler.overhead)
+		b.cachedShare = float64(shared) / (float64(count) * mean)
 	}
 	b.appendItem = func(buf []byte, i int) (Item, error) {
 		// Prefixes are dealt evenly and then shuffled over the whole batch, as vLLM

@@ -76,7 +76,7 @@ func TestLengthsCoverTheRangeThatVLLMDraws(t *testing.T) {
 	if got := sharedWords(bodies[0], bodies[1]); got != 100 {
 		t.Errorf("prompts share %d words, want 100", got)
 	}
-	if got, want := batch.DesignedCachedShare(), 6999.0/7000*100/111; math.Abs(got-want) > 1e-9 {
+	if got, want := batch.DesignedCachedShare(), 6999.0/7000*101/111; math.Abs(got-want) > 1e-9 {
 		t.Errorf("designed share is %v, want %v", got, want)
 	}
 }

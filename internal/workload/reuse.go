@@ -33,9 +33,8 @@ func (r *reuse) add(prefix, block uint64, size int) uint64 {
 	return prefix
 }
 
-// addBlocks counts a trace row of so many tokens. Those beyond its ids are its own.
-func (r *reuse) addBlocks(ids []uint64, blockSize, tokens int) {
-	var prefix uint64
+// addBlocks counts so many tokens of a trace row, after a prefix. Those beyond its ids are its own.
+func (r *reuse) addBlocks(prefix uint64, ids []uint64, blockSize, tokens int) {
 	for _, id := range ids {
 		size := min(blockSize, tokens)
 		prefix, tokens = r.add(prefix, id, size), tokens-size

@@ -29,9 +29,6 @@ const (
 	maxCount = 100_000_000
 )
 
-// ErrNeedsChat is wrapped by Open's error for a file of chat messages in a workload that is not Chat.
-var ErrNeedsChat = errors.New("the file holds chat messages, which /v1/completions does not take; pass --backend openai-chat")
-
 // Source is a checked workload, ready to draw requests from.
 type Source struct {
 	spec     loadcore.Workload
@@ -42,7 +39,12 @@ type Source struct {
 
 // Open checks a workload, and reads and digests its file if it has one. If
 // Dataset is empty, the file tells it. If FileSHA256 is set, the file must have it.
-func Open(spec loadcore.Workload) (*Source, error) {
+func Open(spec loadcore.Workload) (*Source, error) { return openSource(spec, false) }
+
+// OpenForEitherRoute is Open, except that a file of chat messages makes the workload Chat instead of being refused.
+func OpenForEitherRoute(spec loadcore.Workload) (*Source, error) { return openSource(spec, true) }
+
+func openSource(spec loadcore.Workload, mayChat bool) (*Source, error) {
 	if err := checkSpec(spec); err != nil {
 		return nil, err
 	}
@@ -52,6 +54,7 @@ func Open(spec loadcore.Workload) (*Source, error) {
 		if s.file, err = dataset.Open(spec.Path, fileOptions(spec)); err != nil {
 			return nil, err
 		}
+		s.spec.Chat = spec.Chat || mayChat && s.file.HasMessages
 		err = s.adoptFile()
 	}
 	if err == nil {
@@ -82,7 +85,7 @@ func (s *Source) adoptFile() error {
 	case file.HasMessages && file.HasIDs:
 		return fmt.Errorf("%s mixes chat messages with token ids, which no one route takes; split it", spec.Path)
 	case file.HasMessages && !spec.Chat:
-		return fmt.Errorf("%s: %w", spec.Path, ErrNeedsChat)
+		return fmt.Errorf("%s holds chat messages, which /v1/completions does not take; pass --backend openai-chat", spec.Path)
 	case file.HasIDs && spec.Chat:
 		return fmt.Errorf("%s holds token ids, which chat does not take; use /v1/completions", spec.Path)
 	}

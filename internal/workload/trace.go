@@ -43,7 +43,7 @@ func (b *Batch) drawTrace() error {
 			return err
 		}
 	}
-	b.cachedShare, err = blockReuse(s.file, func(yield func(dataset.Row, error) bool) {
+	b.cachedShare, err = blockReuse(s.file, max(0, filler.overhead), func(yield func(dataset.Row, error) bool) {
 		for _, row := range rows {
 			if !yield(row, nil) {
 				return

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"time"
 )
 
@@ -47,6 +48,9 @@ type Options struct {
 	Model     string
 	TimeUnit  string
 	BlockSize int
+
+	// notText keeps a table or JSON of an unknown layout from being detected as lines of text.
+	notText bool
 }
 
 // File is the usable rows of a file. Its methods are safe for concurrent use.
@@ -74,6 +78,8 @@ type File struct {
 	spool *spool
 }
 
+var structuredName = regexp.MustCompile(`(?i)\.(csv|tsv|jsonl?)(\.\w+)?$`)
+
 // Open reads the file at path.
 func Open(path string, o Options) (*File, error) {
 	in, err := os.Open(path)
@@ -81,6 +87,7 @@ func Open(path string, o Options) (*File, error) {
 		return nil, fmt.Errorf("cannot read the dataset: %w", err)
 	}
 	defer in.Close()
+	o.notText = structuredName.MatchString(path)
 	f, err := Read(in, o)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

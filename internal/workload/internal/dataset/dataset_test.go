@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -88,12 +90,14 @@ func TestEveryLayoutHoweverItWasSaved(t *testing.T) {
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
 	packer, _ := zstd.NewWriter(nil)
 	saves := map[string]func(string) string{
-		"clean":              func(s string) string { return s },
-		"BOM":                func(s string) string { return byteOrderMark + s },
-		"CRLF":               crlf,
-		"CR":                 strings.NewReplacer("\n", "\r").Replace,
-		"no final newline":   strings.TrimSpace,
-		"blank lines":        func(s string) string { return "\n \n" + strings.ReplaceAll(s, "\n", "\n\n \n") },
+		"clean":            func(s string) string { return s },
+		"BOM":              func(s string) string { return byteOrderMark + s },
+		"CRLF":             crlf,
+		"CR":               strings.NewReplacer("\n", "\r").Replace,
+		"no final newline": strings.TrimSpace,
+		"blank lines": func(s string) string {
+			return strings.Repeat("\n ", 99) + "\n" + strings.ReplaceAll(s, "\n", "\n\n \n")
+		},
 		"DOS end mark":       func(s string) string { return s + "\x1a" },
 		"UTF-16":             utf16,
 		"UTF-16BE, no BOM":   encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
@@ -206,12 +210,13 @@ func TestWhatIsLeftOutOrAssumedIsCounted(t *testing.T) {
 func TestAWrongFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	const head = "TIMESTAMP,ContextTokens,GeneratedTokens\n"
 	for content, want := range map[string]string{
-		"":                                   "the file is empty",
-		head:                                 "no usable row",
-		"PAR1\x15\x04":                       "Parquet",
-		"0,100,20\n1,200,30\n":               "neither JSON nor a known header",
-		"\ntimestamp,input_length\n":         "line 2: a trace needs the output's length",
-		"ts,ts,input_length,output_length\n": `line 1: "ts" is named twice`,
+		"":                                    "the file is empty",
+		head:                                  "no usable row",
+		"PAR1\x15\x04":                        "Parquet",
+		"when,model,in,out\n5,gpt-4,472,18\n": "neither JSON nor a known header",
+		"0,100,20\n1,200,30\n":                "neither JSON nor a known header",
+		"\ntimestamp,input_length\n":          "line 2: a trace needs the output's length",
+		"ts,ts,input_length,output_length\n":  `line 1: "ts" is named twice`,
 		"title\n" + azure + "\n2023-11-16 18:17:06,many,1":        `line 6: ContextTokens is "many", which is not a whole number`,
 		azure + "2023-11-16 18:17:06,-5,1":                        "line 4: ContextTokens is \"-5\", which is not from 0 to",
 		azure + "2023-11-16 18:17:06,4.000,1":                     "line 4: ContextTokens is \"4.000\", which may be thousands",
@@ -244,6 +249,16 @@ func TestAWrongFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	}
 	if _, _, err := summary(strings.NewReader(azure), Options{Layout: ShareGPT}); !strings.Contains(fmt.Sprint(err), "pass --dataset-name trace") {
 		t.Errorf("a trace read as ShareGPT gave %v", err)
+	}
+}
+
+func TestAnUnknownTableIsNotSentAsLinesOfText(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "faq.CSV")
+	if err := os.WriteFile(path, []byte("question,answer\nWhy?,Because.\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Open(path, Options{}); !strings.Contains(fmt.Sprint(err), "--dataset-name text") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -78,28 +78,32 @@ func (r *reader) readAll(text *bufio.Reader) error {
 	if r.options.Layout == Text {
 		return r.readText(text)
 	}
-	lines := strings.SplitN(string(head), "\n", maxTitleLines+1)
-	lines = lines[:min(len(lines), maxTitleLines)]
+	lines := strings.Split(string(head), "\n")
+	filled, tabular := 0, 0
 	for i, line := range lines {
-		if line = trim(line); opensJSON(line, lines[i+1:]) {
+		if line = trim(line); line == "" || filled == maxTitleLines {
+			continue
+		}
+		if filled++; looksTabular(line) {
+			tabular++
+		}
+		if opensJSON(line, lines[i+1:]) {
 			err := r.readJSON(text, 1+r.passTitle(text, i))
-			if err != nil && r.options.Layout == "" && i > 0 {
+			if err != nil && r.options.Layout == "" && filled > 1 {
 				return fmt.Errorf("%w; if the file is one prompt a line, pass --dataset-name text", err)
 			}
 			return err
 		}
 		// The lone word "prompt" is a header only at the very top.
-		if header, found := r.columns.findHeader(line); found && (len(header.names) > 1 || trim(strings.Join(lines[:i], "")) == "") {
+		if header, found := r.columns.findHeader(line); found && (len(header.names) > 1 || filled == 1) {
 			r.line = r.passTitle(text, i+1)
 			return r.readTable(text, header)
 		}
 	}
-	if rest := trim(string(head)); opensJSON(rest, nil) {
-		return r.readJSON(text, 1)
-	} else if rest == "" && len(head) < headSize {
+	if filled == 0 && len(head) < headSize {
 		return errors.New("the file is empty")
 	}
-	if r.options.Layout != "" || slices.ContainsFunc(lines, looksTabular) {
+	if r.options.Layout != "" || r.options.notText || 2*tabular >= filled {
 		return fmt.Errorf("found neither JSON nor a known header in the first %d lines; a trace needs columns such as "+
 			"TIMESTAMP,ContextTokens,GeneratedTokens, and for one prompt a line pass --dataset-name text", maxTitleLines)
 	}
@@ -140,7 +144,7 @@ func looksTabular(line string) bool {
 			numbers++
 		}
 	}
-	return numbers >= 2 && 2*numbers >= len(cells) && !strings.ContainsFunc(line, unicode.IsLower)
+	return numbers >= 2 && 2*numbers >= len(cells)
 }
 
 // trim also drops byte order marks, which joined files have midway, and the end mark of DOS.
