@@ -1,16 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"path/filepath"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/vllmresult"
 )
 
@@ -53,7 +56,7 @@ func (cmd *benchCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	if saving {
-		if err := output.CheckDestination(); err != nil {
+		if err := cmd.checkDestination(output); err != nil {
 			return err
 		}
 	}
@@ -76,6 +79,19 @@ func (cmd *benchCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	return exitFor(run.Report.State)
+}
+
+func (cmd *benchCmd) checkDestination(output vllmresult.Options) error {
+	file := cmp.Or(output.Filename, "the result file")
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(output.Dir, file)
+	}
+	if folder := cmd.Point.Folder.Out; folder != "" {
+		if err := store.CheckOutside(folder, file); err != nil {
+			return err
+		}
+	}
+	return output.CheckDestination()
 }
 
 func (cmd *benchCmd) output() vllmresult.Options {

@@ -73,7 +73,7 @@ var foreignReasons = map[string]string{
 }
 
 // AfterApply notes which flags were given, for those that a run would otherwise pass over in silence.
-func (cmd *benchCmd) AfterApply(parsed *kong.Context) error {
+func (cmd *benchCmd) AfterApply(parsed *kong.Context) error { //nolint:unparam // kong fixes the signature
 	for _, step := range parsed.Path {
 		if step.Flag != nil && !slices.Contains(cmd.given, step.Flag) {
 			cmd.given = append(cmd.given, step.Flag)

@@ -158,3 +158,16 @@ func TestVLLMsSpellingsMeanTheSame(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultFileInsideTheResultFolderIsRefusedBeforeAnyWork(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, flags := range []string{"--result-dir out", "--result-filename out/r.json"} {
+		var stderr strings.Builder
+		// --profile is refused next, so nothing would be sent even if this check failed.
+		args := strings.Fields("bench --profile --out out --save-result " + flags)
+		code := run(t.Context(), args, &console{stdout: io.Discard, stderr: &stderr, getenv: func(string) string { return "" }})
+		if _, err := os.Stat("out"); code != exitInvalid || err == nil || !strings.Contains(stderr.String(), "inside the result folder") {
+			t.Errorf("%s: exit code %d: %s", flags, code, &stderr)
+		}
+	}
+}

@@ -62,9 +62,6 @@ type traceFlags struct {
 	TimedTraceLabelHashIDs      string   `hidden:"" name:"timed-trace-label-hash-ids"`
 }
 
-// seed returns --seed, or its default.
-func (f *workloadFlags) seed() int64 { return firstGiven(0, f.Seed) }
-
 // workload returns what the flags ask for. It reads no file, so Dataset is empty where the file is to tell.
 func (f *workloadFlags) workload(chat bool) (loadcore.Workload, error) {
 	return f.over(f.defaults(), chat)

@@ -169,21 +169,27 @@ func (r *reader) readText(text *bufio.Reader) error {
 	if err := r.setLayout(Text); err != nil {
 		return err
 	}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, MaxRowBytes+1)
-	for r.line = 1; lines.Scan(); r.line++ {
-		prompt := trim(string(r.asUTF8(bytes.TrimPrefix(lines.Bytes(), []byte(byteOrderMark)))))
-		if prompt == "" {
+	var line []byte
+	for r.line = 1; ; {
+		part, err := text.ReadSlice('\n')
+		switch line = append(line, part...); {
+		case len(line) > MaxRowBytes+1:
+			return atLine(r.line, errRowTooLong)
+		case errors.Is(err, bufio.ErrBufferFull):
 			continue
-		}
-		if err := r.addText(prompt, Row{}, nil); err != nil {
+		case err != nil && !errors.Is(err, io.EOF):
 			return atLine(r.line, err)
 		}
+		if prompt := trim(string(r.asUTF8(bytes.TrimPrefix(line, []byte(byteOrderMark))))); prompt != "" {
+			if err := r.addText(prompt, Row{}, nil); err != nil {
+				return atLine(r.line, err)
+			}
+		}
+		if err != nil {
+			return nil
+		}
+		line, r.line = line[:0], r.line+1
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return atLine(r.line, errRowTooLong)
-	}
-	return atLine(r.line, lines.Err())
 }
 
 // setLayout holds every row to the layout of the first.
