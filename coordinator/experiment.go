@@ -134,7 +134,7 @@ func (r *resolved) complete(e *Experiment, options *Options) error {
 	}
 	if !r.frozen {
 		plan.Created, plan.Build = time.Now().UTC(), buildinfo.Current()
-		plan.Fit, plan.Warnings, plan.Protocol.Sizing = workload.Fit{}, nil, nil
+		plan.Fit, plan.Warnings, plan.Protocol.Sizing, plan.Protocol.Searched = workload.Fit{}, nil, nil, false
 	}
 	if plan.Load.Path == "" {
 		plan.Load.Path = "/v1/completions"

@@ -25,7 +25,7 @@ func Run(ctx context.Context, o coordinator.Options) (outcome coordinator.Result
 		err = errors.Join(err, servers.Wait())
 	}()
 	e := experiment()
-	for i, model := range []sim.Model{sim.NimbleModel(), sim.PackingModel()} {
+	for i, model := range models() {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return outcome, err
@@ -43,15 +43,27 @@ func Run(ctx context.Context, o coordinator.Options) (outcome coordinator.Result
 	return coordinator.Sweep(ctx, e, o)
 }
 
-// experiment has far shorter phases than a real engine needs, which these fast ones forgive.
+// models are two designs. The nimble one is quick over every reply until its
+// small batch is full. The packing one takes a far larger batch, but its longest
+// replies miss the objective at any load.
+func models() []sim.Model {
+	nimble, packing := sim.DefaultModel(), sim.DefaultModel()
+	nimble.StepCost, nimble.DecodeCost, nimble.MaxBatch = 3*time.Millisecond, 50*time.Microsecond, 11
+	packing.StepCost, packing.DecodeCost, packing.MaxBatch = 6*time.Millisecond, 2*time.Microsecond, 34
+	nimble.PrefillCost, packing.PrefillCost = 2*time.Microsecond, 2*time.Microsecond
+	return []sim.Model{nimble, packing}
+}
+
+// experiment has far shorter phases than a real engine needs.
 func experiment() coordinator.Experiment {
 	return coordinator.Experiment{
 		Arms:       []coordinator.Arm{{Name: "nimble"}, {Name: "packing"}},
-		Workload:   &loadcore.Workload{Dataset: "random", InputLen: 64, OutputLen: 16},
-		Objectives: stats.Objectives{TTFT: new(100.0), TPOT: new(20.0)},
-		Rates:      []float64{45, 70, 100, 125, 160},
-		Runs:       2, NumPrompts: 50, Burstiness: 4,
-		WarmupPrompts: new(0), RefillPrompts: new(35), TailPrompts: new(10),
+		Workload:   &loadcore.Workload{Dataset: "random", InputLen: 64, OutputLen: 14, OutputRangeRatio: 0.7},
+		Objectives: stats.Objectives{E2EL: new(132.0)},
+		Attainment: 0.7,
+		Rates:      []float64{120, 170, 280, 480},
+		Runs:       3, NumPrompts: 70, Burstiness: 4,
+		WarmupPrompts: new(0), RefillPrompts: new(70), TailPrompts: new(25),
 		RequestTimeout: 10 * time.Second,
 	}
 }
