@@ -2,6 +2,7 @@ package interop
 
 import (
 	"bytes"
+	"os"
 	"regexp"
 
 	"github.com/loadline/loadline/internal/jsonio"
@@ -11,7 +12,7 @@ import (
 var bulkMetrics = regexp.MustCompile(`^(# HELP|python_|process_|http_)|_(bucket|created|count|info)\b|seconds`)
 
 // abridge keeps recordings small, and free of the recording host's environment.
-// Only these three routes are touched: a stream is always kept byte for byte.
+// Only the routes named here are touched: a stream is always kept byte for byte.
 func abridge(route string, page []byte) []byte {
 	var object map[string]any
 	switch {
@@ -22,7 +23,7 @@ func abridge(route string, page []byte) []byte {
 				kept = append(kept, line...)
 			}
 		}
-		return kept
+		return withoutHome(kept)
 	case jsonio.Unmarshal(page, &object) != nil:
 		return page
 	case route == "/openapi.json":
@@ -31,6 +32,8 @@ func abridge(route string, page []byte) []byte {
 			routes[name] = map[string]any{}
 		}
 		delete(object, "components")
+	case route == "/v1/models", route == "/props":
+		return withoutHome(page)
 	case route == "/server_info":
 		for _, key := range []string{"system_env", "vllm_env", "internal_states"} {
 			delete(object, key)
@@ -40,7 +43,15 @@ func abridge(route string, page []byte) []byte {
 		return page
 	}
 	short, _ := jsonio.Marshal(object) // it was JSON a moment ago
-	return short
+	return withoutHome(short)
+}
+
+func withoutHome(page []byte) []byte {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return page
+	}
+	return bytes.ReplaceAll(page, []byte(`"`+home+"/"), []byte(`"~/`))
 }
 
 func dropNulls(object map[string]any) {

@@ -17,7 +17,8 @@ import (
 // loadingLimit allows for a first download of the model.
 const loadingLimit = 10 * time.Minute
 
-// process is a child that ends with its test.
+// process is a child that ends with its test. Unlike the harness's, it may run
+// for as long as a model on a CPU needs, and is asked to stop before it is killed.
 type process struct {
 	log  string
 	done chan struct{}

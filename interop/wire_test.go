@@ -164,6 +164,7 @@ func (c conversation) wantUnsupported(what string, err error) {
 func TestRecordedEngines(t *testing.T) {
 	want := map[string]string{
 		"llamacpp":            `version "b1-3c585b3", context 2048`,
+		"vllm":                `version "0.35.0", context 2048`,
 		"sglang":              `version "1.0.1", context 2048`,
 		"mlx":                 `version "", context 0`,
 		"transformers":        `version "", context 0`,

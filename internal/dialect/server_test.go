@@ -89,9 +89,10 @@ func captured(t *testing.T, name string) http.HandlerFunc {
 	if err != nil {
 		t.Fatal(err)
 	}
+	status, header := response.StatusCode, response.Header
 	return func(w http.ResponseWriter, _ *http.Request) {
-		maps.Copy(w.Header(), response.Header)
-		w.WriteHeader(response.StatusCode)
+		maps.Copy(w.Header(), header)
+		w.WriteHeader(status)
 		_, _ = w.Write(body)
 	}
 }

@@ -52,7 +52,7 @@ func sglang() Dialect {
 	settings := []string{
 		"model_path", "revision", "dtype", "quantization", "kv_cache_dtype", "device", "context_length",
 		"tp_size", "pp_size", "dp_size", "ep_size", "mem_fraction_static", "page_size",
-		"max_running_requests", "max_queued_requests", "max_total_num_tokens", "max_prefill_tokens",
+		"max_running_requests", "max_queued_requests", "max_total_tokens", "max_prefill_tokens",
 		"chunked_prefill_size", "schedule_policy", "stream_interval", "attention_backend",
 		"disable_radix_cache", "enable_hierarchical_cache", "enable_cache_report", "speculative_algorithm",
 	}
