@@ -242,9 +242,13 @@ func TestABadStreamIsKeptAndBlocksTheCohort(t *testing.T) {
 func TestUnboundFiguresSaySo(t *testing.T) {
 	c := newCohort(t, streaming(goodStream))
 	c.Manifest, c.Unbound, c.Engines = "", true, nil
+	c.env["SGLANG_ENDPOINT"] += "/v1/"
 	want(t, c.run(t.Context(), t), map[string]string{
 		"comparison.comparison_scope": "UNBOUND_METRICS_ONLY", "receipt.run.manifest_sha256": "null", "results.5.state": "BLOCKED",
 	})
+	if sent := c.sglang.taken(); !strings.HasPrefix(sent[0], "POST /v1/completions ") {
+		t.Errorf("the engine got %q", sent[0])
+	}
 }
 
 func TestSilenceTimesOut(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"mime"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/pymath"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/transport/http1"
@@ -23,7 +23,11 @@ import (
 
 // stream makes one run. Its error is FAILED if the endpoint failed, and INVALID if the stream cannot give the figures.
 func stream(parent context.Context, endpoint string, body []byte, timeoutSeconds float64) (sample, error) {
-	target, err := http1.NewEndpoint(http1.Config{URL: strings.TrimRight(endpoint, "/") + "/v1/completions"})
+	base, err := dialect.ParseBaseURL(endpoint)
+	if err != nil {
+		return sample{}, err
+	}
+	target, err := http1.NewEndpoint(http1.Config{URL: base + "/v1/completions"})
 	if err != nil {
 		return sample{}, err
 	}
