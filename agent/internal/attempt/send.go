@@ -10,7 +10,7 @@ import (
 )
 
 // watchEvery is how often the lease is checked between sends, and so the resolution of a pause.
-const watchEvery = 50 * time.Millisecond
+const watchEvery = 100 * time.Millisecond
 
 // send keeps the schedule from start, a reading of the coordinator's clock, until every request has a record.
 func (a *Attempt) send(ctx context.Context, spoil func(error), runner *loadcore.Runner, start time.Duration, emit func(loadcore.Record), summary *pb.Summary) {

@@ -17,8 +17,8 @@ import (
 const (
 	// An exchange that follows another finds both hosts awake, so exchanges come in bursts.
 	firstBurst, laterBurst = 8, 2
-	// silence is when a connection is given up for a new one. TCP would wait
-	// out its back-off, which after a short drop can outlast the lease.
+	// silence is when a spare connection is dialled. TCP would wait out its
+	// back-off, which after a short drop can outlast the lease.
 	silence = time.Second
 	// abandonAfter is when a session is given up. Its coordinator has by then given up on the agent.
 	abandonAfter = 2 * wire.Lease
@@ -43,24 +43,20 @@ type Follower struct {
 // one connection after another. It returns why the session ended.
 func (l *Link) Control(ctx context.Context, follower Follower) error {
 	c := &control{Link: l, follower: follower, heard: time.Now()}
+	defer c.dropSpare()
 	for {
 		err := c.converse(ctx)
 		switch {
-		case errors.Is(err, ErrDismissed):
+		case errors.Is(err, ErrDismissed) || errors.Is(err, ErrSilent):
 			return err
 		case status.Code(err) == codes.NotFound:
 			return ErrForgotten
-		case time.Since(c.heard) > abandonAfter:
-			return ErrSilent
-		case !Sleep(ctx, retryPause/2):
+		case !errors.Is(err, errSpareReady) && !Sleep(ctx, retryPause):
 			return ctx.Err()
 		}
-		fresh, err := l.dialer.connect(l.address, wire.Heartbeat+2*c.roundTrip, false, func(error) {})
-		if err != nil {
+		if err := c.switchToSpare(ctx); err != nil {
 			return err
 		}
-		_ = l.control.Close()
-		l.control = fresh
 	}
 }
 
@@ -70,6 +66,8 @@ type control struct {
 	heard     time.Time
 	roundTrip time.Duration // the latest, queues included
 	exchanges int
+	burst     int    // exchanges that are left of the current burst
+	spare     *spare // nil unless the connection in use is in doubt
 }
 
 type arrival struct {
@@ -78,18 +76,12 @@ type arrival struct {
 	at      time.Duration
 }
 
-// converse runs one control stream until it breaks or falls silent.
+// converse runs one control stream until it breaks, or is silent while a spare
+// connection works. A coordinator that is merely slow answers on the old one
+// first, so a large fleet does not bury it in handshakes.
 func (c *control) converse(ctx context.Context) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	patience := func() time.Duration {
-		if c.exchanges == 0 {
-			return joinTimeout // the round trip is not known yet
-		}
-		return min(silence+6*c.roundTrip, wire.Lease)
-	}
-	watchdog := time.AfterFunc(patience(), hangUp)
-	defer watchdog.Stop()
 	stream, err := pb.NewFleetServiceClient(c.control).Control(ctx)
 	if err != nil {
 		return err
@@ -97,48 +89,53 @@ func (c *control) converse(ctx context.Context) error {
 	arrivals := make(chan arrival)
 	go c.receive(ctx, stream, arrivals)
 
-	// A failed send shows, with its cause, as a failed receive.
-	report := func(session string) {
-		status := c.follower.Status()
-		if c.exchanges >= firstBurst {
-			status.Clock = c.Estimate()
-		}
-		_ = stream.Send(&pb.ControlRequest{Session: session, Kind: &pb.ControlRequest_Status{Status: status}})
-	}
-	ping := func() {
-		_ = stream.Send(&pb.ControlRequest{Kind: &pb.ControlRequest_Ping{Ping: &pb.Ping{SentNs: int64(c.Clock.Now())}}})
-	}
-	report(c.Session)
-	ping()
-	burst := max(firstBurst-c.exchanges, laterBurst) // exchanges that are left of it
+	c.report(stream, c.Session)
+	c.burst = max(firstBurst-c.exchanges, laterBurst)
+	c.ping(stream)
 	beat := time.NewTicker(wire.Heartbeat)
 	defer beat.Stop()
-	for {
+	for opened := time.Now(); err == nil; {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			err = ctx.Err()
+		case <-c.spare.ready():
+			err = errSpareReady
 		case <-c.follower.Changed:
-			report("")
+			c.report(stream, "")
 		case <-beat.C:
-			if burst <= 0 {
-				burst = laterBurst
-				ping()
-			}
+			err = c.beat(stream, opened)
 		case next := <-arrivals:
-			if err := c.take(next); err != nil {
-				return err
-			}
-			watchdog.Reset(patience())
-			if next.message.GetPong() == nil {
-				continue
-			}
-			if burst--; burst > 0 {
-				ping()
-			} else {
-				report("")
-			}
+			err = c.take(stream, next)
 		}
 	}
+	return err
+}
+
+func (c *control) beat(stream pb.FleetService_ControlClient, opened time.Time) error {
+	if c.burst <= 0 {
+		c.burst = laterBurst
+		c.ping(stream)
+	}
+	switch quiet := time.Since(c.heard); {
+	case quiet > abandonAfter:
+		return ErrSilent
+	case min(quiet, time.Since(opened)) > silence+2*c.roundTrip:
+		return c.dialSpare()
+	}
+	return nil
+}
+
+// A failed send shows, with its cause, as a failed receive.
+func (c *control) ping(stream pb.FleetService_ControlClient) {
+	_ = stream.Send(&pb.ControlRequest{Kind: &pb.ControlRequest_Ping{Ping: &pb.Ping{SentNs: int64(c.Clock.Now())}}})
+}
+
+func (c *control) report(stream pb.FleetService_ControlClient, session string) {
+	status := c.follower.Status()
+	if c.exchanges >= firstBurst {
+		status.Clock = c.Estimate()
+	}
+	_ = stream.Send(&pb.ControlRequest{Session: session, Kind: &pb.ControlRequest_Status{Status: status}})
 }
 
 // receive stamps messages as they arrive, until the stream ends.
@@ -156,11 +153,12 @@ func (c *control) receive(ctx context.Context, stream pb.FleetService_ControlCli
 	}
 }
 
-func (c *control) take(next arrival) error {
+func (c *control) take(stream pb.FleetService_ControlClient, next arrival) error {
 	if next.err != nil {
 		return next.err
 	}
 	c.heard = time.Now()
+	c.dropSpare()
 	if orders := next.message.GetOrders(); orders.GetDismissed() {
 		return ErrDismissed
 	} else if orders != nil {
@@ -175,6 +173,11 @@ func (c *control) take(next arrival) error {
 		c.Tracker.Add(clocksync.Exchange{Sent: sent, Received: time.Duration(pong.GetReceivedNs()), Answered: time.Duration(pong.GetSentNs()), Returned: next.at})
 		c.roundTrip = next.at - sent
 		c.exchanges++
+		if c.burst--; c.burst > 0 {
+			c.ping(stream)
+		} else {
+			c.report(stream, "")
+		}
 	}
 	return nil
 }

@@ -144,7 +144,7 @@ func (d *Dialer) connect(address string, dialTimeout time.Duration, joining bool
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxToAgent), grpc.MaxCallSendMsgSize(wire.MaxFromAgent)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 10 * time.Second, PermitWithoutStream: true}),
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: retryPause, Multiplier: 1.5, Jitter: 0.2, MaxDelay: time.Second},
+			Backoff:           backoff.Config{BaseDelay: retryPause, Multiplier: 1, Jitter: 0.2, MaxDelay: retryPause},
 			MinConnectTimeout: joinTimeout,
 		}),
 		grpc.WithIdleTimeout(0),

@@ -252,7 +252,7 @@ func (a *attempt) watch(done, owesNothing func(*part) bool) bool {
 		switch {
 		case p.over:
 		case p.member.lost():
-			a.giveUp(p, p.member.lostError())
+			a.giveUp(p, lostError(p.agent.Name))
 		case owesNothing(p):
 			p.advanced = time.Now()
 		case time.Since(p.advanced) > stuckAfter:
@@ -307,7 +307,7 @@ func (a *attempt) fail(err error) {
 
 func (a *attempt) giveUp(p *part, why error) {
 	if !p.over {
-		a.fleet.log.Warn("gave up on an agent", "agent", p.agent.Name, "trial", a.trial.ID, "reason", why)
+		a.fleet.log.Info("gave up on an agent", "agent", p.agent.Name, "trial", a.trial.ID, "reason", why)
 		p.over = true
 		p.member.notify()
 		a.spoil(why)

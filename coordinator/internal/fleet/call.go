@@ -136,7 +136,7 @@ func (f *Fleet) ask(ctx context.Context, e Endpoint, request *pb.Call) (*pb.Answ
 	case answer != nil:
 		return answer, nil
 	case lost:
-		return nil, m.lostError()
+		return nil, lostError(m.profile.Name)
 	}
 	return nil, fmt.Errorf("agent %s never said what %s answered; see its log", m.profile.Name, e.Base)
 }

@@ -56,8 +56,8 @@ func (m *member) present() bool {
 	return m.link != nil && m.status.GetClock() != nil && time.Since(m.heard) < quietAfter
 }
 
-func (m *member) lostError() error {
-	return fmt.Errorf("agent %s was lost: nothing was heard from it for %v; see its log, and check its host and the network", m.profile.Name, lostAfter)
+func lostError(name string) error {
+	return fmt.Errorf("agent %s was lost: nothing was heard from it for %v; see its log, and check the network and both hosts", name, lostAfter)
 }
 
 // orders is all that is wanted of m now. The caller holds the lock.
