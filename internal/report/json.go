@@ -3,11 +3,9 @@ package report
 import (
 	"io"
 	"math"
-	"slices"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/report/benchfile"
 	"github.com/loadline/loadline/internal/report/gate"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -30,19 +28,6 @@ func writeJSON(w io.Writer, sources []Source) error {
 	}
 	_, err = w.Write(data)
 	return err
-}
-
-// foreign reports whether another client measured a source.
-func foreign(s Source) bool { return s.files != nil && s.files.Client == benchfile.VLLM }
-
-// State is the gravest among the sources.
-func State(sources []Source) result.State {
-	order := []result.State{result.Measured, result.Blocked, result.Failed, result.Invalid}
-	gravest := 0
-	for _, s := range sources {
-		gravest = max(gravest, slices.Index(order, s.Report.State))
-	}
-	return order[gravest]
 }
 
 // severalJSON keeps "arms" for scripts that read it. Another client's are only in Reports.

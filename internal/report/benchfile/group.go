@@ -9,7 +9,6 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/stats"
 )
 
 // Set is the results of one client.
@@ -179,7 +178,7 @@ func (s *Set) conclude(runs []*Run) {
 		}
 	}
 	some := func(is func(*Run) bool) bool { return slices.ContainsFunc(runs, is) }
-	label(s.Client == VLLM, "another client", "vllm bench serve measured these, from the actual send and with its own lateness unchecked; do not set them beside loadline's figures")
+	label(s.Client == VLLM, "another client", "vllm bench serve times from the actual send and does not check its own lateness, so these are not loadline's figures")
 	label(some(func(run *Run) bool { return run.simulated }), analysis.LabelSimulated, "a simulator answered some of these runs")
 	label(true, "no steady state", "each run began with an empty queue and its duration includes the drain, so a short run can pass a rate that a long one would fail")
 	label(some(func(run *Run) bool { return run.rate.IsInf() || run.setup["max_concurrency"] != "" }), analysis.LabelClosedLoop,
@@ -194,63 +193,4 @@ func (s *Set) conclude(runs []*Run) {
 	if len(r.Arms) > 1 {
 		r.Warnings = append(r.Warnings, "nothing shows that the arms got the same requests, so they are not compared")
 	}
-}
-
-// pool makes a point of the runs at one rate. Rates are total requests over total time.
-func pool(runs []*Run) analysis.Point {
-	p := analysis.Point{Rate: runs[0].rate, Verdict: result.Verdict{State: runs[0].state, Reasons: runs[0].reasons}}
-	runs = slices.DeleteFunc(slices.Clone(runs), func(run *Run) bool { return run.state != result.Measured })
-	if len(runs) == 0 {
-		return p
-	}
-	p.Verdict, p.Runs, p.Figures = result.Verdict{State: result.Measured}, len(runs), figures(runs)
-	for i, run := range runs {
-		trial := &analysis.Trial{Trial: result.Trial{Rate: p.Rate, Run: i + 1}, Verdict: p.Verdict, Figures: figures([]*Run{run})}
-		if p.Goodput == nil {
-			trial.Goodput, trial.Attainment = nil, nil
-		}
-		p.Trials = append(p.Trials, trial)
-	}
-	return p
-}
-
-func figures(runs []*Run) (f analysis.Figures) {
-	var seconds, output float64
-	scored, counted, failures := true, true, map[string]int{}
-	for _, run := range runs {
-		f.Offered, f.Completed, seconds = f.Offered+run.offered, f.Completed+run.completed, seconds+run.duration
-		f.Good, scored = f.Good+*cmp.Or(run.good, new(0)), scored && run.good != nil
-		output, counted = output+*cmp.Or(run.output, new(0.0)), counted && run.output != nil
-		for kind, n := range run.failures {
-			failures[kind] += n
-		}
-	}
-	f.Failed, f.Seconds, f.Throughput = f.Offered-f.Completed, new(seconds/float64(len(runs))), new(float64(f.Completed)/seconds)
-	for _, kind := range slices.Sorted(maps.Keys(failures)) {
-		f.Failures = append(f.Failures, analysis.Failure{Kind: kind, Count: failures[kind]})
-	}
-	if counted {
-		f.OutputThroughput = new(output / seconds)
-	}
-	if scored {
-		f.Goodput, f.Attainment = new(float64(f.Good)/seconds), new(float64(f.Good)/float64(f.Offered))
-	}
-	if scored && f.Completed > 0 {
-		f.GoodOfCompleted = new(float64(f.Good) / float64(f.Completed))
-	}
-	f.TTFT, f.TPOT, f.ITL, f.E2EL = worst(runs, stats.TTFT), worst(runs, stats.TPOT), worst(runs, stats.ITL), worst(runs, stats.E2EL)
-	return f
-}
-
-// worst bounds the pooled percentiles from above. Their mean would be no percentile at all.
-func worst(runs []*Run, metric stats.Metric) *analysis.Distribution {
-	var w analysis.Distribution
-	for _, run := range runs {
-		d, ok := run.latencies[metric]
-		if !ok {
-			return nil
-		}
-		w.P50, w.P90, w.P99 = max(w.P50, d.P50), max(w.P90, d.P90), max(w.P99, d.P99) // NaN wins
-	}
-	return &w
 }

@@ -143,7 +143,7 @@ func (p *plotter) annotate() {
 	}
 	for _, rule := range p.chart.Rules {
 		if p.offScale(rule) {
-			text := rule.Label + ", off the scale"
+			text := rule.Label + ", far above"
 			write(p.r, "name", text, p.box.Right-measure(p.r, text), p.box.Top-9*unit)
 		} else if p.chart.Y.shows(rule.Y) {
 			left, right := p.box.Left+4*unit, p.box.Right-measure(p.r, rule.Label)
