@@ -27,7 +27,7 @@ func curveBlocks(r *analysis.Report) []page.Block {
 	return []page.Block{
 		page.Charts{Layout: page.Lead, Charts: []*chart.Chart{goodputChart(r)}, Sketch: "Goodput against offered load, in req/s:",
 			Caption: "Goodput counts the requests that met every objective; throughput counts all that finished. " +
-				"Bars are 95% intervals over the runs. A ring marks the peak, a dotted line the capacity, and a hollow point a queue that was still growing."},
+				"Bars are 95% intervals, cut off where they leave the chart. A ring marks the peak, a dotted line the capacity, and a hollow point a queue that was still growing."},
 		page.Section{Title: "Attainment and latency",
 			Help:   "The capacity is the highest load at which the share of good requests still meets its target. The latencies show which objective gives way first.",
 			Blocks: []page.Block{page.Charts{Layout: page.Grid, Charts: charts}}},

@@ -240,7 +240,7 @@ func (f facts) server() []page.Fact {
 		peaks := join(", ", most("running", whole, " running"), most("waiting", whole, " waiting"),
 			most("kv_usage", func(v float64) string { return percent("%.0f", &v) }, " of the KV cache"),
 			most("preemptions", whole, " preemptions in a trial"))
-		return when(peaks != "", "at most "+peaks)
+		return when(peaks != "", "sampled at up to "+peaks)
 	}
 	return slices.Concat(
 		f.byArm("engine", func(arm result.Arm) string { return join("; ", engines(f.Plan, arm.Name), f.declared(arm, "engine")) }),

@@ -21,7 +21,7 @@ func Save(path string, rendered []byte, inputs []string) error {
 	}
 	for below, dir := place, filepath.Dir(place); dir != below; below, dir = dir, filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, store.PlanFile(1))); err == nil {
-			return fmt.Errorf("%s is inside the result folder %s, whose seal covers every file; write it elsewhere", path, dir)
+			return store.CheckOutside(dir, place)
 		}
 	}
 	if existing, err := os.Stat(path); err == nil {

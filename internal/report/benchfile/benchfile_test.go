@@ -178,7 +178,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(saved(`"mean_ttft_ms":5,"burstiness":Infinity,`) + saved(`"loadline":{"state":"MEASURED"},"failed":0,`))
 	f.Fuzz(func(t *testing.T, content string) {
-		runs, _ := read(t, content, nil)
+		runs, _ := decode("r.json", quoteNonFinite([]byte(content)), nil)
 		sets, _ := Group(runs, Options{})
 		for _, set := range sets {
 			for _, arm := range set.Report.Arms {

@@ -25,12 +25,15 @@ const largestFile = 2 << 30
 // Read returns the runs in a file: one object, several as --append-result writes
 // them, or a list. With objectives it rescores each. If the file breaks off,
 // the runs before the break come with the error.
-func Read(path string, objectives *stats.Objectives) (runs []*Run, err error) {
+func Read(path string, objectives *stats.Objectives) ([]*Run, error) {
 	data, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
-	data = quoteNonFinite(data)
+	return decode(path, quoteNonFinite(data), objectives)
+}
+
+func decode(path string, data []byte, objectives *stats.Objectives) (runs []*Run, err error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	for {

@@ -53,7 +53,11 @@ func (g Gate) against(r *analysis.Report, arm *analysis.Arm, baseline *analysis.
 	case len(drops) > 0:
 		return false, "goodput fell " + strings.Join(drops, ", "), nil
 	}
-	return true, fmt.Sprintf("no significant drop past the limit; at the noisiest rate these runs could miss one of %.3g/s", blindest), nil
+	allowed := ""
+	if g.limit > 0 {
+		allowed = " past what is allowed"
+	}
+	return true, fmt.Sprintf("no significant drop%s; at the noisiest rate these runs could miss one of %.3g/s", allowed, blindest), nil
 }
 
 // alike refuses a baseline that was offered another load, or scored another way.
@@ -70,7 +74,7 @@ func alike(r, baseline *analysis.Report) error {
 	var differences []string
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if now[key] != then[key] {
-			differences = append(differences, fmt.Sprintf("%s is %s here and %s there", key, cmp.Or(now[key], "unset"), cmp.Or(then[key], "unset")))
+			differences = append(differences, fmt.Sprintf("%s: %s here and %s there", key, cmp.Or(now[key], "unset"), cmp.Or(then[key], "unset")))
 		}
 	}
 	switch {

@@ -68,7 +68,7 @@ func TestGates(t *testing.T) {
 		{"past the allowance", "no-drop:20%", sweep(590, 600, 610), usual(), "missed"},
 		{"another seed", "no-drop", usual(), with(usual(), func(r *analysis.Report) { r.Plan.Workload.Seed = 7 }), "met"},
 		{"one run", "no-drop", sweep(100), usual(), "one run cannot"},
-		{"other prompts", "no-drop", usual(), with(usual(), func(r *analysis.Report) { r.Plan.Workload.InputLen = 9 }), "input_len is 8 here and 9 there"},
+		{"other prompts", "no-drop", usual(), with(usual(), func(r *analysis.Report) { r.Plan.Workload.InputLen = 9 }), "input_len: 8 here and 9 there"},
 		{"other arrivals", "no-drop", usual(), with(usual(), func(r *analysis.Report) { r.Plan.Load.Burstiness = 2 }), "burstiness"},
 		{"other objectives", "no-drop", usual(), with(usual(), func(r *analysis.Report) { r.Objectives.TTFT = new(5.0) }), "pass --goodput"},
 		{"a lacking rate", "no-drop", with(usual(), func(r *analysis.Report) { r.Arms[0].Points = r.Arms[0].Points[:1] }), usual(), "baseline's 20/s"},
