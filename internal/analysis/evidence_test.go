@@ -63,19 +63,20 @@ func TestAttainmentMatchesMM1(t *testing.T) {
 func TestLeadInDoesNotPassAFailingRate(t *testing.T) {
 	const rate, limit = 23, 0.886
 	truth := mm1Attainment(rate, limit) // 0.83
-	mean := func(prepare func(*lab) *lab) float64 {
-		l := prepare(newLab(t, 200, "e2el:886", rate))
-		l.plan.Load.Runs = 200
+	mean := func(window int, prepare func(*lab) *lab) float64 {
+		l := prepare(newLab(t, window, "e2el:886", rate))
+		l.plan.Load.Runs = seeds(150, 600)
 		return *l.sketch("a", mm1()).Points[0].Attainment
 	}
-	little := mean(func(l *lab) *lab { return l.around(12, 0) }) // rho/(1-rho) requests are in flight
-	sized := mean(func(l *lab) *lab { return l.sized(mu, 40*ms) })
-	t.Logf("true attainment %.3f; with a refill by Little's law %.3f; with the sized lead-in %.3f", truth, little, sized)
+	little := mean(200, func(l *lab) *lab { return l.around(12, 0) }) // rho/(1-rho) requests are in flight
+	size := func(l *lab) *lab { return l.sized(mu, 40*ms) }
+	sized, long := mean(200, size), mean(1000, size)
+	t.Logf("true attainment %.3f; with a refill by Little's law %.3f; with the sized lead-in %.3f, and a window of 1,000 %.3f", truth, little, sized, long)
 	if little < 0.9 {
 		t.Errorf("the short refill gave %.3f, so this case shows nothing", little)
 	}
-	if sized >= 0.9 {
-		t.Errorf("the sized lead-in passed the rate at %.3f", sized)
+	if max(sized, long) >= 0.9 {
+		t.Errorf("the sized lead-in passed the rate, at %.3f and %.3f", sized, long)
 	}
 }
 

@@ -36,21 +36,20 @@ func (a *Arm) warnOfTrends() {
 // checkAgainstSaturation uses what only the whole curve tells, the throughput of
 // the saturated engine, to check the points that the peak and the capacity rest on.
 func (a *Arm) checkAgainstSaturation(plan *result.Plan) {
-	saturated := slices.IndexFunc(a.Points, func(p Point) bool {
-		return p.Growing && !p.hadOutage() && p.Throughput != nil && *p.Throughput > 0
-	})
+	saturated := slices.ContainsFunc(a.Points, func(p Point) bool { return p.Growing && !p.hadOutage() })
 	lightest := slices.IndexFunc(a.Points, func(p Point) bool { return p.E2EL != nil })
-	if saturated < 0 || lightest < 0 || a.ThroughputPeak == nil {
+	if !saturated || lightest < 0 || a.ThroughputPeak == nil {
 		return
 	}
+	most := a.ThroughputPeak.Value
 	// A slight overload grows a queue too slowly for the trend to show.
-	if most := a.ThroughputPeak.Value; a.Capacity != nil && a.Capacity.Value > 1.02*most {
+	if a.Capacity != nil && a.Capacity.Value > 1.02*most {
 		a.warn("the capacity of %s is above any throughput that the engine reached (%s/s), so it may not last; raise --num-prompts",
 			perSecond(a.Capacity.Value), short(most))
 	}
 	informed := *plan
 	informed.Protocol = result.Protocol{Sizing: []result.Sizing{{
-		Throughput: *a.Points[saturated].Throughput,
+		Throughput: most,
 		Latency:    time.Duration(a.Points[lightest].E2EL.Min * float64(time.Millisecond)),
 	}}}
 	// The higher of the two rates is the slower to settle.
@@ -67,7 +66,7 @@ func (a *Arm) checkAgainstSaturation(plan *result.Plan) {
 	trial, needed := at.Trials[0], sizing.Counts(&informed, float64(at.Rate)).LeadIn
 	if 3*trial.LeadInRequests < needed {
 		a.warn("the lead-in of %s at %s is short for an engine that saturates at %s/s, so the queue may not have settled, which flatters the peak and the capacity; use --refill-prompts %d",
-			counted(trial.LeadInRequests, "request"), perSecond(at.Rate), short(*a.Points[saturated].Throughput), needed)
+			counted(trial.LeadInRequests, "request"), perSecond(at.Rate), short(most), needed)
 	}
 	if 3*trial.Offered < needed {
 		a.warn("a window of %s at %s is too short to hold the queue's longer swings, which flatters the peak and the capacity; use --num-prompts %d or more",
