@@ -38,7 +38,11 @@ func (r *Report) conclude(ending result.Verdict) {
 	// Arms that never got a trial share the fate of a run that ended in its set-up.
 	if ending.State != measured && len(ending.Reasons) > 0 && !anyStands && len(r.SetAside) == 0 {
 		for i := range r.Arms {
-			r.Arms[i].State, r.Arms[i].Reasons = ending.State, ending.Reasons
+			arm := &r.Arms[i]
+			arm.State, arm.Reasons = ending.State, ending.Reasons
+			for j := range arm.Points {
+				arm.Points[j].State, arm.Points[j].Reasons = ending.State, ending.Reasons
+			}
 		}
 	}
 }

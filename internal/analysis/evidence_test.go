@@ -1,3 +1,5 @@
+//go:build !race
+
 package analysis
 
 import (
@@ -11,6 +13,7 @@ import (
 )
 
 // These tests hold the method against queues whose answers are known. Run them with -v for the figures.
+// They use one goroutine and much arithmetic, so the race detector would only slow them.
 
 // seeds is how many seeded repeats a test makes: few enough to be quick, or all of them with LOADLINE_SLOW.
 func seeds(quick, all int) int {

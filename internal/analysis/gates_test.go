@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -189,5 +191,31 @@ func TestForeignTraffic(t *testing.T) {
 				wantUnsaid(t, warnings, "other traffic")
 			}
 		})
+	}
+}
+
+// Whatever a server or a damaged agent reports, there is a verdict and every figure is a number or null.
+func TestAbsurdRecordsGiveAReport(t *testing.T) {
+	outcomes := []loadcore.Outcome{loadcore.Completed, loadcore.Completed, loadcore.Timeout, loadcore.ConnectError, loadcore.HTTPError, "new"}
+	absurd := func(records []loadcore.Record, random *rand.Rand) {
+		// Each trial has a few values of its own, so that some are all 0 or all huge.
+		values := []int64{0, 1, -1, 1000, 1e9, math.MaxInt32, math.MaxInt64, math.MinInt64}[random.IntN(7):]
+		values = values[:1+random.IntN(len(values))]
+		pick := func() int64 { return values[random.IntN(len(values))] }
+		for i := range records {
+			r := &records[i]
+			r.Outcome, r.Endpoint, r.Gaps = outcomes[random.IntN(len(outcomes))], random.IntN(3)-1, []uint32{uint32(pick())}
+			for _, d := range []*time.Duration{&r.Scheduled, &r.Sent, &r.Ended, &r.TTFT, &r.E2EL, &r.Answer, &r.Connect} {
+				*d = time.Duration(pick())
+			}
+			for _, n := range []*int{&r.PromptTokens, &r.OutputTokens, &r.CachedTokens, &r.AskedPrompt, &r.AskedOutput} {
+				*n = int(pick())
+			}
+		}
+	}
+	for seed := range 150 {
+		l := newLab(t, 1+seed%40, "ttft:1", 1, 2).around(2, 2)
+		l.seed, l.plan.Load.Runs, l.plan.Kind = uint64(seed), 1+seed%2, []result.Kind{result.Sweep, result.Sweep, result.Bench}[seed%3]
+		encode(t, l.sweep(absurd).report())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/workload"
 )
 
@@ -35,6 +36,18 @@ func TestKnownFigures(t *testing.T) {
 	} {
 		if math.Abs(c[0]-c[1]) > c[2] {
 			t.Errorf("%s is %v, want %v", name, c[0], c[1])
+		}
+	}
+}
+
+func TestPromisedKeys(t *testing.T) {
+	data, err := jsonio.Marshal(answer(t, question()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`"warmup":[{"rho":0.9,"lambda":22.5,"t_rel_s":15.18`, `"warm_s":45.56`, `"warm_requests":1026`, `"mde":[{"runs":2,"mde":0.14`, `"runs_needed":16`} {
+		if !strings.Contains(string(data), want) {
+			t.Errorf("%s is not in %s", want, data)
 		}
 	}
 }
