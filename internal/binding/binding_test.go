@@ -28,7 +28,7 @@ func inspected(t *testing.T) (*manifest.Sweep, *result.Plan) {
 	for i, arm := range d.Sweep.Arms {
 		d.Plan.Arms[i].Servers = []result.Server{{Engine: arm.Engine, Version: "1.0", Models: []string{"simulated"}, Settings: map[string]string{"slots": "4"}}}
 	}
-	d.Plan.Workload.IgnoreEOS, d.Plan.Protocol.Sizing = true, []result.Sizing{{Arm: "first"}}
+	d.Plan.Protocol.Sizing = []result.Sizing{{Arm: "first"}}
 	return d.Sweep, d.Plan
 }
 

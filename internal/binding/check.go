@@ -8,7 +8,6 @@ import (
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
 )
@@ -47,7 +46,6 @@ func Check(m *manifest.Sweep, plan *result.Plan) error {
 // departures compares all but the arms, leaving out what a run works out for itself.
 func departures(want, plan *result.Plan) (problems []canon.Problem, err error) {
 	got := *plan
-	want.Workload = implied(want.Workload, got.Workload)
 	if len(want.Load.Rates) == 0 {
 		got.Load.Rates = nil
 	}
@@ -71,15 +69,6 @@ func departures(want, plan *result.Plan) (problems []canon.Problem, err error) {
 		problems = append(problems, canon.Problem{Path: d.Path, Reason: fmt.Sprintf("declared as %s, but it is %s", canon.Show(d.Want), canon.Show(d.Got))})
 	}
 	return problems, nil
-}
-
-// implied fills in what a manifest may leave unsaid.
-func implied(declared, effective loadcore.Workload) loadcore.Workload {
-	if slices.Contains([]string{workload.Random, workload.PrefixRepetition, workload.Trace}, declared.Dataset) {
-		declared.IgnoreEOS = declared.IgnoreEOS || effective.IgnoreEOS
-	}
-	declared.Overlong = cmp.Or(declared.Overlong, effective.Overlong)
-	return declared
 }
 
 // fieldsOf is the tree of a workload's extra fields, or their text if it is not JSON.

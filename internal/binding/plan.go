@@ -3,6 +3,7 @@
 package binding
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,8 @@ import (
 	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sweepschema"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
 )
 
@@ -58,7 +61,7 @@ func parse(path string, data []byte) (d *Declared, err error) {
 func Plan(m *manifest.Sweep) (*result.Plan, error) {
 	p := &result.Plan{
 		Kind:     result.Sweep,
-		Workload: m.Workload,
+		Workload: implied(m.Workload),
 		Load: result.Load{
 			Runs: m.Load.Runs, NumPrompts: m.Load.NumPrompts, Burstiness: result.Number(m.Load.Burstiness),
 			MaxConcurrency: m.Load.MaxConcurrency, ProbeRate: m.Load.ProbeRate, Routing: m.Load.Routing, Path: m.Load.Path,
@@ -94,6 +97,19 @@ func Plan(m *manifest.Sweep) (*result.Plan, error) {
 		return nil, canon.Join(problems)
 	}
 	return p, nil
+}
+
+// implied fills in what a manifest may leave unsaid. These defaults belong to its schema, and never change.
+func implied(w loadcore.Workload) loadcore.Workload {
+	switch w.Dataset {
+	case workload.Random, workload.PrefixRepetition:
+		w.IgnoreEOS = true
+	case workload.Trace:
+		w.IgnoreEOS, w.Overlong = true, cmp.Or(w.Overlong, "clip")
+	default:
+		w.Overlong = cmp.Or(w.Overlong, "skip")
+	}
+	return w
 }
 
 func duration(count float64, unit time.Duration) time.Duration {

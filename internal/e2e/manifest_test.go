@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"crypto/ed25519"
+	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -115,5 +117,32 @@ func TestCompareKeepsItsExitCodesAndItsOutputVerifies(t *testing.T) {
 		cmd.Env = env
 		output := harness.StartCommand(t, cmd).Expect(c.code).Out()
 		prints(t, harness.Run(t, 0, "verify", saved(t, "output.json", output), "--public-key", public), c.state)
+	}
+}
+
+// A draft spells out every setting. A manifest that a person wrote leaves out all that it may.
+func TestAManifestThatLeavesOutItsDefaultsRunsAndVerifies(t *testing.T) {
+	const template = `{"schema": "loadline.sweep/v1", "claim_boundary": "OPERATOR_DECLARED_NOT_RUNTIME_ATTESTED",
+		"subject": {"model_id": "m", "model_revision": null, "weights_sha256": "%[1]x", "tokenizer_revision": null,
+			"tokenizer_sha256": "%[1]x", "template_sha256": null, "quantization": "none", "precision": "bf16"},
+		"workload": {%[2]s, "fields": {"top_p": 1.0, "temperature": 0}},
+		"load": {"rates": [100], "runs": 1, "num_prompts": 3},
+		"protocol": {"flush": "off", "warmup_prompts": 0, "refill_prompts": 0, "tail_prompts": 0, "max_lag_ms": 30000},
+		"objectives": {},
+		"arms": [{"name": "a", "endpoints": ["%[3]s/v1/"], "engine": "vllm", "served_model": "simulated", "build": "1", "configuration": "c", "hardware": "h"}]}`
+	url := stoppable(t, "vllm").URL
+	for workload, content := range map[string]string{
+		`"dataset": "random", "input_len": 16, "output_len": 3`: "",
+		`"dataset": "custom", "chat": true, "output_len": 3`:    strings.Repeat(`{"prompt": "hello there"}`+"\n", 4),
+		`"dataset": "trace"`: "timestamp,input_length,output_length\n2024-01-01 00:00:00,40,3\n2024-01-01 00:00:01,40,3\n2024-01-01 00:00:03,40,3\n2024-01-01 00:00:04,40,3\n",
+	} {
+		data, digest := saved(t, "data", content), sha256.Sum256([]byte(content))
+		if content != "" {
+			workload += fmt.Sprintf(`, "path": "data", "file_sha256": "%x"`, digest)
+		}
+		manifest, dir := filepath.Join(filepath.Dir(data), "m.json"), t.TempDir()
+		storetest.Must(t, os.WriteFile(manifest, fmt.Appendf(nil, template, digest, workload, url), 0o600))
+		harness.Run(t, 0, "sweep", "--manifest", manifest, "--out", dir)
+		prints(t, harness.Run(t, 0, "verify", dir), "the plan against its manifest")
 	}
 }

@@ -94,7 +94,7 @@ func workload() shape.Rule {
 		shape.Optional("in_order", shape.Bool(), "Take a file's prompts from its top."),
 		shape.Optional("no_reuse", shape.Bool(), "Never use a row twice in one trial."),
 		shape.Optional("context_limit", tokens, "Stands in for the limit that the servers report."),
-		shape.Optional("overlong", shape.OneOf("clip", "skip", "send"), "What becomes of a row that exceeds the context."),
+		shape.Optional("overlong", shape.OneOf("clip", "skip", "send"), "What becomes of a row that exceeds the context: by default clip for a trace, and skip for other files."),
 		shape.Optional("untimed", shape.Bool(), "Take only the lengths from a trace."),
 		shape.Optional("trace_model", line(), "Keep only the rows of a trace that name this model."),
 		shape.Optional("columns", shape.Map(shape.OneOf("time", "input", "output", "blocks"), line()), "A trace's columns, where their names are not usual ones."),
