@@ -25,7 +25,12 @@ import (
 
 type bench struct{ binary, dir, coordinatorFile, agentFile string }
 
-type load struct{ agents, rate, seconds int }
+type load struct {
+	agents, rate, seconds int
+	// crowded gives each agent one thread at the lowest priority. Otherwise a large
+	// fleet takes the cores from its coordinator, which in use has a host of its own.
+	crowded bool
+}
 
 func (l load) requests() int { return l.rate * l.seconds }
 
@@ -60,7 +65,7 @@ func (b *bench) run(ctx context.Context, l load) (*run, error) {
 		"--request-rate", strconv.Itoa(l.rate), "--num-prompts", strconv.Itoa(l.requests()), "--seed", "1", "--max-lag", "10s",
 		"--random-input-len", "16", "--random-output-len", strconv.Itoa(outputTokens), "--out", out,
 		"--listen", "127.0.0.1:0", "--agents", strconv.Itoa(l.agents), "--credentials", b.coordinatorFile)
-	if err := b.runFleet(ctx, coordinator, l.agents, &pid); err != nil {
+	if err := b.runFleet(ctx, coordinator, l, &pid); err != nil {
 		return nil, err
 	}
 	engine.Close()
@@ -72,7 +77,7 @@ func (b *bench) run(ctx context.Context, l load) (*run, error) {
 	return r, r.read(out, l, handler.arrivals)
 }
 
-func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, agents int, pid *atomic.Int64) error {
+func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid *atomic.Int64) error {
 	progress, err := coordinator.StderrPipe()
 	if err == nil {
 		err = coordinator.Start()
@@ -84,8 +89,12 @@ func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, agents int,
 	var log strings.Builder
 	for lines := bufio.NewScanner(io.TeeReader(progress, &log)); lines.Scan(); {
 		_, rest, found := strings.Cut(lines.Text(), "--join ")
-		for ; found && agents > 0; agents-- {
-			agent := exec.CommandContext(ctx, b.binary, "agent", "--join", strings.Fields(rest)[0], "--once", "--credentials", b.agentFile)
+		for ; found && l.agents > 0; l.agents-- {
+			args := []string{b.binary, "agent", "--join", strings.Fields(rest)[0], "--once", "--credentials", b.agentFile}
+			if l.crowded {
+				args = append([]string{"env", "GOMAXPROCS=1", "nice", "-n", "19"}, args...)
+			}
+			agent := exec.CommandContext(ctx, args[0], args[1:]...)
 			if err := agent.Start(); err != nil {
 				return err
 			}
@@ -110,8 +119,11 @@ func (r *run) read(dir string, l load, arrivals []time.Time) error {
 	r.scheduled = make([]time.Duration, l.requests())
 	completed := map[int]bool{}
 	for record, err := range folder.Records(attempt) {
-		if err != nil || record.Outcome != loadcore.Completed || completed[record.Index] {
-			return fmt.Errorf("request %d is %s, or has two records: %w", record.Index, record.Outcome, err)
+		if err != nil {
+			return err
+		}
+		if record.Outcome != loadcore.Completed || completed[record.Index] {
+			return fmt.Errorf("request %d is %s, or has two records", record.Index, record.Outcome)
 		}
 		completed[record.Index], r.scheduled[record.Index] = true, record.Scheduled
 	}

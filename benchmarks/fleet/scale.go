@@ -15,8 +15,8 @@ type cost struct{ trialCPU, totalCPU, memory float64 }
 
 // scale adds agents to a base trial, then records, and puts each rise in the coordinator's cost down to what was added.
 func (b *bench) scale(ctx context.Context, repeats int) error {
-	const seconds = 15
-	loads := []load{{2, 1000, seconds}, {200, 1000, seconds}, {2, 8000, seconds}}
+	const seconds = 10
+	loads := []load{{2, 400, seconds, true}, {200, 400, seconds, true}, {2, 8000, seconds, true}}
 	runs := make([][]*run, len(loads))
 	for range repeats {
 		for i, l := range loads {

@@ -88,7 +88,7 @@ func (t *Tracker) Add(e Exchange) {
 	t.known = interval{at: now, low: max(before.low, seen.low), high: min(before.high, seen.high)}
 	if t.known.low > t.known.high {
 		// A clock stood still or raced, as when a virtual machine is suspended. Only the news holds.
-		t.known = seen
+		t.known, t.anchor = seen, seen
 	}
 	if t.known.radius() < t.anchor.radius()/2 {
 		t.anchor = t.known

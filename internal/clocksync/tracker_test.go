@@ -123,8 +123,8 @@ func TestAJumpIsSlewedAndStaysInTheBoundOfTheAttempt(t *testing.T) {
 	}
 	w.Release()
 	w.exchange(ms, ms)
-	if e := w.check(t); e.Bound > 2*ms {
-		t.Errorf("between attempts the offset should step; got %+v", e)
+	if e := w.check(t); e.Bound > 2*ms || e.DriftPPM != 0 {
+		t.Errorf("between attempts the offset should step, and a jump is no drift; got %+v", e)
 	}
 }
 

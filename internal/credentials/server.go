@@ -63,8 +63,9 @@ func (s *server) ServerHandshake(raw net.Conn) (net.Conn, grpccredentials.AuthIn
 	if _, overTCP := raw.RemoteAddr().(*net.TCPAddr); !overTCP {
 		return raw, verdict{}, nil // an agent in this process
 	}
-	conn := &peekedConn{Conn: raw, reader: bufio.NewReaderSize(raw, 16)}
-	first, err := conn.reader.Peek(1)
+	reader := bufio.NewReaderSize(raw, 16)
+	conn := &readerConn{raw, reader}
+	first, err := reader.Peek(1)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -78,7 +79,7 @@ func (s *server) ServerHandshake(raw net.Conn) (net.Conn, grpccredentials.AuthIn
 	case s.bundle == nil:
 		return conn, verdict{}, nil
 	case !speaksTLS:
-		return conn, verdict{errors.New("it has no credentials; start it with --credentials agent.pem")}, nil
+		return rationed(conn), verdict{errors.New("it has no credentials; start it with --credentials agent.pem")}, nil
 	}
 	secured := tls.Server(conn, &tls.Config{
 		MinVersion: tls.VersionTLS13, NextProtos: []string{"h2"}, Certificates: []tls.Certificate{s.bundle.own},
@@ -91,7 +92,7 @@ func (s *server) ServerHandshake(raw net.Conn) (net.Conn, grpccredentials.AuthIn
 		return nil, nil, err
 	}
 	if err := s.bundle.check(secured.ConnectionState().PeerCertificates, Agent); err != nil {
-		return secured, verdict{fmt.Errorf("%w; %s", err, sameKeygen)}, nil
+		return rationed(secured), verdict{fmt.Errorf("%w; %s", err, sameKeygen)}, nil
 	}
 	return secured, verdict{}, nil
 }
@@ -102,9 +103,12 @@ func linger(conn net.Conn) {
 	_, _ = io.CopyN(io.Discard, conn, 1<<16)
 }
 
-type peekedConn struct {
+// rationed ends a stranger's connection after far more than a refusal or a health check takes.
+func rationed(conn net.Conn) net.Conn { return &readerConn{conn, io.LimitReader(conn, 256<<10)} }
+
+type readerConn struct {
 	net.Conn
-	reader *bufio.Reader
+	reader io.Reader
 }
 
-func (c *peekedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+func (c *readerConn) Read(p []byte) (int, error) { return c.reader.Read(p) }

@@ -113,6 +113,7 @@ func (a *attempt) enrol(ctx context.Context) error {
 	if f.attempt != nil {
 		return errors.New("another attempt is under way")
 	}
+	f.warnOfIdleClaims(present, a.trial.Endpoints)
 	f.tried++
 	f.attempt, a.id = a, &pb.Attempt{Run: f.run, Trial: a.trial.ID, Serial: f.tried}
 	for _, p := range a.parts {

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,6 +100,20 @@ func TestClaimsAndWeightsDecideWhoSendsAndEachEndpointIsSampledOnce(t *testing.T
 
 	trial.MaxConcurrency = 1
 	run(t.Context(), t, f, trial, nil).mustBeSpoiled(t, result.Blocked, "raise --max-concurrency to 2")
+}
+
+func TestAClaimThatFitsNoEndpointIsPointedOut(t *testing.T) {
+	t.Parallel()
+	var log logbook
+	f, server := open(t, fleet.Config{Logger: log.logger()}), newEngine(t, 0)
+	start(t, agent.Config{Dial: f.DialLocal, Near: []string{server.URL + "/typo"}})
+	wait(t, f, 1)
+	for range 2 {
+		run(t.Context(), t, f, evenTrial(1, 0, server.URL), nil).mustBeWhole(t)
+	}
+	if warnings := strings.Count(log.String(), "--near names no endpoint"); warnings != 1 {
+		t.Errorf("%d warnings in %s", warnings, &log)
+	}
 }
 
 func TestProbesGoToAgentsThatHaveLoad(t *testing.T) {

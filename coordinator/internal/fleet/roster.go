@@ -33,6 +33,7 @@ type member struct {
 	hungUp bool  // its last control stream ended, and no other has begun
 	calls  map[uint64]*call
 	part   *part // nil outside an attempt
+	vetted bool  // its claims have been held against an arm
 }
 
 // link is one control stream.
@@ -121,6 +122,18 @@ func (f *Fleet) muster(ctx context.Context) ([]*member, error) {
 		err = fmt.Errorf("an agent was lost: %d of %d are present; see its log, and check its host and the network", len(present), wanted)
 	}
 	return present, err
+}
+
+// warnOfIdleClaims speaks once of each agent, since a mistyped --near would otherwise pass in silence. The caller holds the lock.
+func (f *Fleet) warnOfIdleClaims(members []*member, endpoints []Endpoint) {
+	for _, m := range members {
+		near := m.policy.Near()
+		if len(near) > 0 && !m.vetted && !slices.ContainsFunc(endpoints, func(e Endpoint) bool { return m.policy.Claims(e.Base) }) {
+			f.log.Warn("an agent's --near names no endpoint of this arm, which is right only if it names another arm's",
+				"agent", m.profile.Name, "near", near[0], "endpoint", endpoints[0].Base)
+		}
+		m.vetted = true
+	}
 }
 
 // reaching picks the agents that should send to base: those that claim it,

@@ -86,6 +86,10 @@ func TestWithoutCredentialsOnlyTheHealthCheckAnswers(t *testing.T) {
 			t.Errorf("%s: %v", method, err)
 		}
 	}
+	huge := &grpc_health_v1.HealthCheckRequest{Service: strings.Repeat("a", 1<<20)}
+	if _, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), huge); status.Code(err) != codes.Unavailable {
+		t.Errorf("a stranger's megabyte was read: %v", err)
+	}
 }
 
 func TestJoinNegotiatesTheVersionAndChecksWhatItIsTold(t *testing.T) {
