@@ -129,6 +129,20 @@ func TestCurveChecksItsOwnSizing(t *testing.T) {
 	wantUnsaid(t, r.Warnings, "flatters")
 }
 
+// The whole trial is shorter than a request, and the last requests speed up because the load has ended.
+func TestWindowOnAFillingEngineIsNoCapacity(t *testing.T) {
+	l := even(t, 60, "ttft:5000", 120).around(15, 5)
+	r := l.sweep(func(records []loadcore.Record, _ *rand.Rand) {
+		for i := range records {
+			complete(&records[i], ms, time.Duration(1000-3*i)*ms)
+		}
+	}).report()
+	wantSaid(t, []string{r.Arms[0].PeakText, r.Arms[0].CapacityText}, "NOT SUSTAINABLE", "no rate passed")
+
+	untroubled := even(t, 60, "ttft:5000", 120).around(15, 5).sweep(unlimited(ms, time.Second)).report()
+	near(t, "the capacity of an engine without a limit", untroubled.Arms[0].CapacityRate, 120, 0)
+}
+
 func TestCoarseGridOwnsUp(t *testing.T) {
 	arm := newLab(t, 300, "ttft:500", 5, 10, 40).sized(25, 40*ms).sweep(md1(25)).report().Arms[0]
 	near(t, "the peak", arm.PeakGoodput, 10, 0)

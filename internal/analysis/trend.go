@@ -41,7 +41,31 @@ func growing(tallies ...*tally) bool {
 		dispersion = 1 / burstiness
 	}
 	wander := 1.25 * math.Sqrt(float64(line.requests)*(1+dispersion)/2)
-	return line.significance > 2.5 && line.slope*float64(line.requests) > wander
+	return line.significance > 2.5 && line.slope*float64(line.requests) > wander || filling(tallies)
+}
+
+// filling covers a lead-in shorter than a request. Latency need not rise then, as
+// the load ends before the last requests do, but the number in flight shows it.
+// An engine whose latency is the same throughout was not troubled by that number.
+func filling(tallies []*tally) bool {
+	var atStart, atEnd, offered int
+	for _, t := range tallies {
+		if !t.steady() {
+			return false
+		}
+		from, to := t.span()
+		for i := range t.rows {
+			if r := &t.rows[i]; r.wasSent && r.phase != probe {
+				atStart += one(r.scheduled <= from && from < r.ended)
+				atEnd += one(r.scheduled <= to && to < r.ended)
+				offered += one(r.phase == window)
+			}
+		}
+	}
+	line := trendOf(tallies, func(t *tally) time.Duration { return t.attempt.WindowStart })
+	added := float64(atEnd - atStart)
+	return line.first > tallies[0].attempt.WindowStart.Seconds() && math.Abs(line.last-line.first) > 0.1*line.first &&
+		added > float64(offered)/4 && added > 3*math.Sqrt(float64(atStart+atEnd))
 }
 
 // drift is the trend within the windows, if it is both clear and large: an engine
