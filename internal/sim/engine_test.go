@@ -56,8 +56,8 @@ func expect(t *testing.T, w *httptest.ResponseRecorder, status int, parts ...str
 
 func TestRealTimeAgreesWithTheSimulatedClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := NimbleModel()
-		m.CacheTokens = 0
+		m := DefaultModel()
+		m.MaxBatch, m.CacheTokens = 8, 0
 		s, epoch := start(t, Config{Model: m}), time.Now()
 		arrivals := poisson(120, time.Second, 64, 16)
 		var wg sync.WaitGroup

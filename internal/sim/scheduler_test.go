@@ -65,14 +65,14 @@ func TestOneSlotIsAnMD1Queue(t *testing.T) {
 // point is the steady state of a model at one rate.
 type point struct {
 	goodput, throughput float64
-	latency             time.Duration // mean
 }
 
-func measure(m Model, rate float64, prompt, output int, ttft time.Duration) point {
-	const leadIn, window = 20 * time.Second, 60 * time.Second
-	arrivals := poisson(rate, leadIn+window, prompt, output)
+// measure offers the default model the default workload.
+func measure(rate float64) point {
+	const leadIn, window, ttft = 20 * time.Second, 60 * time.Second, 500 * ms
+	arrivals := poisson(rate, leadIn+window, 1024, 128)
 	var p point
-	for i, s := range Simulate(m, arrivals) {
+	for i, s := range Simulate(DefaultModel(), arrivals) {
 		at := arrivals[i].At
 		if at > leadIn && s.First-at <= ttft {
 			p.goodput += 1 / window.Seconds()
@@ -80,7 +80,6 @@ func measure(m Model, rate float64, prompt, output int, ttft time.Duration) poin
 		if s.End > leadIn && s.End <= leadIn+window {
 			p.throughput += 1 / window.Seconds()
 		}
-		p.latency += (s.End - at) / time.Duration(len(arrivals))
 	}
 	return p
 }
@@ -88,25 +87,13 @@ func measure(m Model, rate float64, prompt, output int, ttft time.Duration) poin
 func TestGoodputCollapsesWhileThroughputStaysFlat(t *testing.T) {
 	// With a full batch a request costs 1,024 x 15 us + 127 x 50 us + 128 x 5 ms / 64.
 	const capacity = 1000 / (15.36 + 6.35 + 10)
-	if p := measure(DefaultModel(), 20, 1024, 128, 500*ms); math.Abs(p.goodput-20) > 2 {
+	if p := measure(20); math.Abs(p.goodput-20) > 2 {
 		t.Errorf("goodput %.1f at 20/s, want all of it", p.goodput)
 	}
 	for _, rate := range []float64{40, 60} {
-		if p := measure(DefaultModel(), rate, 1024, 128, 500*ms); p.goodput > 0 || math.Abs(p.throughput-capacity) > 1 {
+		if p := measure(rate); p.goodput > 0 || math.Abs(p.throughput-capacity) > 1 {
 			t.Errorf("at %v/s: %+v, want no goodput and a throughput of %.1f", rate, p, capacity)
 		}
-	}
-}
-
-func TestDemoModelsSwapPlaces(t *testing.T) {
-	at := func(rate float64) (nimble, packing point) {
-		return measure(NimbleModel(), rate, 64, 16, 100*ms), measure(PackingModel(), rate, 64, 16, 100*ms)
-	}
-	if nimble, packing := at(40); nimble.latency >= packing.latency {
-		t.Errorf("at light load nimble takes %v and packing %v", nimble.latency, packing.latency)
-	}
-	if nimble, packing := at(100); nimble.goodput > 10 || packing.goodput < 90 {
-		t.Errorf("at heavy load nimble's goodput is %.0f and packing's %.0f", nimble.goodput, packing.goodput)
 	}
 }
 
