@@ -20,6 +20,9 @@ type Draw struct {
 	Count int
 	// Verbatim sends a file's prompts without a salt until the file must be reused.
 	Verbatim bool
+	// Headroom shortens made-up prompts that come near the context's end. It is for
+	// the request that finds out what a chat template adds, which must fit with it.
+	Headroom bool
 }
 
 // Item is one request.
@@ -107,6 +110,15 @@ func (b *Batch) Warnings() []string { return b.warnings }
 
 func (b *Batch) warn(format string, args ...any) {
 	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
+}
+
+// room returns the most tokens that this batch may put in a request, or 0 for any number.
+func (b *Batch) room() int {
+	limit := b.source.contextLimit(b.fit)
+	if b.draw.Headroom {
+		return limit - min(512, limit/4)
+	}
+	return limit
 }
 
 // contextLimit returns the most tokens that a request may hold, or 0 if any number may be sent.

@@ -229,3 +229,25 @@ func TestDescribePublicTraces(t *testing.T) {
 		}
 	}
 }
+
+func TestPromptsNearTheEndOfTheContextLeaveRoom(t *testing.T) {
+	fit := wordFit()
+	fit.ContextLimit = 400
+	trace := loadcore.Workload{Path: write(t, "timestamp,input_length,output_length\n0,999,1")}
+	for _, c := range []struct {
+		spec            loadcore.Workload
+		load, preflight int
+	}{
+		{trace, 392, 292},
+		{loadcore.Workload{Dataset: Random, InputLen: 390, OutputLen: 10}, 390, 290},
+		{loadcore.Workload{Dataset: Random, InputLen: 10, PrefixLen: 380, OutputLen: 10}, 390, 290},
+		{loadcore.Workload{Dataset: Random, InputLen: 200, OutputLen: 10}, 200, 200},
+	} {
+		for headroom, want := range map[bool]int{false: c.load, true: c.preflight} {
+			_, bodies := draw(t, c.spec, fit, Draw{Count: 1, Headroom: headroom})
+			if got := len(bodies[0].words()); got != want || bodies[0].AskedPrompt != want {
+				t.Errorf("%+v with headroom %v: %d words, want %d", c.spec, headroom, got, want)
+			}
+		}
+	}
+}

@@ -54,10 +54,16 @@ func (b *Batch) drawMadeUp() error {
 		}
 		input := inputs.draw(b.dice.fork(forInputLen, uint64(i)))
 		output := outputs.draw(b.dice.fork(forOutputLen, uint64(i)))
+		shared := spec.PrefixLen
+		if room := b.room(); room > 0 && common+input+output > room {
+			tokens := max(1, room-output-filler.overhead)
+			shared = min(shared, tokens-1)
+			input = min(input, tokens-shared)
+		}
 		buf = filler.appendPrompt(b.form.openPrompt(buf),
-			run{b.dice.fork(forPrefix, uint64(prefix)), spec.PrefixLen},
+			run{b.dice.fork(forPrefix, uint64(prefix)), shared},
 			run{b.dice.fork(forText, uint64(i)), input})
-		return Item{Body: b.form.finish(b.form.closePrompt(buf), output), AskedPrompt: common + input, AskedOutput: output}, nil
+		return Item{Body: b.form.finish(b.form.closePrompt(buf), output), AskedPrompt: filler.overhead + shared + input, AskedOutput: output}, nil
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func (b *Batch) drawTrace() error {
 // fitLengths changes rows to the lengths that will be asked for. A clipped
 // prompt loses its end, so that it keeps the prefix which it shares.
 func (b *Batch) fitLengths(rows []dataset.Row, overhead int) error {
-	s, limit, shortest := b.source, b.source.contextLimit(b.fit), max(1, overhead+1)
+	s, limit, shortest := b.source, b.room(), max(1, overhead+1)
 	if limit > 0 && limit < 2*shortest {
 		return fmt.Errorf("a context of %d tokens leaves no room for a prompt and an output", limit)
 	}
@@ -71,8 +71,9 @@ func (b *Batch) fitLengths(rows []dataset.Row, overhead int) error {
 		all += length
 		if limit > 0 && length > limit {
 			row.Output = min(row.Output, max(limit/2, limit-row.Input))
-			row.Input = limit - row.Output
-			clipped, lost = clipped+1, lost+length-limit
+			// SGLang refuses a prompt that ends within a few tokens of the limit, however short the output.
+			row.Input = max(shortest, min(row.Input, limit-max(row.Output, min(8, limit/16))))
+			clipped, lost = clipped+1, lost+length-row.Input-row.Output
 		}
 	}
 	if clipped > 0 {

@@ -53,7 +53,7 @@ func (c *Checker) accepted(ctx context.Context, arm *Arm, endpoint fleet.Endpoin
 	for {
 		var item workload.Item
 		record, err := c.send(ctx, arm, endpoint, func(try int) ([]byte, error) {
-			batch, err := c.Prompts.Draw(c.Plan.Fit, workload.Draw{Salt: fmt.Sprintf("%s/%d", salt, try), Count: 1})
+			batch, err := c.Prompts.Draw(c.Plan.Fit, workload.Draw{Salt: fmt.Sprintf("%s/%d", salt, try), Count: 1, Headroom: true})
 			if err == nil {
 				item, err = batch.Item(0, nil)
 			}
