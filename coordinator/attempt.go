@@ -143,7 +143,7 @@ func (s *session) measure(ctx context.Context, j job, a *result.Attempt, recordi
 	s.tracker.step(s.display, "preparing requests")
 	load, err := schedule.Build(s.prompts, schedule.Spec{
 		Plan: s.plan, Arm: j.arm.Arm.Arm, Rate: float64(j.Rate), Name: j.name, Salt: a.Salt, Scored: true,
-		LeadIn: j.phases.LeadIn, Window: j.window, Tail: j.phases.Tail,
+		LeadIn: j.phases.LeadIn, Window: j.window, Tail: j.phases.Tail, Latency: j.arm.latency,
 	})
 	if err != nil {
 		return fleet.Outcome{}, err

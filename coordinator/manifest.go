@@ -51,4 +51,3 @@ func (r *resolved) checkManifest() error {
 	}
 	return binding.Check(r.manifest, r.plan)
 }
-

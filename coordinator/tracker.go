@@ -86,12 +86,12 @@ func (t *tracker) live(display *progress.Display, j job, load *schedule.Schedule
 }
 
 func (t *tracker) ended(display *progress.Display, trial *analysis.Trial) {
-	if trial.State != result.Measured || trial.Goodput == nil || trial.Attainment == nil {
-		display.Printf("%s: %s: %s", t.title, trial.State, strings.Join(trial.Reasons, "; "))
+	if trial.State == result.Measured && trial.StoppedEarly {
+		display.Printf("%s: overloaded, stopped early", t.title)
 		return
 	}
-	if trial.StoppedEarly {
-		display.Printf("%s: overloaded, stopped early", t.title)
+	if trial.State != result.Measured || trial.Goodput == nil || trial.Attainment == nil {
+		display.Printf("%s: %s: %s", t.title, trial.State, strings.Join(trial.Reasons, "; "))
 		return
 	}
 	line := fmt.Sprintf("%s: goodput %.1f/s, %.0f%% good", t.title, *trial.Goodput, 100**trial.Attainment)

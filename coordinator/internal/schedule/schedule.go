@@ -19,10 +19,8 @@ import (
 
 const (
 	// gapBudget is the most raw gaps that one attempt stores.
-	gapBudget = 20_000_000
-	// A closed loop's end is not known ahead, so its probes are scheduled this far and the surplus is never sent.
-	closedLoopProbeSpan = time.Hour
-	mostProbes          = 100_000
+	gapBudget  = 20_000_000
+	mostProbes = 100_000
 )
 
 // Spec says which schedule to build.
@@ -34,6 +32,8 @@ type Spec struct {
 	LeadIn, Window, Tail int
 	// Name seeds the times and Salt the prompts. They differ only in a retry that needs fresh prompts.
 	Name, Salt string
+	// Latency is that of one request on the idle engine.
+	Latency time.Duration
 	// Scored is false for a warm-up or a burst, which takes no ramp, probes or trace times of its own.
 	Scored bool
 }
@@ -151,7 +151,9 @@ func (s *Schedule) probes() []arrival {
 	}
 	span := s.WindowEnd - s.WindowStart
 	if s.spec.Plan.Kind != result.Sweep && (load.MaxConcurrency > 0 || math.IsInf(s.spec.Rate, 1)) {
-		span = max(span, closedLoopProbeSpan)
+		// A closed loop's end is not known ahead. Its probes outlast the requests
+		// served one at a time, four times over, and the surplus is never sent.
+		span += min(4*time.Duration(s.spec.Window)*min(s.spec.Latency, time.Minute), time.Hour) + 10*time.Second
 	}
 	probes := make([]arrival, int(min(math.Ceil(span.Seconds()*load.ProbeRate), mostProbes)))
 	for i := range probes {
