@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -114,7 +115,7 @@ func (c *Comparison) checkSetUp(plan *result.Plan, a, b *Arm) {
 		c.warn("%s serves %q and %s serves %q; check that these are the same weights", a.Name, x.Model, b.Name, y.Model)
 	}
 	if len(x.Endpoints) != len(y.Endpoints) {
-		c.warn("%s has %s and %s has %d", a.Name, counted(len(x.Endpoints), "endpoint"), b.Name, len(y.Endpoints))
+		c.warn("%s has %s and %s has %d", a.Name, plain.Count(len(x.Endpoints), "endpoint"), b.Name, len(y.Endpoints))
 	}
 	if simulated(x) != simulated(y) {
 		c.warn("only one of %s and %s is a real engine", a.Name, b.Name)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -67,7 +68,7 @@ func (r *Report) concludeFromTrials() {
 			case i < mostNamed:
 				worsen(&r.Verdict, trial.State, "%s: %s", nameOf(trial.Trial, true), reason)
 			default:
-				worsen(&r.Verdict, trial.State, "and %s more that did not stand", counted(len(r.fallen)-mostNamed, "trial"))
+				worsen(&r.Verdict, trial.State, "and %s more that did not stand", plain.Count(len(r.fallen)-mostNamed, "trial"))
 			}
 		}
 	}
@@ -98,7 +99,7 @@ func (r *Report) gatherWarnings() {
 		for _, trial := range r.Missing {
 			names = append(names, nameOf(trial, true))
 		}
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the sweep lacks %s: %s; run it again with the same --out to resume", counted(len(names), "trial"), listed(names)))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the sweep lacks %s: %s; run it again with the same --out to resume", plain.Count(len(names), "trial"), listed(names)))
 	}
 	// A retry that follows an engine's failure keeps only the runs that it survived.
 	failed := 0
@@ -106,7 +107,7 @@ func (r *Report) gatherWarnings() {
 		failed += one(trial.State == result.Failed && !slices.Contains(r.Missing, trial.Trial))
 	}
 	if failed > 0 && r.Kind == result.Sweep {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the engine FAILED in %s that a later one replaced; the curve shows only what it survived", counted(failed, "attempt")))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the engine FAILED in %s that a later one replaced; the curve shows only what it survived", plain.Count(failed, "attempt")))
 	}
 	r.Warnings = appendNew(r.Warnings, r.Plan.Warnings...)
 }
@@ -141,7 +142,7 @@ func gather(trials []*Trial) []string {
 		case g.count == 1:
 			texts = append(texts, fmt.Sprintf("%s (%s)", g.text, nameOf(g.first.Trial, false)))
 		default:
-			texts = append(texts, fmt.Sprintf("%s (%s; likewise in %s)", g.text, nameOf(g.first.Trial, false), counted(g.count-1, "other trial")))
+			texts = append(texts, fmt.Sprintf("%s (%s; likewise in %s)", g.text, nameOf(g.first.Trial, false), plain.Count(g.count-1, "other trial")))
 		}
 	}
 	return texts

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
 )
@@ -66,10 +67,10 @@ func (a *Arm) checkAgainstSaturation(plan *result.Plan) {
 	trial, needed := at.Trials[0], sizing.Counts(&informed, float64(at.Rate)).LeadIn
 	if 3*trial.LeadInRequests < needed {
 		a.warn("the lead-in of %s at %s is short for an engine that saturates at %s/s, so the queue may not have settled, which flatters the peak and the capacity; use --refill-prompts %d",
-			counted(trial.LeadInRequests, "request"), perSecond(at.Rate), short(most), needed)
+			plain.Count(trial.LeadInRequests, "request"), perSecond(at.Rate), short(most), needed)
 	}
 	if 3*trial.Offered < needed {
 		a.warn("a window of %s at %s is too short to hold the queue's longer swings, which flatters the peak and the capacity; use --num-prompts %d or more",
-			counted(trial.Offered, "request"), perSecond(at.Rate), needed)
+			plain.Count(trial.Offered, "request"), perSecond(at.Rate), needed)
 	}
 }

@@ -1,4 +1,5 @@
-// Package plain keeps text from users and servers from acting on a terminal.
+// Package plain makes text fit for people to read. It keeps text from users and
+// servers from acting on a terminal, and words counts and lists. It knows no figure by name.
 package plain
 
 import (

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -31,7 +32,7 @@ func (m *remarks) add(tone page.Tone, place string, texts ...string) {
 
 func (m remarks) notes() (notes page.Notes) {
 	for _, r := range m {
-		notes = append(notes, page.Note{About: page.Cell{Text: some(r.places, 3), Tone: r.tone}, Text: r.text})
+		notes = append(notes, page.Note{About: page.Cell{Text: plain.Some(r.places, 3), Tone: r.tone}, Text: r.text})
 	}
 	return notes
 }
@@ -48,7 +49,7 @@ func doubts(r *analysis.Report) page.Notes {
 		if len(aside) > mostSetAside {
 			text += "; the first follow, and the full report lists them all"
 		}
-		all.add(page.Warn, count(len(aside), "attempt")+" did not stand", text)
+		all.add(page.Warn, plain.Count(len(aside), "attempt")+" did not stand", text)
 	}
 	return all.notes()
 }

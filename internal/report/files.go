@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 )
 
@@ -19,7 +20,7 @@ func filesPage(s Source) page.Page {
 		}
 		group.Facts = slices.Concat(group.Facts,
 			[]page.Fact{fact("saved", join(" to ", distinct(distinct(nil, slices.Min(arm.Dates)), slices.Max(arm.Dates))...))},
-			minor(fact("files", some(arm.Files, 12))),
+			minor(fact("files", plain.Some(arm.Files, 12))),
 			[]page.Fact{{Name: "asked lengths"}, {Name: "seed"}, {Name: "flush"}})
 		if arm.Setup["objectives"] == "" {
 			group.Facts = append(group.Facts, page.Fact{Name: "objectives", Value: objectivesText(r.Objectives), Minor: true})
@@ -32,7 +33,7 @@ func filesPage(s Source) page.Page {
 		caveatsSection(r),
 	})
 	return page.Page{
-		Title: "Result files of " + s.files.Client, Subtitle: join(" · ", count(results, "result"), subtitle(s)),
+		Title: "Result files of " + s.files.Client, Subtitle: join(" · ", plain.Count(results, "result"), subtitle(s)),
 		State: stateCell(r.State), Badges: badges(r), Blocks: blocks, Recap: recap(s),
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -75,7 +76,7 @@ func subtitle(s Source) string {
 	if len(models) > 0 {
 		models[0] = "model " + models[0]
 	}
-	return join(" · ", s.Path, some(models, 3), good, date)
+	return join(" · ", s.Path, plain.Some(models, 3), good, date)
 }
 
 // trials yields each trial that is in a figure, with the position of its arm.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -38,7 +39,7 @@ func labels(r *analysis.Report) (notes page.Notes) {
 		notes = append(notes, page.Note{About: page.Cell{Text: label.Name, Tone: tone}, Text: label.Meaning})
 	}
 	if n := len(doubts(r)); n > 0 && len(measuredRates(r)) > 0 {
-		notes = append(notes, page.Note{About: page.Cell{Text: count(n, "reason") + " for doubt", Tone: page.Warn}, Text: "see below the table of results"})
+		notes = append(notes, page.Note{About: page.Cell{Text: plain.Count(n, "reason") + " for doubt", Tone: page.Warn}, Text: "see below the table of results"})
 	}
 	return notes
 }
@@ -166,7 +167,7 @@ func verdictOfComparison(r *analysis.Report) page.Block {
 	case len(notes) == 1:
 		return page.Paragraph{Text: notes[0].Text, Tone: page.Strong}
 	case len(notes) > 3:
-		return page.Fold{Title: "Where each arm is ahead, for each of " + count(len(notes), "pair"), Blocks: []page.Block{notes}}
+		return page.Fold{Title: "Where each arm is ahead, for each of " + plain.Count(len(notes), "pair"), Blocks: []page.Block{notes}}
 	}
 	return notes
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -132,6 +133,6 @@ func attemptsSection(r *analysis.Report) page.Section {
 	}
 	table.Bands = []page.Band{band}
 	return page.Section{Title: "Attempts", Blocks: []page.Block{
-		page.Fold{Title: count(len(band.Rows), "attempt") + ", in the order that they ran", Blocks: []page.Block{table}},
+		page.Fold{Title: plain.Count(len(band.Rows), "attempt") + ", in the order that they ran", Blocks: []page.Block{table}},
 	}}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -182,17 +183,17 @@ func (f facts) hardware() []page.Fact {
 		for _, part := range t.Agents {
 			a := part.Agent
 			names, builds, stamps = distinct(names, a.Name), distinct(builds, buildText(a.Build)), distinct(stamps, a.StampSource)
-			hosts = distinct(hosts, fmt.Sprintf("%s (%s, %s)", a.Host, count(a.Cores, "core"), a.Build.Platform))
+			hosts = distinct(hosts, fmt.Sprintf("%s (%s, %s)", a.Host, plain.Count(a.Cores, "core"), a.Build.Platform))
 			trips = append(trips, roundTrips(a)...)
 		}
 	}
 	client := ""
 	if len(names) > 0 {
-		client = count(len(names), "agent") + " on " + some(hosts, 3)
+		client = plain.Count(len(names), "agent") + " on " + plain.Some(hosts, 3)
 	}
 	return slices.Concat(gpus, f.stated("driver", "driver"), quiet(state),
 		known(fact("client", client), fact("stamps", strings.Join(stamps, " and "))),
-		minor(fact("agent build", some(builds, 3)), fact("round trip", suffixed(extent(trips, figure), " ms to the engines"))))
+		minor(fact("agent build", plain.Some(builds, 3)), fact("round trip", suffixed(extent(trips, figure), " ms to the engines"))))
 }
 
 // tally counts how often each text was seen.
@@ -203,7 +204,7 @@ func (t tally) String() string {
 	for _, text := range slices.Sorted(maps.Keys(t)) {
 		parts = append(parts, fmt.Sprintf("%d × %s", t[text], text))
 	}
-	return some(parts, 12)
+	return plain.Some(parts, 12)
 }
 
 func (f facts) server() []page.Fact {
@@ -245,7 +246,7 @@ func (f facts) server() []page.Fact {
 	return slices.Concat(
 		f.byArm("engine", func(arm result.Arm) string { return join("; ", engines(f.Plan, arm.Name), f.declared(arm, "engine")) }),
 		f.stated("build", "build", "sha", "commit"), f.stated("launch flags", "configuration", "flags"),
-		minor(f.byArm("endpoints", func(arm result.Arm) string { return some(arm.Endpoints, 8) })...),
+		minor(f.byArm("endpoints", func(arm result.Arm) string { return plain.Some(arm.Endpoints, 8) })...),
 		quiet(f.byArm("context", ofServers(context))), quiet(f.byArm("settings", ofServers(settings))),
 		quiet(f.byArm("metrics", busiest)),
 	)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -28,7 +29,7 @@ func (f facts) workload() []page.Fact {
 				length(w.PrefixLen, 0, " of shared prefix"), when(w.NumPrefixes > 0, strconv.Itoa(w.NumPrefixes)+" prefixes"),
 				when(w.IgnoreEOS && !slices.Contains(f.Plan.Fit.Omit, "ignore_eos"), "EOS ignored"))),
 			fact("seed", strconv.FormatInt(w.Seed, 10)), fact("fields", w.Fields),
-			fact("adapters", some(w.LoRAModules, 8)), fact("left out", strings.Join(f.Plan.Fit.Omit, ", "))),
+			fact("adapters", plain.Some(w.LoRAModules, 8)), fact("left out", strings.Join(f.Plan.Fit.Omit, ", "))),
 		minor(fact("file digest", w.FileSHA256), fact("route", f.Plan.Load.Path), fact("digest", when(len(digests) == 1, strings.Join(digests, "")))),
 	)
 }
@@ -59,7 +60,7 @@ func (f facts) load() []page.Fact {
 	return slices.Concat(
 		[]page.Fact{fact("rates", suffixed(strings.Join(rates, ", "), " req/s"+when(f.Plan.Protocol.Searched, ", chosen by search")))},
 		known(
-			fact("size", when(l.NumPrompts > 0, when(f.Kind == result.Sweep, count(l.Runs, "run")+" of ")+count(l.NumPrompts, "request"))),
+			fact("size", when(l.NumPrompts > 0, when(f.Kind == result.Sweep, plain.Count(l.Runs, "run")+" of ")+plain.Count(l.NumPrompts, "request"))),
 			fact("arrivals", arrivals),
 			fact("concurrency", when(l.MaxConcurrency > 0, fmt.Sprintf("at most %d, divided among the agents", l.MaxConcurrency))),
 			fact("routing", when(replicated, l.Routing)),

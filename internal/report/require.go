@@ -14,7 +14,7 @@ import (
 func Require(sources []Source, required []gate.Gate, baseline string, scoring analysis.Options) (missed []string, err error) {
 	var old Source
 	if baseline != "" {
-		if old, err = OpenFolder(baseline, scoring); err != nil {
+		if old, err = openFolder(baseline, scoring); err != nil {
 			return nil, fmt.Errorf("--baseline: %w", err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/benchfile"
 	"github.com/loadline/loadline/internal/report/gate"
 	"github.com/loadline/loadline/internal/result"
@@ -41,16 +42,15 @@ func foreign(s Source) bool { return s.files != nil && s.files.Client == benchfi
 
 // State is the gravest among the sources.
 func State(sources []Source) result.State {
-	order := []result.State{result.Measured, result.Blocked, result.Failed, result.Invalid}
-	gravest := 0
+	gravest := result.Measured
 	for _, s := range sources {
-		gravest = max(gravest, slices.Index(order, s.Report.State))
+		gravest = result.Graver(gravest, s.Report.State)
 	}
-	return order[gravest]
+	return gravest
 }
 
-// OpenFolder reads and scores a result folder.
-func OpenFolder(dir string, scoring analysis.Options) (Source, error) {
+// openFolder reads and scores a result folder.
+func openFolder(dir string, scoring analysis.Options) (Source, error) {
 	folder, err := store.Open(dir)
 	if err != nil {
 		return Source{}, err
@@ -69,7 +69,7 @@ func Open(paths []string, scoring analysis.Options, groupBy []string) (sources [
 		files, err := resultFiles(path)
 		if err == nil && files == nil {
 			var source Source
-			if source, err = OpenFolder(path, scoring); err == nil {
+			if source, err = openFolder(path, scoring); err == nil {
 				sources = append(sources, source)
 			}
 		}
@@ -128,7 +128,7 @@ func resultFiles(path string) (files []string, err error) {
 	}
 	if len(files) == 0 && len(folders) > 0 {
 		slices.Reverse(folders)
-		return nil, fmt.Errorf("%s is not a result folder, but holds some; name one of %s", path, some(folders, 3))
+		return nil, fmt.Errorf("%s is not a result folder, but holds some; name one of %s", path, plain.Some(folders, 3))
 	}
 	return files, nil
 }

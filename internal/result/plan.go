@@ -1,6 +1,7 @@
 package result
 
 import (
+	"math"
 	"time"
 
 	"github.com/loadline/loadline/internal/buildinfo"
@@ -94,6 +95,15 @@ type Ramp struct {
 	Strategy string  `json:"strategy"` // linear or exponential
 	StartRPS float64 `json:"start_rps"`
 	EndRPS   float64 `json:"end_rps"`
+}
+
+// Rate is that of request i of n.
+func (r *Ramp) Rate(i, n int) float64 {
+	progress := float64(i) / float64(max(n-1, 1))
+	if r.Strategy == "exponential" {
+		return r.StartRPS * math.Pow(r.EndRPS/r.StartRPS, progress)
+	}
+	return r.StartRPS + (r.EndRPS-r.StartRPS)*progress
 }
 
 // Protocol is what surrounds each window.

@@ -1,10 +1,11 @@
 // Package result defines what a result folder stores: the plan and the
-// attempts. It holds types only, and knows nothing of files or of gRPC.
+// attempts. It holds types and their own arithmetic, and knows nothing of files or of gRPC.
 package result
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Format is the version of the result folder that this build writes.
@@ -20,6 +21,20 @@ const (
 	Blocked  State = "BLOCKED"  // something needed was not configured; nothing was sent
 	Invalid  State = "INVALID"  // bad input, an unfair comparison, or loadline's own fault
 )
+
+// byGravity puts our own fault after the engine's, since it may have caused it.
+var byGravity = []State{Measured, Blocked, Failed, Invalid}
+
+// Known reports whether s is one of the four states.
+func (s State) Known() bool { return slices.Contains(byGravity, s) }
+
+// Graver returns the graver of two states. Any known state is graver than an unknown one.
+func Graver(a, b State) State {
+	if slices.Index(byGravity, b) > slices.Index(byGravity, a) {
+		return b
+	}
+	return a
+}
 
 // Error is an error that decides a state. Its text names the cause and the remedy.
 type Error struct {

@@ -1,7 +1,6 @@
 package vllmresult
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -122,11 +121,7 @@ func rateChanges(ramp *result.Ramp, started time.Time, requests []request) (chan
 		if !r.sent {
 			break
 		}
-		progress := float64(i) / float64(max(len(requests)-1, 1))
-		rate, at := ramp.StartRPS+(ramp.EndRPS-ramp.StartRPS)*progress, started.Add(r.scheduled)
-		if ramp.Strategy == "exponential" {
-			rate = ramp.StartRPS * math.Pow(ramp.EndRPS/ramp.StartRPS, progress)
-		}
+		rate, at := ramp.Rate(i, len(requests)), started.Add(r.scheduled)
 		if i == 0 {
 			at = started
 		}

@@ -163,7 +163,7 @@ func (r *Run) readOwn(f *fields) {
 		Objectives stats.Objectives `json:"objectives"`
 	}
 	f.decode("loadline", &own)
-	if !slices.Contains([]result.State{result.Measured, result.Failed, result.Blocked, result.Invalid}, own.State) {
+	if !own.State.Known() {
 		f.fail("loadline.state is %q, which is no state", own.State)
 	}
 	r.client, r.state, r.reasons, r.failures, r.objectives = Loadline, own.State, own.Reasons, own.Failures, &own.Objectives
