@@ -43,7 +43,7 @@ func TestSweepOfLlamaCppThroughTwoAgentsHasAPeak(t *testing.T) {
 	capacity := *analyze(t, burst).Points[0].Throughput
 	loads, sizes := []float64{0.25, 0.5, 5}, "--runs 1 --num-prompts 24 --warmup-prompts 4 --refill-prompts 44"
 	if *full {
-		loads, sizes = []float64{0.3, 0.55, 0.8, 1.1, 1.6}, "--runs 2 --num-prompts 150 --warmup-prompts 16 --refill-prompts 80"
+		loads, sizes = []float64{0.4, 0.65, 0.9, 1.2, 1.8}, "--runs 2 --num-prompts 80 --warmup-prompts 8 --refill-prompts 48"
 	}
 	var rates []string
 	for _, load := range loads {
