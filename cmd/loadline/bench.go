@@ -12,9 +12,9 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/report/benchout"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
-	"github.com/loadline/loadline/internal/vllmresult"
 )
 
 type benchCmd struct {
@@ -41,7 +41,7 @@ type benchCmd struct {
 }
 
 func (*benchCmd) Help() string {
-	return `Its figures divide by the time from the start to the last completion, as vLLM's do. That counts the
+	return `Its figures divide by the time until the last request has ended, as vLLM's do. That counts the
 drain, so use sweep for a capacity. A command line of vllm bench serve works with the first word changed;
 each of its flags is honoured, accepted with a note, or refused by name.
 
@@ -61,7 +61,7 @@ func (cmd *benchCmd) Run(ctx context.Context, c *console) error {
 		}
 	}
 	run := cmd.measure(ctx, c)
-	bench, err := vllmresult.New(run, output)
+	bench, err := benchout.New(run, output)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (cmd *benchCmd) Run(ctx context.Context, c *console) error {
 	return exitFor(run.Report.State)
 }
 
-func (cmd *benchCmd) checkDestination(output vllmresult.Options) error {
+func (cmd *benchCmd) checkDestination(output benchout.Options) error {
 	file := cmp.Or(output.Filename, "the result file")
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(output.Dir, file)
@@ -94,8 +94,8 @@ func (cmd *benchCmd) checkDestination(output vllmresult.Options) error {
 	return output.CheckDestination()
 }
 
-func (cmd *benchCmd) output() vllmresult.Options {
-	return vllmresult.Options{
+func (cmd *benchCmd) output() benchout.Options {
+	return benchout.Options{
 		Metrics: cmd.PercentileMetrics, Percentiles: cmd.MetricPercentiles, Detailed: cmd.SaveDetailed, Append: cmd.AppendResult,
 		Dir: cmd.ResultDir, Filename: cmd.ResultFilename, Label: cmd.Label, Backend: cmd.Point.Load.Engine.Backend, Model: cmd.Point.Model,
 		Tokenizer: cmd.Foreign.Tokenizer,
@@ -103,10 +103,10 @@ func (cmd *benchCmd) output() vllmresult.Options {
 }
 
 // measure returns whatever is known of the run, however it ended.
-func (cmd *benchCmd) measure(ctx context.Context, c *console) (run vllmresult.Run) {
+func (cmd *benchCmd) measure(ctx context.Context, c *console) (run benchout.Run) {
 	e, o, err := cmd.experiment(c)
 	if err != nil {
-		return vllmresult.Run{Err: err}
+		return benchout.Run{Err: err}
 	}
 	outcome, cause := coordinator.Bench(ctx, e, o)
 	if outcome.Head != "" {

@@ -22,7 +22,7 @@ func listMapper(commas bool) kong.MapperFunc {
 				return fmt.Errorf("expected a value but got %q", token)
 			}
 			if commas {
-				items = append(items, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+				items = append(items, splitList(text)...)
 			} else {
 				items = append(items, text)
 			}
@@ -54,3 +54,6 @@ func continuesList(next kong.Token) bool {
 	_, notNumber := strconv.ParseFloat(next.String(), 64)
 	return next.IsValue() || notNumber == nil
 }
+
+// splitList splits text at commas and spaces.
+func splitList(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }

@@ -5,8 +5,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/loadline/loadline/internal/forecast"
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/sizing/forecast"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
@@ -81,6 +81,6 @@ func (p *planCmd) describeTrace() (*workload.TraceSummary, error) {
 	if err := p.TraceFlags.apply(&spec); err != nil {
 		return nil, err
 	}
-	summary, err := workload.DescribeAs(spec)
+	summary, err := workload.Describe(spec)
 	return &summary, err
 }

@@ -89,7 +89,7 @@ func (cmd *reportCmd) lessPaths(values []string) (items []string) {
 		if _, err := os.Stat(value); err == nil && i > 0 {
 			cmd.Paths = append(cmd.Paths, value)
 		} else {
-			items = append(items, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
+			items = append(items, splitList(value)...)
 		}
 	}
 	if len(values) > 0 && len(items) == 0 {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -63,4 +64,12 @@ func flushMapper(ctx *kong.DecodeContext, target reflect.Value) error {
 	}
 	target.SetString(mode)
 	return nil
+}
+
+// firstGiven is the value of the first flag that was given, or else fallback.
+func firstGiven[T any](fallback T, flags ...*T) T {
+	if given := cmp.Or(flags...); given != nil {
+		return *given
+	}
+	return fallback
 }

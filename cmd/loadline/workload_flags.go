@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -45,21 +43,6 @@ type workloadFlags struct {
 
 	Trace    traceFlags    `embed:"" group:"Workload"`
 	Sampling samplingFlags `embed:"" group:"Request"`
-}
-
-// traceFlags settle what a trace cannot tell. The hidden ones are vLLM's names for them.
-type traceFlags struct {
-	TraceTimeUnit  string   `placeholder:"UNIT" help:"Unit of a trace's numeric times, such as s or ms. Detected by default."`
-	TraceBlockSize int      `placeholder:"N" help:"Tokens that each of a trace's hash_ids stands for. Detected by default."`
-	TraceColumns   []string `type:"pairs" placeholder:"ROLE=NAME" help:"A trace's own name for time, input, output or blocks."`
-	TraceModel     string   `placeholder:"NAME" help:"Keep only a trace's rows for this model."`
-
-	TimedTraceChunkHashSize     int      `hidden:""`
-	TimedTraceSecMultiplier     *float64 `hidden:""`
-	TimedTraceLabelTimestamp    string   `hidden:""`
-	TimedTraceLabelInputLength  string   `hidden:""`
-	TimedTraceLabelOutputLength string   `hidden:""`
-	TimedTraceLabelHashIDs      string   `hidden:"" name:"timed-trace-label-hash-ids"`
 }
 
 // workload returns what the flags ask for. It reads no file, so Dataset is empty where the file is to tell.
@@ -167,41 +150,6 @@ func (f *workloadFlags) strays(w loadcore.Workload) []string {
 		notes = append(notes, "--lora-assignment has no effect without --lora-modules")
 	}
 	return notes
-}
-
-func (f *traceFlags) apply(w *loadcore.Workload) error {
-	w.BlockSize = cmp.Or(f.TraceBlockSize, f.TimedTraceChunkHashSize, w.BlockSize)
-	w.TraceModel = cmp.Or(f.TraceModel, w.TraceModel)
-	if m := f.TimedTraceSecMultiplier; m != nil {
-		if !(*m >= 1e-9 && *m <= 86400) {
-			return fmt.Errorf("--timed-trace-sec-multiplier is %v; it must be from 1e-9 to 86400", *m)
-		}
-		w.TimeUnit = time.Duration(*m*1e9 + 0.5).String()
-	}
-	w.TimeUnit = cmp.Or(f.TraceTimeUnit, w.TimeUnit)
-	columns := map[string]string{
-		"time": f.TimedTraceLabelTimestamp, "input": f.TimedTraceLabelInputLength,
-		"output": f.TimedTraceLabelOutputLength, "blocks": f.TimedTraceLabelHashIDs,
-	}
-	maps.DeleteFunc(columns, func(_, name string) bool { return name == "" })
-	for _, pair := range f.TraceColumns {
-		role, name, found := strings.Cut(pair, "=")
-		if !found {
-			return fmt.Errorf("--trace-columns takes ROLE=NAME, such as time=created_at; got %q", pair)
-		}
-		columns[role] = name
-	}
-	if len(columns) > 0 {
-		w.Columns = columns
-	}
-	return nil
-}
-
-func firstGiven[T any](fallback T, flags ...*T) T {
-	if given := cmp.Or(flags...); given != nil {
-		return *given
-	}
-	return fallback
 }
 
 func parseRangeRatio(text string) (input, output float64, err error) {

@@ -18,7 +18,7 @@ type Report struct {
 	// Objectives and Attainment are those that the figures use. Plan keeps the original ones.
 	Objectives stats.Objectives `json:"objectives"`
 	Attainment float64          `json:"attainment_target"`
-	// Denominator is "window" (a sweep's steady state) or "duration" (from the start to the last completion).
+	// Denominator is "window" (a sweep's steady state) or "duration" (until the last request ends).
 	Denominator string `json:"denominator"`
 
 	Arms []Arm `json:"arms"`

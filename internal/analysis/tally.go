@@ -179,7 +179,7 @@ func (t *tally) addEvents(r *loadcore.Record) {
 	t.chunks[second] += count
 }
 
-// steady reports whether figures divide by a window, and not by the time to the last completion.
+// steady reports whether figures divide by a window, and not by the time until the last request ends.
 func (t *tally) steady() bool {
 	return t.plan.Kind == result.Sweep && t.attempt.WindowEnd > t.attempt.WindowStart
 }

@@ -144,7 +144,7 @@ func (f facts) results() []page.Fact {
 	}
 	denominator := "the steady-state window"
 	if f.Kind != result.Sweep {
-		denominator = "the time to the last completion"
+		denominator = "the time until the last request ends"
 	}
 	aside := len(attempts(f.Report)) - counted - len(f.Search)
 	return slices.Concat(

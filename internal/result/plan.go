@@ -13,7 +13,7 @@ import (
 // Kind is the command that made a folder.
 type Kind string
 
-// A sweep's figures divide by a steady-state window; the others' by the time to the last completion.
+// A sweep's figures divide by a steady-state window; the others' by the time until the last request ends.
 const (
 	Bench     Kind = "bench"
 	Sweep     Kind = "sweep"

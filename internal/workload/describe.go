@@ -47,13 +47,8 @@ type Distribution struct {
 	Max  int     `json:"max"`
 }
 
-// Describe summarises the trace at path.
-func Describe(path string) (TraceSummary, error) {
-	return DescribeAs(loadcore.Workload{Path: path})
-}
-
-// DescribeAs is Describe for a trace that needs a workload's TimeUnit, BlockSize, Columns or TraceModel.
-func DescribeAs(spec loadcore.Workload) (TraceSummary, error) {
+// Describe summarises the trace at spec.Path, read with its TimeUnit, BlockSize, Columns and TraceModel.
+func Describe(spec loadcore.Workload) (TraceSummary, error) {
 	options := fileOptions(spec)
 	options.Layout = dataset.Trace
 	file, err := dataset.Open(spec.Path, options)

@@ -183,7 +183,7 @@ func TestAStoredSpecOpensTheSameSource(t *testing.T) {
 }
 
 func TestDescribe(t *testing.T) {
-	got := must(Describe(write(t, blockRows)))
+	got := must(Describe(loadcore.Workload{Path: write(t, blockRows)}))
 	// The gaps are 0 and 1.5 s: their mean and their deviation are both 0.75 s.
 	want := TraceSummary{
 		Requests: 3, DurationS: 1.5, Rate: new(2 / 1.5), GapCV: new(1.0), Burstiness: new(1.0), Simultaneous: 2,
@@ -194,7 +194,7 @@ func TestDescribe(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("\n got %+v\nwant %+v", got, want)
 	}
-	if one := must(Describe(write(t, "timestamp,input_length,output_length\n5,1,1"))); one.Rate != nil || one.Burstiness != nil || one.PrefixReuse != nil {
+	if one := must(Describe(loadcore.Workload{Path: write(t, "timestamp,input_length,output_length\n5,1,1")})); one.Rate != nil || one.Burstiness != nil || one.PrefixReuse != nil {
 		t.Errorf("one row gave %+v", one)
 	}
 }
@@ -219,7 +219,7 @@ func TestDescribePublicTraces(t *testing.T) {
 		if _, err := os.Stat(path); err != nil {
 			t.Skip("the public traces are not in ../shared beside the repository")
 		}
-		s := must(Describe(path))
+		s := must(Describe(loadcore.Workload{Path: path}))
 		got := [4]float64{s.DurationS, *s.GapCV, s.Input.Mean, 0}
 		if s.PrefixReuse != nil {
 			got[3] = *s.PrefixReuse

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/workload/internal/dataset"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -83,12 +84,12 @@ func (b *Batch) warnOfLengths(rows []dataset.Row) {
 	}
 	switch {
 	case s.spec.Dataset == ShareGPT && beyondVLLM > 0:
-		b.warn("%s kept that vllm bench serve would drop: over about 1,024 prompt tokens, or 2,048 in all", countRows(beyondVLLM))
+		b.warn("%s kept that vllm bench serve would drop: over about 1,024 prompt tokens, or 2,048 in all", plain.Count(beyondVLLM, "row"))
 	case s.spec.Dataset == ShareGPT:
 	case forced != 0 && replaced > 0:
-		b.warn("%s changed: the output length is %d in place of the row's own, which --output-len -1 would keep", countRows(replaced), forced)
+		b.warn("%s changed: the output length is %d in place of the row's own, which --output-len -1 would keep", plain.Count(replaced, "row"), forced)
 	case forced == 0 && defaulted > 0:
-		b.warn("%s without an output length: %d is used; see --output-len", countRows(defaulted), defaultOutput)
+		b.warn("%s without an output length: %d is used; see --output-len", plain.Count(defaulted, "row"), defaultOutput)
 	}
 }
 

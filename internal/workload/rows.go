@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/workload/internal/dataset"
 )
 
@@ -57,13 +58,13 @@ func (b *Batch) chooseRows() ([]dataset.Row, error) {
 		return nil, fmt.Errorf("%s: every row exceeds the context of %d tokens%s; lower --output-len, or see --overlong", s.spec.Path, limit, estimated)
 	}
 	if skipped := s.file.Rows - within; skipped > 0 {
-		b.warn("%s skipped: longer than the context of %d tokens%s", countRows(skipped), limit, estimated)
+		b.warn("%s skipped: longer than the context of %d tokens%s", plain.Count(skipped, "row"), limit, estimated)
 	}
 	if b.draw.Count > within && s.spec.NoReuse {
 		return nil, fmt.Errorf("%d requests are needed but %s has %s to use; ask for fewer, or drop --no-oversample",
-			b.draw.Count, s.spec.Path, countRows(within))
+			b.draw.Count, s.spec.Path, plain.Count(within, "row"))
 	} else if b.draw.Count > within {
-		b.warn("the file has only %s to use, so it is reused; a new salt keeps each pass out of the cache", countRows(within))
+		b.warn("the file has only %s to use, so it is reused; a new salt keeps each pass out of the cache", plain.Count(within, "row"))
 	}
 	want := min(b.draw.Count, within)
 	if s.Timed() || s.spec.Dataset == Trace && s.spec.InOrder {
@@ -110,11 +111,4 @@ func (s *Source) earliestRows(want, limit int) ([]dataset.Row, error) {
 	}
 	keepEarliest()
 	return rows, nil
-}
-
-func countRows(n int) string {
-	if n == 1 {
-		return "1 row"
-	}
-	return fmt.Sprintf("%d rows", n)
 }

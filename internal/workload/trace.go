@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/workload/internal/dataset"
 )
 
@@ -78,10 +79,10 @@ func (b *Batch) fitLengths(rows []dataset.Row, overhead int) error {
 	}
 	if clipped > 0 {
 		b.warn("%s of %d clipped to the context of %d tokens, which cuts %.1f%% of all tokens; see --overlong",
-			countRows(clipped), len(rows), limit, 100*float64(lost)/float64(all))
+			plain.Count(clipped, "row"), len(rows), limit, 100*float64(lost)/float64(all))
 	}
 	if padded > 0 {
-		b.warn("%s lengthened to %d tokens: the server adds %d to every prompt", countRows(padded), shortest, overhead)
+		b.warn("%s lengthened to %d tokens: the server adds %d to every prompt", plain.Count(padded, "row"), shortest, overhead)
 	}
 	return nil
 }

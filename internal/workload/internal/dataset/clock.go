@@ -96,7 +96,7 @@ func (c *clock) parseAny(text string, decimalComma bool, line int) (stamp, spell
 }
 
 var (
-	errNoTime = errors.New("which is neither a number nor a date with a time, such as 2024-05-10 18:17:03.98")
+	errNoTime = errors.New("which is neither a number nor a date with a time, such as 2024-05-10 09:30:03.25")
 
 	dateAndTime = regexp.MustCompile(`(?i)^(.+?)(?:T|,? +(?:at )?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?[\s\x{202f}]*([AP]M)? *(Z|UTC|GMT)? ?(?:([+-]\d\d):?(\d\d)?)?$`)
 	yearLast    = regexp.MustCompile(`^(\d{1,2})([/.-])(\d{1,2})[/.-](\d{4}|\d\d)$`)

@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	azure    = "TIMESTAMP,ContextTokens,GeneratedTokens\n2023-11-16 18:17:03.9799600,4808,10\n2023-11-16 18:17:05.4799600,110,27\n"
-	burstGPT = "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n5,GPT-4,4808,10,4818,API log\n6.5,ChatGPT,110,27,137,API log\n"
-	mooncake = `{"timestamp": 0, "input_length": 4808, "output_length": 10, "hash_ids": [0,1,2,3,4,5,6,7,8,9]}
-{"timestamp": 1500, "input_length": 110, "output_length": 27, "hash_ids": [0]}
+	azure    = "TIMESTAMP,ContextTokens,GeneratedTokens\n2024-03-21 09:30:03.2500000,4700,10\n2024-03-21 09:30:04.7500000,120,27\n"
+	burstGPT = "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n5,GPT-4,4700,10,4710,API log\n6.5,ChatGPT,120,27,147,API log\n"
+	mooncake = `{"timestamp": 0, "input_length": 4700, "output_length": 10, "hash_ids": [0,1,2,3,4,5,6,7,8,9]}
+{"timestamp": 1500, "input_length": 120, "output_length": 27, "hash_ids": [0]}
 `
-	twoRequests = "trace 0s:4808+10 1.5s:110+27"
+	twoRequests = "trace 0s:4700+10 1.5s:120+27"
 
 	shareGPT = `[
   {"id": "1", "conversations": [
@@ -128,16 +128,16 @@ func TestEveryLayoutHoweverItWasSaved(t *testing.T) {
 
 func TestTracesAsPeopleSpellThem(t *testing.T) {
 	dates := func(first, second string) string {
-		return fmt.Sprintf("TIMESTAMP,ContextTokens,GeneratedTokens\n%q,4808,10\n%q,110,27", first, second)
+		return fmt.Sprintf("TIMESTAMP,ContextTokens,GeneratedTokens\n%q,4700,10\n%q,120,27", first, second)
 	}
 	numbers := func(first, second string) string {
-		return fmt.Sprintf(`{"timestamp":%s,"input_length":4808,"output_length":10}{"timestamp":%s,"input_length":110,"output_length":27}`, first, second)
+		return fmt.Sprintf(`{"timestamp":%s,"input_length":4700,"output_length":10}{"timestamp":%s,"input_length":120,"output_length":27}`, first, second)
 	}
 	for _, content := range []string{
-		"sep=;\nTimestamp;Request tokens;Response tokens\n5,25;4808,0;10\n;;\n6,75;110;27;",
-		"GENERATED_TOKENS\t\tcontext tokens\ttimestamp\n10\t\t4,808\t2023-11-16T18:17:03Z\n27\t\t110\t2023-11-16T18:17:04.5Z",
-		",Time (ms), Input Tokens, Output Tokens\n0, 10, \"4 808\", 10\n,Time (ms), Input Tokens, Output Tokens\n1, 1510, 1.1E+02, 27",
-		`[{"Timestamp":"0","Input_Length":"4808","Output_Length":10.0},{"output_length":27,"input_length":110,"timestamp":1500.0}]`,
+		"sep=;\nTimestamp;Request tokens;Response tokens\n5,25;4700,0;10\n;;\n6,75;120;27;",
+		"GENERATED_TOKENS\t\tcontext tokens\ttimestamp\n10\t\t4,700\t2024-03-21T09:30:03Z\n27\t\t120\t2024-03-21T09:30:04.5Z",
+		",Time (ms), Input Tokens, Output Tokens\n0, 10, \"4 700\", 10\n,Time (ms), Input Tokens, Output Tokens\n1, 1510, 1.2E+02, 27",
+		`[{"Timestamp":"0","Input_Length":"4700","Output_Length":10.0},{"output_length":27,"input_length":120,"timestamp":1500.0}]`,
 		dates("2024-05-10 00:00:00+00:00", "2024-05-10 00:00:01.500000+00:00"),
 		dates("2024-05-10T05:30:00+0530", "2024-05-09 20:30:01,5 -03:30"),
 		dates("2024/5/10 0:00", "2024/5/10 0:00:01.5"),
@@ -146,7 +146,7 @@ func TestTracesAsPeopleSpellThem(t *testing.T) {
 		dates("11/12/23 23:59:59", "11/13/23 00:00:00.5"),
 		dates("01.02.2024 23:59:59", "02.02.2024 00:00:00,5"),
 		dates("01/02/2024 10:00:00", "01/02/2024 10:00:01.5"),
-		dates("16 Nov 2023 18:17:03 UTC", "Nov 16, 2023 18:17:04.5 GMT"),
+		dates("16 Nov 2023 09:30:03 UTC", "Nov 16, 2023 09:30:04.5 GMT"),
 		numbers("0.25", "1.75"),
 		numbers("-0.5", "1"),
 		numbers("1700000000.123456789", "1700000001.623456789"),
@@ -155,11 +155,11 @@ func TestTracesAsPeopleSpellThem(t *testing.T) {
 	} {
 		expect(t, content, content, Options{}, twoRequests)
 	}
-	expect(t, "unsorted", numbers("9000", "7500"), Options{}, "trace 1.5s:4808+10 0s:110+27")
+	expect(t, "unsorted", numbers("9000", "7500"), Options{}, "trace 1.5s:4700+10 0s:120+27")
 	expect(t, "a unit", numbers("1", "4"), Options{TimeUnit: "500ms"}, twoRequests)
-	expect(t, "days", dates("45246.5", "45246.75"), Options{TimeUnit: "d"}, "trace 0s:4808+10 6h0m0s:110+27")
-	expect(t, "one model", burstGPT, Options{Model: "chatgpt"}, "trace 0s:110+27")
-	expect(t, "own names", "at,in,out\n0,4808,10\n1.5,110,27", Options{Columns: map[string]string{"time": "at", "input": "in", "output": "out"}}, twoRequests)
+	expect(t, "days", dates("45246.5", "45246.75"), Options{TimeUnit: "d"}, "trace 0s:4700+10 6h0m0s:120+27")
+	expect(t, "one model", burstGPT, Options{Model: "chatgpt"}, "trace 0s:120+27")
+	expect(t, "own names", "at,in,out\n0,4700,10\n1.5,120,27", Options{Columns: map[string]string{"time": "at", "input": "in", "output": "out"}}, twoRequests)
 }
 
 func TestPromptsAsPeopleSpellThem(t *testing.T) {
@@ -217,14 +217,14 @@ func TestAWrongFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		"0,100,20\n1,200,30\n":                "neither JSON nor a known header",
 		"\ntimestamp,input_length\n":          "line 2: a trace needs the output's length",
 		"ts,ts,input_length,output_length\n":  `line 1: "ts" is named twice`,
-		"title\n" + azure + "\n2023-11-16 18:17:06,many,1":        `line 6: ContextTokens is "many", which is not a whole number`,
-		azure + "2023-11-16 18:17:06,-5,1":                        "line 4: ContextTokens is \"-5\", which is not from 0 to",
-		azure + "2023-11-16 18:17:06,4.000,1":                     "line 4: ContextTokens is \"4.000\", which may be thousands",
-		azure + "2023-11-16 18:17:06,4,808,1":                     "line 4: the row has 4 cells",
-		azure + "2023-11-16 18:17:06,48":                          "line 4: GeneratedTokens is empty",
-		azure + "\"2023-11-16 18:17:06,4,1\n\n":                   "line 4: extraneous or missing \"",
-		azure + "2023-11-16 18:17:06Z,4,1":                        "line 4: TIMESTAMP is \"2023-11-16 18:17:06Z\", which is a date with a time zone",
-		azure + "2023-02-30 18:17:06,4,1":                         "line 4: TIMESTAMP",
+		"title\n" + azure + "\n2024-03-21 09:30:06,many,1":        `line 6: ContextTokens is "many", which is not a whole number`,
+		azure + "2024-03-21 09:30:06,-5,1":                        "line 4: ContextTokens is \"-5\", which is not from 0 to",
+		azure + "2024-03-21 09:30:06,4.000,1":                     "line 4: ContextTokens is \"4.000\", which may be thousands",
+		azure + "2024-03-21 09:30:06,4,700,1":                     "line 4: the row has 4 cells",
+		azure + "2024-03-21 09:30:06,48":                          "line 4: GeneratedTokens is empty",
+		azure + "\"2024-03-21 09:30:06,4,1\n\n":                   "line 4: extraneous or missing \"",
+		azure + "2024-03-21 09:30:06Z,4,1":                        "line 4: TIMESTAMP is \"2024-03-21 09:30:06Z\", which is a date with a time zone",
+		azure + "2023-02-30 09:30:06,4,1":                         "line 4: TIMESTAMP",
 		azure + "0001-01-01 00:00:00,4,1":                         "more than a century",
 		head + "17:03.9,1,1":                                      "line 2: TIMESTAMP is \"17:03.9\", which is neither",
 		head + "45246.76,1,1":                                     "--trace-time-unit",

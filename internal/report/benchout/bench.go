@@ -1,7 +1,8 @@
-// Package vllmresult gives a bench run the two outputs that users of
+// Package benchout gives a bench run the two outputs that users of
 // vllm bench serve expect: its summary and its result file. It computes no
 // figure, and writes null where vLLM would write 0 for one that is unknown.
-package vllmresult
+// Package benchfile reads such files back.
+package benchout
 
 import (
 	"fmt"

@@ -3,31 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 )
-
-// folderFlags say where results go.
-type folderFlags struct {
-	Out     string `placeholder:"DIR" help:"Result folder; by default a new one under loadline-results."`
-	SignKey string `placeholder:"FILE" help:"Ed25519 private key, in PEM, that signs the receipts."`
-}
-
-func (f *folderFlags) apply(o *coordinator.Options, command string) (err error) {
-	if o.Dir = f.Out; o.Dir == "" {
-		o.Dir = filepath.Join("loadline-results", fmt.Sprintf("%s-%s-%d", command, time.Now().Format("20060102-150405"), os.Getpid()))
-	}
-	o.SignKey, err = receipt.LoadPrivateKey(f.SignKey)
-	return err
-}
 
 func analyze(dir string) (*store.Folder, *analysis.Report, error) {
 	folder, err := store.Open(dir)

@@ -1,4 +1,4 @@
-package vllmresult
+package benchout
 
 import (
 	"math"
