@@ -10,6 +10,10 @@ const (
 	// leastLead is how long before its request a connection is dialled, if dials are quick.
 	// It is short because some servers give every idle connection a thread.
 	leastLead = 50 * time.Millisecond
+	// A load with so many requests within one lead is not meant for a server with few threads.
+	// It starts with more connections, since dialling at its rate would cost more than sending does.
+	brisk     = 100
+	briskLead = 150 * time.Millisecond
 	// leastDialers stays under the shortest listen backlog in use, Python's 5.
 	leastDialers = 4
 	dialTick     = 10 * time.Millisecond
@@ -57,12 +61,7 @@ func (r *Runner) dialAhead() {
 
 // stock closes the connections that are not needed and dials those that are. It reports whether any are lacking.
 func (t *route) stock(elapsed time.Duration) (short bool) {
-	setup := time.Duration(t.setup.Load())
-	due, _ := slices.BinarySearch(t.offsets, elapsed+leastLead+4*setup)
-	wanted := due - int(t.taken.Load())
-	if vacancies := t.runner.vacancies; vacancies != nil {
-		wanted = min(wanted, len(vacancies)+min(cap(vacancies), 2))
-	}
+	wanted := t.wanted(elapsed)
 	expired, ready := t.idle.Trim(wanted, time.Now())
 	for _, l := range expired {
 		l.retire()
@@ -82,9 +81,35 @@ func (t *route) stock(elapsed time.Duration) (short bool) {
 	return ready < wanted
 }
 
+// wanted is how many idle connections the coming requests need.
+func (t *route) wanted(elapsed time.Duration) int {
+	lead := leastLead + 4*time.Duration(t.setup.Load())
+	due, _ := slices.BinarySearch(t.offsets, elapsed+lead)
+	if elapsed == 0 && due >= brisk {
+		due, _ = slices.BinarySearch(t.offsets, briskLead+lead)
+	}
+	passed := int(t.taken.Load())
+	if t.runner.vacancies == nil { // it is too late to dial ahead for a request that is overdue
+		overdue, _ := slices.BinarySearch(t.offsets, elapsed)
+		passed = max(passed, overdue)
+	}
+	wanted := max(due-passed, 0)
+	if since := elapsed - t.counted; since >= lead {
+		returned := t.idle.Returned()
+		t.returning = int(float64(returned-t.returned) * float64(lead) / float64(since))
+		t.counted, t.returned = elapsed, returned
+	}
+	// Connections will come back meanwhile, about as many as lately.
+	wanted -= min(t.returning, wanted) * 3 / 4
+	if vacancies := t.runner.vacancies; vacancies != nil {
+		wanted = min(wanted, len(vacancies)+min(cap(vacancies), 2))
+	}
+	return wanted
+}
+
 func (t *route) dialOwed() {
 	defer t.dialers.Add(-1)
-	for t.owed.Add(-1) >= 0 {
+	for t.owed.Add(-1) >= 0 && !t.runner.poller.Behind() {
 		ctx, cancel := context.WithTimeout(t.runner.sending, dialAheadTimeout)
 		l, _, err := t.dial(ctx)
 		cancel()

@@ -114,3 +114,14 @@ func largestBurst(offsets []time.Duration) (largest int) {
 	}
 	return largest
 }
+
+// ballast is memory that is never touched. It makes the collector run every
+// few seconds at a high rate of requests, and not several times a second.
+func ballast(slots []Slot) []byte {
+	if len(slots) == 0 {
+		return nil
+	}
+	const garbage = 12 << 10 // three seconds' worth, for each request a second
+	rate := float64(len(slots)) / max(slots[len(slots)-1].Offset.Seconds(), 1)
+	return make([]byte, int(min(rate*garbage, 128<<20)))
+}

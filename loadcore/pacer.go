@@ -5,8 +5,13 @@ import (
 	"time"
 )
 
-// longestSleep bounds a sleep, so that the pacer follows a clock that is being steered.
-const longestSleep = 50 * time.Millisecond
+const (
+	// longestSleep lets the pacer follow a clock that is being steered.
+	longestSleep = 50 * time.Millisecond
+	// shortestSleep applies to a dense schedule, where waking for each request
+	// would cost as much as sending it. The delay is recorded like any other.
+	shortestSleep = 200 * time.Microsecond
+)
 
 // pacer sends each request at its instant. It waits for nothing but the clock.
 type pacer struct {
@@ -57,6 +62,9 @@ func (p *pacer) step() (wake time.Time) {
 	if x.due = p.timing.Due(x.record.Scheduled); x.due.After(wake) {
 		return wake
 	} else if x.due.After(now) {
+		if soonest := now.Add(shortestSleep); x.due.Before(soonest) && p.dense() {
+			return soonest
+		}
 		return x.due
 	}
 	p.batch[0], p.batch = nil, p.batch[1:]
@@ -67,6 +75,13 @@ func (p *pacer) step() (wake time.Time) {
 		p.send(x, time.Time{})
 	}
 	return time.Time{}
+}
+
+// dense reports whether the coming requests are closer together than the shortest sleep.
+func (p *pacer) dense() bool {
+	const span = 16
+	slots := p.options.Slots[p.fed:]
+	return len(slots) > span && slots[span].Offset-slots[0].Offset < span*shortestSleep
 }
 
 // peek returns the next request, if the feed has it ready.

@@ -11,14 +11,8 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/transport/http1"
-	"github.com/loadline/loadline/internal/transport/socket"
 	"github.com/loadline/loadline/loadcore/internal/pool"
 	"github.com/loadline/loadline/loadcore/internal/reply"
-)
-
-const (
-	promptUse = 10 * time.Millisecond
-	maxDials  = 3
 )
 
 var errNoDescriptors = errors.New("too many open files")
@@ -39,8 +33,16 @@ type route struct {
 	setup     atomic.Int64 // the fastest dial and handshake
 	roundTrip atomic.Int64
 
+	// These belong to stock.
+	counted   time.Duration // when returned was read
+	returned  int
+	returning int // connections that come back within one lead
+
 	mu    sync.Mutex
 	links map[*link]struct{}
+
+	strandedMu sync.Mutex
+	stranded   []*exchange // requests that found no idle connection
 }
 
 func newRoute(r *Runner, target Target) (*route, error) {
@@ -55,72 +57,6 @@ func newRoute(r *Runner, target Target) (*route, error) {
 		runner: r, endpoint: endpoint, secrets: reply.SecretsOf(target.Header), doneOptional: target.DoneOptional,
 		idle: pool.New[*link](), links: map[*link]struct{}{},
 	}, err
-}
-
-// send writes x to an idle connection, or leaves it to a dial of its own. It never blocks.
-func (t *route) send(x *exchange) {
-	t.taken.Add(1)
-	for {
-		l, ok := t.idle.Take(time.Now())
-		if !ok {
-			t.sendDialled(x)
-			return
-		}
-		if l.send(x, 0) {
-			return
-		}
-	}
-}
-
-// resendIf deals with a request whose connection, idle until then, ended without a reply.
-func (t *route) resendIf(unseen func() bool, x *exchange, cause error) {
-	ended := time.Now()
-	t.runner.background.Go(func() {
-		if unseen() {
-			t.sendDialled(x)
-			return
-		}
-		x.fail(ConnectError, noReply+": "+cause.Error(), ended)
-		x.finish(time.Now())
-	})
-}
-
-func (t *route) sendDialled(x *exchange) {
-	r := t.runner
-	x.dials++
-	r.background.Go(func() {
-		began := time.Now()
-		deadline := began.Add(r.options.Timeout)
-		ctx, cancel := context.WithDeadline(r.sending, deadline)
-		defer cancel()
-		l, waited, err := t.dial(ctx)
-		if err == nil {
-			if !r.timing.Allowed() {
-				r.StopSending()
-			}
-			// If we were slow to use it, the server may have closed it as idle.
-			x.final = time.Since(began)-waited < promptUse || x.dials == maxDials
-			if l.send(x, waited) {
-				return
-			} else if !x.final && r.sending.Err() == nil {
-				t.sendDialled(x)
-				return
-			}
-			err = errors.New("the server closed the connection before the request was written")
-		}
-		x.markSent(began)
-		now := time.Now()
-		switch {
-		case r.sending.Err() != nil:
-			x.fail(Cancelled, "cancelled while connecting", now)
-		case errors.Is(err, errNoDescriptors) || socket.Exhausted(err):
-			x.fail(ClientError, "this host ran out of descriptors, ports or memory ("+err.Error()+
-				"); raise ulimit -n, add --source-ip addresses, or add agents", now)
-		default:
-			x.fail(ConnectError, err.Error(), now)
-		}
-		x.finish(now)
-	})
 }
 
 // dial makes a connection and starts its reader. waited is the part of its setup that was not our doing.

@@ -67,6 +67,7 @@ type Runner struct {
 	feed    *feed
 	outbox  outbox
 	release func()
+	ballast []byte
 
 	// sending ends when the run is stopped, and reading when it is abandoned too.
 	sending, reading context.Context
@@ -108,6 +109,7 @@ func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, e
 		return nil, err
 	}
 	r.release = pace.Reserve(1 + loops)
+	r.ballast = ballast(options.Slots)
 	r.reading, r.abandon = context.WithCancel(context.WithoutCancel(ctx))
 	r.sending, r.stop = context.WithCancel(r.reading)
 	r.feed = newFeed(r)
@@ -189,6 +191,7 @@ func (r *Runner) Close() {
 		r.background.Wait()
 		r.poller.Close()
 		r.release()
+		r.ballast = nil
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -16,8 +17,9 @@ import (
 type client struct {
 	name string
 	// arguments may write files to t.dir, where the program runs.
-	arguments func(t trial) ([]string, error)
-	result    string
+	arguments   func(t trial) ([]string, error)
+	environment []string
+	result      string
 	// Paths into the result, joined by slashes. An empty one is a figure that it does not report.
 	completed, ttft, itl string
 	toMilliseconds       float64
@@ -40,6 +42,7 @@ var clients = []client{
 	{
 		name: "aiperf", result: "out/profile_export_aiperf.json", toMilliseconds: 1,
 		completed: "request_count/avg", ttft: "time_to_first_token/p99", itl: "inter_chunk_latency/p99",
+		environment: []string{"HF_HUB_OFFLINE="}, // offline, it takes no tokenizer from a folder
 		// Its GPU telemetry would poll ports that are not this benchmark's.
 		arguments: func(t trial) ([]string, error) {
 			return append(words("profile --model reference --url %s --endpoint-type completions --streaming --arrival-pattern constant "+
@@ -104,6 +107,9 @@ func words(format string, values ...any) []string {
 	return strings.Fields(fmt.Sprintf(format, values...))
 }
 
+// pythonNumbers are what Python writes for numbers that JSON cannot hold.
+var pythonNumbers = regexp.MustCompile(`: (-?Infinity|NaN)`)
+
 // read adds what the client reported to r, as differences from the server's figures.
 func (c client) read(t trial, r *run, serverTTFT, serverITL float64) error {
 	data, err := os.ReadFile(filepath.Join(t.dir, c.result))
@@ -111,7 +117,7 @@ func (c client) read(t trial, r *run, serverTTFT, serverITL float64) error {
 		return err
 	}
 	var result any
-	if err := json.Unmarshal(data, &result); err != nil {
+	if err := json.Unmarshal(pythonNumbers.ReplaceAll(data, []byte(": null")), &result); err != nil {
 		return err
 	}
 	r.State, _ = lookUp(result, "loadline/state").(string)
@@ -126,7 +132,8 @@ func (c client) read(t trial, r *run, serverTTFT, serverITL float64) error {
 		return fmt.Errorf("its result has no %s", c.ttft)
 	}
 	r.Figures[ttftError] = ttft*c.toMilliseconds - serverTTFT
-	if completed, _ := lookUp(result, c.completed).(float64); int(completed) != t.load.Requests {
+	// guidellm can leave its last request out of its count.
+	if completed, _ := lookUp(result, c.completed).(float64); int(completed) < t.load.Requests-1 {
 		return fmt.Errorf("it completed %v of %d requests", completed, t.load.Requests)
 	}
 	return nil

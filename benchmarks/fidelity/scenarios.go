@@ -47,8 +47,8 @@ var scenarios = []scenario{
 		rates: []float64{450, 750}, columns: []string{ttftError, itlError, sendLag, cpuPerChunk, serverLate},
 	},
 	{
-		name: "requests", title: "Two-token replies, Poisson arrivals", load: twoTokens, seconds: []float64{5}, prompt: 32, poisson: true,
-		rates: []float64{10_000, 15_000, 20_000, 30_000, 40_000}, columns: []string{ttftError, sendLag, clientBusy, serverLate, serverBusy},
+		name: "requests", title: "Two-token replies, evenly spaced", load: twoTokens, seconds: []float64{5}, prompt: 32, floor: true,
+		rates: []float64{2500, 5000, 7500, 10_000, 15_000, 20_000}, columns: []string{ttftError, sendLag, clientBusy, serverLate, serverBusy},
 	},
 	{
 		name: "streams", title: "Replies that last 10 s", load: reference.Load{Tokens: 21, TTFT: 50 * ms, Gap: 500100 * time.Microsecond},

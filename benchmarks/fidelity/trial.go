@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -66,7 +67,7 @@ func (b *bench) measure(ctx context.Context, t trial, c client, r *run) (err err
 	}
 	var output bytes.Buffer
 	cmd := pinned(ctx, b.ClientCPU, b.program(c, t.scenario), arguments...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = t.dir, append(os.Environ(), peerEnvironment...), &output, &output
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = t.dir, slices.Concat(os.Environ(), peerEnvironment, c.environment), &output, &output
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		return err
@@ -89,7 +90,7 @@ func (b *bench) measure(ctx context.Context, t trial, c client, r *run) (err err
 
 	r.Figures[peakMemory] = peakMegabytes(cmd)
 	r.addServer(summary, samples, began, !c.ownSchedule && !t.poisson)
-	if err = c.read(t, r, summary.TTFT, summary.ITL); err == nil && summary.Chunks < t.load.Requests*t.load.Tokens {
+	if err = c.read(t, r, summary.TTFT, summary.ITL); err == nil && summary.Chunks < (t.load.Requests-1)*t.load.Tokens {
 		err = fmt.Errorf("the server sent only %d chunks, and dropped %d streams", summary.Chunks, summary.Blocked)
 	}
 	if err == nil && t.readBack {

@@ -1,7 +1,6 @@
 package socket
 
 import (
-	"errors"
 	"io"
 	"net"
 	"os"
@@ -190,8 +189,8 @@ func (c *kernelConn) Write(p []byte) (int, error) {
 
 // send returns what must wait for room. A broken socket takes nothing more, and its reader reports it.
 func (c *kernelConn) send(p []byte) (rest []byte) {
-	n, err := unix.SendmsgN(c.fd, p, nil, nil, unix.MSG_NOSIGNAL)
-	if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
+	n, errno := transmit(c.fd, p)
+	if errno != 0 && errno != unix.EAGAIN && errno != unix.EINTR {
 		return nil
 	}
 	c.written += uint64(n)

@@ -1,7 +1,6 @@
 package socket
 
 import (
-	"errors"
 	"iter"
 	"os"
 	"sync"
@@ -18,7 +17,7 @@ const tick = time.Millisecond
 // A loop with many streams naps between rounds that would otherwise follow each
 // other closely. The stamps do not move, and one wake-up serves many chunks.
 const (
-	nap     = 200 * time.Microsecond
+	nap     = 400 * time.Microsecond
 	napFrom = 64 // streams
 )
 
@@ -28,6 +27,8 @@ const (
 type loop struct {
 	epoll, bell  int
 	awaited      atomic.Int64 // connections between Begin and End
+	born         time.Time
+	caughtUp     atomic.Int64 // quiet, as an offset from born
 	closing      atomic.Bool
 	clockStepped atomic.Bool
 	stampBalance atomic.Int64 // reads with a stamp, less those without
@@ -46,7 +47,7 @@ type loop struct {
 }
 
 func newLoop() (*loop, error) {
-	l := &loop{conns: map[int32]*kernelConn{}, clock: newWallClock(systemClocks)}
+	l := &loop{conns: map[int32]*kernelConn{}, clock: newWallClock(systemClocks), born: time.Now()}
 	var err error
 	if l.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
@@ -125,12 +126,11 @@ func (l *loop) run() {
 		if len(l.events) <= len(l.conns) {
 			l.events = make([]unix.EpollEvent, 2*len(l.conns)+64)
 		}
-		timeout, looked := l.rest()
-		n, err := unix.EpollWait(l.epoll, l.events, timeout)
-		if errors.Is(err, unix.EINTR) {
+		n, looked, errno := l.wait()
+		if errno == unix.EINTR {
 			continue
-		} else if err != nil {
-			panic(os.NewSyscallError("epoll_wait", err)) // only a bug can spoil its arguments
+		} else if errno != 0 {
+			panic(os.NewSyscallError("epoll_wait", errno)) // only a bug can spoil its arguments
 		}
 		l.round++
 		l.woke = l.clock.now()
@@ -142,23 +142,29 @@ func (l *loop) run() {
 		} else if n < len(l.events) {
 			l.quiet = looked
 		}
+		l.caughtUp.Store(int64(l.quiet.Sub(l.born)))
 		if !l.clock.stepped.IsZero() {
 			l.clockStepped.Store(true)
 		}
 	}
 }
 
-// rest takes the nap if one is due, and returns how long the next wait may last, in milliseconds.
-func (l *loop) rest() (timeout int, now time.Time) {
-	awaited, now := l.awaited.Load(), time.Now()
-	if awaited == 0 {
-		return -1, now
+func (l *loop) behind() bool {
+	return l.awaited.Load() >= napFrom && time.Since(l.born)-time.Duration(l.caughtUp.Load()) > 5*tick
+}
+
+// wait takes the nap if one is due, and lists the sockets that are ready. looked is when it began to look.
+func (l *loop) wait() (n int, looked time.Time, errno unix.Errno) {
+	awaited, looked := l.awaited.Load(), time.Now()
+	busy, timeout := awaited >= napFrom, int(tick/time.Millisecond)
+	if left := nap - looked.Sub(l.woke); busy && left > 0 {
+		doze(left)
+		looked = time.Now()
+	} else if awaited == 0 {
+		timeout = -1
 	}
-	if left := nap - now.Sub(l.woke); left > 0 && awaited >= napFrom {
-		_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(left))), nil) // a short nap does no harm
-		now = time.Now()
-	}
-	return int(tick / time.Millisecond), now
+	n, errno = ready(l.epoll, l.events, timeout, busy)
+	return n, looked, errno
 }
 
 func (l *loop) handle(event unix.EpollEvent) {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -94,6 +95,8 @@ func (p *kernelPoller) Serve(conn Conn, reader func()) error {
 	}
 	return err
 }
+
+func (p *kernelPoller) Behind() bool { return slices.ContainsFunc(p.loops, (*loop).behind) }
 
 func (p *kernelPoller) Stamps() (source string, clockStepped bool) {
 	var balance int64

@@ -85,6 +85,8 @@ func (p *portablePoller) Serve(conn Conn, reader func()) error {
 	return nil
 }
 
+func (p *portablePoller) Behind() bool { return time.Since(p.health.Load().beat) > 5*pulse }
+
 func (p *portablePoller) Stamps() (string, bool) { return UserStamps, false }
 
 func (p *portablePoller) Close() {

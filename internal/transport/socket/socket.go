@@ -31,6 +31,8 @@ type Poller interface {
 	// may share a goroutine, so one must wait for nothing but c.Read.
 	// If Serve fails, c is closed and reader never runs.
 	Serve(c Conn, reader func()) error
+	// Behind reports whether readers are waiting for a core.
+	Behind() bool
 	// Stamps reports who stamped arrivals, and whether the wall clock was stepped meanwhile.
 	Stamps() (source string, clockStepped bool)
 	// Close waits for the readers. Interrupt their connections first.

@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -43,4 +44,29 @@ func tcpInfo(fd int) (info unix.TCPInfo, err error) {
 		return info, errno
 	}
 	return info, nil
+}
+
+// transmit writes to a socket that never blocks, without giving up the caller's P.
+func transmit(fd int, p []byte) (int, unix.Errno) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), 0
+}
+
+// doze sleeps for a moment, or less, without giving up the caller's P.
+func doze(d time.Duration) {
+	length := unix.NsecToTimespec(int64(d))
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
+}
+
+// ready is epoll_wait. With holdP, the timeout must be short: the runtime is not told of the wait.
+func ready(epoll int, events []unix.EpollEvent, timeoutMs int, holdP bool) (int, unix.Errno) {
+	if holdP {
+		n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(timeoutMs), 0, 0)
+		return int(n), errno
+	}
+	n, _, errno := unix.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(timeoutMs), 0, 0)
+	return int(n), errno
 }

@@ -1,7 +1,9 @@
 package pace
 
 import (
+	"os"
 	"runtime"
+	"strconv"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -16,6 +18,12 @@ const (
 
 	futexWait = 0 | 128 // private to the process
 	futexWake = 1 | 128
+
+	pacerSlice = 100 * time.Microsecond // the least that Linux allows
+	otherSlice = 200 * time.Microsecond
+
+	// A sleep shorter than this is hidden from the runtime, so that no other goroutine takes the P meanwhile.
+	holdP = 2 * time.Millisecond
 )
 
 // Alarm is a sleep that another goroutine can cut short.
@@ -28,7 +36,11 @@ func NewAlarm() *Alarm { return &Alarm{} }
 func (a *Alarm) Sleep(deadline time.Time) {
 	if left := time.Until(deadline); left > 0 && a.state.CompareAndSwap(awake, asleep) {
 		timeout := unix.NsecToTimespec(int64(left))
-		_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&a.state)), futexWait, asleep, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+		if left < holdP {
+			_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&a.state)), futexWait, asleep, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+		} else {
+			_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&a.state)), futexWait, asleep, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+		}
 	}
 	a.state.Store(awake)
 }
@@ -45,9 +57,29 @@ func (a *Alarm) Ring() {
 func OwnThread() {
 	runtime.LockOSThread()
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
-	// From Linux 6.12 on, a thread with a shorter slice may preempt the running one when it wakes.
-	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
-		attr.Runtime = uint64(100 * time.Microsecond)
-		_ = unix.SchedSetAttr(0, attr, 0)
+	setSlice(0, pacerSlice)
+}
+
+// shortenSlices makes the process's threads take short turns on a core, or ordinary ones again.
+// Every 10 ms the runtime preempts the pacer and needs another thread to resume
+// it, and any thread may hold a lock that it wants: none may wait for long.
+func shortenSlices(short bool) {
+	slice := time.Duration(0)
+	if short {
+		slice = otherSlice
+	}
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads { // those made later inherit it
+		if id, err := strconv.Atoi(thread.Name()); err == nil {
+			setSlice(id, slice)
+		}
+	}
+}
+
+// setSlice has an effect from Linux 6.12 on, where a thread that wakes may preempt one with a longer slice.
+func setSlice(thread int, slice time.Duration) {
+	if attr, err := unix.SchedGetAttr(thread, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
+		attr.Runtime = uint64(slice)
+		_ = unix.SchedSetAttr(thread, attr, 0)
 	}
 }

@@ -30,3 +30,5 @@ func (a *Alarm) Ring() {
 
 // OwnThread does nothing here: with the runtime's timers, a locked thread only adds a hand-over.
 func OwnThread() {}
+
+func shortenSlices(bool) {}

@@ -23,9 +23,9 @@ func Cores() int {
 	return runtime.GOMAXPROCS(0)
 }
 
-// Reserve adds n to GOMAXPROCS until release is called. A goroutine that wakes
-// from a system call needs a free P; on one core it would otherwise queue
-// behind whatever else the process is doing.
+// Reserve adds n to GOMAXPROCS, and shortens the threads' time slices, until
+// release is called. A goroutine that wakes from a system call needs a free P;
+// on one core it would otherwise queue behind whatever else the process is doing.
 func Reserve(n int) (release func()) {
 	adjust(n)
 	return sync.OnceFunc(func() { adjust(-n) })
@@ -36,7 +36,10 @@ func adjust(n int) {
 	defer procs.Unlock()
 	if procs.reserved == 0 {
 		procs.own = runtime.GOMAXPROCS(0)
+		shortenSlices(true)
 	}
-	procs.reserved += n
+	if procs.reserved += n; procs.reserved == 0 {
+		shortenSlices(false)
+	}
 	runtime.GOMAXPROCS(procs.own + procs.reserved)
 }

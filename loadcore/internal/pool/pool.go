@@ -19,6 +19,8 @@ const (
 	Linger = 500 * time.Millisecond
 	// Lifetime stays under the 5 s after which most engines close an idle connection.
 	Lifetime = 4 * time.Second
+	// trimAtOnce spreads out the work of closing a large pool.
+	trimAtOnce = 8
 )
 
 // Pool holds the idle connections to one server. It is safe for concurrent use.
@@ -27,6 +29,7 @@ type Pool[C comparable] struct {
 	fresh               []idle[C] // never used, oldest first
 	used                []idle[C] // oldest first
 	freshLife, usedLife time.Duration
+	returned            int
 	keeps               bool // a used connection has outlived Settle
 	drops               bool // the server has closed one without warning
 }
@@ -44,7 +47,9 @@ func (p *Pool[C]) Put(conn C, used bool, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if used {
-		p.used = append(p.used, idle[C]{conn, now})
+		if p.used = append(p.used, idle[C]{conn, now}); p.keeps && !p.drops {
+			p.returned++
+		}
 	} else {
 		p.fresh = append(p.fresh, idle[C]{conn, now})
 	}
@@ -107,6 +112,13 @@ func (p *Pool[C]) Dropped(conn C, used bool, age time.Duration) {
 	}
 }
 
+// Returned counts the connections that have come back fit for reuse.
+func (p *Pool[C]) Returned() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.returned
+}
+
 // Trim removes and returns the connections to close, given how many will soon
 // be wanted. ready is how many of the rest could take a request now.
 func (p *Pool[C]) Trim(wanted int, now time.Time) (expired []C, ready int) {
@@ -119,9 +131,12 @@ func (p *Pool[C]) Trim(wanted int, now time.Time) (expired []C, ready int) {
 		}
 		*list = slices.Delete(*list, 0, n)
 	}
-	drop(&p.fresh, p.freshLife, len(p.fresh))
-	drop(&p.used, p.usedLife, len(p.used))
-	drop(&p.fresh, Linger, len(p.fresh)+len(p.used)-wanted)
-	drop(&p.used, Linger, len(p.fresh)+len(p.used)-wanted)
-	return expired, len(p.fresh) + p.settled(now)
+	drop(&p.fresh, p.freshLife, trimAtOnce)
+	drop(&p.used, p.usedLife, trimAtOnce)
+	// Demand wavers, so a surplus begins well above it.
+	surplus := func() int { return min(len(p.fresh)+len(p.used)-wanted*3/2, trimAtOnce) }
+	drop(&p.fresh, Linger, surplus())
+	drop(&p.used, Linger, surplus())
+	usable := max(p.settled(now)-olderThan(p.used, now.Add(-p.usedLife)), 0)
+	return expired, usable + len(p.fresh) - olderThan(p.fresh, now.Add(-p.freshLife))
 }

@@ -52,7 +52,7 @@ func TestTrimKeepsWhatIsWanted(t *testing.T) {
 	p.Put("a", false, at(0))
 	p.Put("b", false, at(0))
 	p.Put("c", true, at(0))
-	for _, step := range []struct{ now, wanted, ready int }{{400, 0, 3}, {600, 2, 2}, {3900, 2, 2}, {4100, 2, 0}} {
+	for _, step := range []struct{ now, wanted, ready int }{{400, 0, 3}, {600, 2, 3}, {700, 1, 1}, {3900, 1, 1}, {4100, 2, 0}} {
 		if _, ready := p.Trim(step.wanted, at(step.now)); ready != step.ready {
 			t.Errorf("%+v: %d are ready", step, ready)
 		}
