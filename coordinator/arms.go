@@ -9,7 +9,7 @@ import (
 	"github.com/loadline/loadline/coordinator/internal/fleet"
 	"github.com/loadline/loadline/coordinator/internal/flush"
 	"github.com/loadline/loadline/coordinator/internal/preflight"
-	"github.com/loadline/loadline/internal/progress"
+	"github.com/loadline/loadline/coordinator/internal/progress"
 	"github.com/loadline/loadline/internal/result"
 )
 

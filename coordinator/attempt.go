@@ -12,8 +12,8 @@ import (
 	"github.com/loadline/loadline/coordinator/internal/schedule"
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/search"
 	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/internal/sizing/search"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"
 )

@@ -6,8 +6,8 @@ import (
 	"github.com/loadline/loadline/internal/result"
 )
 
-// Bench measures one arm at one rate, once. Its figures divide by the time from
-// the start to the last completion. It never tries again.
+// Bench measures one arm at one rate, once. Its figures divide by the time
+// until its last request has ended. It never tries again.
 //
 // The error is what stopped the run early; an attempt that ran and was INVALID
 // shows only in the result. Unless the input was bad, the folder is sealed either way.

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/progress"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
 )
@@ -95,27 +93,4 @@ func (s *session) listTrials(w io.Writer, trials []result.Trial) {
 		caveat = ", if the engines keep up with every rate"
 	}
 	fmt.Fprintf(w, "\n%d trials in about %v%s.\n", len(trials), total.Round(time.Second), caveat)
-}
-
-// Draft returns the plan of a sweep, in the JSON of a result folder's
-// plan.json, with what its servers say of themselves. It sends no load and stores nothing.
-func Draft(ctx context.Context, e Experiment, o Options) ([]byte, error) {
-	o.Dir = ""
-	s, err := newSession(result.Sweep, e, o)
-	if err != nil {
-		return nil, err
-	}
-	defer s.prompts.Close()
-	s.display = progress.New(o.Progress)
-	defer s.display.Close()
-	err = s.withFleet(ctx, func(ctx context.Context) error {
-		_, err := s.inspect(ctx, s.checker(), nil)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.plan.Format = result.Format
-	s.plan.Load.NumPrompts = cmp.Or(s.plan.Load.NumPrompts, s.defaultWindow())
-	return jsonio.Indent(s.plan)
 }

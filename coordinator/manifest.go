@@ -1,10 +1,38 @@
 package coordinator
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+
+	"github.com/loadline/loadline/coordinator/internal/progress"
+	"github.com/loadline/loadline/internal/result"
 
 	"github.com/loadline/loadline/internal/binding"
 )
+
+// DraftManifest asks each server what it is, and returns a manifest of the sweep
+// for a file in the folder dir. What only the operator knows is left as TODO,
+// unless e.Metadata gives it. It sends no load and stores nothing.
+func DraftManifest(ctx context.Context, e Experiment, o Options, dir string) ([]byte, error) {
+	o.Dir = ""
+	s, err := newSession(result.Sweep, e, o)
+	if err != nil {
+		return nil, err
+	}
+	defer s.prompts.Close()
+	s.display = progress.New(o.Progress)
+	defer s.display.Close()
+	err = s.withFleet(ctx, func(ctx context.Context) error {
+		_, err := s.inspect(ctx, s.checker(), nil)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.plan.Load.NumPrompts = cmp.Or(s.plan.Load.NumPrompts, s.defaultWindow())
+	return binding.Draft(s.plan, dir)
+}
 
 // declared is the base of a run from a manifest. On a folder that holds trials,
 // a new manifest may add arms, rates and repeats, and change nothing else.

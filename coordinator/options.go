@@ -18,9 +18,11 @@ import (
 // value of the manifest or of the stored plan, if there is one, or else its
 // default. A field that contradicts either is refused.
 type Experiment struct {
+	// Arms are the engines to measure. Bench and Carryover take one.
 	Arms []Arm
 	// Workload defaults to random prompts of 1,024 tokens with replies of 128.
-	Workload   *loadcore.Workload
+	Workload *loadcore.Workload
+	// Objectives say which requests are good. With none, every completed one is.
 	Objectives stats.Objectives
 	// Attainment is the share of offered requests that must be good at the capacity (0.9).
 	Attainment float64
@@ -52,7 +54,8 @@ type Experiment struct {
 	Flush string
 	// OrderSeed shuffles the trials.
 	OrderSeed *int64
-	// Sweep sizes these from each engine's measured capacity; Bench has none unless asked.
+	// These count the requests of each trial's warm-up, lead-in and tail.
+	// Sweep sizes them from each engine's measured capacity; Bench has none unless asked.
 	WarmupPrompts, RefillPrompts, TailPrompts *int
 	// MaxLag is the p99 client delay above which an attempt is INVALID: by
 	// default 5% of the TTFT objective and at least 10 ms, or 25 ms without one.
@@ -66,6 +69,7 @@ type Experiment struct {
 
 // Arm is an engine under test.
 type Arm struct {
+	// Name tells it from the other arms, in reports and when a sweep is continued.
 	Name string
 	// Endpoints are the base URLs of its replicas.
 	Endpoints []string
@@ -77,7 +81,9 @@ type Arm struct {
 
 // Ramp raises the rate from request to request.
 type Ramp struct {
-	Strategy         string // "linear" or "exponential"
+	// Strategy is "linear" or "exponential".
+	Strategy string
+	// StartRPS and EndRPS are the rates of the first request and of the last.
 	StartRPS, EndRPS float64
 }
 
@@ -124,10 +130,12 @@ type Options struct {
 	Progress io.Writer
 	// MetricsListen serves live figures to Prometheus.
 	MetricsListen string
-	Logger        hclog.Logger
+	// Logger may be nil.
+	Logger hclog.Logger
 }
 
-// LocalAgent runs an agent until ctx ends. The agent reaches the coordinator through dial.
+// LocalAgent runs an agent until ctx ends. The agent reaches the coordinator
+// through dial, which is what Config.Dial of package agent takes.
 type LocalAgent func(ctx context.Context, dial func(context.Context) (net.Conn, error)) error
 
 // Result says how a run ended. The figures are in its folder.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/search"
 	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/internal/sizing/search"
 )
 
 const (

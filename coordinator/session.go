@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/loadline/loadline/coordinator/internal/fleet"
-	"github.com/loadline/loadline/internal/progress"
+	"github.com/loadline/loadline/coordinator/internal/progress"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 )

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/coordinator/internal/fleet"
+	"github.com/loadline/loadline/coordinator/internal/progress"
 	"github.com/loadline/loadline/coordinator/internal/schedule"
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/progress"
 	"github.com/loadline/loadline/internal/result"
 )
 

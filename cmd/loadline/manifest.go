@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/loadline/loadline/coordinator"
+
 	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/plain"
@@ -39,11 +41,14 @@ Example:
 }
 
 func (m *manifestInitCmd) Run(ctx context.Context, c *console) error {
-	plan, err := m.Sweep.inspect(ctx, c)
+	e, o, err := m.Sweep.experiment(c)
 	if err != nil {
 		return err
 	}
-	draft, err := binding.Draft(plan, filepath.Dir(m.Out))
+	if e.Workload, err = m.Sweep.Load.workload(c, nil); err != nil {
+		return err
+	}
+	draft, err := coordinator.DraftManifest(ctx, e, o, filepath.Dir(m.Out))
 	if err != nil {
 		return err
 	}

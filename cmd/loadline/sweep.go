@@ -1,18 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/loadline/loadline/coordinator"
-	"github.com/loadline/loadline/internal/dialect"
-	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/result"
 )
 
 // sweepFlags describe a sweep, to run it or to draft its manifest.
@@ -95,68 +87,4 @@ func (f *sweepFlags) experiment(c *console) (coordinator.Experiment, coordinator
 		return e, o, err
 	}
 	return e, o, assign(e.Arms, "--engine", f.EngineName, func(a *coordinator.Arm) *string { return &a.Engine })
-}
-
-// inspect returns the plan that the flags and the live servers describe.
-func (f *sweepFlags) inspect(ctx context.Context, c *console) (*result.Plan, error) {
-	e, o, err := f.experiment(c)
-	if err != nil {
-		return nil, err
-	}
-	if e.Workload, err = f.Load.workload(c, nil); err != nil {
-		return nil, err
-	}
-	data, err := coordinator.Draft(ctx, e, o)
-	if err != nil {
-		return nil, err
-	}
-	plan := &result.Plan{}
-	return plan, jsonio.Unmarshal(data, plan)
-}
-
-// parseArm reads NAME=URL[,URL]. An arm without a name takes that of its first host.
-func parseArm(text string) (coordinator.Arm, error) {
-	name, urls, named := strings.Cut(text, "=")
-	if !named || strings.Contains(name, "://") {
-		name, urls = "", text
-	}
-	arm := coordinator.Arm{Name: name, Endpoints: strings.Fields(strings.ReplaceAll(urls, ",", " "))}
-	if name != "" {
-		return arm, nil
-	}
-	base, err := dialect.ParseBaseURL(append(arm.Endpoints, "")[0])
-	if err != nil {
-		return arm, err
-	}
-	address, err := url.Parse(base)
-	if err != nil {
-		return arm, err
-	}
-	arm.Name = address.Host
-	return arm, nil
-}
-
-// assign gives each arm its own value, written ARM=VALUE, or else the one that names no arm.
-func assign(arms []coordinator.Arm, flag string, values []string, field func(*coordinator.Arm) *string) error {
-	if len(values) > 0 && len(arms) == 0 {
-		return fmt.Errorf("%s needs the --arm that it is for", flag)
-	}
-	shared := ""
-	for _, text := range values {
-		name, value, paired := strings.Cut(text, "=")
-		switch i := slices.IndexFunc(arms, func(a coordinator.Arm) bool { return a.Name == name }); {
-		case paired && i >= 0:
-			*field(&arms[i]) = value
-		case paired:
-			return fmt.Errorf("%s %s names no --arm of this command", flag, text)
-		case shared != "" && shared != text:
-			return fmt.Errorf("%s is both %s and %s; write ARM=NAME to give each arm its own", flag, shared, text)
-		default:
-			shared = text
-		}
-	}
-	for i := range arms {
-		*field(&arms[i]) = cmp.Or(*field(&arms[i]), shared)
-	}
-	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/search"
+	"github.com/loadline/loadline/internal/sizing/search"
 )
 
 // These tests hold the method against queues whose answers are known. Run them with -v for the figures.

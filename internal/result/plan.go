@@ -97,7 +97,7 @@ type Ramp struct {
 	EndRPS   float64 `json:"end_rps"`
 }
 
-// Rate is that of request i of n.
+// Rate is that of request i of n. As in vLLM, a ramp advances by request, not by time.
 func (r *Ramp) Rate(i, n int) float64 {
 	progress := float64(i) / float64(max(n-1, 1))
 	if r.Strategy == "exponential" {

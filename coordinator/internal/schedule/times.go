@@ -39,20 +39,11 @@ func rescale(times []time.Duration, rate float64) []time.Duration {
 	return offsets
 }
 
-// rampRate is the rate of request i of n. As in vLLM, a ramp advances by request, not by time.
-func rampRate(ramp *result.Ramp, i, n int) float64 {
-	progress := float64(i) / float64(max(n-1, 1))
-	if ramp.Strategy == "exponential" {
-		return ramp.StartRPS * math.Pow(ramp.EndRPS/ramp.StartRPS, progress)
-	}
-	return ramp.StartRPS + (ramp.EndRPS-ramp.StartRPS)*progress
-}
-
 // MeanRate is the rate at which a ramp of n requests offers them, over all.
 func MeanRate(ramp *result.Ramp, n int) float64 {
 	seconds := 0.0
 	for i := range n {
-		seconds += 1 / rampRate(ramp, i, n)
+		seconds += 1 / ramp.Rate(i, n)
 	}
 	return float64(n) / seconds
 }
@@ -65,7 +56,7 @@ func ramped(ramp *result.Ramp, n int, burstiness float64, seed uint64) ([]time.D
 	offsets := make([]time.Duration, n)
 	var previous, at time.Duration
 	for i, arrival := range unit {
-		at += time.Duration(float64(arrival-previous) / rampRate(ramp, i, n))
+		at += time.Duration(float64(arrival-previous) / ramp.Rate(i, n))
 		offsets[i], previous = at, arrival
 	}
 	return offsets, nil
