@@ -25,9 +25,12 @@ func (a *Attempt) send(ctx context.Context, spoil func(error), runner *loadcore.
 		}
 		return ok
 	}
+	// Cancelling the runner, unlike StopSending, does not read the rest of the spool, which may be gigabytes.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	obey := func() {
 		if a.latest().GetStep() > pb.Step_STEP_SEND {
-			runner.StopSending()
+			stop()
 		}
 	}
 	obey()

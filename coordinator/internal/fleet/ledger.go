@@ -46,8 +46,9 @@ func (l *ledger) settle(p *part, r *loadcore.Record) error {
 	if l.slots[r.Index] != (loadcore.Slot{Index: r.Index, Phase: r.Phase, Offset: r.Scheduled, Endpoint: r.Endpoint}) {
 		return fmt.Errorf("the record of request %d contradicts the schedule", r.Index)
 	}
-	if r.Outcome == loadcore.NotSent { // an agent in a hurry does not read the bodies that it skips
-		r.BodySHA256 = l.entries[r.Index].body
+	if r.Outcome == loadcore.NotSent { // an agent does not read the requests that it skips
+		e := l.entries[r.Index]
+		r.BodySHA256, r.AskedPrompt, r.AskedOutput = e.body, e.askedPrompt, e.askedOutput
 	}
 	if l.entries[r.Index].body != r.BodySHA256 {
 		return fmt.Errorf("the body of request %d changed on its way", r.Index)

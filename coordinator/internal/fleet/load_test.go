@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -154,6 +155,9 @@ func TestEveryWayOfEndingEarlyAccountsForEachRequestAndLeavesTheFleetUsable(t *t
 	stopped := run(t.Context(), t, f, long, func(live fleet.Live) bool { return live.WindowGood > 0 })
 	if !stopped.Stopped || len(stopped.Faults) > 0 || stopped.count(loadcore.NotSent) == 0 || stopped.count(loadcore.Lost) > 0 {
 		t.Errorf("stopped: %+v", stopped.Outcome)
+	}
+	if last := stopped.records[2999]; last.BodySHA256 != sha256.Sum256(body(2999)) || last.AskedPrompt != 1 || last.AskedOutput != 2 {
+		t.Errorf("a request that was not sent no longer says what it was: %+v", last)
 	}
 
 	ctx, interrupt := context.WithCancel(t.Context())

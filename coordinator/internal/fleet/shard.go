@@ -12,9 +12,9 @@ import (
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
-// A piece of a shard ends at whichever of these it reaches first.
+// A piece of a shard ends at whichever of these it reaches first. gRPC clears a whole megabyte for any large message.
 const (
-	pieceBytes    = 256 << 10
+	pieceBytes    = 768 << 10
 	pieceRequests = 4096
 )
 

@@ -52,11 +52,11 @@ func TestAShardLargerThanAnyConnectionLastsArrivesWhole(t *testing.T) {
 	var breaks atomic.Int64
 	start(t, agent.Config{Dial: func(ctx context.Context) (net.Conn, error) {
 		conn, err := f.DialLocal(ctx)
-		return &brittle{Conn: conn, allowance: 2 << 20, breaks: &breaks}, err
+		return &brittle{Conn: conn, allowance: 3 << 20, breaks: &breaks}, err
 	}})
 	wait(t, f, 1)
 	// The coordinator holds each record's digest against the body that it made.
-	run(t.Context(), t, f, padded(evenTrial(60, ms, newEngine(t, 0).URL), 100<<10), nil).mustBeWhole(t)
+	run(t.Context(), t, f, padded(evenTrial(80, ms, newEngine(t, 0).URL), 100<<10), nil).mustBeWhole(t)
 	if breaks.Load() < 2 {
 		t.Errorf("the connection broke %d times", breaks.Load())
 	}
