@@ -7,18 +7,19 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/loadline/loadline/agent"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -27,9 +28,9 @@ type bench struct{ binary, dir, coordinatorFile, agentFile string }
 
 type load struct {
 	agents, rate, seconds int
-	// crowded gives each agent one thread at the lowest priority. Otherwise a large
-	// fleet takes the cores from its coordinator, which in use has a host of its own.
-	crowded bool
+	// hosted runs the agents inside this process, each with its own connections.
+	// The coordinator cannot tell, and 200 processes would leave it no core.
+	hosted bool
 }
 
 func (l load) requests() int { return l.rate * l.seconds }
@@ -44,7 +45,7 @@ type run struct {
 	memory             int64
 }
 
-// run makes one trial through agent processes, over mutual TLS. It fails unless
+// run makes one trial over mutual TLS. It fails unless
 // the server saw each request once and each has one record, as completed.
 func (b *bench) run(ctx context.Context, l load) (*run, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(l.seconds)*time.Second+3*time.Minute)
@@ -57,7 +58,10 @@ func (b *bench) run(ctx context.Context, l load) (*run, error) {
 	var pid atomic.Int64
 	var edges []time.Duration
 	handler := newServer(l.requests(), func() { edges = append(edges, processCPU(int(pid.Load()))) })
-	engine := httptest.NewServer(handler)
+	engine, err := handler.start()
+	if err != nil {
+		return nil, err
+	}
 	defer engine.Close()
 
 	// Client delay is what is being measured here, so its gate is opened wide.
@@ -86,28 +90,30 @@ func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid
 		return err
 	}
 	pid.Store(int64(coordinator.Process.Pid))
+	var agents sync.WaitGroup
+	defer agents.Wait()
+	ctx, stopAgents := context.WithCancel(ctx)
+	defer stopAgents()
 	var log strings.Builder
 	for lines := bufio.NewScanner(io.TeeReader(progress, &log)); lines.Scan(); {
 		_, rest, found := strings.Cut(lines.Text(), "--join ")
 		for ; found && l.agents > 0; l.agents-- {
-			args := []string{b.binary, "agent", "--join", strings.Fields(rest)[0], "--once", "--credentials", b.agentFile}
-			if l.crowded {
-				args = append([]string{"env", "GOMAXPROCS=1", "nice", "-n", "19"}, args...)
-			}
-			agent := exec.CommandContext(ctx, args[0], args[1:]...)
-			if err := agent.Start(); err != nil {
-				return err
-			}
-			defer func() {
-				_ = agent.Process.Kill() // it has been dismissed, unless the run failed
-				_ = agent.Wait()
-			}()
+			agents.Go(func() { b.runAgent(ctx, strings.Fields(rest)[0], l.hosted) })
 		}
 	}
 	if err := coordinator.Wait(); err != nil {
 		return fmt.Errorf("the coordinator failed: %w\n%s", err, &log)
 	}
 	return nil
+}
+
+// runAgent leaves it to the coordinator to report an agent that fails.
+func (b *bench) runAgent(ctx context.Context, join string, hosted bool) {
+	if hosted {
+		_ = agent.Run(ctx, agent.Config{Join: join, Once: true, CredentialsFile: b.agentFile})
+	} else {
+		_ = exec.CommandContext(ctx, b.binary, "agent", "--join", join, "--once", "--credentials", b.agentFile).Run()
+	}
 }
 
 func (r *run) read(dir string, l load, arrivals []time.Time) error {
@@ -133,8 +139,8 @@ func (r *run) read(dir string, l load, arrivals []time.Time) error {
 	for _, at := range arrivals {
 		r.arrivals = append(r.arrivals, at.Sub(attempt.Started))
 	}
-	for _, agent := range attempt.Agents {
-		r.widestBound = max(r.widestBound, agent.Clock.Bound)
+	for _, sender := range attempt.Agents {
+		r.widestBound = max(r.widestBound, sender.Clock.Bound)
 	}
 	return nil
 }

@@ -3,8 +3,11 @@
 package main
 
 import (
+	"context"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,7 +19,7 @@ const (
 	outputTokens    = 32
 )
 
-// server answers at once, and notes when each request of the schedule reached its handler.
+// server answers at once, and notes when each request of the schedule arrived.
 type server struct {
 	reply []byte
 	// edge is called when the first request arrives, and again when the last does.
@@ -33,15 +36,31 @@ func newServer(requests int, edge func()) *server {
 	return &server{reply: []byte(reply), edge: edge, arrivals: make([]time.Time, requests)}
 }
 
+type connKey struct{}
+
+func (s *server) start() (*httptest.Server, error) {
+	engine := httptest.NewUnstartedServer(s)
+	listener, err := newStampingListener(engine.Listener)
+	if err != nil {
+		return nil, err
+	}
+	engine.Listener = listener
+	engine.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
+	}
+	engine.Start()
+	return engine, nil
+}
+
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	now := time.Now()
+	arrived := time.Unix(0, r.Context().Value(connKey{}).(*stampingConn).arrived.Load())
 	if r.URL.Path != "/v1/completions" {
 		http.NotFound(w, r)
 		return
 	}
 	if index, err := strconv.Atoi(strings.TrimPrefix(r.Header.Get("X-Request-Id"), requestIDPrefix)); err == nil && index >= 0 && index < len(s.arrivals) {
 		s.mu.Lock()
-		s.arrivals[index] = now
+		s.arrivals[index] = arrived
 		if s.count++; s.count == 1 || s.count == len(s.arrivals) {
 			s.edge()
 		}
