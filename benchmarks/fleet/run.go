@@ -14,10 +14,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/loadline/loadline/agent"
 	"github.com/loadline/loadline/internal/store"
@@ -69,15 +66,18 @@ func (b *bench) run(ctx context.Context, l load) (*run, error) {
 		"--request-rate", strconv.Itoa(l.rate), "--num-prompts", strconv.Itoa(l.requests()), "--seed", "1", "--max-lag", "10s",
 		"--random-input-len", "16", "--random-output-len", strconv.Itoa(outputTokens), "--out", out,
 		"--listen", "127.0.0.1:0", "--agents", strconv.Itoa(l.agents), "--credentials", b.coordinatorFile)
+	memory := make(chan int64, 1)
+	go func() { memory <- peakMemory(ctx, &pid) }()
 	if err := b.runFleet(ctx, coordinator, l, &pid); err != nil {
 		return nil, err
 	}
+	cancel()
 	engine.Close()
 	if handler.count != l.requests() || slices.Contains(handler.arrivals, time.Time{}) {
 		return nil, fmt.Errorf("the server saw %d requests of %d", handler.count, l.requests())
 	}
 	state := coordinator.ProcessState
-	r := &run{trialCPU: edges[1] - edges[0], totalCPU: state.UserTime() + state.SystemTime(), memory: state.SysUsage().(*syscall.Rusage).Maxrss << 10}
+	r := &run{trialCPU: edges[1] - edges[0], totalCPU: state.UserTime() + state.SystemTime(), memory: <-memory}
 	return r, r.read(out, l, handler.arrivals)
 }
 
@@ -143,11 +143,4 @@ func (r *run) read(dir string, l load, arrivals []time.Time) error {
 		r.widestBound = max(r.widestBound, sender.Clock.Bound)
 	}
 	return nil
-}
-
-// processCPU reads another process's CPU clock, whose id is made as clock_getcpuclockid(3) makes it.
-func processCPU(pid int) time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(int32(^pid<<3|2), &now)
-	return time.Duration(now.Nano())
 }
