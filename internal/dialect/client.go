@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -176,7 +177,7 @@ func (c Client) explain(request string, err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	cause := c.secrets().excerpt(err.Error())
+	cause := c.excerpt(err.Error())
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return c.failure(errUnreachable, "has a certificate that is not trusted ("+cause+"); give its CA certificate, or pass --insecure")
 	}
@@ -195,14 +196,14 @@ func (c Client) explain(request string, err error) error {
 // describe quotes a reply for an error.
 func (c Client) describe(r reply) string {
 	text := fmt.Sprintf("%s answered %d", r.request, r.status)
-	if words := c.secrets().excerpt(string(r.body)); words != "" {
+	if words := c.excerpt(string(r.body)); words != "" {
 		text += ": " + words
 	}
 	return text
 }
 
 func (c Client) keyRefused(r reply) error {
-	if len(c.secrets().keys) == 0 {
+	if !redact.Of(c.Header).HasKey() {
 		return c.failure(nil, "needs an API key ("+c.describe(r)+"); set OPENAI_API_KEY")
 	}
 	return c.failure(nil, "refused the API key ("+c.describe(r)+"); check OPENAI_API_KEY and --header")

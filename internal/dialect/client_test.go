@@ -103,19 +103,6 @@ func TestAModelKeepsANameThatResemblesAHeader(t *testing.T) {
 	}
 }
 
-func TestRedactor(t *testing.T) {
-	for _, c := range []struct{ name, value, text, want string }{
-		{"Authorization", "Bearer sk-1/2", "bad key sk-1/2, or sk-1%2F2", "bad key [redacted], or [redacted]"},
-		{"Authorization", "Basic bWU6aHVudGVyMg==", "me:hunter2", "me:[redacted]"},
-		{"Ocp-Subscription", "0123456789", "no 0123456789", "no [redacted]"},
-		{"Authorization", "Bearer t", "length", "length"},
-	} {
-		if got := (Client{Header: http.Header{c.name: {c.value}}}).Redactor()(c.text); got != c.want {
-			t.Errorf("%s: got %q, want %q", c.value, got, c.want)
-		}
-	}
-}
-
 func TestNoRedirectIsFollowed(t *testing.T) {
 	elsewhere := serve(t, "", routes{})
 	f := serve(t, "vllm", routes{"*": says(307, "", "Location", elsewhere.Base)})

@@ -55,9 +55,9 @@ func (c Client) Flush(ctx context.Context) (Flush, error) {
 	if err != nil {
 		return Flush{}, err
 	}
-	flush, secrets := Flush{Verdict: verdict}, c.secrets()
+	flush := Flush{Verdict: verdict}
 	for _, r := range f.made {
-		flush.Replies = append(flush.Replies, result.Reply{Request: r.request, Status: r.status, Body: secrets.excerpt(string(r.body))})
+		flush.Replies = append(flush.Replies, result.Reply{Request: r.request, Status: r.status, Body: c.excerpt(string(r.body))})
 	}
 	return flush, nil
 }

@@ -57,10 +57,9 @@ func (c Client) Inspect(ctx context.Context) (result.Server, error) {
 }
 
 func (c Client) readModels(server *result.Server, models []map[string]any) {
-	secrets := c.secrets()
 	for _, model := range models[:min(len(models), maxModels)] {
 		name, _ := scalar(model["id"])
-		server.Models = append(server.Models, secrets.value(name))
+		server.Models = append(server.Models, c.name(name))
 	}
 	// A limit holds for the run only if it holds whichever model is asked for. Adapters state none.
 	server.ContextLimit = agreed(models, "max_model_len", "meta.n_ctx")
@@ -93,16 +92,15 @@ func (c Client) readSource(ctx context.Context, server *result.Server, from sour
 	if !answer.decode(&object) {
 		return
 	}
-	secrets := c.secrets()
 	if version, ok := scalar(at(object, from.version)); ok {
-		server.Version = secrets.value(version)
+		server.Version = c.name(version)
 	}
 	if limit := count(at(object, from.contextLimit)); limit > 0 {
 		server.ContextLimit = limit
 	}
 	for _, path := range from.settings {
 		if text, ok := scalar(at(object, path)); ok {
-			server.Settings[path[strings.LastIndexByte(path, '.')+1:]] = secrets.value(text)
+			server.Settings[path[strings.LastIndexByte(path, '.')+1:]] = c.name(text)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (c Client) Scrape(ctx context.Context) (map[string]float64, error) {
 	values, err := readMetrics(answer.body, d.metrics)
 	switch {
 	case err != nil:
-		return nil, c.failure(nil, "has malformed metrics ("+c.secrets().excerpt(err.Error())+")")
+		return nil, c.failure(nil, "has malformed metrics ("+c.excerpt(err.Error())+")")
 	case len(values) == 0:
 		return nil, fmt.Errorf("GET /metrics has no series of a known engine: %w", ErrUnsupported)
 	}

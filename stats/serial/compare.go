@@ -10,8 +10,10 @@ import (
 
 // Runs are one engine's streams.
 type Runs struct {
+	// Engine tells them from the others. Model must be the same for all.
 	Engine, Model string
-	Samples       []Sample
+	// Samples has one entry for each run, from Measure.
+	Samples []Sample
 }
 
 // Comparison sets engines side by side. It names no winner.
@@ -24,6 +26,7 @@ type Comparison struct {
 
 // Figures are one engine's part of a comparison. Times are in milliseconds.
 type Figures struct {
+	// These are percentiles over the runs.
 	TTFTP50 float64 `json:"ttft_p50_ms"`
 	TTFTP95 float64 `json:"ttft_p95_ms"`
 	// GoodShare is the share of runs whose TTFT is within the objective. It is not a rate.

@@ -17,6 +17,8 @@ import (
 // Sample is one stream's figures. Times are in milliseconds. A chunk is an
 // event with text, and is never taken for a token.
 type Sample struct {
+	// TTFT runs from the request to the first chunk, and LastChunk to the last.
+	// ITL is over Gaps, the times between chunks. GapsSHA256 digests their canonical JSON.
 	TTFT       float64   `json:"ttft_ms"`
 	ITLP50     float64   `json:"itl_p50_ms"`
 	ITLP95     float64   `json:"itl_p95_ms"`

@@ -16,6 +16,7 @@ import (
 
 	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/reach"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
@@ -58,7 +59,7 @@ func Open(e *pb.Endpoint, policy *reach.Policy) (*Engine, error) {
 	local := policy.Local(base)
 	client := dialect.Client{Base: local, Engine: e.GetEngine(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy()}
 	return &Engine{
-		Client: client, redact: client.Redactor(),
+		Client: client, redact: redact.Of(header).Whole,
 		Target: loadcore.Target{
 			URL: local + e.GetPath(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy(),
 			DoneOptional: known.DoneOptional,
