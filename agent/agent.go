@@ -26,8 +26,8 @@ import (
 	"github.com/loadline/loadline/agent/internal/spool"
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/metrics"
-	"github.com/loadline/loadline/internal/reach"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/reach"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 

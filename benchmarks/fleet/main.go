@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/loadline/loadline/internal/credentials"
+	"github.com/loadline/loadline/internal/wire/credentials"
 )
 
 func main() {

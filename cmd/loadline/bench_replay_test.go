@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/e2e/harness"
 )
 
 // arrival is a request as a trace states it, or as the server saw it.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/loadline/loadline/internal/credentials"
+	"github.com/loadline/loadline/internal/wire/credentials"
 )
 
 type keygenCmd struct {

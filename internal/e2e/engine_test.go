@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/sim"
 	"github.com/loadline/loadline/internal/store"

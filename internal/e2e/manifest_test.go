@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/sim"
 	"github.com/loadline/loadline/internal/store/storetest"
 )

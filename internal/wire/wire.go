@@ -1,6 +1,7 @@
 // Package wire holds what both ends of the gRPC contract must agree on: the
 // protocol's version, times and size limits, and the checked conversion of its
-// messages. It opens no connection.
+// messages. It opens no connection. The packages beneath it hold the rest of what
+// the two share: clocks, TLS, and which agent may reach which endpoint.
 package wire
 
 import (

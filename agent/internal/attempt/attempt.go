@@ -15,8 +15,8 @@ import (
 
 	"github.com/loadline/loadline/agent/internal/link"
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/reach"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/reach"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )

@@ -15,10 +15,10 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadline/loadline/internal/dialect"
-	"github.com/loadline/loadline/internal/reach"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/reach"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/loadline/loadline/internal/clocksync"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/clocksync"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 

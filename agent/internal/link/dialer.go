@@ -18,11 +18,11 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
-	"github.com/loadline/loadline/internal/clocksync"
-	"github.com/loadline/loadline/internal/credentials"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/clocksync"
+	"github.com/loadline/loadline/internal/wire/credentials"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 

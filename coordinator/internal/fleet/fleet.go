@@ -18,11 +18,11 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/test/bufconn"
 
-	"github.com/loadline/loadline/internal/clocksync"
-	"github.com/loadline/loadline/internal/credentials"
 	"github.com/loadline/loadline/internal/metrics"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/clocksync"
+	"github.com/loadline/loadline/internal/wire/credentials"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 

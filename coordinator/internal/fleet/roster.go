@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/internal/reach"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/reach"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 

@@ -20,10 +20,10 @@ import (
 
 	"github.com/loadline/loadline/agent"
 	"github.com/loadline/loadline/coordinator/internal/fleet"
-	"github.com/loadline/loadline/internal/credentials"
 	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/credentials"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )

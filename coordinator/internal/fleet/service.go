@@ -15,11 +15,11 @@ import (
 	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/loadline/loadline/internal/credentials"
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/reach"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/internal/wire/credentials"
+	"github.com/loadline/loadline/internal/wire/reach"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 

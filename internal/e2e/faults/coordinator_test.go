@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
 )

@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/loadcore"
 )
 

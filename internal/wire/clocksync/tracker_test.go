@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/clocksync"
+	"github.com/loadline/loadline/internal/wire/clocksync"
 )
 
 const ms = time.Millisecond

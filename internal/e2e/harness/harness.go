@@ -60,7 +60,7 @@ func Binary() string {
 // a cached pass does not outlive a change to the binary's source.
 var touchSources = sync.OnceFunc(func() {
 	_, here, _, _ := runtime.Caller(0)
-	_ = filepath.WalkDir(filepath.Join(here, "..", "..", ".."), func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(filepath.Join(here, "..", "..", "..", ".."), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == ".git" {
 			return fs.SkipDir
 		}

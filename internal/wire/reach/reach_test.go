@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadline/loadline/internal/reach"
+	"github.com/loadline/loadline/internal/wire/reach"
 )
 
 func TestAllowTarget(t *testing.T) {
