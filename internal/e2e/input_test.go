@@ -16,7 +16,7 @@ func TestBadInputGetsOneMessageAndSendsNothing(t *testing.T) {
 		"bench --base-url URL --num-prompts 0":                                   "at least 1",
 		"bench --base-url URL --goodput itl:5":                                   "itl",
 		"bench --base-url URL --goodput ttft:-5":                                 "ttft",
-		"bench --base-url URL --request-rat 5":                                   "--request-rate",
+		"bench --base-url URL --reqest-rate 5":                                   "--request-rate",
 		"bench --base-url URL --header hunter2":                                  "KEY=VALUE",
 		"bench --base-url URL --engine nope":                                     "nope",
 		"bench --base-url URL --agents 2":                                        "--listen",
