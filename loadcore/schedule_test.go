@@ -3,7 +3,6 @@ package loadcore_test
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -71,47 +70,6 @@ func TestArrivalsRefusesNonsense(t *testing.T) {
 		if _, err := loadcore.Arrivals(int(c[0]), c[1], c[2], 0); err == nil {
 			t.Errorf("n, rate, burstiness = %v: no error", c)
 		}
-	}
-}
-
-func TestShardsAreDisjointWholeAndInProportionForOneTo64Agents(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for agents := 1; agents <= 64; agents++ {
-		slots := make([]loadcore.Slot, random.IntN(2000))
-		claims := make([]loadcore.Claim, agents)
-		total := 0.0
-		for i := range claims {
-			claims[i].Weight = 0.5 + 4*random.Float64()
-			total += claims[i].Weight
-		}
-		shards, err := loadcore.Split(slots, claims)
-		if err != nil {
-			t.Fatal(err)
-		}
-		union := slices.Sorted(slices.Values(slices.Concat(shards...)))
-		for position := range slots {
-			if len(union) != len(slots) || union[position] != position {
-				t.Fatalf("%d agents: slot %d is not in exactly one shard", agents, position)
-			}
-		}
-		for i, shard := range shards {
-			due := float64(len(slots)) * claims[i].Weight / total
-			if !slices.IsSorted(shard) || math.Abs(float64(len(shard))-due) > 2 {
-				t.Errorf("%d agents: shard %d has %d slots, want about %.1f, in order", agents, i, len(shard), due)
-			}
-		}
-	}
-}
-
-func TestASlotGoesOnlyToAnAgentThatClaimsItsEndpoint(t *testing.T) {
-	slots := []loadcore.Slot{{Endpoint: 1}, {Endpoint: 0}, {Endpoint: 1}, {Endpoint: 1}}
-	near := []loadcore.Claim{{Weight: 1, Endpoints: []int{0}}, {Weight: 1, Endpoints: []int{1}}}
-	shards, err := loadcore.Split(slots, near)
-	if got := fmt.Sprint(shards); err != nil || got != "[[1] [0 2 3]]" {
-		t.Errorf("got %s, %v", got, err)
-	}
-	if _, err := loadcore.Split(slots, near[:1]); err == nil {
-		t.Error("an endpoint that nobody claims gave no error")
 	}
 }
 

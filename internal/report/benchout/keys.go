@@ -4,43 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/stats"
 )
-
-// object is a JSON object that keeps its keys in the order that they were first set.
-type object []member
-
-type member struct {
-	key   string
-	value any
-}
-
-func (o *object) set(key string, value any) {
-	if i := slices.IndexFunc(*o, func(m member) bool { return m.key == key }); i >= 0 {
-		(*o)[i].value = value
-		return
-	}
-	*o = append(*o, member{key, value})
-}
-
-func (o object) MarshalJSONTo(out *jsontext.Encoder) error {
-	if err := out.WriteToken(jsontext.BeginObject); err != nil {
-		return err
-	}
-	for _, m := range o {
-		if err := out.WriteToken(jsontext.String(m.key)); err != nil {
-			return err
-		}
-		if err := json.MarshalEncode(out, m.value); err != nil {
-			return err
-		}
-	}
-	return out.WriteToken(jsontext.EndObject)
-}
 
 // orNull makes null of a setting that was not given.
 func orNull[T comparable](value T) *T {
@@ -54,57 +21,57 @@ func orNull[T comparable](value T) *T {
 const dateLayout = "20060102-150405"
 
 // keys sets them in vLLM's order, so that metadata replaces the same keys as it does there.
-func (b *Bench) keys(requests []request) (file object) {
+func (b *Bench) keys(requests []request) (file jsonio.Object[any]) {
 	o, load, t := b.options, b.plan.Load, b.trial
-	file.set("date", b.ended.Format(dateLayout))
-	file.set("endpoint_type", o.Backend)
-	file.set("backend", o.Backend)
-	file.set("label", orNull(o.Label))
-	file.set("model_id", orNull(b.model()))
-	file.set("tokenizer_id", orNull(o.Tokenizer))
-	file.set("num_prompts", orNull(load.NumPrompts))
+	file.Set("date", b.ended.Format(dateLayout))
+	file.Set("endpoint_type", o.Backend)
+	file.Set("backend", o.Backend)
+	file.Set("label", orNull(o.Label))
+	file.Set("model_id", orNull(b.model()))
+	file.Set("tokenizer_id", orNull(o.Tokenizer))
+	file.Set("num_prompts", orNull(load.NumPrompts))
 	for _, key := range slices.Sorted(maps.Keys(b.plan.Metadata)) {
-		file.set(key, b.plan.Metadata[key])
+		file.Set(key, b.plan.Metadata[key])
 	}
-	file.set("request_rate", b.rate())
-	file.set("burstiness", orNull(load.Burstiness))
-	file.set("max_concurrency", orNull(load.MaxConcurrency))
+	file.Set("request_rate", b.rate())
+	file.Set("burstiness", orNull(load.Burstiness))
+	file.Set("max_concurrency", orNull(load.MaxConcurrency))
 	if ramp := load.Ramp; ramp != nil {
-		file.set("ramp_up_strategy", ramp.Strategy)
-		file.set("ramp_up_start_rps", ramp.StartRPS)
-		file.set("ramp_up_end_rps", ramp.EndRPS)
-		file.set("rps_change_events", rateChanges(ramp, t.Started, requests))
+		file.Set("ramp_up_strategy", ramp.Strategy)
+		file.Set("ramp_up_start_rps", ramp.StartRPS)
+		file.Set("ramp_up_end_rps", ramp.EndRPS)
+		file.Set("rps_change_events", rateChanges(ramp, t.Started, requests))
 	}
 
-	file.set("duration", t.Seconds)
-	file.set("completed", t.Completed)
-	file.set("failed", t.Failed)
-	file.set("total_input_tokens", t.InputTokens)
-	file.set("total_output_tokens", t.OutputTokens)
-	file.set("request_throughput", t.Throughput)
-	file.set("request_goodput", b.goodput())
-	file.set("output_throughput", t.OutputThroughput)
-	file.set("total_token_throughput", t.TotalTokenThroughput)
+	file.Set("duration", t.Seconds)
+	file.Set("completed", t.Completed)
+	file.Set("failed", t.Failed)
+	file.Set("total_input_tokens", t.InputTokens)
+	file.Set("total_output_tokens", t.OutputTokens)
+	file.Set("request_throughput", t.Throughput)
+	file.Set("request_goodput", b.goodput())
+	file.Set("output_throughput", t.OutputThroughput)
+	file.Set("total_token_throughput", t.TotalTokenThroughput)
 	setRequests(&file, requests, o.Detailed)
-	file.set("max_output_tokens_per_s", t.MaxChunkRate)
-	file.set("max_concurrent_requests", b.peakConcurrency())
-	file.set("rtfx", 0) // seconds of audio a second, and loadline sends none
+	file.Set("max_output_tokens_per_s", t.MaxChunkRate)
+	file.Set("max_concurrent_requests", b.peakConcurrency())
+	file.Set("rtfx", 0) // seconds of audio a second, and loadline sends none
 
 	if p := t.Probes; p != nil {
-		file.set("probe_completed", p.Completed)
-		file.set("probe_failed", p.Failed)
+		file.Set("probe_completed", p.Completed)
+		file.Set("probe_failed", p.Failed)
 		if p.E2EL != nil {
-			file.set("probe_median_e2el_ms", p.E2EL.P50)
-			file.set("probe_p99_e2el_ms", p.E2EL.P99)
-			file.set("probe_max_e2el_ms", p.E2EL.Max)
+			file.Set("probe_median_e2el_ms", p.E2EL.P50)
+			file.Set("probe_p99_e2el_ms", p.E2EL.P99)
+			file.Set("probe_max_e2el_ms", p.E2EL.Max)
 		}
 	}
 	for _, m := range b.chosen() {
 		for _, s := range b.statistics(m) {
-			file.set(s.name+"_"+m.key+"_ms", s.value)
+			file.Set(s.name+"_"+m.key+"_ms", s.value)
 		}
 	}
-	file.set("loadline", b.extra())
+	file.Set("loadline", b.extra())
 	return file
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -85,16 +86,16 @@ func tokens(count int) *int {
 	return &count
 }
 
-func setRequests(file *object, requests []request, detailed bool) {
-	file.set("latencies", column(requests, func(r request) *float64 { return seconds(r.e2el, r.completed) }))
-	file.set("queue_times", column(requests, func(r request) *float64 { return seconds(r.wait, r.sent) }))
+func setRequests(file *jsonio.Object[any], requests []request, detailed bool) {
+	file.Set("latencies", column(requests, func(r request) *float64 { return seconds(r.e2el, r.completed) }))
+	file.Set("queue_times", column(requests, func(r request) *float64 { return seconds(r.wait, r.sent) }))
 	if !detailed {
 		return
 	}
-	file.set("input_lens", column(requests, func(r request) *int { return tokens(r.input) }))
-	file.set("output_lens", column(requests, func(r request) *int { return tokens(r.output) }))
-	file.set("ttfts", column(requests, func(r request) *float64 { return seconds(r.ttft, r.completed) }))
-	file.set("itls", column(requests, func(r request) *[]float64 {
+	file.Set("input_lens", column(requests, func(r request) *int { return tokens(r.input) }))
+	file.Set("output_lens", column(requests, func(r request) *int { return tokens(r.output) }))
+	file.Set("ttfts", column(requests, func(r request) *float64 { return seconds(r.ttft, r.completed) }))
+	file.Set("itls", column(requests, func(r request) *[]float64 {
 		if r.gapsDropped {
 			return nil
 		}
@@ -104,9 +105,9 @@ func setRequests(file *object, requests []request, detailed bool) {
 		}
 		return &gaps
 	}))
-	file.set("start_times", column(requests, func(r request) *float64 { return seconds(r.start, r.sent) }))
-	file.set("generated_texts", column(requests, func(r request) string { return r.text }))
-	file.set("errors", column(requests, func(r request) string { return r.failure }))
+	file.Set("start_times", column(requests, func(r request) *float64 { return seconds(r.start, r.sent) }))
+	file.Set("generated_texts", column(requests, func(r request) string { return r.text }))
+	file.Set("errors", column(requests, func(r request) string { return r.failure }))
 }
 
 type rateChange struct {

@@ -1,9 +1,13 @@
-package loadcore
+// Package shard divides a schedule among agents. It knows nothing of an agent
+// but its weight and its endpoints.
+package shard
 
 import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/loadline/loadline/loadcore"
 )
 
 // Claim is what one agent offers to take of a schedule.
@@ -17,7 +21,7 @@ type Claim struct {
 // Split deals a schedule to agents and returns, for each claim, its positions
 // in slots, ascending. The shards are disjoint and together hold every slot:
 // who sends a request changes nothing about when or where it goes.
-func Split(slots []Slot, claims []Claim) ([][]int, error) {
+func Split(slots []loadcore.Slot, claims []Claim) ([][]int, error) {
 	for _, claim := range claims {
 		if !(claim.Weight > 0) || math.IsInf(claim.Weight, 1) {
 			return nil, fmt.Errorf("an agent's weight must be a number above 0, not %v", claim.Weight)
