@@ -28,15 +28,15 @@ func writeCSV(w io.Writer, sources []Source) error {
 	return csv.NewWriter(w).WriteAll(table)
 }
 
-// record is one line of a table, with the name of each column.
-type record struct{ names, values []string }
+// csvRow is one line of a table, with the name of each column.
+type csvRow struct{ names, values []string }
 
-func (r *record) add(name, value string) {
+func (r *csvRow) add(name, value string) {
 	r.names, r.values = append(r.names, name), append(r.values, value)
 }
 
 // text keeps a spreadsheet from taking outside text for a formula, even if it splits cells at semicolons.
-func (r *record) text(name, value string) {
+func (r *csvRow) text(name, value string) {
 	parts := strings.Split(plain.Line(value), ";")
 	for i, part := range parts {
 		if trimmed := strings.TrimLeft(part, ` "`); trimmed != "" && strings.ContainsRune("=+-@＝＋－＠", []rune(trimmed)[0]) {
@@ -46,11 +46,11 @@ func (r *record) text(name, value string) {
 	r.add(name, strings.Join(parts, ";"))
 }
 
-func (r *record) number(name string, v float64) {
+func (r *csvRow) number(name string, v float64) {
 	r.add(name, when(!math.IsNaN(v), strconv.FormatFloat(v, 'f', -1, 64)))
 }
 
-func csvLine(s Source, w row) (line record) {
+func csvLine(s Source, w row) (line csvRow) {
 	r := s.Report
 	counted := func(name string, n int) { line.add(name, when(w.Runs > 0, strconv.Itoa(n))) }
 	line.text("arm", r.Arms[w.arm].Name)
