@@ -41,5 +41,6 @@ func adjust(n int) {
 	if procs.reserved += n; procs.reserved == 0 {
 		shortenSlices(false)
 	}
-	runtime.GOMAXPROCS(procs.own + procs.reserved)
+	// Hundreds of Ps on a few cores, as many agents in one process would ask for, stall it for seconds.
+	runtime.GOMAXPROCS(procs.own + min(procs.reserved, 2*procs.own+6))
 }
