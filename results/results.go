@@ -40,11 +40,13 @@ type Report struct {
 	Reasons, Warnings []string
 	// Labels, such as "simulated" or "unfinished", must be known before any figure.
 	Labels []string
-	Arms   []Arm
+	// Arms are in the order of the plan.
+	Arms []Arm
 }
 
 // Arm is one engine's curve.
 type Arm struct {
+	// State is MEASURED if any of its points is.
 	Name, State string
 	// Peak is the highest goodput, and Capacity the highest offered rate that met
 	// the attainment. Each is nil where the curve has none.
@@ -55,6 +57,7 @@ type Arm struct {
 
 // Mark is a number read off a curve, in requests a second.
 type Mark struct {
+	// Value is a goodput for a peak, and an offered rate for a capacity.
 	Value float64
 	// Rate is the offered rate at which it was seen.
 	Rate float64
@@ -66,8 +69,10 @@ type Mark struct {
 
 // Point is an arm at one offered rate, pooled over its runs. Rates are in requests a second.
 type Point struct {
-	Rate                float64
+	Rate float64
+	// Runs counts the trials that stand. Offered and Good count the requests of their windows.
 	Runs, Offered, Good int
+	// Goodput counts the good requests that were scheduled in a window, and Throughput all that completed in it.
 	Goodput, Throughput float64
 }
 
@@ -107,10 +112,12 @@ func markOf(m *analysis.Mark) *Mark {
 // Attempt is one try at one repeat of a point. A curve uses only those that are MEASURED, with the purpose "measure".
 type Attempt struct {
 	// Seq is its place in the folder, from 1.
-	Seq            int
-	Arm            string
-	Rate           float64
-	Run            int
+	Seq int
+	// Arm and Rate are its point, and Run the repeat, from 1.
+	Arm  string
+	Rate float64
+	Run  int
+	// Purpose is "measure" or "search", or for a carry-over "first", "repeat" or "flushed". State is as in Report.
 	Purpose, State string
 }
 

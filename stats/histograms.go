@@ -55,9 +55,6 @@ type histogram struct {
 	max      int64
 }
 
-// NewHistograms returns empty histograms.
-func NewHistograms() *Histograms { return new(Histograms) }
-
 func (h *Histograms) of(m Metric) *histogram { return &h.each[slices.Index(metrics[:], m)] }
 
 func (g *histogram) packed() *hdr.PackedHistogram {

@@ -75,7 +75,7 @@ func TestPercentile(t *testing.T) {
 }
 
 func filled(n int, r *loadcore.Record) *Histograms {
-	h := NewHistograms()
+	h := new(Histograms)
 	for range n {
 		h.Add(r)
 	}
@@ -155,7 +155,7 @@ func forged(t *testing.T, from *hdr.PackedHistogram, overflow, most int64) []byt
 	if err != nil {
 		t.Fatal(err)
 	}
-	empty := encoded(t, NewHistograms())
+	empty := encoded(t, new(Histograms))
 	data, _ := binary.Append([]byte{encodingVersion}, binary.BigEndian, frame{overflow, most, uint32(len(text))})
 	return append(append(data, text...), empty[1+(len(empty)-1)/len(metrics):]...)
 }
@@ -194,7 +194,7 @@ func TestUnmarshalRefusesWhatCannotBe(t *testing.T) {
 }
 
 func FuzzUnmarshalBinary(f *testing.F) {
-	f.Add(encoded(f, NewHistograms()))
+	f.Add(encoded(f, new(Histograms)))
 	f.Add(encoded(f, filled(3, reply(ms, 2*time.Hour, 3, 10, 20))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var h, again Histograms

@@ -226,7 +226,7 @@ func (l *lab) Records(a *result.Attempt) iter.Seq2[loadcore.Record, error] {
 }
 
 func (l *lab) Histograms(a *result.Attempt) (*stats.Histograms, error) {
-	h := stats.NewHistograms()
+	h := new(stats.Histograms)
 	for i := range l.records[a.Seq-1] {
 		h.Add(&l.records[a.Seq-1][i])
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/canon/shape"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/shape"
 	"github.com/loadline/loadline/internal/sweepschema"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"

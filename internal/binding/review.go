@@ -24,7 +24,7 @@ func ReviewFile(path string) (Review, error) {
 	}
 	tree, _ := canon.ParseDocument(data, sweepschema.MaxBytes)
 	if root, _ := tree.(map[string]any); root["schema"] == compare.Schema {
-		d, err := compare.LoadDeclaration(data)
+		d, err := compare.LoadManifest(data)
 		if err != nil {
 			return Review{Problems: err}, nil
 		}

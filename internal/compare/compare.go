@@ -87,7 +87,7 @@ func (o *Options) measureAll(ctx context.Context, r *run) (outcomes []outcome, e
 	for _, name := range o.Engines {
 		endpoints[name] = o.Getenv(variable(name))
 	}
-	var declared *Declaration
+	var declared *Manifest
 	switch {
 	case len(endpoints) < len(o.Engines):
 		err := errors.New("--engines names an engine twice")
@@ -120,7 +120,7 @@ func (o *Options) measureAll(ctx context.Context, r *run) (outcomes []outcome, e
 }
 
 // preflight checks the whole cohort against the manifest.
-func (o *Options) preflight(r *run, endpoints map[string]string) (*Declaration, error) {
+func (o *Options) preflight(r *run, endpoints map[string]string) (*Manifest, error) {
 	data, err := canon.ReadFile(o.Manifest, maxManifest)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // a receipt is published, and a path is private
@@ -128,7 +128,7 @@ func (o *Options) preflight(r *run, endpoints map[string]string) (*Declaration, 
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the manifest: %w", err)
 	}
-	d, err := LoadDeclaration(data)
+	d, err := LoadManifest(data)
 	if err != nil {
 		return nil, fmt.Errorf("the manifest is not valid: %w", err)
 	}
@@ -145,7 +145,7 @@ func (o *Options) preflight(r *run, endpoints map[string]string) (*Declaration, 
 	return d, d.matches(r.Config, endpoints)
 }
 
-func (o *Options) body(d *Declaration) []byte {
+func (o *Options) body(d *Manifest) []byte {
 	fields := map[string]any{
 		"model": o.Model, "prompt": o.Prompt, "max_tokens": canon.Int(strconv.Itoa(o.MaxTokens)),
 		"stream": true, "stream_options": map[string]any{"include_usage": true},

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/pymath"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/stats/serial"
@@ -89,15 +90,15 @@ func gapTree(gaps []float64) []any {
 
 // verdict is the comparison. Only a MEASURED one has figures, and only a declared one the last six fields.
 type verdict struct {
-	State     result.State             `json:"state"`
-	Reason    string                   `json:"reason,omitzero"`
-	Model     string                   `json:"model,omitzero"`
-	Runs      int                      `json:"runs,omitzero"`
-	SLO       *float64                 `json:"slo_ttft_ms,omitzero"`
-	Engines   byEngine[serial.Figures] `json:"engines,omitzero"`
-	Label     string                   `json:"label,omitzero"`
-	Scope     string                   `json:"comparison_scope,omitzero"`
-	Admission string                   `json:"production_admission"`
+	State     result.State                  `json:"state"`
+	Reason    string                        `json:"reason,omitzero"`
+	Model     string                        `json:"model,omitzero"`
+	Runs      int                           `json:"runs,omitzero"`
+	SLO       *float64                      `json:"slo_ttft_ms,omitzero"`
+	Engines   jsonio.Object[serial.Figures] `json:"engines,omitzero"`
+	Label     string                        `json:"label,omitzero"`
+	Scope     string                        `json:"comparison_scope,omitzero"`
+	Admission string                        `json:"production_admission"`
 
 	ManifestSHA256 string `json:"manifest_sha256,omitzero"`
 	SubjectSHA256  string `json:"subject_sha256,omitzero"`
@@ -141,7 +142,7 @@ func judge(outcomes []outcome, slo float64) verdict {
 		Label: "TTFT, ITL, and goodput; never a single-number winner", Scope: compared.Scope, Admission: notEvaluated,
 	}
 	for i, runs := range measured {
-		v.Engines.add(runs.Engine, compared.Engines[i])
+		v.Engines.Set(runs.Engine, compared.Engines[i])
 	}
 	if declared {
 		v.Scope, v.Boundary, v.Identity = "DECLARED_SAME_WORKLOAD_AND_HARDWARE", boundary, "NOT_ATTESTED"

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -27,17 +28,17 @@ type output struct {
 
 // run is what a comparison's receipt anchors.
 type run struct {
-	Type           string                 `json:"type"`
-	SchemaVersion  int                    `json:"schema_version"`
-	ManifestSHA256 *string                `json:"manifest_sha256"`
-	Admission      string                 `json:"production_admission"`
-	Version        string                 `json:"benchmark_version"`
-	Config         config                 `json:"config"`
-	Verdict        verdict                `json:"verdict"`
-	States         byEngine[result.State] `json:"states"`
-	ResultSHA256   byEngine[string]       `json:"result_sha256"`
-	GapsSHA256     byEngine[string]       `json:"itl_gaps_sha256"`
-	RunGapsSHA256  byEngine[[]string]     `json:"itl_run_gaps_sha256"`
+	Type           string                      `json:"type"`
+	SchemaVersion  int                         `json:"schema_version"`
+	ManifestSHA256 *string                     `json:"manifest_sha256"`
+	Admission      string                      `json:"production_admission"`
+	Version        string                      `json:"benchmark_version"`
+	Config         config                      `json:"config"`
+	Verdict        verdict                     `json:"verdict"`
+	States         jsonio.Object[result.State] `json:"states"`
+	ResultSHA256   jsonio.Object[string]       `json:"result_sha256"`
+	GapsSHA256     jsonio.Object[string]       `json:"itl_gaps_sha256"`
+	RunGapsSHA256  jsonio.Object[[]string]     `json:"itl_run_gaps_sha256"`
 }
 
 type config struct {
@@ -58,8 +59,8 @@ func (r *run) anchor(outcomes []outcome) error {
 		if err != nil {
 			return err
 		}
-		r.States.add(o.Engine, o.State)
-		r.ResultSHA256.add(o.Engine, canon.SHA256(data))
+		r.States.Set(o.Engine, o.State)
+		r.ResultSHA256.Set(o.Engine, canon.SHA256(data))
 		if o.State != result.Measured {
 			continue
 		}
@@ -67,8 +68,8 @@ func (r *run) anchor(outcomes []outcome) error {
 		for _, s := range o.Figures.Samples {
 			digests = append(digests, s.GapsSHA256)
 		}
-		r.GapsSHA256.add(o.Engine, o.Figures.GapsSHA256)
-		r.RunGapsSHA256.add(o.Engine, digests)
+		r.GapsSHA256.Set(o.Engine, o.Figures.GapsSHA256)
+		r.RunGapsSHA256.Set(o.Engine, digests)
 	}
 	return nil
 }
@@ -89,29 +90,4 @@ func render(r *run, outcomes []outcome, key ed25519.PrivateKey) ([]byte, error) 
 	printed := output{Version: r.Version, Results: outcomes, Comparison: r.Verdict, Receipt: link, ChainValid: broken == nil}
 	data, err := json.Marshal(printed, canon.Options(), jsontext.WithIndent("  "))
 	return append(data, '\n'), err
-}
-
-// byEngine is a JSON object that keeps the order of the selection.
-type byEngine[T any] []entry[T]
-
-type entry[T any] struct {
-	engine string
-	value  T
-}
-
-func (b *byEngine[T]) add(engine string, value T) { *b = append(*b, entry[T]{engine, value}) }
-
-func (b byEngine[T]) MarshalJSONTo(out *jsontext.Encoder) error {
-	if err := out.WriteToken(jsontext.BeginObject); err != nil {
-		return err
-	}
-	for _, e := range b {
-		if err := out.WriteToken(jsontext.String(e.engine)); err != nil {
-			return err
-		}
-		if err := json.MarshalEncode(out, e.value); err != nil {
-			return err
-		}
-	}
-	return out.WriteToken(jsontext.EndObject)
 }

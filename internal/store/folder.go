@@ -93,7 +93,7 @@ func (f *Folder) Histograms(a *result.Attempt) (*stats.Histograms, error) {
 	if err != nil {
 		return nil, err
 	}
-	merged := stats.NewHistograms()
+	merged := new(stats.Histograms)
 	if err := merged.UnmarshalBinary(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

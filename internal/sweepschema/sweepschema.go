@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/loadline/loadline/internal/shape"
+	"github.com/loadline/loadline/internal/canon/shape"
 )
 
 const (

@@ -38,7 +38,7 @@ func checkAttempt(ctx context.Context, f *store.Folder, a *result.Attempt) error
 	if err != nil {
 		return err
 	}
-	seen, fromRecords := make([]bool, len(schedule)), stats.NewHistograms()
+	seen, fromRecords := make([]bool, len(schedule)), new(stats.Histograms)
 	trial, err := analysis.Judge(f.PlanOf(a), a, func(yield func(loadcore.Record, error) bool) {
 		for r, err := range f.Records(a) {
 			if err = cmp.Or(err, ctx.Err()); err == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/receipt"
 )
 
@@ -49,8 +50,8 @@ func comparison(document map[string]any, o Options) (*Summary, error) {
 		return nil, err
 	}
 	s.State, s.ManifestSHA256 = v.State, v.ManifestSHA256
-	s.checked("the receipt, and the digests of %s", counted(v.Results, "result"))
-	s.checked("every figure and the verdict, recomputed from %s", counted(v.Runs, "run"))
+	s.checked("the receipt, and the digests of %s", plain.Count(v.Results, "result"))
+	s.checked("every figure and the verdict, recomputed from %s", plain.Count(v.Runs, "run"))
 	return s, nil
 }
 
@@ -81,7 +82,7 @@ func alone(chain receipt.Chain, o Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.checked("the hash of %s", counted(len(chain), "receipt"))
+	s.checked("the hash of %s", plain.Count(len(chain), "receipt"))
 	s.Unchecked = append(s.Unchecked, "the results that it anchors: name their folder, or the whole output of compare")
 	return s, nil
 }

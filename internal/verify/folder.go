@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/binding"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/manifest"
@@ -25,7 +26,7 @@ func folder(ctx context.Context, dir string, o Options) (*Summary, error) {
 		return nil, err
 	}
 	s.State, s.Interrupted = f.Seal.Verdict.State, !f.Finished
-	s.checked("a chain of %s, and the digests of %s", counted(len(f.Chain), "receipt"), counted(f.Files(), "file"))
+	s.checked("a chain of %s, and the digests of %s", plain.Count(len(f.Chain), "receipt"), plain.Count(f.Files(), "file"))
 	if f.Plan == nil {
 		return s, nil
 	}
@@ -43,7 +44,7 @@ func folder(ctx context.Context, dir string, o Options) (*Summary, error) {
 		}
 		requests += f.Attempts[i].Requests
 	}
-	s.checked("one outcome for each of %s, and the state of %s", counted(requests, "request"), counted(len(f.Attempts), "attempt"))
+	s.checked("one outcome for each of %s, and the state of %s", plain.Count(requests, "request"), plain.Count(len(f.Attempts), "attempt"))
 	return s, checkReports(f, s)
 }
 
@@ -70,7 +71,7 @@ func checkFiles(f *store.Folder) error {
 
 func errUnsealed(receipts int) error {
 	return fmt.Errorf("the chain ends after %s without a seal, so the run is unfinished: it was interrupted, it is still running, or the chain was truncated; "+
-		"run the command again with the same --out to finish it", counted(receipts, "receipt"))
+		"run the command again with the same --out to finish it", plain.Count(receipts, "receipt"))
 }
 
 func checkPlans(f *store.Folder) error {

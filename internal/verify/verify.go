@@ -109,10 +109,3 @@ func (o Options) trust(chain receipt.Chain) (*Summary, error) {
 func (s *Summary) checked(format string, args ...any) {
 	s.Checked = append(s.Checked, fmt.Sprintf(format, args...))
 }
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

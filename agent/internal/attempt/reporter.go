@@ -53,7 +53,7 @@ type reporter struct {
 func (a *Attempt) newReporter(s *shard) (*reporter, error) {
 	file, err := spool.Create(a.host.SpoolDir)
 	return &reporter{
-		attempt: a, shard: s, spool: file, histograms: stats.NewHistograms(),
+		attempt: a, shard: s, spool: file, histograms: new(stats.Histograms),
 		records: make(chan loadcore.Record, min(queuedRecords, len(s.slots))),
 		urgent:  make(chan struct{}, 1), last: make(chan struct{}), spooled: make(chan struct{}, 1),
 	}, err

@@ -137,7 +137,7 @@ func (a *attempt) encodedHistograms() (encoded [][]byte) {
 }
 
 func mergeHistograms(encoded [][]byte) (*stats.Histograms, error) {
-	merged := stats.NewHistograms()
+	merged := new(stats.Histograms)
 	for _, data := range encoded {
 		var one stats.Histograms
 		if err := one.UnmarshalBinary(data); err != nil {

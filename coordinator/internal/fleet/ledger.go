@@ -28,7 +28,7 @@ type entry struct {
 func newLedger(slots []loadcore.Slot) *ledger {
 	return &ledger{
 		slots: slots, entries: make([]entry, len(slots)), owners: make([]*part, len(slots)),
-		batches: map[*part]uint64{}, histograms: stats.NewHistograms(),
+		batches: map[*part]uint64{}, histograms: new(stats.Histograms),
 	}
 }
 

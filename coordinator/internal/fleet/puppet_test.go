@@ -134,7 +134,7 @@ func (p *puppet) fetch(ctx context.Context, id *pb.Attempt) {
 // upload sends each record as a batch, and each batch by itself.
 func (p *puppet) upload(ctx context.Context, orders *pb.Orders, summary *pb.Summary) {
 	var batches []*pb.Batch
-	histograms := stats.NewHistograms()
+	histograms := new(stats.Histograms)
 	for i, record := range p.records {
 		if orders.GetStep() == pb.Step_STEP_STOP {
 			record.Outcome = loadcore.NotSent

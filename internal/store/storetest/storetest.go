@@ -68,7 +68,7 @@ func NewLoad(arm string, n int) *Load {
 
 // Histograms are those of the load's records.
 func (l *Load) Histograms() *stats.Histograms {
-	h := stats.NewHistograms()
+	h := new(stats.Histograms)
 	for i := range l.Records {
 		h.Add(&l.Records[i])
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/shape"
+	"github.com/loadline/loadline/internal/canon/shape"
 )
 
 const (
@@ -22,8 +22,8 @@ const (
 // Engines are the names that a comparison may select, in their default order.
 func Engines() []string { return []string{"vllm", "sglang", "llamacpp", "mlx", "tgi", "transformers"} }
 
-// Declaration is a comparison's manifest.
-type Declaration struct {
+// Manifest declares a comparison.
+type Manifest struct {
 	SHA256 string
 
 	subjectSHA256, workloadSHA256 string
@@ -50,7 +50,7 @@ type identity struct {
 	Endpoint      string `json:"endpoint_sha256"`
 }
 
-func declarationRule() shape.Rule {
+func manifestRule() shape.Rule {
 	field := func(name string, rule shape.Rule) shape.Field { return shape.Required(name, rule, "") }
 	name := shape.Text("up to 200 letters, digits or ._/:+-", `[A-Za-z0-9][A-Za-z0-9._/:+-]{0,199}`)
 	commit, digest := shape.Hex(40), shape.Hex(64)
@@ -78,8 +78,8 @@ func declarationRule() shape.Rule {
 	)
 }
 
-// LoadDeclaration reads a manifest strictly. Its error has a line for each problem.
-func LoadDeclaration(data []byte) (*Declaration, error) {
+// LoadManifest reads a manifest strictly. Its error has a line for each problem.
+func LoadManifest(data []byte) (*Manifest, error) {
 	tree, err := canon.ParseDocument(data, maxManifest)
 	if err != nil {
 		return nil, err
@@ -88,11 +88,11 @@ func LoadDeclaration(data []byte) (*Declaration, error) {
 	if name, ok := root["schema"].(string); ok && name != Schema {
 		return nil, fmt.Errorf("$.schema: compare takes %q, not %.60q", Schema, name)
 	}
-	if err := canon.Join(append(declarationRule().Check(canon.Root, tree), cohortProblems(root)...)); err != nil {
+	if err := canon.Join(append(manifestRule().Check(canon.Root, tree), cohortProblems(root)...)); err != nil {
 		return nil, err
 	}
 	workload := root["workload"].(map[string]any)
-	d := &Declaration{
+	d := &Manifest{
 		SHA256: canon.Digest(tree), subjectSHA256: canon.Digest(root["subject"]), workloadSHA256: canon.Digest(workload),
 		sampling: workload["sampling"].(map[string]any),
 	}
@@ -126,7 +126,7 @@ func EndpointSHA256(endpoint string) string {
 }
 
 // matches names everything in which an invocation departs from the declaration.
-func (d *Declaration) matches(c config, endpoints map[string]string) error {
+func (d *Manifest) matches(c config, endpoints map[string]string) error {
 	var errs []error
 	differs := func(flag string, given, declared any) {
 		if given != declared {
@@ -164,7 +164,7 @@ type binding struct {
 	Hardware       string `json:"hardware_sha256"`
 }
 
-func (d *Declaration) bind(engine string, body []byte) *binding {
+func (d *Manifest) bind(engine string, body []byte) *binding {
 	is := d.values.Engines[engine]
 	return &binding{
 		Schema: bindingSchema, Boundary: boundary, Engine: engine,
