@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"runtime"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -115,13 +116,18 @@ func largestBurst(offsets []time.Duration) (largest int) {
 	return largest
 }
 
-// ballast is memory that is never touched. It makes the collector run every
-// few seconds at a high rate of requests, and not several times a second.
+// ballast is memory that is never touched, and that makes the collector run
+// seldom: on a busy core, one collection holds readers up for tens of milliseconds.
 func ballast(slots []Slot) []byte {
-	if len(slots) == 0 {
+	const (
+		garbage     = 12 << 10 // what a request leaves, roughly
+		least, most = 32 << 20, 160 << 20
+	)
+	if len(slots) < 256 {
 		return nil
 	}
-	const garbage = 12 << 10 // three seconds' worth, for each request a second
 	rate := float64(len(slots)) / max(slots[len(slots)-1].Offset.Seconds(), 1)
-	return make([]byte, int(min(rate*garbage, 128<<20)))
+	room := make([]byte, int(min(max(10*rate*garbage, least), most)))
+	runtime.GC() // only a collection moves the collector's goal
+	return room
 }

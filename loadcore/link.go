@@ -27,6 +27,14 @@ type link struct {
 	dead      bool // it takes no more requests
 }
 
+func newLink(t *route, conn *http1.Conn) *link {
+	l := &link{route: t, conn: conn, idleSince: time.Now()}
+	// Made here, because a pacer that allocates can be put to work for the collector.
+	l.watchdog = time.AfterFunc(time.Hour, l.retire)
+	l.watchdog.Stop()
+	return l
+}
+
 // send writes x, unless the connection has ended. waited is how long x waited for the server to accept it.
 func (l *link) send(x *exchange, waited time.Duration) bool {
 	l.mu.Lock()
@@ -41,11 +49,7 @@ func (l *link) send(x *exchange, waited time.Duration) bool {
 	now := time.Now()
 	l.conn.Send(x.request, now)
 	x.markSent(now.Add(-waited))
-	if timeout := l.route.runner.options.Timeout - waited; l.watchdog == nil {
-		l.watchdog = time.AfterFunc(timeout, l.retire)
-	} else {
-		l.watchdog.Reset(timeout)
-	}
+	l.watchdog.Reset(l.route.runner.options.Timeout - waited)
 	return true
 }
 
@@ -72,9 +76,8 @@ func (l *link) serve() {
 		l.rest(true)
 	}
 	l.mu.Lock()
-	if l.dead = true; l.watchdog != nil {
-		l.watchdog.Stop()
-	}
+	l.dead = true
+	l.watchdog.Stop()
 	l.mu.Unlock()
 	l.route.forget(l)
 }

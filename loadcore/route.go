@@ -77,7 +77,7 @@ func (t *route) dial(ctx context.Context) (l *link, waited time.Duration, err er
 	setup := conn.Socket.Setup()
 	keepLeast(&t.setup, conn.Setup)
 	keepLeast(&t.roundTrip, setup.RoundTrip)
-	l = &link{route: t, conn: conn, idleSince: time.Now()}
+	l = newLink(t, conn)
 	if err := r.poller.Serve(conn.Socket, l.serve); err != nil {
 		return nil, 0, err
 	}

@@ -109,7 +109,6 @@ func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, e
 		return nil, err
 	}
 	r.release = pace.Reserve(1 + loops)
-	r.ballast = ballast(options.Slots)
 	r.reading, r.abandon = context.WithCancel(context.WithoutCancel(ctx))
 	r.sending, r.stop = context.WithCancel(r.reading)
 	r.feed = newFeed(r)
@@ -121,6 +120,7 @@ func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, e
 		r.Close()
 		return nil, err
 	}
+	r.ballast = ballast(options.Slots)
 	return r, nil
 }
 

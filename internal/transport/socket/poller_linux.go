@@ -57,6 +57,9 @@ func (p *kernelPoller) Dial(ctx context.Context, address string, source netip.Ad
 		return raw.Control(func(fd uintptr) {
 			// Without stamps, reads report their own lag. Without the late choice of a port, there are fewer ports.
 			_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+			// With any range of its own, a socket takes odd ports as readily as even ones.
+			// Otherwise every dial past half of the ports first searches through that half.
+			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_LOCAL_PORT_RANGE, 1)
 			if source.IsValid() {
 				_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
 			}
