@@ -26,6 +26,7 @@ type Target struct {
 	// URL includes the path, such as http://gpu-1:8000/v1/completions.
 	URL string
 	// Header is added to every request. It may hold an API key: never log or store it.
+	// Where a server quotes one of its secrets, the record has "[redacted]".
 	Header http.Header
 	// RootCAs holds PEM certificates to trust in place of the system's.
 	RootCAs []byte

@@ -10,9 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/loadline/loadline/internal/redact"
+
 	"github.com/loadline/loadline/internal/transport/http1"
 	"github.com/loadline/loadline/loadcore/internal/pool"
-	"github.com/loadline/loadline/loadcore/internal/reply"
 )
 
 var errNoDescriptors = errors.New("too many open files")
@@ -21,7 +22,7 @@ var errNoDescriptors = errors.New("too many open files")
 type route struct {
 	runner       *Runner
 	endpoint     *http1.Endpoint
-	secrets      reply.Secrets
+	secrets      redact.Secrets
 	doneOptional bool
 	offsets      []time.Duration // of its requests
 	idle         *pool.Pool[*link]
@@ -54,7 +55,7 @@ func newRoute(r *Runner, target Target) (*route, error) {
 	}
 	endpoint, err := http1.NewEndpoint(config)
 	return &route{
-		runner: r, endpoint: endpoint, secrets: reply.SecretsOf(target.Header), doneOptional: target.DoneOptional,
+		runner: r, endpoint: endpoint, secrets: redact.Of(target.Header), doneOptional: target.DoneOptional,
 		idle: pool.New[*link](), links: map[*link]struct{}{},
 	}, err
 }

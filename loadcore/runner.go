@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/transport/socket"
 	"github.com/loadline/loadline/loadcore/internal/pace"
 )
@@ -206,7 +207,7 @@ func Send(ctx context.Context, target Target, body []byte, timeout time.Duration
 		_, err = r.Run(ctx, Timing{}, func(result Record) { record = result })
 	}
 	if err != nil && ctx.Err() == nil {
-		record.Outcome, record.Error = ClientError, err.Error()
+		record.Outcome, record.Error = ClientError, redact.Of(target.Header).Whole(err.Error())
 	}
 	return record
 }

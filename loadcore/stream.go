@@ -53,9 +53,9 @@ func (s *stream) read(x *exchange, conn *http1.Conn, awaited error) (answer *htt
 	s.timeline.Reset(x.record.AskedOutput, x.route.runner.options.KeepText)
 	ended = s.events(answer)
 	r, t := &x.record, &s.timeline
-	r.Chunks, r.Gaps, r.FinishReason = t.Chunks, t.Gaps, x.route.secrets.Clean(t.Finish)
+	r.Chunks, r.Gaps, r.FinishReason = t.Chunks, t.Gaps, reply.Clean(t.Finish, x.route.secrets)
 	r.PromptTokens, r.OutputTokens, r.CachedTokens = t.Usage.Prompt, t.Usage.Output, t.Usage.Cached
-	r.Text = x.route.secrets.Hide(t.Text())
+	r.Text = x.route.secrets.Parts(t.Text())
 	if r.Outcome != Completed {
 		return nil, ended // closing tells the engine to stop
 	}

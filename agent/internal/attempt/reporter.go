@@ -132,9 +132,6 @@ func (r *reporter) nextBatch() *pb.Batch {
 		if r.shard.GetDropGaps() {
 			record.Gaps = nil
 		}
-		if e := r.shard.engine(record.Endpoint); e != nil {
-			e.Redact(&record)
-		}
 		batch.Records = append(batch.Records, wire.EncodeRecord(&record))
 		size += 128 + 3*len(record.Gaps) + len(record.Text) + len(record.Error)
 	}

@@ -1,6 +1,6 @@
 // Package engine stands between a coordinator's wishes and the servers that an
-// agent can reach. It checks each endpoint against the agent's own limits, makes
-// the typed calls, and takes the endpoint's secrets out of what goes back.
+// agent can reach. It checks each endpoint against the agent's own limits, and
+// makes the typed calls. It knows nothing of attempts.
 package engine
 
 import (
@@ -15,7 +15,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadline/loadline/internal/dialect"
-	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/internal/wire/reach"
@@ -27,7 +26,6 @@ import (
 type Engine struct {
 	Client dialect.Client
 	Target loadcore.Target
-	redact func(string) string
 }
 
 // Open checks an endpoint, whatever the coordinator may have checked.
@@ -59,22 +57,12 @@ func Open(e *pb.Endpoint, policy *reach.Policy) (*Engine, error) {
 	local := policy.Local(base)
 	client := dialect.Client{Base: local, Engine: e.GetEngine(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy()}
 	return &Engine{
-		Client: client, redact: redact.Of(header).Whole,
+		Client: client,
 		Target: loadcore.Target{
 			URL: local + e.GetPath(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy(),
 			DoneOptional: known.DoneOptional,
 		},
 	}, nil
-}
-
-// Redact takes the endpoint's secrets out of the server's words. Servers do quote a key that they refuse.
-func (e *Engine) Redact(r *loadcore.Record) {
-	if r.Error != "" {
-		r.Error = e.redact(r.Error)
-	}
-	if r.Text != "" {
-		r.Text = e.redact(r.Text)
-	}
 }
 
 // Answer makes a call. A failure is an answer too.
@@ -108,7 +96,6 @@ func (e *Engine) ask(ctx context.Context, call *pb.Call, answer *pb.Answer) erro
 		return err
 	case *pb.Call_Send:
 		record := loadcore.Send(ctx, e.Target, kind.Send.GetBody(), time.Duration(kind.Send.GetTimeoutNs()))
-		e.Redact(&record)
 		answer.Kind = &pb.Answer_Record{Record: wire.EncodeRecord(&record)}
 		return nil
 	}

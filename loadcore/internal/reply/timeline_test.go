@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/loadline/loadline/internal/redact"
+
 	"github.com/loadline/loadline/internal/transport/sse"
 )
 
@@ -124,7 +126,7 @@ func TestTextIsKeptOnce(t *testing.T) {
 
 func TestSecretsAreHiddenAndTextIsBounded(t *testing.T) {
 	const key = "sk-0123456789/abcdefghijklmnop"
-	secrets := SecretsOf(http.Header{"Authorization": {"Bearer " + key}, "X-Api-Key": {"hunter2"}, "X-Team": {"blue"}})
+	secrets := redact.Of(http.Header{"Authorization": {"Bearer " + key}, "X-Api-Key": {"hunter2"}, "X-Team": {"blue"}})
 	for text, want := range map[string]string{
 		"bad key Bearer " + key + ".":             "bad key Bearer [redacted].",
 		"starts with " + key[:12]:                 "starts with [redacted]",
@@ -133,7 +135,7 @@ func TestSecretsAreHiddenAndTextIsBounded(t *testing.T) {
 		strings.Repeat("x", MaxMessage-8) + key:   strings.Repeat("x", MaxMessage-8) + "[reda...",
 		"\xff" + strings.Repeat("é", 1<<20) + key: "\uFFFD" + strings.Repeat("é", 253) + "...",
 	} {
-		if got := secrets.Clean(text); got != want {
+		if got := Clean(text, secrets); got != want {
 			t.Errorf("%.60q: got %q, want %q", text, got, want)
 		}
 	}
