@@ -35,7 +35,7 @@ var (
 var scenarios = []scenario{
 	{
 		name: "chunks", title: "100-token replies, evenly spaced", load: hundredTokens, seconds: []float64{5}, prompt: 32, peers: true, floor: true,
-		rates:   []float64{10, 25, 50, 100, 175, 250, 375, 500, 750, 900, 1200},
+		rates:   []float64{25, 50, 100, 175, 250, 375, 500, 625, 750, 900},
 		columns: []string{ttftError, itlError, arrivalError, cpuPerChunk, peakMemory, serverLate, serverBusy},
 	},
 	{
