@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -95,11 +96,13 @@ func (r *reporter) finish() ([]byte, error) {
 
 func (r *reporter) spoolAll(spoil func(error)) {
 	defer close(r.spooled)
-	tick := time.NewTicker(batchEvery)
+	// Agents start together. Random phases keep them from all doing their chores, and calling the coordinator, at once.
+	tick := time.NewTimer(rand.N(batchEvery))
 	defer tick.Stop()
-	for shown, more := time.Now(), true; more; {
+	for shown, more := time.Now().Add(-rand.N(histogramsEvery)), true; more; {
 		select {
 		case <-tick.C:
+			tick.Reset(batchEvery)
 		case <-r.urgent:
 		case <-r.last:
 			more = false
@@ -110,7 +113,7 @@ func (r *reporter) spoolAll(spoil func(error)) {
 				spoil(err)
 			}
 		}
-		if time.Since(shown) >= histogramsEvery {
+		if r.shard.GetLiveHistograms() && time.Since(shown) >= histogramsEvery {
 			live, _ := r.histograms.MarshalBinary() // finish reports the error
 			r.mu.Lock()
 			r.live, shown = live, time.Now()

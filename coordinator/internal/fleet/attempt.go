@@ -118,7 +118,7 @@ func (a *attempt) enrol(ctx context.Context) error {
 	f.attempt, a.id = a, &pb.Attempt{Run: f.run, Trial: a.trial.ID, Serial: f.tried}
 	for _, p := range a.parts {
 		a.ledger.deal(p)
-		p.member.part = p
+		p.member.part, p.assignment.LiveHistograms = p, f.watched
 		p.member.notify()
 	}
 	return nil

@@ -49,6 +49,7 @@ type Fleet struct {
 	serving     sync.WaitGroup
 	figures     *figures
 	stopMetrics func()
+	watched     bool // somebody may read the figures
 
 	// mu guards what follows, and the changing parts of members, calls and the attempt.
 	mu      sync.Mutex
@@ -76,7 +77,7 @@ func Open(config Config) (*Fleet, error) {
 	if f.log == nil {
 		f.log = hclog.NewNullLogger()
 	}
-	f.figures = newFigures(f)
+	f.figures, f.watched = newFigures(f), config.MetricsListen != ""
 	if f.stopMetrics, err = metrics.Serve(config.MetricsListen, f.figures.collectors()...); err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func TestTheCoordinatorIsKilledInATrial(t *testing.T) {
 	slow(t)
 	dir, server := t.TempDir(), newEngine(t)
 	address, metrics := freeAddress(t, "127.0.1.1"), freeAddress(t, "127.0.1.2")
-	args := sweepArgs(server.URL, 9, dir, "--runs", "1", "--listen", address, "--agents", "2")
+	args := sweepArgs(server.URL, 10, dir, "--runs", "1", "--listen", address, "--agents", "2")
 	coordinator := harness.Start(t, append(args, "--metrics-listen", metrics)...)
 	join(t, address, "steady")
 	join(t, address, "victim")
@@ -58,6 +58,9 @@ func TestTheCoordinatorIsKilledInATrial(t *testing.T) {
 	eventually(t, "a second of load was acknowledged", func() bool {
 		acknowledged = int(metric(t, metrics, `loadline_coordinator_requests_total{outcome="completed"}`))
 		return acknowledged >= rate
+	})
+	eventually(t, "the live view showed the agents' histograms", func() bool {
+		return metric(t, metrics, `loadline_coordinator_latency_seconds{metric="ttft",percentile="50"}`) >= 0.99*latency.Seconds()
 	})
 	signal(t, coordinator, syscall.SIGKILL)
 	killed := time.Now()

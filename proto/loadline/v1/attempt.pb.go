@@ -110,8 +110,11 @@ type Assignment struct {
 	SampleGpus bool `protobuf:"varint,10,opt,name=sample_gpus,json=sampleGpus,proto3" json:"sample_gpus,omitempty"`
 	// The time between samples.
 	SampleIntervalNs int64 `protobuf:"varint,11,opt,name=sample_interval_ns,json=sampleIntervalNs,proto3" json:"sample_interval_ns,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Uploads carry histograms. Encoding them costs the agent CPU while it sends,
+	// so they are asked for only when there is a live view to show them in.
+	LiveHistograms bool `protobuf:"varint,12,opt,name=live_histograms,json=liveHistograms,proto3" json:"live_histograms,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
@@ -219,6 +222,13 @@ func (x *Assignment) GetSampleIntervalNs() int64 {
 		return x.SampleIntervalNs
 	}
 	return 0
+}
+
+func (x *Assignment) GetLiveHistograms() bool {
+	if x != nil {
+		return x.LiveHistograms
+	}
+	return false
 }
 
 // Request is one request of a shard. Each is due at its own offset. A request
@@ -660,7 +670,7 @@ const file_loadline_v1_attempt_proto_rawDesc = "" +
 	"\aAttempt\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
 	"\x05trial\x18\x02 \x01(\tR\x05trial\x12\x16\n" +
-	"\x06serial\x18\x03 \x01(\x04R\x06serial\"\x9f\x03\n" +
+	"\x06serial\x18\x03 \x01(\x04R\x06serial\"\xc8\x03\n" +
 	"\n" +
 	"Assignment\x123\n" +
 	"\tendpoints\x18\x01 \x03(\v2\x15.loadline.v1.EndpointR\tendpoints\x12\x1a\n" +
@@ -676,7 +686,8 @@ const file_loadline_v1_attempt_proto_rawDesc = "" +
 	"\vsample_gpus\x18\n" +
 	" \x01(\bR\n" +
 	"sampleGpus\x12,\n" +
-	"\x12sample_interval_ns\x18\v \x01(\x03R\x10sampleIntervalNs\"\xff\x01\n" +
+	"\x12sample_interval_ns\x18\v \x01(\x03R\x10sampleIntervalNs\x12'\n" +
+	"\x0flive_histograms\x18\f \x01(\bR\x0eliveHistograms\"\xff\x01\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12(\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x12.loadline.v1.PhaseR\x05phase\x12\x1b\n" +

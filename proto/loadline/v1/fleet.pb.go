@@ -1094,8 +1094,9 @@ type UploadRequest struct {
 	Attempt *Attempt `protobuf:"bytes,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Consecutive batches, starting no later than the first unacknowledged one.
 	Batches []*Batch `protobuf:"bytes,3,rep,name=batches,proto3" json:"batches,omitempty"`
-	// Now and then, the histograms of all the agent's records so far, encoded as
-	// in Summary. They replace the last, so a resend cannot count twice.
+	// If Assignment.live_histograms asks, now and then, the histograms of all the
+	// agent's records so far, encoded as in Summary. They replace the last, so a
+	// resend cannot count twice.
 	Histograms    []byte `protobuf:"bytes,4,opt,name=histograms,proto3" json:"histograms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
