@@ -34,8 +34,8 @@ type resolved struct {
 	// selected names the arms that this command measures, and engines any dialects that were given for them.
 	selected []string
 	engines  map[string]string
-	// sizeGiven says that the window's size is the user's choice, so a time budget may not shrink it.
-	sizeGiven bool
+	// windowGiven and runsGiven say that these are settled, so a time budget may not shrink them.
+	windowGiven, runsGiven bool
 	// manifest is nil for an unbound run. manifestText is nil where the stored one is carried on.
 	manifest     *manifest.Sweep
 	manifestText []byte
@@ -135,6 +135,7 @@ func (r *resolved) complete(e *Experiment, options *Options) error {
 	if !r.frozen {
 		plan.Created, plan.Build = time.Now().UTC(), buildinfo.Current()
 		plan.Fit, plan.Warnings, plan.Protocol.Sizing, plan.Protocol.Searched = workload.Fit{}, nil, nil, false
+		plan.Protocol.MostLeadIn = 0
 	}
 	if plan.Load.Path == "" {
 		plan.Load.Path = "/v1/completions"
@@ -142,7 +143,7 @@ func (r *resolved) complete(e *Experiment, options *Options) error {
 			plan.Load.Path = "/v1/chat/completions"
 		}
 	}
-	r.sizeGiven = plan.Load.NumPrompts > 0
+	r.windowGiven, r.runsGiven = plan.Load.NumPrompts > 0, e.Runs > 0 || r.frozen || r.manifest != nil
 	for _, arm := range e.Arms {
 		r.engines[arm.Name] = arm.Engine
 	}

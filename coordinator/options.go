@@ -121,7 +121,8 @@ type Options struct {
 
 	// Retries is how many more attempts Sweep gives a trial that was INVALID.
 	Retries int
-	// TimeBudget bounds Sweep, which starts no trial that it cannot expect to finish.
+	// TimeBudget bounds Sweep, which starts no trial that it cannot expect to finish,
+	// and stops one that is still running when the budget ends.
 	TimeBudget time.Duration
 	// AllowClosedLoop lets Sweep take MaxConcurrency.
 	AllowClosedLoop bool

@@ -3,23 +3,12 @@ package coordinator
 import (
 	"context"
 	"errors"
-	"math"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
 	"github.com/loadline/loadline/internal/sizing/search"
-)
-
-const (
-	// searchShare of a time budget may go to sizing and searching; the rest is for the trials that count.
-	searchShare = 0.4
-	// To fit a time budget, the grid and then the window shrink no further than this.
-	fewestRates   = 3
-	fewestPrompts = 200
 )
 
 // errClientLimit ends a search that has outrun the agents.
@@ -28,6 +17,7 @@ var errClientLimit = errors.New("the agents cannot keep the rate")
 // search finds each arm's knee and lays one grid of rates around them all.
 func (s *session) search(ctx context.Context) error {
 	s.plan.Protocol.Searched = true
+	s.fitSearch()
 	if err := s.storePlan(); err != nil {
 		return err
 	}
@@ -55,8 +45,8 @@ func (s *session) search(ctx context.Context) error {
 	for _, rate := range search.Grid(brackets) {
 		s.plan.Load.Rates = append(s.plan.Load.Rates, result.Number(rate))
 	}
-	s.fitBudget(brackets)
-	s.display.Printf("rates chosen: %s", rateList(s.plan.Load.Rates))
+	s.fitGrid()
+	s.display.Printf("rates chosen: %s, with windows of %d requests", rateList(s.plan.Load.Rates), s.plan.Load.NumPrompts)
 	return nil
 }
 
@@ -86,6 +76,9 @@ func (s *session) tryRate(ctx context.Context, arm *liveArm, rate float64, reque
 		return search.Finding{}, err
 	case trial.State == result.Measured:
 		return search.Finding{Attainment: *trial.Attainment, Growing: trial.Growing}, nil
+	case trial.State == result.Failed && trial.Offered > 0:
+		// Overload may be what broke it. If it stays broken, the next readiness check ends the search.
+		return search.Finding{}, nil
 	case trial.ClientLimited:
 		return search.Finding{}, errClientLimit
 	default:
@@ -106,31 +99,4 @@ func (s *session) storedTrial(trial result.Trial) (*analysis.Trial, error) {
 		return analysis.Judge(s.plan, &a, folder.Records(&a), histograms, nil)
 	}
 	return nil, nil
-}
-
-// fitBudget shrinks a searched grid until it fits the time that is left: first
-// the window, unless the user chose it, and then the rates furthest from any knee.
-func (s *session) fitBudget(brackets []search.Bracket) {
-	load := &s.plan.Load
-	// The margin is for retries and for error in the estimate.
-	fits := func() bool { return s.affords(time.Duration(1.1*float64(sizing.SweepTime(s.plan))), 1) }
-	for !fits() && !s.sizeGiven && load.NumPrompts > fewestPrompts {
-		load.NumPrompts = max(load.NumPrompts*3/4, fewestPrompts)
-	}
-	distance := func(rate result.Number) float64 {
-		nearest := math.Inf(1)
-		for _, b := range brackets {
-			nearest = min(nearest, math.Abs(math.Log(float64(rate)/b.Knee())))
-		}
-		return nearest
-	}
-	for !fits() && len(load.Rates) > fewestRates*len(brackets) {
-		furthest := 0
-		for i, rate := range load.Rates {
-			if distance(rate) > distance(load.Rates[furthest]) {
-				furthest = i
-			}
-		}
-		load.Rates = slices.Delete(load.Rates, furthest, furthest+1)
-	}
 }

@@ -51,7 +51,9 @@ func run(ctx context.Context, kind result.Kind, e Experiment, options Options, m
 
 	s.display = progress.New(options.Progress)
 	defer s.display.Close()
-	err = s.withFleet(ctx, func(ctx context.Context) error {
+	budgeted, cancel := s.withinBudget(ctx)
+	defer cancel()
+	err = s.withFleet(budgeted, func(ctx context.Context) error {
 		if err := s.preflight(ctx); err != nil {
 			return err
 		}
@@ -69,6 +71,9 @@ func newSession(kind result.Kind, e Experiment, options Options) (*session, erro
 	options.FlushTimeout = cmp.Or(options.FlushTimeout, 10*time.Second)
 	if options.Logger == nil {
 		options.Logger = hclog.NewNullLogger()
+	}
+	if kind != result.Sweep {
+		options.TimeBudget = 0
 	}
 	r, err := resolve(kind, e, &options)
 	return &session{resolved: r, options: options, began: time.Now()}, err

@@ -38,8 +38,10 @@ func (s *session) size(ctx context.Context) error {
 	return nil
 }
 
-func (r *resolved) needsBurst() bool {
-	return r.plan.Protocol.WarmupPrompts == nil || r.plan.Protocol.RefillPrompts == nil || len(r.plan.Load.Rates) == 0
+// needsBurst says that something rests on the engines' throughput: a phase, the search, or the length of an overloaded trial.
+func (s *session) needsBurst() bool {
+	protocol := &s.plan.Protocol
+	return protocol.WarmupPrompts == nil || protocol.RefillPrompts == nil || len(s.plan.Load.Rates) == 0 || s.options.TimeBudget > 0
 }
 
 // burstThroughput sends ever larger bursts until the engine is full, or is

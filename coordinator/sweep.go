@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadline/loadline/coordinator/internal/schedule"
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
 )
@@ -43,16 +44,20 @@ func (s *session) sweep(ctx context.Context) error {
 		jobs = append(jobs, s.job(trial))
 	}
 	durations := s.durations(jobs)
-	s.display.Printf("%d trials to run, in about %v; results go to %s", len(jobs), sum(durations).Round(time.Second), s.options.Dir)
+	s.display.Printf("%s to run, in about %v; results go to %s", plain.Count(len(jobs), "trial"), sum(durations).Round(time.Second), s.options.Dir)
 	s.tracker.expect("trial", len(s.selected)*len(s.plan.Load.Rates)*s.plan.Load.Runs-len(jobs), durations)
 	return s.runGrid(ctx, jobs, durations)
 }
 
 // pending lists the selected arms' trials that have no attempt that stands, in
 // the seeded order. A trial's place in it does not depend on what else is planned.
+// Trials that broke the engine go last, or a resumed sweep would never get past them.
 func (r *resolved) pending(attempts []result.Attempt) []result.Trial {
-	stands := map[result.Trial]bool{}
+	stands, broke := map[result.Trial]bool{}, map[result.Trial]int{}
 	for _, a := range attempts {
+		if a.Verdict.State == result.Failed && a.Requests > 0 {
+			broke[a.Trial]++
+		}
 		stands[a.Trial] = stands[a.Trial] || a.Verdict.State == result.Measured
 	}
 	var trials []result.Trial
@@ -67,7 +72,9 @@ func (r *resolved) pending(attempts []result.Attempt) []result.Trial {
 			}
 		}
 	}
-	slices.SortFunc(trials, func(a, b result.Trial) int { return cmp.Compare(place[a], place[b]) })
+	slices.SortFunc(trials, func(a, b result.Trial) int {
+		return cmp.Or(cmp.Compare(broke[a], broke[b]), cmp.Compare(place[a], place[b]))
+	})
 	return trials
 }
 
@@ -80,7 +87,7 @@ func (s *session) durations(jobs []job) []time.Duration {
 }
 
 func (s *session) runGrid(ctx context.Context, jobs []job, durations []time.Duration) error {
-	abandoned := map[string]bool{}
+	abandoned, failedLast := map[string]bool{}, map[string]bool{}
 	skipped := 0
 	for i, j := range jobs {
 		s.tracker.next(j)
@@ -96,13 +103,16 @@ func (s *session) runGrid(ctx context.Context, jobs []job, durations []time.Dura
 			return err
 		}
 		// An engine that is down, or that cannot be flushed, would fail each further trial the same way.
-		if trial.State == result.Failed || trial.State != result.Measured && trial.Offered == 0 {
+		// One that failed under load may only have been overloaded, so it gets another trial.
+		failed := trial.State == result.Failed
+		if failed && failedLast[j.Arm] || trial.State != result.Measured && trial.Offered == 0 {
 			abandoned[j.Arm] = true
 			s.display.Printf("leaving out the remaining trials of %s; `loadline sweep --out %s` resumes them", j.Arm, s.options.Dir)
 		}
+		failedLast[j.Arm] = failed
 	}
 	if skipped > 0 {
-		s.display.Printf("--time-budget left %d trials out; `loadline sweep --out %s` resumes them", skipped, s.options.Dir)
+		s.display.Printf("--time-budget left %s out; `loadline sweep --out %s` resumes the sweep", plain.Count(skipped, "trial"), s.options.Dir)
 	}
 	if skipped == len(jobs) && !s.frozen {
 		return result.Errorf(result.Blocked, "no trial fits in --time-budget %v; the shortest takes about %v",
@@ -121,9 +131,4 @@ func (s *session) persist(ctx context.Context, j job, expected time.Duration) (*
 		}
 		s.tracker.again()
 	}
-}
-
-// affords reports whether work of that length, begun now, ends within a share of the time budget.
-func (s *session) affords(work time.Duration, share float64) bool {
-	return s.options.TimeBudget == 0 || float64(time.Since(s.began)+work) <= share*float64(s.options.TimeBudget)
 }

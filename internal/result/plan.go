@@ -114,6 +114,8 @@ type Protocol struct {
 	WarmupPrompts *int `json:"warmup_prompts"`
 	RefillPrompts *int `json:"refill_prompts"`
 	TailPrompts   *int `json:"tail_prompts"`
+	// MostLeadIn, unless 0, is the most requests that a time budget allows a sized lead-in for the queue to settle.
+	MostLeadIn int `json:"most_lead_in,omitzero"`
 	// Sizing is measured once, on the first cohort, and holds for all arms.
 	Sizing []Sizing `json:"sizing"`
 	// Searched says that a search chose the first rates.

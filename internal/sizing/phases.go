@@ -1,6 +1,7 @@
 package sizing
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -54,10 +55,13 @@ func givenOr(given *int, sized int) int {
 // whose queue the drain before the flush throws away.
 func phasesFor(plan *result.Plan, arm result.Sizing, rate float64) Phases {
 	mu, lasts := arm.Throughput, Loaded(arm, rate)
+	allowed := float64(cmp.Or(plan.Protocol.MostLeadIn, mostRequests))
 	if !(mu > 0) {
 		// The queue may be at its slowest to settle, but a guess should not cost more than the window.
-		settling := min(Settling(1, nearest), float64(plan.Load.NumPrompts))
-		return Phases{count(rate * lasts), count(max(settling, 1.5*rate*lasts)), count(rate * lasts)}
+		settling := min(Settling(1, nearest), float64(plan.Load.NumPrompts), allowed)
+		// A good request may wait before it runs, though a lax objective is no reason for a long tail.
+		waits := min(patience(plan), fullSlowdown*lasts)
+		return Phases{count(rate * lasts), count(max(settling, 1.5*rate*lasts)), count(rate * (waits + lasts))}
 	}
 	rho := heldFromOne(rate / mu)
 	settle := Settling(mu, rho)
@@ -72,10 +76,13 @@ func phasesFor(plan *result.Plan, arm result.Sizing, rate float64) Phases {
 	queued := 3 * below / (1 - below) // about the p95 of an M/M/1 queue's length
 	return Phases{
 		Warmup: count(busy * lasts),
-		LeadIn: count(rate * max(settle, 1.5*lasts)),
+		LeadIn: count(max(min(rate*settle, allowed), 1.5*rate*lasts)),
 		Tail:   count(busy*lasts + queued),
 	}
 }
+
+// LongestSettling is about the most requests that a lead-in spends on letting a queue settle.
+func LongestSettling() int { return count(Settling(1, nearest)) }
 
 func heldFromOne(rho float64) float64 {
 	if rho <= 1 {

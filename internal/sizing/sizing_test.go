@@ -58,6 +58,27 @@ func TestGivenCountsWin(t *testing.T) {
 	}
 }
 
+func TestWithoutAThroughputTheTailCoversAGoodRequestsWait(t *testing.T) {
+	// A request is taken to run for twice its idle latency, which is 0.25 s here.
+	plan := sweepOf(result.Sizing{Latency: 125 * time.Millisecond})
+	for ttft, want := range map[float64]int{500: 15, 60_000: 25} {
+		plan.Objectives.TTFT = &ttft
+		if got := Counts(plan, 20).Tail; got != want {
+			t.Errorf("ttft:%v: the tail is %d, want %d", ttft, got, want)
+		}
+	}
+}
+
+func TestACutLeadInStillOutlastsARequest(t *testing.T) {
+	for latency, want := range map[time.Duration]int{0: 100, 2 * time.Second: 300} {
+		plan := sweepOf(result.Sizing{Throughput: 25, Latency: latency})
+		plan.Protocol.MostLeadIn = 100
+		if got := Counts(plan, 25).LeadIn; got != want {
+			t.Errorf("requests of %v: the lead-in is %d, want %d", latency, got, want)
+		}
+	}
+}
+
 func TestSweepTime(t *testing.T) {
 	plan := sweepOf(result.Sizing{Arm: "a", Throughput: 20}, result.Sizing{Arm: "b", Throughput: 5})
 	plan.Protocol.WarmupPrompts, plan.Protocol.RefillPrompts, plan.Protocol.TailPrompts = new(20), new(50), new(30)

@@ -20,6 +20,8 @@ const (
 	retryWhile = 5 * time.Second
 	// mostOverhead is more than any BOS and chat template add. A larger difference is not theirs.
 	mostOverhead = 512
+	// candidates is how many requests a typical one is chosen from.
+	candidates = 32
 )
 
 // Request sends one request of the workload to each of an arm's endpoints, and
@@ -39,7 +41,9 @@ func (c *Checker) Request(ctx context.Context, arm *Arm, first bool) (time.Durat
 			continue
 		}
 		if first && i == 0 {
-			c.learnOverhead(&record)
+			if record, err = c.learnOverhead(ctx, arm, record); err != nil {
+				return 0, err
+			}
 		}
 		if err := c.checkUsage(arm, &record); err != nil {
 			return 0, err
@@ -53,10 +57,8 @@ func (c *Checker) accepted(ctx context.Context, arm *Arm, endpoint fleet.Endpoin
 	for {
 		var item workload.Item
 		record, err := c.send(ctx, arm, endpoint, func(try int) ([]byte, error) {
-			batch, err := c.Prompts.Draw(c.Plan.Fit, workload.Draw{Salt: fmt.Sprintf("%s/%d", salt, try), Count: 1, Headroom: true})
-			if err == nil {
-				item, err = batch.Item(0, nil)
-			}
+			var err error
+			item, err = c.typical(fmt.Sprintf("%s/%d", salt, try))
 			return item.Body, err
 		})
 		record.AskedPrompt, record.AskedOutput = item.AskedPrompt, item.AskedOutput
@@ -72,6 +74,32 @@ func (c *Checker) accepted(ctx context.Context, arm *Arm, endpoint fleet.Endpoin
 			return record, err
 		}
 	}
+}
+
+// typical returns a request of the workload. A sweep's phases are sized from its
+// latency, so there it is one with a longer reply than most, not whichever comes first.
+func (c *Checker) typical(salt string) (workload.Item, error) {
+	count := 1
+	if c.Plan.Kind == result.Sweep {
+		count = candidates
+	}
+	if c.Plan.Workload.NoReuse {
+		// If no row fits, the draw says why.
+		rows, _ := c.Prompts.RowsWithin(c.Plan.Fit)
+		count = max(min(count, rows), 1)
+	}
+	batch, err := c.Prompts.Draw(c.Plan.Fit, workload.Draw{Salt: salt, Count: count, Headroom: true})
+	if err != nil {
+		return workload.Item{}, err
+	}
+	items := make([]workload.Item, count)
+	for i := range items {
+		if items[i], err = batch.Item(i, nil); err != nil {
+			return workload.Item{}, err
+		}
+	}
+	slices.SortStableFunc(items, func(a, b workload.Item) int { return a.AskedOutput - b.AskedOutput })
+	return items[count*3/4], nil
 }
 
 // send tries again, with a new body, after a failure that may pass.
@@ -120,17 +148,28 @@ func (c *Checker) failed(arm *Arm, base string, record *loadcore.Record) error {
 	return result.Errorf(result.Failed, "%s", message)
 }
 
-// learnOverhead corrects for what the server adds to a real request and a tokenize route does not show.
-func (c *Checker) learnOverhead(record *loadcore.Record) {
-	lexicon := &c.Plan.Fit.Lexicon
-	if c.Frozen || !c.Prompts.NeedsLexicon() || lexicon.Guessed || record.PromptTokens == loadcore.NoCount {
-		return
+// learnOverhead corrects for what the server adds to a real request and a tokenize route does not
+// show. A second request must bear the correction out: a server that truncates prompts, or that
+// reports a constant, differs too. It returns the record that was made with the overhead now in force.
+func (c *Checker) learnOverhead(ctx context.Context, arm *Arm, record loadcore.Record) (loadcore.Record, error) {
+	lexicon, excess := &c.Plan.Fit.Lexicon, record.PromptTokens-record.AskedPrompt
+	if c.Frozen || !c.Prompts.NeedsLexicon() || lexicon.Guessed || record.PromptTokens == loadcore.NoCount ||
+		excess == 0 || abs(excess) > mostOverhead {
+		return record, nil
 	}
-	if excess := record.PromptTokens - record.AskedPrompt; max(excess, -excess) <= mostOverhead {
-		lexicon.Overhead += excess
-		record.AskedPrompt = record.PromptTokens
+	lexicon.Overhead += excess
+	again, err := c.accepted(ctx, arm, arm.Endpoints[0], "preflight/overhead")
+	if err != nil {
+		return record, err
 	}
+	if again.Outcome == loadcore.Completed && 4*abs(again.PromptTokens-again.AskedPrompt) <= abs(excess) {
+		return again, nil
+	}
+	lexicon.Overhead -= excess
+	return record, nil
 }
+
+func abs(n int) int { return max(n, -n) }
 
 func (c *Checker) checkUsage(arm *Arm, record *loadcore.Record) error {
 	if record.OutputTokens == loadcore.NoCount {
@@ -144,8 +183,8 @@ func (c *Checker) checkUsage(arm *Arm, record *loadcore.Record) error {
 		c.warn("%s does not honour the output length: the preflight request asked for %d tokens and got %d", arm.Name, record.AskedOutput, record.OutputTokens)
 	}
 	if excess := record.PromptTokens - record.AskedPrompt; record.AskedPrompt > 0 && record.PromptTokens != loadcore.NoCount &&
-		max(excess, -excess)*50 > record.AskedPrompt {
-		c.warn("%s counts %d tokens in a prompt made to have %d; its tokenizer or chat template may not be that of the first arm",
+		abs(excess)*50 > record.AskedPrompt {
+		c.warn("%s counts %d tokens in a prompt made to have %d; it may truncate prompts, or its tokenizer or chat template may not be that of the first arm",
 			arm.Name, record.PromptTokens, record.AskedPrompt)
 	}
 	return nil

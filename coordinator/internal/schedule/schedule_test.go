@@ -110,6 +110,9 @@ func TestARampAdvancesByRequest(t *testing.T) {
 		if got := MeanRate(ramp, 3); math.Abs(got-3/want[2].Seconds()) > 1e-9 {
 			t.Errorf("%s: mean rate %v", strategy, got)
 		}
+		if got, err := ramped(ramp, 3, 1, 0); err != nil || got[2] != want[2] {
+			t.Errorf("%s: Poisson arrivals at %v do not offer that mean rate: %v", strategy, got, err)
+		}
 	}
 }
 

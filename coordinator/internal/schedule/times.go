@@ -59,6 +59,11 @@ func ramped(ramp *result.Ramp, n int, burstiness float64, seed uint64) ([]time.D
 		at += time.Duration(float64(arrival-previous) / ramp.Rate(i, n))
 		offsets[i], previous = at, arrival
 	}
+	// As at a steady rate, the last request falls at exactly n over the rate that is reported.
+	stretch := float64(Span(n, MeanRate(ramp, n))) / float64(max(at, 1))
+	for i := range offsets {
+		offsets[i] = time.Duration(math.Round(float64(offsets[i]) * stretch))
+	}
 	return offsets, nil
 }
 

@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/loadline/loadline/internal/harness"
+)
+
+func TestATimeBudgetEndsATrialThatStallsAndTheSweepResumes(t *testing.T) {
+	harness.Slow(t)
+	t.Parallel()
+	var flushes atomic.Int32
+	recovered := make(chan struct{})
+	stalling := serve(t, http.NotFoundHandler(), func(w http.ResponseWriter, r seen) bool {
+		switch {
+		case r.path == "/reset_prefix_cache":
+			flushes.Add(1)
+			_, _ = w.Write([]byte(`{"success":true}`))
+		case isGeneration(r):
+			// The first flush only looks for the route. The second begins the trial.
+			if isLoad(r) && flushes.Load() > 1 {
+				<-recovered
+			}
+			reply(w, r)
+		default:
+			return false
+		}
+		return true
+	})
+	dir := folder(t)
+	p := harness.Start(t, strings.Fields("sweep --arm a="+stalling.URL+" --rates 50 --runs 1 --time-budget 15s --out "+dir+" "+quick)...)
+	code := p.ExitCode()
+	close(recovered)
+	if code != 2 {
+		t.Fatalf("exit code %d\n%s", code, p)
+	}
+	says(t, p.Err(), "--time-budget 15s ran out")
+	loadline(t, 0, "sweep --out %s", dir)
+	if report := reportOf(t, dir); len(report.SetAside) != 1 || report.Arms[0].Points[0].Completed != 10 {
+		t.Errorf("%d attempts set aside, %d requests completed", len(report.SetAside), report.Arms[0].Points[0].Completed)
+	}
+}
+
+func TestATightTimeBudgetStillSearchesAndFinishesItsGrid(t *testing.T) {
+	harness.Slow(t)
+	t.Parallel()
+	dir := folder(t)
+	// With the default window and lead-in, one trial near the knee takes over 20 s.
+	p := loadline(t, 0, "sweep --arm a=%s --burstiness inf --goodput ttft:100 --time-budget 45s %s --out %s", singleServer(t).URL, small, dir)
+	report := reportOf(t, dir)
+	if len(report.Search) < 2 || len(report.Missing) > 0 || len(report.Arms[0].Points) < 3 {
+		t.Errorf("%d search trials, %d trials missing\n%s", len(report.Search), len(report.Missing), p)
+	}
+	says(t, strings.Join(report.Warnings, "\n"), "--time-budget cut lead-ins")
+}
