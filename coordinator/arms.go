@@ -89,6 +89,9 @@ func (s *session) preflight(ctx context.Context) error {
 			return err
 		}
 		cohort[i] = &arm.Arm
+		if !arm.flusher.Flushes() {
+			checker.WarnOfSharedCache(&arm.Arm)
+		}
 	}
 	s.display.Show(progress.Status{Title: "preflight", Detail: "learning how " + arms[0].Name + " counts tokens"})
 	if err := checker.Fit(ctx, cohort); err != nil {

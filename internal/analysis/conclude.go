@@ -187,6 +187,6 @@ func (r *Report) label() {
 		"the arms ran on different hardware, so this compares systems and not engines")
 	uncontrolled := func(t *Trial) bool { return t.Cache.State == result.CacheUncontrolled }
 	add(sweep && slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.anyTrial(uncontrolled) }), LabelUncontrolled,
-		"some trials had no flush, so only their fresh prompts kept the prefix cache cold")
+		"some trials had no flush, so only fresh prompts kept the prefix cache cold; to measure the same server again, change --seed")
 	add(sweep && plan.Binding == nil, LabelUnbound, "no manifest declares the model, the builds or the hardware")
 }

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/loadline/loadline/internal/harness"
+	"github.com/loadline/loadline/internal/e2e/harness"
 )
 
 func TestATimeBudgetEndsATrialThatStallsAndTheSweepResumes(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/loadline/loadline/internal/sim"
 )
 
 // counting is a vLLM whose tokenize route counts words, and whose usage says what usage makes of that count.
@@ -68,5 +70,16 @@ func TestPhasesAreSizedFromATypicalReplyAndNotTheFirst(t *testing.T) {
 		"--num-prompts 4 --warmup-prompts 0 --refill-prompts 0 --max-lag 20s --out %s", server.URL, file, dir)
 	if got := open(t, dir).Plan.Protocol.Sizing[0].Latency; got < long {
 		t.Errorf("phases were sized for requests of %v, though most take %v", got, long)
+	}
+}
+
+func TestArmsThatShareAnUnflushedServerAreWarnedOf(t *testing.T) {
+	t.Parallel()
+	url := simulated(t, sim.Config{}).URL
+	for flush, want := range map[string]bool{"off": true, "auto": false} {
+		p := loadline(t, 0, "sweep --arm a=%s --arm b=%[1]s --flush %s --rates 50 --runs 1 %s --out %s", url, flush, quick, folder(t))
+		if got := strings.Contains(p.Err(), "may find them cached"); got != want {
+			t.Errorf("--flush %s: warned is %v\n%s", flush, got, p)
+		}
 	}
 }

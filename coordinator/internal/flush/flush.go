@@ -49,6 +49,9 @@ func (f *Flusher) Find(ctx context.Context) error {
 	return nil
 }
 
+// Flushes reports, after Find, whether Flush will do anything.
+func (f *Flusher) Flushes() bool { return f.Plan.Protocol.Flush != "off" && !f.routeless }
+
 // Flush empties the cache of every endpoint. The arm's state is that of its
 // worst endpoint. The evidence is returned even with an error.
 func (f *Flusher) Flush(ctx context.Context, salt string) (result.Cache, error) {

@@ -85,6 +85,22 @@ func (c *Checker) Inspect(ctx context.Context, arm *Arm, patience time.Duration)
 	return nil
 }
 
+// WarnOfSharedCache is for an arm that is never flushed. All arms get the same prompts,
+// so one that shares its server and model with another finds them in the cache.
+func (c *Checker) WarnOfSharedCache(arm *Arm) {
+	for _, other := range c.Plan.Arms {
+		if other.Name == arm.Name {
+			return
+		}
+		shared := slices.ContainsFunc(other.Endpoints, func(base string) bool { return slices.Contains(arm.Arm.Endpoints, base) })
+		// An arm that is added later at the same address is a server that was started anew.
+		if shared && other.Model == arm.Model && other.Cohort == arm.Cohort {
+			c.warn("%s and %s send the same prompts to one server with no flush, so whichever runs second may find them cached; give each arm a server, or make the flush work",
+				other.Name, arm.Name)
+		}
+	}
+}
+
 // changed names the first way in which a server differs from its stored description.
 func changed(was, is result.Server) string {
 	facts := func(s result.Server) map[string]string {
