@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/internal/sizing/search"
 )
 
 const (
@@ -52,11 +53,11 @@ func (s *session) fitSearch() {
 
 // fitGrid shrinks a searched grid until it fits the time that is left. It gives
 // up the least useful part first, and nothing that the user chose.
-func (s *session) fitGrid() {
-	for _, floor := range []struct{ window, rates, runs int }{{200, 6, 3}, {fewestPrompts, 5, 2}, {fewestPrompts, 3, 1}} {
+func (s *session) fitGrid(brackets []search.Bracket) {
+	for _, floor := range []struct{ window, rates, runs int }{{200, 6, 3}, {fewestPrompts, 5, 2}, {fewestPrompts, 5, 1}, {fewestPrompts, 3, 1}} {
 		// The grid gets the margin twice, so that a slow trial does not push the last one out.
 		for !s.affords(time.Duration(margin*float64(sizing.SweepTime(s.plan))), 1) {
-			if !s.shorten(floor.window) && !s.dropRate(floor.rates) && !s.dropRun(floor.runs) {
+			if !s.shorten(floor.window) && !s.dropRate(brackets, floor.rates) && !s.dropRun(floor.runs) {
 				break
 			}
 		}
@@ -85,21 +86,14 @@ func (s *session) shorten(floor int) bool {
 	return true
 }
 
-// dropRate removes the rate that has the closest neighbours, unless that leaves fewer than floor
-// for each arm. The short trials of a tight budget cannot tell close rates apart, and need
-// those further out to be sure of one that passes and one that does not.
-func (s *session) dropRate(floor int) bool {
-	rates := s.plan.Load.Rates
-	if len(rates) <= floor*len(s.arms) {
+// dropRate thins the grid, unless that leaves fewer than floor rates for each arm.
+func (s *session) dropRate(brackets []search.Bracket, floor int) bool {
+	rates := &s.plan.Load.Rates
+	if len(*rates) <= floor*len(brackets) {
 		return false
 	}
-	crowded := 1
-	for i := 2; i < len(rates)-1; i++ {
-		if rates[i+1]/rates[i-1] < rates[crowded+1]/rates[crowded-1] {
-			crowded = i
-		}
-	}
-	s.plan.Load.Rates = slices.Delete(rates, crowded, crowded+1)
+	i := search.Spare(*rates, brackets)
+	*rates = slices.Delete(*rates, i, i+1)
 	return true
 }
 

@@ -45,7 +45,7 @@ func (s *session) search(ctx context.Context) error {
 	for _, rate := range search.Grid(brackets) {
 		s.plan.Load.Rates = append(s.plan.Load.Rates, result.Number(rate))
 	}
-	s.fitGrid()
+	s.fitGrid(brackets)
 	s.display.Printf("rates chosen: %s, with windows of %d requests", rateList(s.plan.Load.Rates), s.plan.Load.NumPrompts)
 	return nil
 }

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,17 +37,38 @@ func (s *session) sweep(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.storePlan(); err != nil {
-		return err
-	}
 	var jobs []job
 	for _, trial := range s.pending(s.writer.Folder().Attempts) {
 		jobs = append(jobs, s.job(trial))
+	}
+	if err := s.checkRows(jobs); err != nil {
+		return err
+	}
+	if err := s.storePlan(); err != nil {
+		return err
 	}
 	durations := s.durations(jobs)
 	s.display.Printf("%s to run, in about %v; results go to %s", plain.Count(len(jobs), "trial"), sum(durations).Round(time.Second), s.options.Dir)
 	s.tracker.expect("trial", len(s.selected)*len(s.plan.Load.Rates)*s.plan.Load.Runs-len(jobs), durations)
 	return s.runGrid(ctx, jobs, durations)
+}
+
+// checkRows finds out before the first trial that a file which may not be reused is too short for a later one.
+func (s *session) checkRows(jobs []job) error {
+	if !s.plan.Workload.NoReuse {
+		return nil
+	}
+	rows, err := s.prompts.RowsWithin(s.plan.Fit)
+	if err != nil {
+		return err
+	}
+	for _, j := range jobs {
+		if need := schedule.RowsNeeded(s.prompts, j.phases.LeadIn, j.window, j.phases.Tail); max(need, j.phases.Warmup) > rows {
+			return fmt.Errorf("a trial at %v/s takes a warm-up of %d, a lead-in of %d, a window of %d and a tail of %d requests, but the file has %d rows to use; ask for fewer, or drop --no-oversample",
+				j.Rate, j.phases.Warmup, j.phases.LeadIn, j.window, j.phases.Tail, rows)
+		}
+	}
+	return nil
 }
 
 // pending lists the selected arms' trials that have no attempt that stands, in

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -101,6 +102,10 @@ func (f *Figures) divide(tallies []*tally) {
 	seconds := length.Seconds()
 	f.Seconds = ratio(seconds, len(tallies))
 	f.Goodput, f.Throughput = ratio(f.Good, seconds), ratio(finished, seconds)
+	// A window is N/rate, stored to the nanosecond. That rounding must not put goodput a hair off the offered rate.
+	if rate := float64(tallies[0].attempt.Rate); tallies[0].steady() && math.Abs(seconds-float64(f.Offered)/rate) < 1e-9*float64(len(tallies)) {
+		f.Goodput, f.Throughput = new(tidy(rate*float64(f.Good)/float64(f.Offered))), new(tidy(rate*float64(finished)/float64(f.Offered)))
+	}
 	if scheduling > 0 {
 		f.ScheduledRate, f.AchievedRate = ratio(f.Offered, scheduling.Seconds()), ratio(sent, sending.Seconds())
 	}

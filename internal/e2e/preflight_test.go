@@ -3,8 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -53,11 +51,7 @@ func TestOnlyWhatAServerAddsToEveryPromptChangesItsLength(t *testing.T) {
 
 func TestPhasesAreSizedFromATypicalReplyAndNotTheFirst(t *testing.T) {
 	t.Parallel()
-	file := filepath.Join(t.TempDir(), "prompts.jsonl")
-	rows := `{"prompt":"short","output_tokens":2}` + "\n" + strings.Repeat(`{"prompt":"long","output_tokens":4}`+"\n", 7)
-	if err := os.WriteFile(file, []byte(rows), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	file := written(t, `{"prompt":"short","output_tokens":2}`+"\n"+strings.Repeat(`{"prompt":"long","output_tokens":4}`+"\n", 7))
 	const long = 200 * time.Millisecond
 	server := bare(t, func(w http.ResponseWriter, r seen) {
 		if isLoad(r) {

@@ -233,3 +233,15 @@ func TestTheDemoShowsTwoCurvesThatPeakAndSwapPlaces(t *testing.T) {
 			*nimble.Points[0].Goodput, *packing.Points[0].Goodput, *nimble.PeakGoodput, *packing.PeakGoodput)
 	}
 }
+
+func TestGoodputIsExactlyTheRateWhenEveryRequestIsGood(t *testing.T) {
+	t.Parallel()
+	dir := folder(t)
+	// Neither window is a whole number of nanoseconds: one rounds down and the other up.
+	loadline(t, 0, "sweep --arm a=%s --rates 30 60 --runs 1 %s --out %s", bare(t, reply).URL, quick, dir)
+	for _, point := range reportOf(t, dir).Arms[0].Points {
+		if *point.Goodput != float64(point.Rate) {
+			t.Errorf("goodput %v at %v/s", *point.Goodput, point.Rate)
+		}
+	}
+}

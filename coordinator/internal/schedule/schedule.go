@@ -98,6 +98,14 @@ func Build(prompts *workload.Source, spec Spec) (*Schedule, error) {
 	return s, nil
 }
 
+// RowsNeeded is how many rows of a file a schedule takes without using one twice.
+func RowsNeeded(prompts *workload.Source, leadIn, window, tail int) int {
+	if prompts.Timed() {
+		return max(leadIn, window, tail)
+	}
+	return leadIn + window + tail
+}
+
 // draw returns the first body of each phase. The window always takes the
 // workload's first items, so that a file gives every rate the same rows.
 func (s *Schedule) draw(prompts *workload.Source) (map[loadcore.Phase]source, error) {
@@ -137,7 +145,8 @@ func (s *Schedule) offsets(phase loadcore.Phase, count int, traced []time.Durati
 		return ramped(load.Ramp, count, float64(load.Burstiness), seed)
 	case spec.Scored && load.SelfTimed:
 		return traced, nil
-	case traced != nil:
+	// Rows that all bear one time have no shape to stretch, and would be one burst at any rate.
+	case traced != nil && traced[count-1] > 0:
 		return rescale(traced, spec.Rate), nil
 	default:
 		return loadcore.Arrivals(count, spec.Rate, float64(load.Burstiness), seed)

@@ -41,3 +41,21 @@ func Grid(brackets []Bracket) []float64 {
 	slices.Sort(rates)
 	return rates
 }
+
+// Spare returns the position of the rate that a grid of three or more can best do without. First
+// goes one far below every knee, which takes longest and says least. Then goes the one whose
+// neighbours are closest: short trials cannot tell those apart, and the ends must still bracket the knee.
+func Spare[R ~float64](rates []R, brackets []Bracket) int {
+	if !slices.ContainsFunc(brackets, func(b Bracket) bool { return b.Pass == 0 || float64(rates[0]) > 0.6*b.Knee() }) {
+		return 0
+	}
+	crowded, least := 0, math.Inf(1)
+	for i := 1; i < len(rates)-1; i++ {
+		// The last rate below a knee is the likeliest capacity.
+		lastBelow := slices.ContainsFunc(brackets, func(b Bracket) bool { return float64(rates[i]) <= b.Knee() && b.Knee() < float64(rates[i+1]) })
+		if gap := float64(rates[i+1] / rates[i-1]); gap < least && !lastBelow {
+			crowded, least = i, gap
+		}
+	}
+	return crowded
+}
