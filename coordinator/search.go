@@ -3,6 +3,8 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -23,6 +25,7 @@ func (s *session) search(ctx context.Context) error {
 	}
 	s.tracker.expect("search", 0, nil)
 	var brackets []search.Bracket
+	outrun := false // the agents gave out before some engine did
 	for i, arm := range s.arms {
 		start := 0.0
 		for _, size := range s.plan.Protocol.Sizing {
@@ -35,19 +38,35 @@ func (s *session) search(ctx context.Context) error {
 		bracket, err := search.Find(start, config, func(rate float64, requests int) (search.Finding, error) {
 			return s.tryRate(ctx, arm, rate, requests, share)
 		})
-		if errors.Is(err, errClientLimit) {
+		if errors.Is(err, errClientLimit) && bracket.Pass > 0 {
+			outrun = outrun || bracket.Fail == 0
 			s.plan.Warnings = append(s.plan.Warnings, "the search for the knee of "+arm.Name+" stopped where the agents could not keep the rate; add agents to go higher")
 		} else if err != nil {
 			return err
 		}
 		brackets = append(brackets, bracket)
 	}
-	for _, rate := range search.Grid(brackets) {
-		s.plan.Load.Rates = append(s.plan.Load.Rates, result.Number(rate))
-	}
+	s.layGrid(brackets, outrun)
 	s.fitGrid(brackets)
 	s.display.Printf("rates chosen: %s, with windows of %d requests", rateList(s.plan.Load.Rates), s.plan.Load.NumPrompts)
 	return nil
+}
+
+// layGrid puts what the search found into the plan. brackets are in the order of the arms.
+func (s *session) layGrid(brackets []search.Bracket, outrun bool) {
+	sizes, kept := s.plan.Protocol.Sizing, 0.0
+	for i, b := range brackets {
+		kept = max(kept, b.Pass, b.Fail)
+		// A burst understates a server that chokes on many connections at once, which would shorten the lead-ins at its knee.
+		if j := slices.IndexFunc(sizes, func(size result.Sizing) bool { return size.Arm == s.arms[i].Name }); j >= 0 {
+			sizes[j].Throughput = max(sizes[j].Throughput, b.Pass)
+		}
+	}
+	for _, rate := range search.Grid(brackets) {
+		if !outrun || rate <= kept {
+			s.plan.Load.Rates = append(s.plan.Load.Rates, result.Number(rate))
+		}
+	}
 }
 
 func rateList(rates []result.Number) string {
@@ -80,7 +99,7 @@ func (s *session) tryRate(ctx context.Context, arm *liveArm, rate float64, reque
 		// Overload may be what broke it. If it stays broken, the next readiness check ends the search.
 		return search.Finding{}, nil
 	case trial.ClientLimited:
-		return search.Finding{}, errClientLimit
+		return search.Finding{}, fmt.Errorf("searching %s at %v/s, %w: %s", arm.Name, rate, errClientLimit, strings.Join(trial.Reasons, "; "))
 	default:
 		return search.Finding{}, result.Errorf(trial.State, "searching %s at %v/s: %s", arm.Name, rate, strings.Join(trial.Reasons, "; "))
 	}

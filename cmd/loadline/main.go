@@ -48,10 +48,16 @@ type console struct {
 }
 
 func main() {
+	os.Exit(run(untilSignal(), os.Args[1:], &console{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}))
+}
+
+// untilSignal ends at the first signal, which seals what is complete. A later one ends the process at
+// once, unless it is an echo: timeout(1) and some schedulers signal a process and then its whole group.
+func untilSignal() context.Context {
+	const echo = time.Second
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal seals what is complete; a second ends the process at once.
-	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], &console{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}))
+	context.AfterFunc(ctx, func() { time.AfterFunc(echo, stop) })
+	return ctx
 }
 
 func run(ctx context.Context, args []string, c *console) int {
