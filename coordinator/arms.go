@@ -27,7 +27,7 @@ func (r *resolved) dueArms(attempts []result.Attempt) ([]*result.Arm, error) {
 	var due []*result.Arm
 	for _, name := range r.selected {
 		if !r.frozen || len(r.plan.Load.Rates) == 0 || slices.ContainsFunc(pending, func(t result.Trial) bool { return t.Arm == name }) {
-			due = append(due, findArm(r.plan, name))
+			due = append(due, r.plan.Arm(name))
 		}
 	}
 	for i, arm := range due {

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 
 	"github.com/loadline/loadline/internal/result"
 )
@@ -19,8 +20,12 @@ func Bench(ctx context.Context, e Experiment, o Options) (Result, error) {
 }
 
 // Carryover measures how much a warm prefix cache flatters an arm. It sends one
-// load on a cold cache, again without a flush, and again after one. It returns as Bench does.
+// load on a cold cache, again without a flush, and again after one. It needs a
+// flush route, and returns as Bench does.
 func Carryover(ctx context.Context, e Experiment, o Options) (Result, error) {
+	if e.Flush == "off" {
+		return Result{State: string(result.Invalid)}, errors.New("carryover compares runs with and without a flush, so it cannot take --flush off")
+	}
 	e.Runs, e.Flush = 1, "require"
 	return run(ctx, result.Carryover, e, o, func(s *session, ctx context.Context) error {
 		var jobs []job

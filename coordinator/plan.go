@@ -170,7 +170,7 @@ func (o *overlay) arms(given []Arm) error {
 		if err != nil {
 			return err
 		}
-		switch planned := findArm(plan, arm.Name); {
+		switch planned := plan.Arm(arm.Name); {
 		case planned != nil:
 			settle(o, "--arm "+arm.Name, &planned.Endpoints, endpoints)
 			settle(o, "the model of "+arm.Name, &planned.Model, arm.Model)
@@ -202,11 +202,4 @@ func baseURLs(arm Arm) ([]string, error) {
 		bases = append(bases, base)
 	}
 	return bases, nil
-}
-
-func findArm(plan *result.Plan, name string) *result.Arm {
-	if i := slices.IndexFunc(plan.Arms, func(arm result.Arm) bool { return arm.Name == name }); i >= 0 {
-		return &plan.Arms[i]
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/loadline/loadline/coordinator"
@@ -25,9 +24,6 @@ func (cmd *carryoverCmd) Run(ctx context.Context, c *console) error {
 	e, o, err := cmd.Point.experiment(c, "carryover")
 	if err != nil {
 		return err
-	}
-	if e.Flush == "off" {
-		return errors.New("carryover compares runs with and without a flush, so it cannot take --flush off")
 	}
 	began := time.Now()
 	outcome, err := coordinator.Carryover(ctx, e, o)

@@ -107,10 +107,7 @@ func (c *Comparison) checkTokens(a, b *Arm) {
 
 // checkSetUp names what, besides the engine, may explain a difference.
 func (c *Comparison) checkSetUp(plan *result.Plan, a, b *Arm) {
-	planned := func(arm *Arm) result.Arm {
-		return plan.Arms[slices.IndexFunc(plan.Arms, func(p result.Arm) bool { return p.Name == arm.Name })]
-	}
-	x, y := planned(a), planned(b)
+	x, y := *plan.Arm(a.Name), *plan.Arm(b.Name)
 	if x.Model != y.Model && x.Model != "" && y.Model != "" {
 		c.warn("%s serves %q and %s serves %q; check that these are the same weights", a.Name, x.Model, b.Name, y.Model)
 	}

@@ -10,10 +10,8 @@ import (
 )
 
 func endpointsOf(t *tally) []string {
-	for _, arm := range t.plan.Arms {
-		if arm.Name == t.attempt.Arm {
-			return arm.Endpoints
-		}
+	if arm := t.plan.Arm(t.attempt.Arm); arm != nil {
+		return arm.Endpoints
 	}
 	return nil
 }

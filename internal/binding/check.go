@@ -84,12 +84,11 @@ func checkArm(path string, declared manifest.Arm, endpoints []string, plan *resu
 	report := func(at, format string, args ...any) {
 		problems = append(problems, canon.Problem{Path: path + at, Reason: fmt.Sprintf(format, args...)})
 	}
-	i := slices.IndexFunc(plan.Arms, func(a result.Arm) bool { return a.Name == declared.Name })
-	if i < 0 {
+	arm := plan.Arm(declared.Name)
+	if arm == nil {
 		report("", "the cohort is incomplete: the run has no arm %q", declared.Name)
 		return problems
 	}
-	arm := plan.Arms[i]
 	if arm.Model != declared.ServedModel {
 		report(".served_model", "declared as %q, but requests name %q", declared.ServedModel, arm.Model)
 	}

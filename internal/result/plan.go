@@ -2,6 +2,7 @@ package result
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/loadline/loadline/internal/buildinfo"
@@ -43,6 +44,14 @@ type Plan struct {
 	Metadata map[string]string `json:"metadata"`
 	// Warnings come from the preflight and the workload: omitted fields, skipped rows.
 	Warnings []string `json:"warnings"`
+}
+
+// Arm finds an arm by its name, or returns nil.
+func (p *Plan) Arm(name string) *Arm {
+	if i := slices.IndexFunc(p.Arms, func(arm Arm) bool { return arm.Name == name }); i >= 0 {
+		return &p.Arms[i]
+	}
+	return nil
 }
 
 // Arm is an engine under test.

@@ -83,7 +83,7 @@ func checkPlans(f *store.Folder) error {
 	}
 	// A report shows what the last plan names, so a plan that shrank could hide results.
 	for _, a := range f.Attempts {
-		named := slices.ContainsFunc(f.Plan.Arms, func(arm result.Arm) bool { return arm.Name == a.Arm })
+		named := f.Plan.Arm(a.Arm) != nil
 		if counts(a) && (!named || !slices.Contains(f.Plan.Load.Rates, a.Rate) || a.Run < 1 || a.Run > max(f.Plan.Load.Runs, 1)) {
 			return fmt.Errorf("%s leaves out the trial of %s", store.PlanFile(len(f.Plans)), store.AttemptPath(a.Seq, store.AttemptFile))
 		}
