@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
+	"os"
 	"sync"
 	"time"
 
@@ -119,7 +121,7 @@ func (s *session) withFleet(ctx context.Context, work func(context.Context) erro
 		})
 	}
 	if o.RemoteAgents > 0 {
-		s.display.Printf("waiting for %d agents: loadline agent --join %s", o.RemoteAgents, s.fleet.Addr())
+		s.display.Printf("waiting for %d agents: loadline agent --join %s", o.RemoteAgents, joinAddress(s.fleet.Addr()))
 	}
 	if err = s.awaitAgents(workCtx); err == nil {
 		err = work(workCtx)
@@ -149,5 +151,18 @@ func (s *session) awaitAgents(ctx context.Context) error {
 		state = result.Invalid
 	}
 	return result.Errorf(state, "only %d of %d agents joined within %v; start the rest with `loadline agent --join %s`, or raise --join-timeout",
-		present, want, o.JoinTimeout, s.fleet.Addr())
+		present, want, o.JoinTimeout, joinAddress(s.fleet.Addr()))
+}
+
+// joinAddress is what another host would dial to reach a listener: a wildcard becomes this host's name.
+func joinAddress(listening string) string {
+	address, err := netip.ParseAddrPort(listening)
+	if err != nil || !address.Addr().IsUnspecified() {
+		return listening
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return listening
+	}
+	return fmt.Sprintf("%s:%d", host, address.Port())
 }
