@@ -121,13 +121,15 @@ func largestBurst(offsets []time.Duration) (largest int) {
 func ballast(slots []Slot) []byte {
 	const (
 		garbage     = 12 << 10 // what a request leaves, roughly
+		scheduled   = 160      // what a slot keeps alive
 		least, most = 32 << 20, 160 << 20
 	)
 	if len(slots) < 256 {
 		return nil
 	}
 	rate := float64(len(slots)) / max(slots[len(slots)-1].Offset.Seconds(), 1)
-	room := make([]byte, int(min(max(10*rate*garbage, least), most)))
+	// A long schedule is a large heap, and so its own ballast.
+	room := make([]byte, max(int(min(max(10*rate*garbage, least), most))-len(slots)*scheduled, 0))
 	runtime.GC() // only a collection moves the collector's goal
 	return room
 }

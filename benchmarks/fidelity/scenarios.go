@@ -35,20 +35,20 @@ var (
 var scenarios = []scenario{
 	{
 		name: "chunks", title: "100-token replies, evenly spaced", load: hundredTokens, seconds: []float64{5}, prompt: 32, peers: true, floor: true,
-		rates:   []float64{25, 50, 100, 175, 250, 375, 500, 625, 750, 900},
+		rates:   []float64{25, 50, 100, 250, 500, 625, 750, 1000},
 		columns: []string{ttftError, itlError, arrivalError, cpuPerChunk, peakMemory, serverLate, serverBusy},
 	},
 	{
 		name: "poisson", title: "100-token replies, Poisson arrivals", load: hundredTokens, seconds: []float64{5}, prompt: 32, poisson: true,
-		rates: []float64{250, 900}, columns: []string{ttftError, itlError, sendLag, peakMemory, serverLate},
+		rates: []float64{250}, columns: []string{ttftError, itlError, sendLag, peakMemory, serverLate},
 	},
 	{
 		name: "tls", title: "100-token replies over TLS", load: overTLS, seconds: []float64{5}, prompt: 32,
-		rates: []float64{450, 750}, columns: []string{ttftError, itlError, sendLag, cpuPerChunk, serverLate},
+		rates: []float64{250, 375}, columns: []string{ttftError, itlError, sendLag, cpuPerChunk, serverLate},
 	},
 	{
 		name: "requests", title: "Two-token replies, evenly spaced", load: twoTokens, seconds: []float64{5}, prompt: 32, floor: true,
-		rates: []float64{2500, 5000, 7500, 10_000, 15_000, 20_000}, columns: []string{ttftError, sendLag, clientBusy, serverLate, serverBusy},
+		rates: []float64{2500, 5000, 10_000, 15_000}, columns: []string{ttftError, sendLag, clientBusy, serverLate, serverBusy},
 	},
 	{
 		name: "streams", title: "Replies that last 10 s", load: reference.Load{Tokens: 21, TTFT: 50 * ms, Gap: 500100 * time.Microsecond},

@@ -125,7 +125,9 @@ func (r *run) addServer(summary reference.Summary, samples []sample, began time.
 func (b *bench) readBack(ctx context.Context, t trial, r *run) error {
 	for command, figure := range map[string]string{"report": reportTime, "verify": verifyTime} {
 		cmd, began := pinned(ctx, b.ClientCPU, b.Loadline, command, filepath.Join(t.dir, "folder")), time.Now()
-		if output, err := cmd.CombinedOutput(); err != nil {
+		output, err := cmd.CombinedOutput()
+		// report draws an INVALID trial too, and then exits with its state.
+		if drawn := command == "report" && invalid(*r) && cmd.ProcessState.ExitCode() == 2; err != nil && !drawn {
 			return fmt.Errorf("%s: %w: %.300s", command, err, output)
 		}
 		r.Figures[figure], r.Figures[peakMemory] = time.Since(began).Seconds(), max(r.Figures[peakMemory], peakMegabytes(cmd))
