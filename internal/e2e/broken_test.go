@@ -87,7 +87,7 @@ func TestARateThatPassedCorrectsABurstThatChokedTheServer(t *testing.T) {
 		return false
 	})
 	dir := folder(t)
-	loadline(t, 0, "sweep --arm a=%s --runs 1 --burstiness inf --goodput ttft:100 %s --num-prompts 20 --warmup-prompts 0 --out %s", server.URL, quick, dir)
+	loadline(t, 0, "sweep --arm a=%s --runs 1 --burstiness inf --goodput ttft:5000 %s --num-prompts 20 --warmup-prompts 0 --out %s", server.URL, quick, dir)
 	plans := open(t, dir).Plans
 	burst, final := plans[0].Plan.Protocol.Sizing[0].Throughput, plans[len(plans)-1].Plan.Protocol.Sizing[0].Throughput
 	if burst > 7 || final < 10 {

@@ -35,7 +35,7 @@ func TestBadInputGetsOneMessageAndSendsNothing(t *testing.T) {
 		"sweep --rates 5":                                                        "--arm",
 		"sweep --arm a=URL --listen 127.0.0.1:0 --agents 1 --join-timeout 200ms": "0 of 1 agents",
 	} {
-		t.Run(line[:strings.Index(line, " ")]+"/"+message, func(t *testing.T) {
+		t.Run(strings.Fields(line)[0]+"/"+message, func(t *testing.T) {
 			t.Parallel()
 			p := loadline(t, 2, "%s", strings.ReplaceAll(line, "URL", server.URL))
 			says(t, p.Err(), message)

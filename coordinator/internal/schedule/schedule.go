@@ -203,8 +203,8 @@ func (s *Schedule) Request(index int, buf []byte) (loadcore.Request, error) {
 func (s *Schedule) item(index int, buf []byte) (workload.Item, error) {
 	from := s.sources[index]
 	if from.batch == nil {
-		body := append(buf, workload.PlainBody(s.spec.Plan.Workload.Chat, "Hi", 1)...)
-		return workload.Item{Body: body, AskedPrompt: loadcore.NoCount, AskedOutput: 1}, nil
+		buf = append(buf, workload.PlainBody(s.spec.Plan.Workload.Chat, "Hi", 1)...)
+		return workload.Item{Body: buf, AskedPrompt: loadcore.NoCount, AskedOutput: 1}, nil
 	}
 	return from.batch.Item(from.item, buf)
 }
