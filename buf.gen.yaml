@@ -1,9 +1,8 @@
-# go tool -modfile=tools/buf/go.mod buf generate
 version: v2
 plugins:
-  - local: [go, tool, -modfile=tools/buf/go.mod, protoc-gen-go]
+  - local: [go, tool, -modfile=tools/protoc/go.mod, protoc-gen-go]
     out: proto
     opt: paths=source_relative
-  - local: [go, tool, -modfile=tools/buf/go.mod, protoc-gen-go-grpc]
+  - local: [go, tool, -modfile=tools/protoc/go.mod, protoc-gen-go-grpc]
     out: proto
     opt: paths=source_relative

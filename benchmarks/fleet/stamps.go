@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
 	"sync/atomic"
@@ -50,7 +51,7 @@ func (c *stampingConn) Read(p []byte) (n int, err error) {
 	var size int
 	waitErr := raw.Read(func(fd uintptr) bool {
 		n, size, _, _, err = unix.Recvmsg(int(fd), p, control[:], 0)
-		return err != unix.EAGAIN
+		return !errors.Is(err, unix.EAGAIN)
 	})
 	if err = cmp.Or(waitErr, err); err != nil || n == 0 {
 		return 0, cmp.Or(err, io.EOF)

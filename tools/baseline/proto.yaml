@@ -553,6 +553,11 @@ file:
             label: LABEL_OPTIONAL
             type: TYPE_INT64
             jsonName: sampleIntervalNs
+          - name: live_histograms
+            number: 12
+            label: LABEL_OPTIONAL
+            type: TYPE_BOOL
+            jsonName: liveHistograms
       - name: Request
         field:
           - name: index
