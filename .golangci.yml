@@ -35,3 +35,6 @@ formatters:
     goimports:
       local-prefixes:
         - github.com/loadline/loadline
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -18,6 +18,7 @@ import (
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/sweepschema"
+	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
 )
 
@@ -126,7 +127,7 @@ func TestThePublishedSchemaIsCurrent(t *testing.T) {
 func TestTheSchemaCoversEverySettingOfTheWorkload(t *testing.T) {
 	declared := sweepschema.Rule().Schema()["properties"].(map[string]any)["workload"].(map[string]any)["properties"].(map[string]any)
 	var keys []string
-	for field := range reflect.TypeOf(manifest.Sweep{}.Workload).Fields() {
+	for field := range reflect.TypeFor[loadcore.Workload]().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		keys = append(keys, key)
 	}

@@ -21,7 +21,7 @@ type outcome struct {
 	Engine   string       `json:"engine"`
 	Reason   string       `json:"reason,omitzero"`
 	RunIndex *int         `json:"run_index,omitzero"`
-	Figures  *figures     `json:",embed"`
+	Figures  *figures     `json:",embed"` //nolint:staticcheck // it knows only the options of encoding/json
 	Binding  *binding     `json:"binding,omitzero"`
 }
 

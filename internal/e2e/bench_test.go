@@ -66,7 +66,7 @@ func TestOneAgentAndThreeSendTheSameBodiesAtTheSameOffsets(t *testing.T) {
 		}
 		stored := open(t, got.dir)
 		attempt := &stored.Attempts[0]
-		sent := ""
+		var sent strings.Builder
 		for record, err := range stored.Records(attempt) {
 			if err != nil {
 				t.Fatal(err)
@@ -77,9 +77,9 @@ func TestOneAgentAndThreeSendTheSameBodiesAtTheSameOffsets(t *testing.T) {
 			}
 		}
 		for _, r := range byIndex {
-			sent += r.body + "\n"
+			sent.WriteString(r.body + "\n")
 		}
-		bodies, digests = append(bodies, sent), append(digests, got.Loadline.WorkloadSHA256)
+		bodies, digests = append(bodies, sent.String()), append(digests, got.Loadline.WorkloadSHA256)
 	}
 	if bodies[0] != bodies[1] || digests[0] != digests[1] || len(digests[0]) != 64 {
 		t.Errorf("the load depends on the number of agents: digests %q", digests)

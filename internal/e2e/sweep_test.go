@@ -64,19 +64,19 @@ func TestATrialWarmsThenFlushesThenMeasures(t *testing.T) {
 	t.Parallel()
 	server, dir := simulated(t, sim.Config{}), folder(t)
 	loadline(t, 0, "sweep --arm a=%s --rates 200 --runs 2 %s --out %s", server.URL, quick, dir)
-	steps := ""
+	var steps []byte
 	for _, r := range server.requests(anything) {
 		switch {
 		case isLoad(r):
-			steps += "L"
+			steps = append(steps, 'L')
 		case r.path == "/reset_prefix_cache":
-			steps += "F"
+			steps = append(steps, 'F')
 		case isGeneration(r):
-			steps += "c"
+			steps = append(steps, 'c')
 		}
 	}
 	// The flush route is found, a preflight request is sent, and each trial has canaries on both sides of its flush.
-	if !regexp.MustCompile(`^FL(L{2}c+Fc+L{15}){2}$`).MatchString(steps) {
+	if !regexp.MustCompile(`^FL(L{2}c+Fc+L{15}){2}$`).Match(steps) {
 		t.Errorf("the server saw %s", steps)
 	}
 	if cache := open(t, dir).Attempts[0].Cache; cache.State != result.CacheCold || len(cache.Replies) != 1 {

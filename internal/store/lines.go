@@ -22,7 +22,7 @@ const maxLine = 256 << 20
 // row is one line of an attempt's table. Seq joins it to attempt.json.
 type row[T any] struct {
 	Seq   int `json:"seq"`
-	Value *T  `json:",embed"`
+	Value *T  `json:",embed"` //nolint:staticcheck // it knows only the options of encoding/json
 }
 
 // packer writes rows as gzip members. A file of several members reads as one stream.

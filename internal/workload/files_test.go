@@ -150,22 +150,23 @@ func TestTraceRowsLongerThanTheContext(t *testing.T) {
 		spec, fit := loadcore.Workload{Path: path, Overlong: policy}, wordFit()
 		fit.ContextLimit = 100
 		batch, bodies := draw(t, spec, fit, Draw{Count: must(open(t, spec).RowsWithin(fit))})
-		got := ""
+		var got strings.Builder
 		for _, body := range bodies {
-			got += fmt.Sprintf("%d+%d ", len(body.words()), body.MaxTokens)
+			fmt.Fprintf(&got, "%d+%d ", len(body.words()), body.MaxTokens)
 		}
-		if wantWarning(t, batch, c.warning); got != c.lengths {
-			t.Errorf("policy %q gave %s, want %s", policy, got, c.lengths)
+		if wantWarning(t, batch, c.warning); got.String() != c.lengths {
+			t.Errorf("policy %q gave %s, want %s", policy, got.String(), c.lengths)
 		}
 	}
 }
 
 func TestTheEarliestRowsOfAnUnsortedTraceAreUsed(t *testing.T) {
-	text := "Timestamp,Request tokens,Response tokens\n"
+	var text strings.Builder
+	text.WriteString("Timestamp,Request tokens,Response tokens\n")
 	for i := range 100 {
-		text += fmt.Sprintf("%d,5,%d\n", 1000+i*37%100, 1+i*37%100)
+		fmt.Fprintf(&text, "%d,5,%d\n", 1000+i*37%100, 1+i*37%100)
 	}
-	batch, bodies := draw(t, loadcore.Workload{Path: write(t, text)}, wordFit(), Draw{Count: 7})
+	batch, bodies := draw(t, loadcore.Workload{Path: write(t, text.String())}, wordFit(), Draw{Count: 7})
 	for i, body := range bodies {
 		if body.MaxTokens != i+1 || batch.Times()[i] != time.Duration(i)*time.Second {
 			t.Errorf("request %d is row %d at %v", i, body.MaxTokens, batch.Times()[i])

@@ -99,12 +99,12 @@ func TestGrouping(t *testing.T) {
 		{"a cap, whatever is chosen", []string{`"engine":"a","max_concurrency":4,`, `"engine":"a","max_concurrency":8,`}, []string{"engine"}, "max_concurrency=4 max_concurrency=8"},
 		{"clients", []string{own, ``}, nil, "m | m"},
 	} {
-		content := ""
+		var content strings.Builder
 		for _, extra := range test.extras {
-			content += saved(extra)
+			content.WriteString(saved(extra))
 		}
 		var got []string
-		for _, set := range group(t, content, Options{GroupBy: test.groupBy}) {
+		for _, set := range group(t, content.String(), Options{GroupBy: test.groupBy}) {
 			var names []string
 			for _, arm := range set.Report.Arms {
 				names = append(names, arm.Name)

@@ -178,11 +178,11 @@ func TestPromptsAsPeopleSpellThem(t *testing.T) {
 
 func TestBlockSizeIsDetected(t *testing.T) {
 	for want, rows := range map[int][][2]int{512: {{513, 2}, {100, 1}}, 16: {{33, 3}}, 64: {{640, 10}}, 128: {{1000, 7}, {300, 2}}} {
-		content := ""
+		var content strings.Builder
 		for _, row := range rows {
-			content += fmt.Sprintf(`{"timestamp":0,"input_length":%d,"output_length":1,"hash_ids":[1%s]}`, row[0], strings.Repeat(",1", row[1]-1))
+			fmt.Fprintf(&content, `{"timestamp":0,"input_length":%d,"output_length":1,"hash_ids":[1%s]}`, row[0], strings.Repeat(",1", row[1]-1))
 		}
-		f, err := Read(strings.NewReader(content), Options{})
+		f, err := Read(strings.NewReader(content.String()), Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
