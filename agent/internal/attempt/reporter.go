@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -13,6 +14,7 @@ import (
 	"github.com/loadline/loadline/agent/internal/link"
 	"github.com/loadline/loadline/agent/internal/spool"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/turn"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -24,6 +26,8 @@ const (
 	histogramsEvery = 2 * time.Second
 	batchBytes      = 256 << 10
 	uploadBytes     = 1 << 20
+	// So many records, or chunks, do not wait for the tick: storing more at once would hold up a busy core.
+	hurryRecords, hurryChunks = 256, 4096
 	// queuedRecords may wait for the spool. It never waits for the coordinator.
 	queuedRecords = 8192
 )
@@ -35,7 +39,9 @@ type reporter struct {
 	spool   *spool.File
 	workers sync.WaitGroup
 
-	records chan loadcore.Record
+	records      chan loadcore.Record
+	queuedChunks atomic.Int64
+
 	urgent  chan struct{} // make a batch now
 	last    chan struct{} // closed when nothing more will be added
 	spooled chan struct{} // a batch awaits upload; closed after the last
@@ -71,10 +77,10 @@ func (r *reporter) start(ctx context.Context, spoil func(error)) {
 	})
 }
 
-// addRecord wakes nobody unless the queue is filling, so it costs the load next to nothing.
+// addRecord wakes nobody until a batch is full, so it costs the load next to nothing.
 func (r *reporter) addRecord(record loadcore.Record) {
 	r.records <- record
-	if len(r.records) >= queuedRecords/2 {
+	if r.queuedChunks.Add(int64(record.Chunks)) >= hurryChunks || len(r.records) >= hurryRecords {
 		r.hurry()
 	}
 }
@@ -128,8 +134,11 @@ func (r *reporter) nextBatch() *pb.Batch {
 	r.mu.Lock()
 	batch.Samples, r.samples = r.samples, nil
 	r.mu.Unlock()
+	var core turn.Turn
 	for size := 0; size < batchBytes && len(r.records) > 0; {
+		core.Share()
 		record := <-r.records
+		r.queuedChunks.Add(-int64(record.Chunks))
 		r.histograms.Add(&record)
 		r.attempt.host.Figures.count(&record)
 		if r.shard.GetDropGaps() {

@@ -3,12 +3,14 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/turn"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -100,6 +102,7 @@ func (a *attempt) take(c *commit, u *upload) error {
 	if step < pb.Step_STEP_SEND {
 		return fmt.Errorf("they came before the start")
 	}
+	var core turn.Turn
 	for _, batch := range u.request.GetBatches() {
 		last := a.ledger.batches[p]
 		if batch.GetNumber() <= last {
@@ -108,7 +111,9 @@ func (a *attempt) take(c *commit, u *upload) error {
 		if batch.GetNumber() != last+1 {
 			return fmt.Errorf("batch %d follows batch %d", batch.GetNumber(), last)
 		}
+		c.records = slices.Grow(c.records, len(batch.GetRecords()))
 		for _, message := range batch.GetRecords() {
+			core.Share()
 			record, err := wire.DecodeRecord(message)
 			if err == nil {
 				err = a.ledger.settle(p, &record)

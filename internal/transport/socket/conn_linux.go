@@ -23,6 +23,7 @@ type kernelConn struct {
 	reader      func()
 	interrupted atomic.Bool
 	begun       atomic.Int64 // the latest Begin, as an offset from born
+	reads       atomic.Int32 // since then
 	born        time.Time
 
 	// These belong to the reader and its loop.
@@ -141,6 +142,7 @@ func (c *kernelConn) stamp(n int, full bool, stamp int64) {
 	if !c.arrival.Full && c.arrival.Read > c.tally.checked {
 		c.tally.explained++ // the previous read held at least one segment
 	}
+	c.reads.Add(1)
 	c.tally.bytes += uint64(n)
 	c.arrival = Arrival{Read: c.arrival.Read + 1, At: later(at, c.arrival.At), Lag: min(lag, c.doubt), Full: full}
 	if !full {
@@ -215,6 +217,7 @@ func (c *kernelConn) Begin(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.begun.Store(int64(now.Sub(c.born)))
+	c.reads.Store(0)
 	c.mark, c.writeLag = c.written, 0
 	if !c.awaited && !c.closed {
 		c.awaited = true

@@ -21,6 +21,9 @@ const (
 	napFrom = 64 // streams
 )
 
+// youngReads bring a reply's head, its role and its first token.
+const youngReads = 3
+
 // loop runs its connections' readers as coroutines. Unlike the runtime's
 // poller, it knows when it last saw each socket empty, and it needs one system
 // call for a chunk where the runtime needs two.
@@ -134,9 +137,7 @@ func (l *loop) run() {
 		}
 		l.round++
 		l.woke = l.clock.now()
-		for _, event := range l.events[:n] {
-			l.handle(event)
-		}
+		l.handleAll(l.events[:n])
 		if n == 0 {
 			l.quiet = looked.Add(tick)
 		} else if n < len(l.events) {
@@ -146,6 +147,22 @@ func (l *loop) run() {
 		if !l.clock.stepped.IsZero() {
 			l.clockStepped.Store(true)
 		}
+	}
+}
+
+// handleAll takes first the replies that have only just begun. A long round may
+// blur a stamp, and TTFT and TPOT both rest on the first token's.
+func (l *loop) handleAll(events []unix.EpollEvent) {
+	older := events[:0]
+	for _, event := range events {
+		if c := l.conns[event.Fd]; c != nil && c.reads.Load() < youngReads {
+			l.handle(event)
+		} else {
+			older = append(older, event)
+		}
+	}
+	for _, event := range older {
+		l.handle(event)
 	}
 }
 
