@@ -14,6 +14,9 @@ import (
 	"slices"
 )
 
+// stolenLimit is a percentage. Past it, the hypervisor alone decides a 99th percentile.
+const stolenLimit = 1
+
 // point is one client at one load.
 type point struct {
 	Scenario string
@@ -123,11 +126,17 @@ func (b *bench) runOnce(ctx context.Context, t trial, c client, p point) error {
 	if slices.ContainsFunc(b.runs, func(r run) bool { return r.point == p && r.Repeat == t.repeat }) {
 		return nil
 	}
-	r := run{point: p, Repeat: t.repeat, Figures: map[string]float64{}}
-	if err := b.measure(ctx, t, c, &r); err != nil || ctx.Err() != nil {
-		return errors.Join(context.Cause(ctx), err)
+	r, err := calmest(b.Tries, func() (run, error) {
+		r := run{point: p, Repeat: t.repeat, Figures: map[string]float64{}}
+		if err := b.measure(ctx, t, c, &r); err != nil || ctx.Err() != nil {
+			return r, errors.Join(context.Cause(ctx), err)
+		}
+		log.Printf("%s, %s at %v/s: error %.2f ms, %.1f%% stolen %s %s", p.Scenario, p.Client, p.Rate, r.Figures[ttftError], r.Figures[stolen], r.State, r.Failure)
+		return r, nil
+	})
+	if err != nil {
+		return err
 	}
-	log.Printf("%s, %s at %v/s: error %.2f ms %s %s", p.Scenario, p.Client, p.Rate, r.Figures[ttftError], r.State, r.Failure)
 	if b.runs = append(b.runs, r); b.Log == "" {
 		return nil
 	}
@@ -136,4 +145,17 @@ func (b *bench) runOnce(ctx context.Context, t trial, c client, p point) error {
 		return err
 	}
 	return errors.Join(json.NewEncoder(file).Encode(r), file.Close())
+}
+
+// calmest repeats a run that the hypervisor disturbed, and returns the one that
+// it disturbed least. What the client reported has no part in the choice.
+func calmest(tries int, try func() (run, error)) (run, error) {
+	best, err := try()
+	for ; err == nil && tries > 1 && best.Figures[stolen] > stolenLimit; tries-- {
+		var next run
+		if next, err = try(); next.Figures[stolen] < best.Figures[stolen] {
+			best = next
+		}
+	}
+	return best, err
 }

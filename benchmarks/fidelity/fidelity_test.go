@@ -60,3 +60,23 @@ func TestFaithfulRate(t *testing.T) {
 		}
 	}
 }
+
+func TestStolenTimeIsSummedOverTheCoresInUse(t *testing.T) {
+	stat := "cpu  9 9 9 9 9 9 9 700 0 0\ncpu0 1 2 3 4 5 6 7 100 0 0\ncpu1 1 2 3 4 5 6 7 200 0 0\ncpu10 1 2 3 4 5 6 7 400 0 0\nctxt 5\n"
+	if got := stolenFrom([]byte(stat), 0, 1); got != 3000*ms {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestOnlyTheHypervisorDecidesWhichRunIsKept(t *testing.T) {
+	for want, shares := range map[float64][]float64{0.5: {0.5, 0}, 0.9: {4, 0.9, 0}, 2: {3, 2, 5, 0}} {
+		got, err := calmest(3, func() (run, error) {
+			share := shares[0]
+			shares = shares[1:]
+			return run{Figures: map[string]float64{stolen: share, ttftError: 100 - share}}, nil
+		})
+		if err != nil || got.Figures[stolen] != want || len(shares) != 1 {
+			t.Errorf("kept %v with %d left, want %v: %v", got.Figures, len(shares), want, err)
+		}
+	}
+}

@@ -43,6 +43,7 @@ type runCmd struct {
 	Clients   []string          `help:"Run only these clients."`
 	Rates     []float64         `help:"Requests a second, in place of each scenario's own."`
 	Repeats   int               `default:"5" help:"Runs of each client at each rate."`
+	Tries     int               `default:"3" help:"Tries for a run in which the hypervisor takes under 1% of the cores."`
 	Log       string            `type:"path" help:"A JSON Lines file that keeps every run. Those already in it are not run again."`
 	ServerCPU int               `default:"0" help:"The server's core."`
 	ClientCPU int               `default:"1" help:"The client's core."`

@@ -35,7 +35,7 @@ var (
 var scenarios = []scenario{
 	{
 		name: "chunks", title: "100-token replies, evenly spaced", load: hundredTokens, seconds: []float64{5}, prompt: 32, peers: true, floor: true,
-		rates:   []float64{25, 50, 100, 250, 500, 625, 750, 1000},
+		rates:   []float64{25, 50, 100, 250, 375, 500, 625, 750, 1000},
 		columns: []string{ttftError, itlError, arrivalError, cpuPerChunk, peakMemory, serverLate, serverBusy},
 	},
 	{
@@ -48,7 +48,7 @@ var scenarios = []scenario{
 	},
 	{
 		name: "requests", title: "Two-token replies, evenly spaced", load: twoTokens, seconds: []float64{5}, prompt: 32, floor: true,
-		rates: []float64{2500, 5000, 10_000, 15_000}, columns: []string{ttftError, sendLag, clientBusy, serverLate, serverBusy},
+		rates: []float64{5000, 10_000, 15_000}, columns: []string{ttftError, sendLag, clientBusy, serverLate, serverBusy},
 	},
 	{
 		name: "streams", title: "Replies that last 10 s", load: reference.Load{Tokens: 21, TTFT: 50 * ms, Gap: 500100 * time.Microsecond},

@@ -26,6 +26,7 @@ const (
 	peakStreams  = "Open streams"
 	serverLate   = "Server late, ms"
 	serverBusy   = "Server busy, %"
+	stolen       = "Stolen, %" // the share of the cores that a hypervisor kept from this machine
 	readyAfter   = "First request after, s"
 	runTime      = "bench, s"
 	reportTime   = "report, s"
@@ -122,7 +123,7 @@ func printTables(w io.Writer, runs []run) {
 		}
 		slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.Client, b.Client), a.Requests-b.Requests) })
 		fmt.Fprintf(w, "## %s\n\nMedian (least to greatest).\n\n", s.title)
-		headings := slices.Concat([]string{"Client", "Requests", "Requests/s", "Chunks/s", "Runs"}, s.columns, []string{"Verdict"})
+		headings := slices.Concat([]string{"Client", "Requests", "Requests/s", "Chunks/s", "Runs"}, s.columns, []string{stolen, "Verdict"})
 		printRow(w, headings...)
 		printRow(w, slices.Repeat([]string{"---"}, len(headings))...)
 		for _, p := range points {
@@ -131,7 +132,7 @@ func printTables(w io.Writer, runs []run) {
 			for _, figure := range s.columns {
 				cells = append(cells, rs.cell(figure))
 			}
-			printRow(w, append(cells, rs.verdict())...)
+			printRow(w, append(cells, rs.cell(stolen), rs.verdict())...)
 		}
 		if fmt.Fprintln(w); s.peers {
 			printFaithfulRates(w, runs, points, s.load.Tokens)

@@ -80,7 +80,7 @@ func (b *bench) measure(ctx context.Context, t trial, c client, r *run) (err err
 		r.Figures[runTime] = time.Since(began).Seconds()
 		server.input.Close()
 	}()
-	summary, samples, err := server.follow(cmd.Process.Pid)
+	summary, samples, err := server.follow(cmd.Process.Pid, b.ServerCPU, b.ClientCPU)
 	if err != nil {
 		cancel()
 	}
@@ -118,6 +118,7 @@ func (r *run) addServer(summary reference.Summary, samples []sample, began time.
 	busy := (to.client.cpu - from.client.cpu).Seconds() / to.client.at.Sub(from.client.at).Seconds()
 	steady := to.At.Sub(from.At).Seconds()
 	f[clientBusy], f[serverBusy] = 100*busy, 100*(to.CPU-from.CPU).Seconds()/steady
+	f[stolen] = 100 * (to.stolen - from.stolen).Seconds() / (2 * steady)
 	f[cpuPerChunk] = 1e6 * busy * steady / float64(to.Chunks-from.Chunks)
 	f[peakMemory] = max(f[peakMemory], to.client.megabytes)
 }
@@ -151,6 +152,7 @@ type server struct {
 type sample struct {
 	reference.Mark
 	client usage
+	stolen time.Duration
 }
 
 func (b *bench) startServer(ctx context.Context, t trial) (*server, error) {
@@ -175,7 +177,7 @@ func (b *bench) startServer(ctx context.Context, t trial) (*server, error) {
 }
 
 // follow samples the client's process group at each mark, until the server sums up.
-func (s *server) follow(group int) (summary reference.Summary, samples []sample, err error) {
+func (s *server) follow(group int, cores ...int) (summary reference.Summary, samples []sample, err error) {
 	for {
 		var m message
 		if err := s.messages.Decode(&m); err != nil {
@@ -183,7 +185,11 @@ func (s *server) follow(group int) (summary reference.Summary, samples []sample,
 		} else if m.Summary != nil {
 			return *m.Summary, samples, nil
 		}
-		samples = append(samples, sample{*m.Mark, usageOf(group, len(samples) > 0)})
+		stat, err := os.ReadFile("/proc/stat")
+		if err != nil {
+			return summary, nil, err
+		}
+		samples = append(samples, sample{*m.Mark, usageOf(group, len(samples) > 0), stolenFrom(stat, cores...)})
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +20,19 @@ type usage struct {
 	at        time.Time
 	cpu       time.Duration
 	megabytes float64 // pages that the processes share count once
+}
+
+// stolenFrom returns how long the hypervisor has kept these cores waiting, in all. stat is the text of /proc/stat.
+func stolenFrom(stat []byte, cores ...int) (total time.Duration) {
+	const column, unit = 8, 10 * time.Millisecond
+	for line := range strings.Lines(string(stat)) {
+		fields := strings.Fields(line)
+		if len(fields) > column && slices.ContainsFunc(cores, func(core int) bool { return fields[0] == fmt.Sprint("cpu", core) }) {
+			ticks, _ := strconv.Atoi(fields[column])
+			total += time.Duration(ticks) * unit
+		}
+	}
+	return total
 }
 
 // usageOf sums over a process group. Weighing memory stalls a process, so it is done only on request.
