@@ -19,7 +19,7 @@ import (
 )
 
 type commandLine struct {
-	LogLevel string `default:"warn" enum:"debug,info,warn,error" help:"Least level of the logs on standard error: ${enum}."`
+	LogLevel *string `enum:"debug,info,warn,error" placeholder:"LEVEL" help:"Least level of the logs on standard error: ${enum} (default: info for agent, otherwise warn)."`
 
 	Demo      demoCmd      `cmd:"" group:"Measure" help:"Sweep two simulated engines through two agents and print the report."`
 	Plan      planCmd      `cmd:"" group:"Measure" help:"Size the warm-up and the repeats before spending GPU time."`
@@ -70,9 +70,19 @@ func run(ctx context.Context, args []string, c *console) int {
 		fmt.Fprintf(c.stderr, "loadline: %v\n", err)
 		return exitInvalid
 	}
-	c.log = hclog.New(&hclog.LoggerOptions{Level: hclog.LevelFromString(line.LogLevel), Output: c.stderr})
+	c.log = hclog.New(&hclog.LoggerOptions{Level: line.logLevel(parsed.Command()), Output: c.stderr})
 	parsed.BindTo(ctx, (*context.Context)(nil))
 	return explain(ctx, parsed.Run(c), c.stderr)
+}
+
+func (l *commandLine) logLevel(command string) hclog.Level {
+	switch {
+	case l.LogLevel != nil:
+		return hclog.LevelFromString(*l.LogLevel)
+	case command == "agent": // its log is all that it prints
+		return hclog.Info
+	}
+	return hclog.Warn
 }
 
 var errHelpShown = errors.New("help was shown")
