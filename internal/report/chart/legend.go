@@ -67,6 +67,9 @@ func measure(r chartdraw.Renderer, text string) int {
 	return chartdraw.Draw.MeasureText(r, text, textStyle("")).Width()
 }
 
+// measureBold allows for the widest font that a browser is likely to put in Roboto's place.
+func measureBold(r chartdraw.Renderer, text string) int { return measure(r, text) * 5 / 4 }
+
 func write(r chartdraw.Renderer, class, text string, x, y int) {
 	chartdraw.Draw.Text(r, printable(text), x, y, textStyle(class))
 }

@@ -129,7 +129,7 @@ func (p *plotter) annotate() {
 		if !p.chart.shows(mark.X, mark.Y) {
 			continue
 		}
-		at, width := p.at(mark.X, mark.Y), measure(p.r, mark.Label)
+		at, width := p.at(mark.X, mark.Y), measureBold(p.r, mark.Label)
 		var places []image.Point
 		for row := range 5 {
 			if rise := row * 15 * unit; mark.Drop {
@@ -146,7 +146,7 @@ func (p *plotter) annotate() {
 			text := rule.Label + ", far above"
 			write(p.r, "name", text, p.box.Right-measure(p.r, text), p.box.Top-9*unit)
 		} else if p.chart.Y.shows(rule.Y) {
-			left, right := p.box.Left+4*unit, p.box.Right-measure(p.r, rule.Label)
+			left, right := p.box.Left+4*unit, p.box.Right-measureBold(p.r, rule.Label)
 			above, below := p.y(rule.Y)-5*unit, p.y(rule.Y)+14*unit
 			p.label("note", rule.Label, []image.Point{{left, above}, {left, below}, {right, above}, {right, below}})
 		}
@@ -169,7 +169,7 @@ func (p *plotter) ink(points ...image.Point) {
 // label starts text at the place where it hides the least, preferring earlier
 // places. Rather than cover another label it is left out: the tables have the figure.
 func (p *plotter) label(class, text string, places []image.Point) {
-	width, inside := measure(p.r, text), image.Rect(p.box.Left, p.box.Top-4*unit, p.box.Right+4*unit, p.box.Bottom)
+	width, inside := measureBold(p.r, text), image.Rect(p.box.Left, p.box.Top-4*unit, p.box.Right+4*unit, p.box.Bottom)
 	var best image.Rectangle
 	least := math.MaxInt
 	for rank, at := range places {
