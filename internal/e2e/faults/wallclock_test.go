@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -50,7 +52,9 @@ func TestStepsOfTheWallClockChangeNoFigure(t *testing.T) {
 	sweep := sweepArgs("http://127.0.0.1:8000", seconds, "/run/results", "--runs", "1")
 	init := filepath.Join(dir, "init")
 	check(t, os.WriteFile(init, fmt.Appendf(nil, guestInit, dir, harness.Binary(), latency, strings.Join(sweep, " ")), 0o700))
-	boot := exec.Command("linux.uml", "mem=512M", "uml_dir="+dir, "root=/dev/root", "rootfstype=hostfs", "ro", "quiet", "con=null", "con0=null,fd:1", "init="+init)
+	// Each of the guest's system calls passes between two processes, which is ten times slower across cores.
+	boot := exec.Command("taskset", "-c", lastCore(t), "linux.uml", "mem=512M",
+		"uml_dir="+dir, "root=/dev/root", "rootfstype=hostfs", "ro", "quiet", "con=null", "con0=null,fd:1", "init="+init)
 	boot.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // it signals its whole group when it ends
 	guest := harness.StartCommand(t, boot)
 	if guest.ExitCode(); !strings.Contains(guest.Out(), "booted") {
@@ -70,4 +74,17 @@ func TestStepsOfTheWallClockChangeNoFigure(t *testing.T) {
 			t.Errorf("%+v", r)
 		}
 	}
+}
+
+// lastCore names a core that this process may use.
+func lastCore(t *testing.T) string {
+	var allowed unix.CPUSet
+	check(t, unix.SchedGetaffinity(0, &allowed))
+	core := -1
+	for left := allowed.Count(); left > 0; {
+		if core++; allowed.IsSet(core) {
+			left--
+		}
+	}
+	return strconv.Itoa(core)
 }
