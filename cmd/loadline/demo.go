@@ -25,7 +25,8 @@ func (cmd *demoCmd) Run(ctx context.Context, c *console) error {
 	if entries, _ := os.ReadDir(cmd.Out); len(entries) > 0 {
 		return fmt.Errorf("%s is not empty; give the demo a new folder", cmd.Out)
 	}
-	o := coordinator.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 2, Progress: c.stderr, Logger: c.log}
+	// A window is under a second, so one stall of a busy laptop spoils it, and another try costs little.
+	o := coordinator.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 9, Progress: c.stderr, Logger: c.log}
 	if err := (&folderFlags{Out: cmd.Out}).apply(&o, "demo"); err != nil {
 		return err
 	}
