@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/loadline/loadline/internal/transport/socket"
+	"github.com/loadline/loadline/internal/transport"
 )
 
 // A server may close a new connection as idle, if we take longer than promptUse to write to it.
@@ -112,7 +112,7 @@ func (t *route) sendDialled(x *exchange) {
 		switch {
 		case r.sending.Err() != nil:
 			x.fail(Cancelled, "cancelled while connecting", now)
-		case errors.Is(err, errNoDescriptors) || socket.Exhausted(err):
+		case errors.Is(err, errNoDescriptors) || transport.Exhausted(err):
 			x.fail(ClientError, "this host ran out of descriptors, ports or memory ("+err.Error()+
 				"); raise ulimit -n, add --source-ip addresses, or add agents", now)
 		default:

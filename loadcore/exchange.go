@@ -3,7 +3,7 @@ package loadcore
 import (
 	"time"
 
-	"github.com/loadline/loadline/loadcore/internal/reply"
+	"github.com/loadline/loadline/internal/api"
 )
 
 // exchange is one request on its way to becoming a record. One goroutine has it at a time.
@@ -52,7 +52,7 @@ func (x *exchange) fail(outcome Outcome, message string, at time.Time) {
 		outcome, at = Timeout, deadline
 		message = "no end within the request timeout of " + x.route.runner.options.Timeout.String()
 	}
-	x.record.Outcome, x.record.Error = outcome, reply.Clean(message, x.route.secrets)
+	x.record.Outcome, x.record.Error = outcome, api.Clean(message, x.route.secrets)
 	x.record.Ended = max(x.offset(at), x.record.Sent)
 }
 

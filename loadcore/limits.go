@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/loadline/loadline/internal/transport/socket"
+	"github.com/loadline/loadline/internal/transport"
 )
 
 // spareDescriptors are kept from connections, for the files and links that carry the records away.
@@ -76,7 +76,7 @@ func (r *Runner) routeOf(slot Slot) (*route, error) {
 // checkLimits refuses a shard that is sure to run out of descriptors or ports.
 // How many streams overlap depends on the server; only those due at one instant are certain.
 func (r *Runner) checkLimits(loops int) error {
-	ports := socket.Ports() * max(len(r.options.SourceIPs), 1)
+	ports := transport.Ports() * max(len(r.options.SourceIPs), 1)
 	needed := 0
 	for _, route := range r.routes {
 		if route == nil {
@@ -89,7 +89,7 @@ func (r *Runner) checkLimits(loops int) error {
 		}
 		needed = max(needed, burst)
 	}
-	free := socket.Descriptors(r.capped(len(r.options.Slots))+spareDescriptors) - spareDescriptors - 2*loops
+	free := transport.Descriptors(r.capped(len(r.options.Slots))+spareDescriptors) - spareDescriptors - 2*loops
 	if needed > free {
 		return fmt.Errorf("%d requests are due at once, and this process has file descriptors for %d; "+
 			"raise the limit (ulimit -n), add agents, or set --max-concurrency", needed, max(free, 0))

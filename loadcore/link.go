@@ -5,8 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/loadline/loadline/internal/transport/http1"
-	"github.com/loadline/loadline/internal/transport/socket"
+	"github.com/loadline/loadline/internal/transport"
 )
 
 // drainTimeout is how long the end of a body may trail the end of its stream.
@@ -15,7 +14,7 @@ const drainTimeout = time.Second
 // link is one connection and its reader, which also watches it while it is idle.
 type link struct {
 	route  *route
-	conn   *http1.Conn
+	conn   *transport.Conn
 	stream stream
 	gone   bool // guarded by route.mu
 
@@ -27,7 +26,7 @@ type link struct {
 	dead      bool // it takes no more requests
 }
 
-func newLink(t *route, conn *http1.Conn) *link {
+func newLink(t *route, conn *transport.Conn) *link {
 	l := &link{route: t, conn: conn, idleSince: time.Now()}
 	// Made here, because a pacer that allocates can be put to work for the collector.
 	l.watchdog = time.AfterFunc(time.Hour, l.retire)
@@ -91,7 +90,7 @@ func (l *link) serveOne() bool {
 	l.mu.Unlock()
 
 	sock := l.conn.Socket
-	if dropped := x == nil || err != nil && !x.final; dropped && !errors.Is(err, socket.ErrInterrupted) {
+	if dropped := x == nil || err != nil && !x.final; dropped && !errors.Is(err, transport.ErrInterrupted) {
 		l.route.idle.Dropped(l, used, time.Since(idleSince))
 		if x != nil {
 			l.route.resendIf(sock.Unseen(err), x, err)

@@ -11,9 +11,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/redact"
-
-	"github.com/loadline/loadline/internal/transport/http1"
-	"github.com/loadline/loadline/loadcore/internal/pool"
+	"github.com/loadline/loadline/internal/transport"
 )
 
 var errNoDescriptors = errors.New("too many open files")
@@ -21,11 +19,11 @@ var errNoDescriptors = errors.New("too many open files")
 // route is the way to one target: its connections, and what is known of its habits.
 type route struct {
 	runner       *Runner
-	endpoint     *http1.Endpoint
+	endpoint     *transport.Endpoint
 	secrets      redact.Secrets
 	doneOptional bool
 	offsets      []time.Duration // of its requests
-	idle         *pool.Pool[*link]
+	idle         *transport.Pool[*link]
 
 	taken     atomic.Int64 // requests that no longer need a connection dialled ahead
 	owed      atomic.Int64 // dials ahead that are asked for and not begun
@@ -47,16 +45,16 @@ type route struct {
 }
 
 func newRoute(r *Runner, target Target) (*route, error) {
-	config := http1.Config{
+	config := transport.Config{
 		URL: target.URL, Header: target.Header, RootCAs: target.RootCAs, Insecure: target.Insecure, Sources: r.options.SourceIPs,
 	}
 	if target.Proxy {
 		config.Proxy = http.ProxyFromEnvironment
 	}
-	endpoint, err := http1.NewEndpoint(config)
+	endpoint, err := transport.NewEndpoint(config)
 	return &route{
 		runner: r, endpoint: endpoint, secrets: redact.Of(target.Header), doneOptional: target.DoneOptional,
-		idle: pool.New[*link](), links: map[*link]struct{}{},
+		idle: transport.NewPool[*link](), links: map[*link]struct{}{},
 	}, err
 }
 

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/loadline/loadline/internal/pace"
 	"github.com/loadline/loadline/internal/redact"
-	"github.com/loadline/loadline/internal/transport/socket"
-	"github.com/loadline/loadline/loadcore/internal/pace"
+	"github.com/loadline/loadline/internal/transport"
 )
 
 // DefaultTimeout is the request timeout when none is given.
@@ -62,7 +62,7 @@ type Report struct {
 type Runner struct {
 	options Options
 	timing  Timing
-	poller  socket.Poller
+	poller  transport.Poller
 	routes  []*route // by endpoint; nil where unused
 	alarm   *pace.Alarm
 	feed    *feed
@@ -105,8 +105,8 @@ func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, e
 	}
 	var err error
 	if options.userStamps {
-		r.poller = socket.NewPortablePoller()
-	} else if r.poller, err = socket.NewPoller(loops); err != nil {
+		r.poller = transport.NewPortablePoller()
+	} else if r.poller, err = transport.NewPoller(loops); err != nil {
 		return nil, err
 	}
 	r.release = pace.Reserve(1 + loops)

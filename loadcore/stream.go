@@ -8,10 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/transport/http1"
-	"github.com/loadline/loadline/internal/transport/socket"
-	"github.com/loadline/loadline/internal/transport/sse"
-	"github.com/loadline/loadline/loadcore/internal/reply"
+	"github.com/loadline/loadline/internal/api"
+	"github.com/loadline/loadline/internal/transport"
 )
 
 // maxErrorBody is how much of a body that is no stream is searched for the server's message.
@@ -21,17 +19,17 @@ const noReply = "the connection ended before any reply"
 
 // stream reads replies into records. This is the per-chunk path: it takes no lock and allocates nothing.
 type stream struct {
-	decoder  sse.Decoder
-	timeline reply.Timeline
+	decoder  transport.EventDecoder
+	timeline api.Timeline
 	x        *exchange
-	sock     socket.Conn
+	sock     transport.Socket
 	timedIn  int    // the read that brought the latest timed event, until its blur is counted
 	opening  []byte // the start of a body that does not claim to be a stream
 }
 
 // read fills x's record. awaited is how the wait for the first byte ended. It
 // returns when the reply ended, and the reply if its connection may be sound.
-func (s *stream) read(x *exchange, conn *http1.Conn, awaited error) (answer *http1.Reply, ended time.Time) {
+func (s *stream) read(x *exchange, conn *transport.Conn, awaited error) (answer *transport.Reply, ended time.Time) {
 	s.x, s.sock, s.timedIn, s.opening = x, conn.Socket, 0, nil
 	if awaited != nil {
 		return nil, s.broke(ConnectError, noReply, awaited)
@@ -53,7 +51,7 @@ func (s *stream) read(x *exchange, conn *http1.Conn, awaited error) (answer *htt
 	s.timeline.Reset(x.record.AskedOutput, x.route.runner.options.KeepText)
 	ended = s.events(answer)
 	r, t := &x.record, &s.timeline
-	r.Chunks, r.Gaps, r.FinishReason = t.Chunks, t.Gaps, reply.Clean(t.Finish, x.route.secrets)
+	r.Chunks, r.Gaps, r.FinishReason = t.Chunks, t.Gaps, api.Clean(t.Finish, x.route.secrets)
 	r.PromptTokens, r.OutputTokens, r.CachedTokens = t.Usage.Prompt, t.Usage.Output, t.Usage.Cached
 	r.Text = x.route.secrets.Parts(t.Text())
 	if r.Outcome != Completed {
@@ -62,7 +60,7 @@ func (s *stream) read(x *exchange, conn *http1.Conn, awaited error) (answer *htt
 	return answer, ended
 }
 
-func (s *stream) refusal(answer *http1.Reply) {
+func (s *stream) refusal(answer *transport.Reply) {
 	var body []byte
 	for len(body) < maxErrorBody {
 		data, err := answer.Next()
@@ -71,7 +69,7 @@ func (s *stream) refusal(answer *http1.Reply) {
 		}
 		body = append(body, data...)
 	}
-	message := reply.Message(body)
+	message := api.Message(body)
 	if location := answer.Header.Get("Location"); answer.Status/100 == 3 && location != "" {
 		message = "redirects are not followed; use the final address: " + location
 	} else if message == "" {
@@ -81,7 +79,7 @@ func (s *stream) refusal(answer *http1.Reply) {
 }
 
 // events follows the stream to its end, and sets the outcome.
-func (s *stream) events(answer *http1.Reply) (ended time.Time) {
+func (s *stream) events(answer *transport.Reply) (ended time.Time) {
 	labelled := strings.HasPrefix(strings.ToLower(answer.Header.Get("Content-Type")), "text/event-stream")
 	for deadline := s.x.deadline(); ; {
 		data, err := answer.Next()
@@ -99,7 +97,7 @@ func (s *stream) events(answer *http1.Reply) (ended time.Time) {
 			s.opening = append(s.opening, data...)
 		}
 		if err := s.decode(data, arrival); err != nil {
-			if _, said := errors.AsType[reply.EngineError](err); said {
+			if _, said := errors.AsType[api.EngineError](err); said {
 				return s.failed(StreamError, err.Error())
 			}
 			return s.failed(Malformed, err.Error())
@@ -110,7 +108,7 @@ func (s *stream) events(answer *http1.Reply) (ended time.Time) {
 	}
 }
 
-func (s *stream) decode(data []byte, arrival socket.Arrival) error {
+func (s *stream) decode(data []byte, arrival transport.Arrival) error {
 	s.decoder.Feed(data)
 	for !s.timeline.Done {
 		event, ok, err := s.decoder.Next()
@@ -136,14 +134,14 @@ func (s *stream) blurred() {
 	s.timedIn, s.x.record.ReadLag = 0, max(s.x.record.ReadLag, s.sock.Blur())
 }
 
-func (s *stream) endOfBody(answer *http1.Reply, err error) time.Time {
+func (s *stream) endOfBody(answer *transport.Reply, err error) time.Time {
 	t := &s.timeline
 	switch {
 	case !errors.Is(err, io.EOF):
 		return s.broke(Truncated, fmt.Sprintf("the stream was cut after %d chunks", t.Chunks), err)
 	case t.Events == 0 && len(s.opening) > 0:
 		return s.failed(Malformed, fmt.Sprintf("the reply is %q, not an event stream: %s",
-			answer.Header.Get("Content-Type"), reply.Message(s.opening)))
+			answer.Header.Get("Content-Type"), api.Message(s.opening)))
 	case t.Finish == "":
 		return s.failed(Truncated, fmt.Sprintf("the stream ended after %d chunks, without a finish reason or [DONE]", t.Chunks))
 	case !s.x.route.doneOptional:
@@ -175,11 +173,11 @@ func (s *stream) failed(outcome Outcome, message string) time.Time {
 // broke records a failure of the connection itself.
 func (s *stream) broke(outcome Outcome, what string, err error) time.Time {
 	message := what + ": " + err.Error()
-	if _, bad := errors.AsType[http1.ProtocolError](err); bad {
+	if _, bad := errors.AsType[transport.ProtocolError](err); bad {
 		outcome, message = Malformed, err.Error()
-	} else if errors.Is(err, socket.ErrInterrupted) && s.x.route.runner.sending.Err() != nil {
+	} else if errors.Is(err, transport.ErrInterrupted) && s.x.route.runner.sending.Err() != nil {
 		outcome, message = Cancelled, "cancelled before its end"
-	} else if socket.Exhausted(err) {
+	} else if transport.Exhausted(err) {
 		outcome = ClientError
 	}
 	now := time.Now()

@@ -9,14 +9,11 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/loadline/loadline/benchmarks/fidelity/internal/floor"
-	"github.com/loadline/loadline/benchmarks/fidelity/internal/reference"
 )
 
 func TestTheServerAccountsForTheFloorsLoad(t *testing.T) {
-	load := reference.Load{Requests: 20, Rate: 200, Tokens: 3, TTFT: 30 * ms, Gap: 5 * ms}
-	server, address, err := reference.Listen(load, func(reference.Mark) {})
+	load := Load{Requests: 20, Rate: 200, Tokens: 3, TTFT: 30 * ms, Gap: 5 * ms}
+	server, address, err := listen(load, func(Mark) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +22,7 @@ func TestTheServerAccountsForTheFloorsLoad(t *testing.T) {
 	var floorErr error
 	go func() {
 		defer cancel()
-		reported, floorErr = floor.Run(address.String(), load)
+		reported, floorErr = runFloor(address.String(), load)
 	}()
 	summary, err := server.Serve(ctx)
 	if errors.Is(err, unix.ENOSYS) {

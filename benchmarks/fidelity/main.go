@@ -17,9 +17,6 @@ import (
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/sys/unix"
-
-	"github.com/loadline/loadline/benchmarks/fidelity/internal/floor"
-	"github.com/loadline/loadline/benchmarks/fidelity/internal/reference"
 )
 
 func main() {
@@ -85,7 +82,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	out := json.NewEncoder(os.Stdout)
-	server, address, err := reference.Listen(load, func(mark reference.Mark) { _ = out.Encode(message{Mark: &mark}) })
+	server, address, err := listen(load, func(mark Mark) { _ = out.Encode(message{Mark: &mark}) })
 	if err != nil {
 		return err
 	}
@@ -104,8 +101,8 @@ func (c *serveCmd) Run(ctx context.Context) error {
 // message is one line from the server.
 type message struct {
 	Address string
-	Mark    *reference.Mark
-	Summary *reference.Summary
+	Mark    *Mark
+	Summary *Summary
 }
 
 type floorCmd struct {
@@ -119,7 +116,7 @@ func (c *floorCmd) Run() error {
 	if err != nil {
 		return err
 	}
-	ttft, err := floor.Run(c.Address, load)
+	ttft, err := runFloor(c.Address, load)
 	if err != nil {
 		return err
 	}
@@ -127,7 +124,7 @@ func (c *floorCmd) Run() error {
 }
 
 // parseLoad also readies the process to keep time: no collector, and no growing of the descriptor table.
-func parseLoad(text string) (load reference.Load, err error) {
+func parseLoad(text string) (load Load, err error) {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(4 << 30)
 	var limit unix.Rlimit

@@ -2,18 +2,14 @@
 
 package main
 
-import (
-	"time"
-
-	"github.com/loadline/loadline/benchmarks/fidelity/internal/reference"
-)
+import "time"
 
 const ms = time.Millisecond
 
 // scenario is one kind of load, and the rates to try it at.
 type scenario struct {
 	name, title string
-	load        reference.Load
+	load        Load
 	seconds     []float64 // of arrivals
 	rates       []float64 // requests a second
 	prompt      int       // tokens
@@ -27,9 +23,9 @@ type scenario struct {
 
 // A gap of 10.1 ms keeps evenly spaced streams from sending their chunks in step.
 var (
-	hundredTokens = reference.Load{Tokens: 100, TTFT: 50 * ms, Gap: 10100 * time.Microsecond}
-	twoTokens     = reference.Load{Tokens: 2, TTFT: 50 * ms, Gap: 10 * ms}
-	overTLS       = reference.Load{Tokens: 100, TTFT: 50 * ms, Gap: 10100 * time.Microsecond, TLS: true}
+	hundredTokens = Load{Tokens: 100, TTFT: 50 * ms, Gap: 10100 * time.Microsecond}
+	twoTokens     = Load{Tokens: 2, TTFT: 50 * ms, Gap: 10 * ms}
+	overTLS       = Load{Tokens: 100, TTFT: 50 * ms, Gap: 10100 * time.Microsecond, TLS: true}
 )
 
 var scenarios = []scenario{
@@ -51,7 +47,7 @@ var scenarios = []scenario{
 		rates: []float64{5000, 10_000, 15_000}, columns: []string{ttftError, sendLag, clientBusy, serverLate, serverBusy},
 	},
 	{
-		name: "streams", title: "Replies that last 10 s", load: reference.Load{Tokens: 21, TTFT: 50 * ms, Gap: 500100 * time.Microsecond},
+		name: "streams", title: "Replies that last 10 s", load: Load{Tokens: 21, TTFT: 50 * ms, Gap: 500100 * time.Microsecond},
 		seconds: []float64{12}, prompt: 32, rates: []float64{1500}, columns: []string{peakStreams, peakMemory, ttftError, sendLag},
 	},
 	{

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/loadline/loadline/benchmarks/fidelity/internal/reference"
 )
 
 // The figures of a run, by their headings. Times in milliseconds are 99th percentiles.
@@ -59,7 +57,7 @@ func (rs repeats) values(figure string) (values []float64) {
 
 func (rs repeats) median(figure string) float64 {
 	if values := rs.values(figure); len(values) > 0 {
-		return reference.Quantile(values, 0.5)
+		return quantile(values, 0.5)
 	}
 	return 0
 }
@@ -73,8 +71,8 @@ func invalid(r run) bool { return r.State == "INVALID" }
 
 // within reports whether most runs worked, and their medians keep to the limits.
 func (rs repeats) within(ttft, arrival float64) bool {
-	spoiled := rs.count(func(r run) bool { return failed(r) || invalid(r) })
-	return 2*spoiled < len(rs) && math.Abs(rs.median(ttftError)) < ttft && rs.median(arrivalError) < arrival
+	bad := rs.count(func(r run) bool { return failed(r) || invalid(r) })
+	return 2*bad < len(rs) && math.Abs(rs.median(ttftError)) < ttft && rs.median(arrivalError) < arrival
 }
 
 func (rs repeats) serverKeptUp() bool { return rs.median(serverLate) < serverLimit }

@@ -15,8 +15,6 @@ import (
 	"strconv"
 	"syscall"
 	"time"
-
-	"github.com/loadline/loadline/benchmarks/fidelity/internal/reference"
 )
 
 // trial is what a client needs to know for one run.
@@ -102,7 +100,7 @@ func (b *bench) measure(ctx context.Context, t trial, c client, r *run) (err err
 	return nil
 }
 
-func (r *run) addServer(summary reference.Summary, samples []sample, began time.Time, even bool) {
+func (r *run) addServer(summary Summary, samples []sample, began time.Time, even bool) {
 	f := r.Figures
 	f[serverLate], f[peakStreams] = summary.Late, float64(summary.PeakStreams)
 	if summary.Requests > 0 {
@@ -150,7 +148,7 @@ type server struct {
 
 // sample is the client's use of the machine at one of the server's marks.
 type sample struct {
-	reference.Mark
+	Mark
 	client usage
 	stolen time.Duration
 }
@@ -177,7 +175,7 @@ func (b *bench) startServer(ctx context.Context, t trial) (*server, error) {
 }
 
 // follow samples the client's process group at each mark, until the server sums up.
-func (s *server) follow(group int, cores ...int) (summary reference.Summary, samples []sample, err error) {
+func (s *server) follow(group int, cores ...int) (summary Summary, samples []sample, err error) {
 	for {
 		var m message
 		if err := s.messages.Decode(&m); err != nil {

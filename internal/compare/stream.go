@@ -16,8 +16,7 @@ import (
 	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/pymath"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/transport/http1"
-	"github.com/loadline/loadline/internal/transport/sse"
+	"github.com/loadline/loadline/internal/transport"
 	"github.com/loadline/loadline/stats/serial"
 )
 
@@ -27,7 +26,7 @@ func stream(parent context.Context, endpoint string, body []byte, timeoutSeconds
 	if err != nil {
 		return sample{}, err
 	}
-	target, err := http1.NewEndpoint(http1.Config{URL: base + "/v1/completions"})
+	target, err := transport.NewEndpoint(transport.Config{URL: base + "/v1/completions"})
 	if err != nil {
 		return sample{}, err
 	}
@@ -38,7 +37,7 @@ func stream(parent context.Context, endpoint string, body []byte, timeoutSeconds
 	silence := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("nothing came for %v; see --timeout-seconds", timeout)) })
 	defer silence.Stop()
 
-	r := reading{decoder: sse.Decoder{Strict: true}, heard: func() { silence.Reset(timeout) }}
+	r := reading{decoder: transport.EventDecoder{Strict: true}, heard: func() { silence.Reset(timeout) }}
 	err = target.Post(ctx, body, r.read)
 	switch {
 	case err != nil && parent.Err() != nil:
@@ -61,7 +60,7 @@ func stream(parent context.Context, endpoint string, body []byte, timeoutSeconds
 
 // reading is one reply so far. Its times are seconds since the request left.
 type reading struct {
-	decoder  sse.Decoder
+	decoder  transport.EventDecoder
 	heard    func()
 	now      float64
 	arrivals []float64
@@ -69,7 +68,7 @@ type reading struct {
 	done     bool
 }
 
-func (r *reading) read(reply *http1.Reply) error {
+func (r *reading) read(reply *transport.Reply) error {
 	r.heard()
 	if reply.Status/100 == 3 {
 		return fmt.Errorf("HTTP %d: redirects are refused; name the final address", reply.Status)

@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/turn"
+	"github.com/loadline/loadline/internal/pace"
 )
 
 // maxLine bounds one line, so that a small hostile file cannot unpack into all of memory.
@@ -38,7 +38,7 @@ func pack[T any](p *packer, w io.Writer, seq int, values []T) error {
 	p.zip.Reset(w)
 	out := jsontext.NewEncoder(p.zip, jsonio.Options())
 	line := row[T]{Seq: seq}
-	var core turn.Turn
+	var core pace.Turn
 	for i := range values {
 		core.Share()
 		line.Value = &values[i]

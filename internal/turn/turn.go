@@ -1,19 +1,7 @@
-// Package turn lets a chore share a core with threads that keep time. Linux
-// takes a core from a running thread only at its tick, as seldom as every 4 ms,
-// so a sender that once loses to a chore would wait that long.
+// Package turn is the old home of pace.Turn.
 package turn
 
-import "time"
+import "github.com/loadline/loadline/internal/pace"
 
-const longest = 100 * time.Microsecond
-
-// Turn is one goroutine's stay on a core. The zero value is ready.
-type Turn struct{ began time.Time }
-
-// Share offers the core to other threads if the turn has lasted long enough. Call it often.
-func (t *Turn) Share() {
-	if time.Since(t.began) >= longest {
-		yield()
-		t.began = time.Now()
-	}
-}
+// Turn is pace.Turn.
+type Turn = pace.Turn

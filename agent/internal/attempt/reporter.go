@@ -13,8 +13,8 @@ import (
 
 	"github.com/loadline/loadline/agent/internal/link"
 	"github.com/loadline/loadline/agent/internal/spool"
+	"github.com/loadline/loadline/internal/pace"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/turn"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -134,7 +134,7 @@ func (r *reporter) nextBatch() *pb.Batch {
 	r.mu.Lock()
 	batch.Samples, r.samples = r.samples, nil
 	r.mu.Unlock()
-	var core turn.Turn
+	var core pace.Turn
 	for size := 0; size < batchBytes && len(r.records) > 0; {
 		core.Share()
 		record := <-r.records
