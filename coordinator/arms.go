@@ -6,11 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/coordinator/internal/fleet"
-	"github.com/loadline/loadline/coordinator/internal/flush"
-	"github.com/loadline/loadline/coordinator/internal/preflight"
-	"github.com/loadline/loadline/coordinator/internal/progress"
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/flush"
+	"github.com/loadline/loadline/internal/preflight"
+	"github.com/loadline/loadline/internal/progress"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // liveArm is an arm that has passed its preflight.
@@ -22,9 +23,9 @@ type liveArm struct {
 }
 
 // dueArms are the selected arms that still have something to run.
-func (r *resolved) dueArms(attempts []result.Attempt) ([]*result.Arm, error) {
+func (r *resolved) dueArms(attempts []result.Attempt) ([]*spec.Arm, error) {
 	pending := r.pending(attempts)
-	var due []*result.Arm
+	var due []*spec.Arm
 	for _, name := range r.selected {
 		if !r.frozen || len(r.plan.Load.Rates) == 0 || slices.ContainsFunc(pending, func(t result.Trial) bool { return t.Arm == name }) {
 			due = append(due, r.plan.Arm(name))

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Bench measures one arm at one rate, once. Its figures divide by the time
@@ -13,7 +14,7 @@ import (
 // The error is what stopped the run early; an attempt that ran and was INVALID
 // shows only in the result. Unless the input was bad, the folder is sealed either way.
 func Bench(ctx context.Context, e Experiment, o Options) (Result, error) {
-	return run(ctx, result.Bench, e, o, func(s *session, ctx context.Context) error {
+	return run(ctx, spec.Bench, e, o, func(s *session, ctx context.Context) error {
 		j := s.job(result.Trial{Arm: s.arms[0].Name, Rate: s.plan.Load.Rates[0], Run: 1, Purpose: result.Measure})
 		return s.runOnce(ctx, []job{j})
 	})
@@ -27,7 +28,7 @@ func Carryover(ctx context.Context, e Experiment, o Options) (Result, error) {
 		return Result{State: string(result.Invalid)}, errors.New("carryover compares runs with and without a flush, so it cannot take --flush off")
 	}
 	e.Runs, e.Flush = 1, "require"
-	return run(ctx, result.Carryover, e, o, func(s *session, ctx context.Context) error {
+	return run(ctx, spec.Carryover, e, o, func(s *session, ctx context.Context) error {
 		var jobs []job
 		for _, purpose := range []result.Purpose{result.First, result.Repeat, result.Flushed} {
 			j := s.job(result.Trial{Arm: s.arms[0].Name, Rate: s.plan.Load.Rates[0], Run: 1, Purpose: purpose})

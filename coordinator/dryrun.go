@@ -12,11 +12,12 @@ import (
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // DryRun writes every step that Sweep would take. It sends nothing and stores nothing.
 func DryRun(w io.Writer, e Experiment, o Options) error {
-	s, err := newSession(result.Sweep, e, o)
+	s, err := newSession(spec.Sweep, e, o)
 	if err != nil {
 		return err
 	}
@@ -35,11 +36,11 @@ func DryRun(w io.Writer, e Experiment, o Options) error {
 	line := func(format string, args ...any) { text.WriteString(plain.Line(fmt.Sprintf(format, args...)) + "\n") }
 	line("Dry run: nothing is sent and nothing is stored.")
 	line("")
-	spec, err := jsonio.Marshal(s.plan.Workload)
+	shown, err := jsonio.Marshal(s.plan.Workload)
 	if err != nil {
 		return err
 	}
-	line("workload    %s", spec)
+	line("workload    %s", shown)
 	line("objectives  %s, met by %g%% of offered requests", cmp.Or(s.plan.Objectives.String(), "none"), 100*s.plan.Attainment)
 	line("agents      %d local, %d remote", len(o.LocalAgents), o.RemoteAgents)
 	line("folder      %s", o.Dir)

@@ -11,10 +11,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/coordinator/internal/schedule"
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/schedule"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
@@ -25,7 +26,7 @@ const defaultNumPrompts = 1000
 
 // resolved is an experiment with every setting decided that needs no server.
 type resolved struct {
-	plan    *result.Plan
+	plan    *spec.Spec
 	prompts *workload.Source
 	// stored is the folder that is being continued, or nil.
 	stored *store.Folder
@@ -42,7 +43,7 @@ type resolved struct {
 }
 
 // resolve reads files but sends nothing. The caller closes the prompts.
-func resolve(kind result.Kind, e Experiment, options *Options) (*resolved, error) {
+func resolve(kind spec.Kind, e Experiment, options *Options) (*resolved, error) {
 	r := &resolved{engines: map[string]string{}}
 	o, err := r.base(kind, &e, options.Dir)
 	if err != nil {
@@ -67,7 +68,7 @@ func resolve(kind result.Kind, e Experiment, options *Options) (*resolved, error
 }
 
 // base chooses the plan that the experiment is laid over: the stored one, the manifest's, or the default.
-func (r *resolved) base(kind result.Kind, e *Experiment, dir string) (*overlay, error) {
+func (r *resolved) base(kind spec.Kind, e *Experiment, dir string) (*overlay, error) {
 	if _, err := os.Stat(filepath.Join(dir, store.ReceiptsFile)); dir != "" && !errors.Is(err, fs.ErrNotExist) {
 		if r.stored, err = store.Open(dir); err != nil {
 			return nil, err
@@ -76,7 +77,7 @@ func (r *resolved) base(kind result.Kind, e *Experiment, dir string) (*overlay, 
 		if len(r.stored.Problems) > 0 {
 			return nil, result.Errorf(result.Invalid, "%s is damaged and cannot be continued: %s", dir, r.stored.Problems[0])
 		}
-		if r.frozen && (kind != result.Sweep || r.stored.Plan.Kind != result.Sweep) {
+		if r.frozen && (kind != spec.Sweep || !r.stored.Plan.Kind.Steady()) {
 			return nil, result.Errorf(result.Invalid, "%s already holds a %s, and only a sweep can be continued; choose another --out", dir, r.stored.Plan.Kind)
 		}
 	}
@@ -104,19 +105,19 @@ func (r *resolved) base(kind result.Kind, e *Experiment, dir string) (*overlay, 
 // PlannedWorkload returns the workload that Sweep would take from the manifest
 // or the stored plan, or nil if it has neither.
 func PlannedWorkload(e Experiment, o Options) (*loadcore.Workload, error) {
-	base, err := (&resolved{}).base(result.Sweep, &e, o.Dir)
+	base, err := (&resolved{}).base(spec.Sweep, &e, o.Dir)
 	if err != nil || base.plan.Arms == nil {
 		return nil, err
 	}
 	return &base.plan.Workload, nil
 }
 
-func clonePlan(plan *result.Plan) (*result.Plan, error) {
+func clonePlan(plan *spec.Spec) (*spec.Spec, error) {
 	data, err := jsonio.Marshal(plan)
 	if err != nil {
 		return nil, err
 	}
-	clone := &result.Plan{}
+	clone := &spec.Spec{}
 	return clone, jsonio.Unmarshal(data, clone)
 }
 
@@ -128,7 +129,7 @@ func (r *resolved) complete(e *Experiment, options *Options) error {
 	if len(plan.Arms) == 0 {
 		return result.Errorf(result.Blocked, "there is no engine to measure; name one with --arm NAME=URL")
 	}
-	if plan.Kind == result.Sweep && plan.Load.MaxConcurrency > 0 && !options.AllowClosedLoop && r.manifest == nil && (e.MaxConcurrency > 0 || !r.frozen) {
+	if plan.Kind.Steady() && plan.Load.MaxConcurrency > 0 && !options.AllowClosedLoop && r.manifest == nil && (e.MaxConcurrency > 0 || !r.frozen) {
 		return errors.New("--max-concurrency holds requests back when the engine is slow, which hides the overload that a sweep looks for; " +
 			"leave it out, or pass --allow-closed-loop")
 	}
@@ -160,7 +161,7 @@ func (r *resolved) complete(e *Experiment, options *Options) error {
 func (r *resolved) defaultWindow() int {
 	if r.prompts.Timed() {
 		// If no row fits, drawing the window says why.
-		if rows, err := r.prompts.RowsWithin(r.plan.Fit); err == nil && (r.plan.Kind == result.Bench || rows < defaultNumPrompts) {
+		if rows, err := r.prompts.RowsWithin(r.plan.Fit); err == nil && (r.plan.Kind.Verbatim() || rows < defaultNumPrompts) {
 			return max(rows, 1)
 		}
 	}
@@ -171,14 +172,14 @@ func (r *resolved) defaultWindow() int {
 func (r *resolved) sizeLoad() error {
 	load := &r.plan.Load
 	load.NumPrompts = cmp.Or(load.NumPrompts, r.defaultWindow())
-	if r.plan.Workload.NoReuse && r.plan.Kind != result.Sweep {
+	if r.plan.Workload.NoReuse && !r.plan.Kind.Steady() {
 		// If no row fits, drawing the window says why.
 		if rows, _ := r.prompts.RowsWithin(r.plan.Fit); rows > 0 && rows < load.NumPrompts {
 			r.plan.Warnings = append(r.plan.Warnings, fmt.Sprintf("the file has %d rows to use, so that many requests are sent in place of %d", rows, load.NumPrompts))
 			load.NumPrompts = rows
 		}
 	}
-	batch, err := r.prompts.Draw(r.plan.Fit, workload.Draw{Salt: "sizing", Count: load.NumPrompts, Verbatim: r.plan.Kind == result.Bench})
+	batch, err := r.prompts.Draw(r.plan.Fit, workload.Draw{Salt: "sizing", Count: load.NumPrompts, Verbatim: r.plan.Kind.Verbatim()})
 	if err != nil {
 		return err
 	}
@@ -187,7 +188,7 @@ func (r *resolved) sizeLoad() error {
 			r.plan.Warnings = append(r.plan.Warnings, warning)
 		}
 	}
-	if r.plan.Kind == result.Sweep || len(load.Rates) > 0 {
+	if r.plan.Kind.Steady() || len(load.Rates) > 0 {
 		return nil
 	}
 	rate := math.Inf(1)
@@ -197,6 +198,6 @@ func (r *resolved) sizeLoad() error {
 		load.SelfTimed = true
 		rate = float64(len(times)) / times[len(times)-1].Seconds()
 	}
-	load.Rates = []result.Number{result.Number(rate)}
+	load.Rates = []spec.Number{spec.Number(rate)}
 	return nil
 }

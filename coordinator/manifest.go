@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/loadline/loadline/coordinator/internal/progress"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/progress"
+	"github.com/loadline/loadline/internal/spec"
 
 	"github.com/loadline/loadline/internal/binding"
 )
@@ -16,7 +16,7 @@ import (
 // unless e.Metadata gives it. It sends no load and stores nothing.
 func DraftManifest(ctx context.Context, e Experiment, o Options, dir string) ([]byte, error) {
 	o.Dir = ""
-	s, err := newSession(result.Sweep, e, o)
+	s, err := newSession(spec.Sweep, e, o)
 	if err != nil {
 		return nil, err
 	}

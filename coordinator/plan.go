@@ -11,19 +11,19 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
-func defaultPlan(kind result.Kind) *result.Plan {
-	plan := &result.Plan{
+func defaultPlan(kind spec.Kind) *spec.Spec {
+	plan := &spec.Spec{
 		Kind:       kind,
 		Workload:   loadcore.Workload{Dataset: "random", InputLen: 1024, OutputLen: 128, IgnoreEOS: true},
-		Load:       result.Load{Runs: 3, Burstiness: 1, Routing: "random", RequestTimeout: loadcore.DefaultTimeout},
-		Protocol:   result.Protocol{Flush: "auto"},
+		Load:       spec.Load{Runs: 3, Burstiness: 1, Routing: "random", RequestTimeout: loadcore.DefaultTimeout},
+		Protocol:   spec.Protocol{Flush: "auto"},
 		Attainment: analysis.DefaultAttainment,
 	}
-	if kind == result.Bench {
+	if kind == spec.Bench {
 		plan.Load.Runs, plan.Protocol.Flush = 1, "off"
 	}
 	return plan
@@ -32,7 +32,7 @@ func defaultPlan(kind result.Kind) *result.Plan {
 // overlay lays an experiment over a plan. Where the plan is binding, it
 // collects every contradiction instead of changing anything.
 type overlay struct {
-	plan *result.Plan
+	plan *spec.Spec
 	// authority names what makes the plan binding; "" if nothing does.
 	authority string
 	// growable lets a binding plan take more arms, rates and repeats.
@@ -48,9 +48,9 @@ func (o *overlay) apply(e *Experiment) error {
 	settle(o, "--goodput", &plan.Objectives, e.Objectives)
 	settle(o, "--attainment", &plan.Attainment, e.Attainment)
 	settle(o, "--num-prompts", &load.NumPrompts, e.NumPrompts)
-	settle(o, "--burstiness", &load.Burstiness, result.Number(e.Burstiness))
+	settle(o, "--burstiness", &load.Burstiness, spec.Number(e.Burstiness))
 	settle(o, "--max-concurrency", &load.MaxConcurrency, e.MaxConcurrency)
-	settle(o, "--ramp-up-strategy", &load.Ramp, (*result.Ramp)(e.Ramp))
+	settle(o, "--ramp-up-strategy", &load.Ramp, (*spec.Ramp)(e.Ramp))
 	settle(o, "--probe-request-rate", &load.ProbeRate, e.ProbeRate)
 	settle(o, "--routing", &load.Routing, e.Routing)
 	settle(o, "--endpoint", &load.Path, e.Path)
@@ -127,9 +127,9 @@ func (o *overlay) workload(given loadcore.Workload) {
 }
 
 func (o *overlay) rates(given []float64) {
-	var rates []result.Number
+	var rates []spec.Number
 	for _, rate := range given {
-		rates = append(rates, result.Number(rate))
+		rates = append(rates, spec.Number(rate))
 	}
 	if o.growable {
 		rates = append(rates, o.plan.Load.Rates...)
@@ -175,7 +175,7 @@ func (o *overlay) arms(given []Arm) error {
 			settle(o, "--arm "+arm.Name, &planned.Endpoints, endpoints)
 			settle(o, "the model of "+arm.Name, &planned.Model, arm.Model)
 		case o.authority == "" || o.growable:
-			plan.Arms = append(plan.Arms, result.Arm{Name: arm.Name, Endpoints: endpoints, Model: arm.Model, Cohort: cohort})
+			plan.Arms = append(plan.Arms, spec.Arm{Name: arm.Name, Endpoints: endpoints, Model: arm.Model, Cohort: cohort})
 		default:
 			o.differ("--arm "+arm.Name, nil, endpoints)
 		}

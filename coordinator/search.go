@@ -11,6 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
 	"github.com/loadline/loadline/internal/sizing/search"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // errClientLimit ends a search that has outrun the agents.
@@ -58,18 +59,18 @@ func (s *session) layGrid(brackets []search.Bracket, outrun bool) {
 	for i, b := range brackets {
 		kept = max(kept, b.Pass, b.Fail)
 		// A burst understates a server that chokes on many connections at once, which would shorten the lead-ins at its knee.
-		if j := slices.IndexFunc(sizes, func(size result.Sizing) bool { return size.Arm == s.arms[i].Name }); j >= 0 {
+		if j := slices.IndexFunc(sizes, func(size spec.Sizing) bool { return size.Arm == s.arms[i].Name }); j >= 0 {
 			sizes[j].Throughput = max(sizes[j].Throughput, b.Pass)
 		}
 	}
 	for _, rate := range search.Grid(brackets) {
 		if !outrun || rate <= kept {
-			s.plan.Load.Rates = append(s.plan.Load.Rates, result.Number(rate))
+			s.plan.Load.Rates = append(s.plan.Load.Rates, spec.Number(rate))
 		}
 	}
 }
 
-func rateList(rates []result.Number) string {
+func rateList(rates []spec.Number) string {
 	words := make([]string, len(rates))
 	for i, rate := range rates {
 		words[i] = rate.String()
@@ -79,7 +80,7 @@ func rateList(rates []result.Number) string {
 
 // tryRate runs one search trial, or reads it back if an interrupted sweep already ran it.
 func (s *session) tryRate(ctx context.Context, arm *liveArm, rate float64, requests int, share float64) (search.Finding, error) {
-	j := s.job(result.Trial{Arm: arm.Name, Rate: result.Number(rate), Run: 1, Purpose: result.Search})
+	j := s.job(result.Trial{Arm: arm.Name, Rate: spec.Number(rate), Run: 1, Purpose: result.Search})
 	j.window = requests
 	trial, err := s.storedTrial(j.Trial)
 	if err == nil && trial == nil {

@@ -12,9 +12,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/loadline/loadline/coordinator/internal/fleet"
-	"github.com/loadline/loadline/coordinator/internal/progress"
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/progress"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 )
 
@@ -37,7 +38,7 @@ type session struct {
 
 // run is the frame of every command: it opens the folder and the fleet, does
 // the preflight, lets measure run the trials, and seals whatever happened.
-func run(ctx context.Context, kind result.Kind, e Experiment, options Options, measure func(*session, context.Context) error) (Result, error) {
+func run(ctx context.Context, kind spec.Kind, e Experiment, options Options, measure func(*session, context.Context) error) (Result, error) {
 	s, err := newSession(kind, e, options)
 	if err != nil {
 		return Result{State: string(result.StateOf(err))}, err
@@ -68,13 +69,13 @@ func run(ctx context.Context, kind result.Kind, e Experiment, options Options, m
 	return s.seal(err)
 }
 
-func newSession(kind result.Kind, e Experiment, options Options) (*session, error) {
+func newSession(kind spec.Kind, e Experiment, options Options) (*session, error) {
 	options.JoinTimeout = cmp.Or(options.JoinTimeout, 2*time.Minute)
 	options.FlushTimeout = cmp.Or(options.FlushTimeout, 10*time.Second)
 	if options.Logger == nil {
 		options.Logger = hclog.NewNullLogger()
 	}
-	if kind != result.Sweep {
+	if kind != spec.Sweep {
 		options.TimeBudget = 0
 	}
 	r, err := resolve(kind, e, &options)

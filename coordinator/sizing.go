@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -24,7 +24,7 @@ const (
 func (s *session) size(ctx context.Context) error {
 	protocol := &s.plan.Protocol
 	for _, arm := range s.arms {
-		size := result.Sizing{Arm: arm.Name, Latency: arm.latency}
+		size := spec.Sizing{Arm: arm.Name, Latency: arm.latency}
 		if s.needsBurst() {
 			s.tracker = tracker{title: "sizing " + arm.Name}
 			var err error

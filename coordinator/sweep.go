@@ -7,11 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/coordinator/internal/schedule"
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/schedule"
 	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Sweep draws each arm's curve of goodput against offered load, in steady state.
@@ -19,7 +20,7 @@ import (
 // If o.Dir holds a sweep, Sweep continues it: it runs the trials that are still
 // missing, with any arms, rates or repeats that e adds. It returns as Bench does.
 func Sweep(ctx context.Context, e Experiment, o Options) (Result, error) {
-	return run(ctx, result.Sweep, e, o, (*session).sweep)
+	return run(ctx, spec.Sweep, e, o, (*session).sweep)
 }
 
 func (s *session) sweep(ctx context.Context) error {

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/coordinator/internal/fleet"
-	"github.com/loadline/loadline/coordinator/internal/progress"
-	"github.com/loadline/loadline/coordinator/internal/schedule"
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/progress"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/schedule"
 )
 
 // tracker words a run's progress.

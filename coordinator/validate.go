@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // mostPrompts keeps a mistyped count from exhausting memory.
 const mostPrompts = 20_000_000
 
-func validate(plan *result.Plan, options *Options) error {
+func validate(plan *spec.Spec, options *Options) error {
 	var problems []error
 	need := func(ok bool, format string, args ...any) {
 		if !ok {
@@ -23,14 +23,14 @@ func validate(plan *result.Plan, options *Options) error {
 	load, protocol := &plan.Load, &plan.Protocol
 	for _, rate := range load.Rates {
 		need(rate > 0, "a rate must be above 0 requests a second, not %v", rate)
-		need(!rate.IsInf() || plan.Kind != result.Sweep, "a sweep's rates must be finite; for an unbounded rate, use bench")
+		need(!rate.IsInf() || !plan.Kind.Steady(), "a sweep's rates must be finite; for an unbounded rate, use bench")
 	}
 	for _, arm := range plan.Arms {
 		need(strings.TrimSpace(arm.Name) != "" && len(arm.Name) <= 100, "an arm's name must have 1 to 100 characters")
 	}
-	need(plan.Kind == result.Sweep || len(plan.Arms) <= 1 && len(load.Rates) <= 1, "%s takes one arm and one rate; for more, use sweep", plan.Kind)
+	need(plan.Kind.Steady() || len(plan.Arms) <= 1 && len(load.Rates) <= 1, "%s takes one arm and one rate; for more, use sweep", plan.Kind)
 	need(load.Runs >= 1 && load.Runs <= 1000, "--runs must be from 1 to 1000, not %d", load.Runs)
-	need(plan.Kind != result.Bench || load.Runs == 1, "bench makes one run; for repeats, use sweep")
+	need(plan.Kind != spec.Bench || load.Runs == 1, "bench makes one run; for repeats, use sweep")
 	need(load.NumPrompts >= 0 && load.NumPrompts <= mostPrompts, "--num-prompts must be from 1 to %d, not %d", mostPrompts, load.NumPrompts)
 	for name, count := range map[string]*int{"warm-up": protocol.WarmupPrompts, "refill": protocol.RefillPrompts, "tail": protocol.TailPrompts} {
 		need(count == nil || *count >= 0 && *count <= mostPrompts, "the number of %s prompts must be from 0 to %d", name, mostPrompts)
@@ -46,7 +46,7 @@ func validate(plan *result.Plan, options *Options) error {
 	need(protocol.MaxLag >= 0, "--max-lag must be above 0")
 	need(plan.Attainment > 0 && plan.Attainment <= 1, "--attainment must be above 0 and at most 1, not %v", plan.Attainment)
 	if ramp := load.Ramp; ramp != nil {
-		need(plan.Kind == result.Bench && len(load.Rates) == 0, "a ramp replaces the rate of bench; leave --request-rate out")
+		need(plan.Kind.Verbatim() && len(load.Rates) == 0, "a ramp replaces the rate of bench; leave --request-rate out")
 		need(ramp.Strategy == "linear" || ramp.Strategy == "exponential", "--ramp-up-strategy must be linear or exponential, not %q", ramp.Strategy)
 		need(ramp.StartRPS > 0 && ramp.StartRPS <= ramp.EndRPS && !math.IsInf(ramp.EndRPS, 1),
 			"a ramp needs --ramp-up-start-rps above 0 and --ramp-up-end-rps at least as high")

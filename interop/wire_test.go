@@ -11,7 +11,7 @@ import (
 
 	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -26,10 +26,10 @@ type conversation struct {
 	*testing.T
 	engine engine
 	client dialect.Client
-	server result.Server
+	server spec.Server
 }
 
-func converse(t *testing.T, e engine, base string, header http.Header) result.Server {
+func converse(t *testing.T, e engine, base string, header http.Header) spec.Server {
 	c := conversation{T: t, engine: e, client: dialect.Client{Base: base, Header: header}}
 	var err error
 	if c.server, err = c.client.Inspect(t.Context()); err != nil || c.server.Engine != e.dialect {

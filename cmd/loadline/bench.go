@@ -13,7 +13,7 @@ import (
 
 	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/report/benchout"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 )
 
@@ -122,7 +122,7 @@ func (cmd *benchCmd) experiment(c *console) (e coordinator.Experiment, o coordin
 	if err := cmd.refuseForeign(); err != nil {
 		return e, o, err
 	}
-	if e, o, err = cmd.Point.experiment(c, string(result.Bench)); err != nil {
+	if e, o, err = cmd.Point.experiment(c, string(spec.Bench)); err != nil {
 		return e, o, err
 	}
 	if err := cmd.applyTiming(&e); err != nil {

@@ -40,7 +40,7 @@ func (c *console) conclude(ctx context.Context, dir, format string, began time.T
 		return err
 	}
 	fmt.Fprintf(c.stderr, "charts: %s\n", filepath.Join(dir, store.ReportHTML))
-	if ctx.Err() != nil && figures.Kind == result.Sweep {
+	if ctx.Err() != nil && figures.Kind.Steady() {
 		fmt.Fprintf(c.stderr, "resume: loadline sweep --out %s\n", dir)
 	}
 	if cause != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
@@ -52,13 +53,13 @@ type evidence interface {
 
 // builder makes a report one point at a time, so that only one point's rows are in memory.
 type builder struct {
-	plan     *result.Plan // with the objectives and attainment in use
+	plan     *spec.Spec // with the objectives and attainment in use
 	attempts []result.Attempt
 	evidence evidence
 	report   *Report
 }
 
-func build(stored *result.Plan, attempts []result.Attempt, from evidence, o Options) *Report {
+func build(stored *spec.Spec, attempts []result.Attempt, from evidence, o Options) *Report {
 	plan := *stored
 	plan.Attainment = cmp.Or(o.Attainment, plan.Attainment, DefaultAttainment)
 	if o.Objectives != nil {
@@ -68,12 +69,12 @@ func build(stored *result.Plan, attempts []result.Attempt, from evidence, o Opti
 		Format: result.Format, Kind: plan.Kind, Verdict: result.Verdict{State: measured},
 		Objectives: plan.Objectives, Attainment: plan.Attainment, Denominator: "duration", Plan: stored,
 	}
-	if plan.Kind == result.Sweep {
+	if plan.Kind.Steady() {
 		r.Denominator = "window"
 	}
 	b := &builder{&plan, attempts, from, r}
 	for _, arm := range plan.Arms {
-		if plan.Kind == result.Carryover {
+		if plan.Kind.Staged() {
 			c := b.carryover(arm.Name)
 			r.Carryover = append(r.Carryover, c)
 			r.Arms = append(r.Arms, Arm{Name: arm.Name, Verdict: c.Verdict})
@@ -81,7 +82,7 @@ func build(stored *result.Plan, attempts []result.Attempt, from evidence, o Opti
 			r.Arms = append(r.Arms, b.arm(arm.Name))
 		}
 	}
-	if plan.Kind == result.Sweep {
+	if plan.Kind.Steady() {
 		r.Comparison = compare(&plan, r.Arms)
 	}
 	for i := range attempts {
@@ -109,7 +110,7 @@ func (b *builder) judge(a *result.Attempt) (*Trial, *tally) {
 	if stored := a.Verdict; trial.State == measured && stored.State != measured && stored.State != "" {
 		trial.State, trial.Reasons = stored.State, stored.Reasons
 	}
-	if b.plan.Kind == result.Sweep {
+	if b.plan.Kind.Steady() {
 		trial.forgetSamples()
 	}
 	return trial, t
@@ -168,7 +169,7 @@ func (b *builder) arm(name string) Arm {
 	}
 	arm.Warnings = gather(trials)
 	arm.warnOfTrends()
-	if b.plan.Kind == result.Sweep {
+	if b.plan.Kind.Steady() {
 		ReadCurve(&arm, b.plan.Attainment)
 		arm.checkAgainstSaturation(b.plan)
 	} else {
@@ -191,7 +192,7 @@ func (b *builder) arm(name string) Arm {
 
 const notRun = "no trial has run yet"
 
-func (b *builder) point(arm string, rate result.Number) Point {
+func (b *builder) point(arm string, rate spec.Number) Point {
 	p := Point{Rate: rate, Verdict: result.Verdict{State: measured}}
 	var tallies []*tally
 	var fallen []*Trial
@@ -212,13 +213,13 @@ func (b *builder) point(arm string, rate result.Number) Point {
 	b.report.fallen = append(b.report.fallen, fallen...)
 	if p.Runs = len(p.Trials); p.Runs == 0 {
 		p.explainAbsence(fallen)
-		if b.plan.Kind == result.Bench {
+		if b.plan.Kind.Verbatim() {
 			p.Trials = fallen
 		}
 		return p
 	}
 	p.pool(tallies)
-	if b.plan.Kind == result.Sweep {
+	if b.plan.Kind.Steady() {
 		p.forgetSamples()
 	}
 	p.Warnings = gather(p.Trials)

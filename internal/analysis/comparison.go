@@ -6,13 +6,14 @@ import (
 
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
 // tokenTolerance is how far two token counts may differ and still be the same work.
 const tokenTolerance = 0.02
 
-func compare(plan *result.Plan, arms []Arm) *Comparison {
+func compare(plan *spec.Spec, arms []Arm) *Comparison {
 	if len(arms) < 2 {
 		return nil
 	}
@@ -106,7 +107,7 @@ func (c *Comparison) checkTokens(a, b *Arm) {
 }
 
 // checkSetUp names what, besides the engine, may explain a difference.
-func (c *Comparison) checkSetUp(plan *result.Plan, a, b *Arm) {
+func (c *Comparison) checkSetUp(plan *spec.Spec, a, b *Arm) {
 	x, y := *plan.Arm(a.Name), *plan.Arm(b.Name)
 	if x.Model != y.Model && x.Model != "" && y.Model != "" {
 		c.warn("%s serves %q and %s serves %q; check that these are the same weights", a.Name, x.Model, b.Name, y.Model)
@@ -122,8 +123,8 @@ func (c *Comparison) checkSetUp(plan *result.Plan, a, b *Arm) {
 	}
 }
 
-func simulated(arm result.Arm) bool {
-	return slices.ContainsFunc(arm.Servers, func(s result.Server) bool { return s.Simulated })
+func simulated(arm spec.Arm) bool {
+	return slices.ContainsFunc(arm.Servers, func(s spec.Server) bool { return s.Simulated })
 }
 
 func unflushed(t *Trial) bool {

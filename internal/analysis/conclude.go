@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // conclude gives the report its verdict, its labels, and every warning in one
@@ -63,7 +64,7 @@ func (r *Report) concludeFromTrials() {
 	for i, trial := range r.fallen {
 		for _, reason := range trial.Reasons {
 			switch {
-			case r.Kind != result.Sweep:
+			case !r.Kind.Steady():
 				worsen(&r.Verdict, trial.State, "%s", reason)
 			case i < mostNamed:
 				worsen(&r.Verdict, trial.State, "%s: %s", nameOf(trial.Trial, true), reason)
@@ -94,7 +95,7 @@ func (r *Report) gatherWarnings() {
 	if r.Comparison != nil {
 		r.Warnings = appendNew(r.Warnings, r.Comparison.Warnings...)
 	}
-	if r.Kind == result.Sweep && len(r.Missing) > 0 {
+	if r.Kind.Steady() && len(r.Missing) > 0 {
 		var names []string
 		for _, trial := range r.Missing {
 			names = append(names, nameOf(trial, true))
@@ -106,7 +107,7 @@ func (r *Report) gatherWarnings() {
 	for _, trial := range r.SetAside {
 		failed += one(trial.State == result.Failed && !slices.Contains(r.Missing, trial.Trial))
 	}
-	if failed > 0 && r.Kind == result.Sweep {
+	if failed > 0 && r.Kind.Steady() {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the engine FAILED in %s that a later one replaced; the curve shows only what it survived", plain.Count(failed, "attempt")))
 	}
 	r.Warnings = appendNew(r.Warnings, r.Plan.Warnings...)
@@ -160,17 +161,17 @@ func nameOf(t result.Trial, withArm bool) string {
 }
 
 func (r *Report) label() {
-	plan, sweep := r.Plan, r.Kind == result.Sweep
+	plan, sweep := r.Plan, r.Kind.Steady()
 	add := func(applies bool, name, meaning string) {
 		if applies {
 			r.Labels = append(r.Labels, Label{name, meaning})
 		}
 	}
-	anyArm := func(is func(result.Arm) bool) bool { return slices.ContainsFunc(plan.Arms, is) }
+	anyArm := func(is func(spec.Arm) bool) bool { return slices.ContainsFunc(plan.Arms, is) }
 	add(anyArm(simulated), LabelSimulated, "a simulator answered, so its figures say nothing of any real engine")
 	add(sweep && (len(r.Missing) > 0 || len(plan.Load.Rates) == 0), LabelUnfinished, "some planned trials have no figures")
 
-	if slices.ContainsFunc(plan.Load.Rates, result.Number.IsInf) {
+	if slices.ContainsFunc(plan.Load.Rates, spec.Number.IsInf) {
 		add(true, LabelClosedLoop, "the rate is unbounded, so latency runs from the actual send and hides any wait before it")
 	} else {
 		add(plan.Load.MaxConcurrency > 0, LabelClosedLoop, fmt.Sprintf(
@@ -181,7 +182,7 @@ func (r *Report) label() {
 	add(r.Objectives.String() != plan.Objectives.String() || r.Attainment != target, LabelRescored, fmt.Sprintf(
 		"the run was planned with %s and an attainment of %s", cmp.Or(plan.Objectives.String(), "no objectives"), percent(target)))
 	add(sweep && plan.Load.Runs < 2, LabelSingleRun, "one run has no interval and supports no claim")
-	add(anyArm(func(a result.Arm) bool { return a.Cohort != plan.Arms[0].Cohort }), LabelNotInterleaved,
+	add(anyArm(func(a spec.Arm) bool { return a.Cohort != plan.Arms[0].Cohort }), LabelNotInterleaved,
 		"the arms ran at different times, so drift in the machine can pass for a difference between them")
 	add(plan.Binding != nil && !plan.Binding.SameHardware && len(plan.Arms) > 1, LabelSystemComparison,
 		"the arms ran on different hardware, so this compares systems and not engines")

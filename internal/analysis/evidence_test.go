@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing/search"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // These tests hold the method against queues whose answers are known. Run them with -v for the figures.
@@ -97,7 +98,7 @@ func TestGrowingQueue(t *testing.T) {
 		for _, rho := range []float64{0.5, 0.8, 0.9, 1.05, 1.1, 1.3} {
 			flagged := 0
 			for seed := range n {
-				l := newLab(t, 200, "", result.Number(rho*c.mu)).sized(c.mu, c.latency)
+				l := newLab(t, 200, "", spec.Number(rho*c.mu)).sized(c.mu, c.latency)
 				l.seed, l.plan.Load.Runs = uint64(seed), 3
 				flagged += one(l.sketch("a", c.serve).Points[0].Growing)
 			}
@@ -111,7 +112,7 @@ func TestGrowingQueue(t *testing.T) {
 
 func TestIntervalsCoverTheTruth(t *testing.T) {
 	const limit = 0.3
-	rates := []result.Number{12, 15, 16.5, 18, 19.5, 21}
+	rates := []spec.Number{12, 15, 16.5, 18, 19.5, 21}
 	capacity, peak := mu-math.Log(10)/limit, 0.0
 	for _, rate := range rates {
 		peak = max(peak, float64(rate)*mm1Attainment(float64(rate), limit))
@@ -171,14 +172,14 @@ func TestSearchFindsTheCapacity(t *testing.T) {
 func checkSearch(t *testing.T, objectives string, about float64) {
 	const steps, runs, window = 51, 5, 2000
 	serve := batching(0)
-	burst := newLab(t, 256, "", result.Number(math.Inf(1))).trial(serve)
+	burst := newLab(t, 256, "", spec.Number(math.Inf(1))).trial(serve)
 	idle := newLab(t, 1, "", 1).trial(serve)
-	fresh := func(requests int, rates ...result.Number) *lab {
+	fresh := func(requests int, rates ...spec.Number) *lab {
 		return newLab(t, requests, objectives, rates...).sized(*burst.Throughput, time.Duration(idle.E2EL.Max*1e6))
 	}
-	var rates []result.Number
+	var rates []spec.Number
 	for step := range steps {
-		rates = append(rates, result.Number(about*(0.5+0.02*float64(step))))
+		rates = append(rates, spec.Number(about*(0.5+0.02*float64(step))))
 	}
 	if n := seeds(9, steps); n < steps {
 		rates = rates[(steps-n)/2:][:n] // the steps that can hold the answer
@@ -194,7 +195,7 @@ func checkSearch(t *testing.T, objectives string, about float64) {
 	for seed := range 20 {
 		requests := 0
 		bracket, err := search.Find(*burst.Throughput, search.Config{Attainment: 0.9, Requests: 1000}, func(rate float64, n int) (search.Finding, error) {
-			l := fresh(n, result.Number(rate))
+			l := fresh(n, spec.Number(rate))
 			l.seed = uint64(seed)
 			p := l.sketch("a", serve).Points[0]
 			requests += l.attempts[0].Requests

@@ -7,19 +7,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
 // even is a sweep point with evenly spaced arrivals and nothing around its window.
-func even(t *testing.T, requests int, objectives string, rate result.Number) *lab {
+func even(t *testing.T, requests int, objectives string, rate spec.Number) *lab {
 	l := newLab(t, requests, objectives, rate).around(0, 0)
-	l.plan.Load.Burstiness = result.Number(math.Inf(1))
+	l.plan.Load.Burstiness = spec.Number(math.Inf(1))
 	return l
 }
 
 func (l *lab) bench() *lab {
-	l.plan.Kind = result.Bench
+	l.plan.Kind = spec.Bench
 	return l
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -215,7 +216,7 @@ func TestAbsurdRecordsGiveAReport(t *testing.T) {
 	}
 	for seed := range 150 {
 		l := newLab(t, 1+seed%40, "ttft:1", 1, 2).around(2, 2)
-		l.seed, l.plan.Load.Runs, l.plan.Kind = uint64(seed), 1+seed%2, []result.Kind{result.Sweep, result.Sweep, result.Bench}[seed%3]
+		l.seed, l.plan.Load.Runs, l.plan.Kind = uint64(seed), 1+seed%2, []spec.Kind{spec.Sweep, spec.Sweep, spec.Bench}[seed%3]
 		encode(t, l.sweep(absurd).report())
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -13,7 +14,7 @@ import (
 // Judge scores one attempt under the plan's objectives and decides whether its
 // figures stand. Records may come in any order. records, h and samples may be
 // nil. Its only error is one that records gave.
-func Judge(plan *result.Plan, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms, samples []result.Sample) (*Trial, error) {
+func Judge(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms, samples []result.Sample) (*Trial, error) {
 	t, err := newTally(plan, a, records, h)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func judge(t *tally, samples []result.Sample) *Trial {
 }
 
 // describe is what is known of an attempt without its records.
-func describe(plan *result.Plan, a *result.Attempt) *Trial {
+func describe(plan *spec.Spec, a *result.Attempt) *Trial {
 	return &Trial{
 		Seq: a.Seq, Trial: a.Trial, Attempt: a.Number, Started: a.Started,
 		Verdict:        result.Verdict{State: measured},
@@ -61,7 +62,7 @@ func describe(plan *result.Plan, a *result.Attempt) *Trial {
 
 // MaxLag is the limit on p99 client delay: the plan's, or else 5% of the TTFT
 // objective but at least 10 ms, or 25 ms without that objective.
-func MaxLag(plan *result.Plan) time.Duration {
+func MaxLag(plan *spec.Spec) time.Duration {
 	switch ttft := plan.Objectives.TTFT; {
 	case plan.Protocol.MaxLag > 0:
 		return plan.Protocol.MaxLag
@@ -74,7 +75,7 @@ func MaxLag(plan *result.Plan) time.Duration {
 
 // MaxClockBound is the limit on the error of an agent's clock offset. It is
 // looser than MaxLag, because that error shifts arrivals and never enters a latency.
-func MaxClockBound(plan *result.Plan) time.Duration { return max(MaxLag(plan), 50*time.Millisecond) }
+func MaxClockBound(plan *spec.Spec) time.Duration { return max(MaxLag(plan), 50*time.Millisecond) }
 
 // note is a warning with its topic, so that a report can say once what many trials share.
 type note struct{ topic, text string }

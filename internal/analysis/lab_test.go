@@ -12,6 +12,7 @@ import (
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sim"
 	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -92,7 +93,7 @@ func (e engine) then(alter func(*loadcore.Record)) engine {
 // lab runs a plan's trials on a simulated clock, and keeps their evidence in memory.
 type lab struct {
 	testing.TB
-	plan     *result.Plan
+	plan     *spec.Spec
 	seed     uint64
 	attempts []result.Attempt
 	records  [][]loadcore.Record
@@ -100,26 +101,26 @@ type lab struct {
 }
 
 // newLab plans one run of a sweep with one arm, "a".
-func newLab(tb testing.TB, requests int, objectives string, rates ...result.Number) *lab {
+func newLab(tb testing.TB, requests int, objectives string, rates ...spec.Number) *lab {
 	tb.Helper()
 	o, err := stats.ParseObjectives(strings.Fields(objectives))
 	if err != nil {
 		tb.Fatal(err)
 	}
-	l := &lab{TB: tb, plan: &result.Plan{
-		Kind: result.Sweep, Objectives: o, Attainment: 0.9,
-		Load: result.Load{Rates: rates, Runs: 1, NumPrompts: requests, Burstiness: 1},
+	l := &lab{TB: tb, plan: &spec.Spec{
+		Kind: spec.Sweep, Objectives: o, Attainment: 0.9,
+		Load: spec.Load{Rates: rates, Runs: 1, NumPrompts: requests, Burstiness: 1},
 	}}
 	l.addArm("a")
 	return l
 }
 
 func (l *lab) addArm(name string) {
-	l.plan.Arms = append(l.plan.Arms, result.Arm{Name: name, Endpoints: []string{"http://" + name}})
+	l.plan.Arms = append(l.plan.Arms, spec.Arm{Name: name, Endpoints: []string{"http://" + name}})
 }
 
 func (l *lab) sized(throughput float64, latency time.Duration) *lab {
-	l.plan.Protocol.Sizing = []result.Sizing{{Arm: "a", Throughput: throughput, Latency: latency}}
+	l.plan.Protocol.Sizing = []spec.Sizing{{Arm: "a", Throughput: throughput, Latency: latency}}
 	return l
 }
 
@@ -129,7 +130,7 @@ func (l *lab) around(leadIn, tail int) *lab {
 }
 
 // run makes the next attempt of a trial. Arms get the same schedule, and each its own luck.
-func (l *lab) run(arm string, rate result.Number, run int, serve engine) *result.Attempt {
+func (l *lab) run(arm string, rate spec.Number, run int, serve engine) *result.Attempt {
 	l.Helper()
 	a := result.Attempt{Seq: len(l.attempts) + 1, Number: 1, Trial: result.Trial{Arm: arm, Rate: rate, Run: run, Purpose: result.Measure}}
 	for _, earlier := range l.attempts {

@@ -2,14 +2,15 @@ package analysis
 
 import (
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/stats"
 )
 
 // Report is all that a result folder shows. Its verdict decides the exit code, and
 // its Warnings gather those of the plan, the arms and the comparison.
 type Report struct {
-	Format int         `json:"format"`
-	Kind   result.Kind `json:"kind"`
+	Format int       `json:"format"`
+	Kind   spec.Kind `json:"kind"`
 	result.Verdict
 	Labels []Label `json:"labels"`
 	// Missing names the planned trials that have no attempt that stands.
@@ -31,7 +32,7 @@ type Report struct {
 	// Search lists the trials that chose the rates. They are in no figure.
 	Search []*Trial `json:"search"`
 
-	Plan *result.Plan `json:"plan"`
+	Plan *spec.Spec `json:"plan"`
 
 	fallen []*Trial // the last attempt of each trial that was tried and never stood
 }
@@ -108,8 +109,8 @@ type Interval struct {
 
 // Point is an arm at one rate. Its figures pool the records of its MEASURED trials, and are nil if it has none.
 type Point struct {
-	Rate result.Number `json:"rate"`
-	Runs int           `json:"runs"` // trials that count
+	Rate spec.Number `json:"rate"`
+	Runs int         `json:"runs"` // trials that count
 	result.Verdict
 	Figures
 	// Spreads are over repeats, and nil with fewer than two.
@@ -162,9 +163,9 @@ type Pair struct {
 
 // Difference is the mean of paired differences: each run of B less the run of A that had the same load.
 type Difference struct {
-	Rate result.Number `json:"rate"`
-	Runs int           `json:"runs"`
-	Mean float64       `json:"mean"`
+	Rate spec.Number `json:"rate"`
+	Runs int         `json:"runs"`
+	Mean float64     `json:"mean"`
 	// Paired is false where fewer than two runs had the same load.
 	Paired bool `json:"paired"`
 	// Relative is Mean over A's goodput; nil where that is 0.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
 	"github.com/loadline/loadline/loadcore"
@@ -41,7 +42,7 @@ func curves(t *testing.T, runs int, arms ...[]int) *lab {
 	l := even(t, 200, "ttft:100", 10)
 	l.plan.Load.Runs, l.plan.Load.Rates, l.plan.Arms = runs, nil, nil
 	for i := range arms[0] {
-		l.plan.Load.Rates = append(l.plan.Load.Rates, result.Number(10*(i+1)))
+		l.plan.Load.Rates = append(l.plan.Load.Rates, spec.Number(10*(i+1)))
 	}
 	for n, percents := range arms {
 		name := string(rune('a' + n))
@@ -289,8 +290,8 @@ func TestUnfairComparisons(t *testing.T) {
 
 func TestLabels(t *testing.T) {
 	l := curves(t, 2, []int{100}, []int{100})
-	l.plan.Arms[1].Cohort, l.plan.Arms[1].Servers = 1, []result.Server{{Simulated: true}}
-	l.plan.Binding, l.plan.Load.MaxConcurrency = &result.Binding{}, 4
+	l.plan.Arms[1].Cohort, l.plan.Arms[1].Servers = 1, []spec.Server{{Simulated: true}}
+	l.plan.Binding, l.plan.Load.MaxConcurrency = &spec.Binding{}, 4
 	l.attempts[0].Cache.State = result.CacheUncontrolled
 	want := []string{LabelSimulated, LabelClosedLoop, LabelNotInterleaved, LabelSystemComparison, LabelUncontrolled}
 	if got := labels(l.report()); !slices.Equal(got, want) {
@@ -300,7 +301,7 @@ func TestLabels(t *testing.T) {
 
 func TestCarryover(t *testing.T) {
 	l := even(t, 10, "", 10)
-	l.plan.Kind = result.Carryover
+	l.plan.Kind = spec.Carryover
 	l.run("a", 10, 1, unlimited(110*ms, 200*ms)).Purpose = result.First
 	l.run("a", 10, 1, unlimited(55*ms, 200*ms)).Purpose = result.Repeat
 	wantState(t, l.report().Verdict, result.Blocked, "flushed trial has not run")

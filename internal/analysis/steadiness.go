@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 func (a *Arm) warn(format string, args ...any) {
@@ -36,7 +36,7 @@ func (a *Arm) warnOfTrends() {
 
 // checkAgainstSaturation uses what only the whole curve tells, the throughput of
 // the saturated engine, to check the points that the peak and the capacity rest on.
-func (a *Arm) checkAgainstSaturation(plan *result.Plan) {
+func (a *Arm) checkAgainstSaturation(plan *spec.Spec) {
 	saturated := slices.ContainsFunc(a.Points, func(p Point) bool { return p.Growing && !p.hadOutage() })
 	lightest := slices.IndexFunc(a.Points, func(p Point) bool { return p.E2EL != nil })
 	if !saturated || lightest < 0 || a.ThroughputPeak == nil {
@@ -49,7 +49,7 @@ func (a *Arm) checkAgainstSaturation(plan *result.Plan) {
 			perSecond(a.Capacity.Value), short(most))
 	}
 	informed := *plan
-	informed.Protocol = result.Protocol{Sizing: []result.Sizing{{
+	informed.Protocol = spec.Protocol{Sizing: []spec.Sizing{{
 		Throughput: most,
 		Latency:    time.Duration(a.Points[lightest].E2EL.Min * float64(time.Millisecond)),
 	}}}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -87,7 +88,7 @@ func endingOf(r *loadcore.Record) ending {
 
 // tally is what one pass over an attempt's records keeps. Nothing in it depends on their order.
 type tally struct {
-	plan       *result.Plan
+	plan       *spec.Spec
 	attempt    *result.Attempt
 	histograms *stats.Histograms
 
@@ -100,7 +101,7 @@ type tally struct {
 	chunks map[int64]int
 }
 
-func newTally(plan *result.Plan, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms) (*tally, error) {
+func newTally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms) (*tally, error) {
 	t := &tally{
 		plan: plan, attempt: a, histograms: h,
 		rows:     make([]row, 0, min(max(a.Requests, 0), 1<<21)),
@@ -181,7 +182,7 @@ func (t *tally) addEvents(r *loadcore.Record) {
 
 // steady reports whether figures divide by a window, and not by the time until the last request ends.
 func (t *tally) steady() bool {
-	return t.plan.Kind == result.Sweep && t.attempt.WindowEnd > t.attempt.WindowStart
+	return t.plan.Kind.Steady() && t.attempt.WindowEnd > t.attempt.WindowStart
 }
 
 // span is the time that rates divide by. Without a window, a request that fails

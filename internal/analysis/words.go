@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // short writes a measured figure to three significant digits, without an exponent.
@@ -25,14 +25,14 @@ func short(x float64) string {
 
 func percent(share float64) string { return short(100*share) + "%" }
 
-func exact(x float64) string { return result.Number(x).String() }
+func exact(x float64) string { return spec.Number(x).String() }
 
 // perSecond writes a rate of the grid exactly.
 func perSecond[F ~float64](rate F) string {
-	if result.Number(rate).IsInf() {
+	if spec.Number(rate).IsInf() {
 		return "rate inf"
 	}
-	return result.Number(rate).String() + "/s"
+	return spec.Number(rate).String() + "/s"
 }
 
 // listed joins items, and past a handful only counts the rest.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/binding"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store/storetest"
 	"github.com/loadline/loadline/manifest"
 )
@@ -21,37 +21,37 @@ const example = "../../examples/sweep.manifest.json"
 var must = storetest.Must
 
 // inspected is the example's plan, with servers that fit it.
-func inspected(t *testing.T) (*manifest.Sweep, *result.Plan) {
+func inspected(t *testing.T) (*manifest.Sweep, *spec.Spec) {
 	d, err := binding.Read(example)
 	must(t, err)
 	d.Sweep.Arms[0].Version, d.Sweep.Arms[0].Settings = "1.0", map[string]string{"slots": "4"}
 	for i, arm := range d.Sweep.Arms {
-		d.Plan.Arms[i].Servers = []result.Server{{Engine: arm.Engine, Version: "1.0", Models: []string{"simulated"}, Settings: map[string]string{"slots": "4"}}}
+		d.Plan.Arms[i].Servers = []spec.Server{{Engine: arm.Engine, Version: "1.0", Models: []string{"simulated"}, Settings: map[string]string{"slots": "4"}}}
 	}
-	d.Plan.Protocol.Sizing = []result.Sizing{{Arm: "first"}}
+	d.Plan.Protocol.Sizing = []spec.Sizing{{Arm: "first"}}
 	return d.Sweep, d.Plan
 }
 
 func TestEveryDepartureIsRefusedByItsPath(t *testing.T) {
 	must(t, binding.Check(inspected(t)))
-	for want, change := range map[string]func(*result.Plan){
-		"$.load.runs: declared as 2, but it is 3":        func(p *result.Plan) { p.Load.Runs++ },
-		"$.load.rates: declared as [5,10,20]":            func(p *result.Plan) { p.Load.Rates = append(p.Load.Rates, 40) },
-		"$.objectives.e2el_ms: declared as absent":       func(p *result.Plan) { p.Objectives.E2EL = new(1.0) },
-		"$.protocol.flush":                               func(p *result.Plan) { p.Protocol.Flush = "off" },
-		"$.workload.file_sha256":                         func(p *result.Plan) { p.Workload.FileSHA256 = "0" },
-		"$.workload.fields.temperature: declared as 0.0": func(p *result.Plan) { p.Workload.Fields = `{"temperature":1}` },
-		"$.workload.fields.temperature: an arm refuses":  func(p *result.Plan) { p.Fit.Omit = []string{"temperature"} },
-		"$.binding.same_hardware":                        func(p *result.Plan) { p.Binding.SameHardware = false },
-		"$.arms[1]: the cohort is incomplete":            func(p *result.Plan) { p.Arms = p.Arms[:1] },
-		"$.arms[1].endpoints: the cohort is incomplete":  func(p *result.Plan) { p.Arms[1].Servers = nil },
-		`$.arms: does not declare the arm "third"`:       func(p *result.Plan) { p.Arms = append(p.Arms, result.Arm{Name: "third"}) },
-		"$.arms[1].endpoints: declared as":               func(p *result.Plan) { p.Arms[1].Endpoints = p.Arms[0].Endpoints },
-		"$.arms[1].engine":                               func(p *result.Plan) { p.Arms[1].Servers[0].Engine = "tgi" },
-		"$.arms[0].version":                              func(p *result.Plan) { p.Arms[0].Servers[0].Version = "" },
-		"$.arms[0].settings.slots":                       func(p *result.Plan) { p.Arms[0].Servers[0].Settings = nil },
-		`lists ["other"]`:                                func(p *result.Plan) { p.Arms[0].Servers[0].Models = []string{"other"} },
-		`but requests name "other"`:                      func(p *result.Plan) { p.Arms[0].Model = "other" },
+	for want, change := range map[string]func(*spec.Spec){
+		"$.load.runs: declared as 2, but it is 3":        func(p *spec.Spec) { p.Load.Runs++ },
+		"$.load.rates: declared as [5,10,20]":            func(p *spec.Spec) { p.Load.Rates = append(p.Load.Rates, 40) },
+		"$.objectives.e2el_ms: declared as absent":       func(p *spec.Spec) { p.Objectives.E2EL = new(1.0) },
+		"$.protocol.flush":                               func(p *spec.Spec) { p.Protocol.Flush = "off" },
+		"$.workload.file_sha256":                         func(p *spec.Spec) { p.Workload.FileSHA256 = "0" },
+		"$.workload.fields.temperature: declared as 0.0": func(p *spec.Spec) { p.Workload.Fields = `{"temperature":1}` },
+		"$.workload.fields.temperature: an arm refuses":  func(p *spec.Spec) { p.Fit.Omit = []string{"temperature"} },
+		"$.binding.same_hardware":                        func(p *spec.Spec) { p.Binding.SameHardware = false },
+		"$.arms[1]: the cohort is incomplete":            func(p *spec.Spec) { p.Arms = p.Arms[:1] },
+		"$.arms[1].endpoints: the cohort is incomplete":  func(p *spec.Spec) { p.Arms[1].Servers = nil },
+		`$.arms: does not declare the arm "third"`:       func(p *spec.Spec) { p.Arms = append(p.Arms, spec.Arm{Name: "third"}) },
+		"$.arms[1].endpoints: declared as":               func(p *spec.Spec) { p.Arms[1].Endpoints = p.Arms[0].Endpoints },
+		"$.arms[1].engine":                               func(p *spec.Spec) { p.Arms[1].Servers[0].Engine = "tgi" },
+		"$.arms[0].version":                              func(p *spec.Spec) { p.Arms[0].Servers[0].Version = "" },
+		"$.arms[0].settings.slots":                       func(p *spec.Spec) { p.Arms[0].Servers[0].Settings = nil },
+		`lists ["other"]`:                                func(p *spec.Spec) { p.Arms[0].Servers[0].Models = []string{"other"} },
+		`but requests name "other"`:                      func(p *spec.Spec) { p.Arms[0].Model = "other" },
 	} {
 		m, plan := inspected(t)
 		change(plan)
@@ -76,7 +76,7 @@ func TestOtherHardwareOrMoreOfItMakesASystemComparison(t *testing.T) {
 
 func TestADraftLoadsOnceItIsFilledInAndFitsItsPlan(t *testing.T) {
 	_, plan := inspected(t)
-	plan.Load.Burstiness, plan.Protocol.MaxLag, plan.Protocol.TailPrompts = result.Number(math.Inf(1)), 1500*time.Microsecond, new(0)
+	plan.Load.Burstiness, plan.Protocol.MaxLag, plan.Protocol.TailPrompts = spec.Number(math.Inf(1)), 1500*time.Microsecond, new(0)
 	plan.Arms[1].Model = ""
 	plan.Metadata = map[string]string{"hardware": "1x H100", "first.build": "v1.0"}
 	draft, err := binding.Draft(plan, ".")

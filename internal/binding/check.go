@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
 )
 
 // Check refuses a plan that departs from its manifest, naming every difference.
 // The plan must hold the effective workload and what each endpoint revealed.
-func Check(m *manifest.Sweep, plan *result.Plan) error {
+func Check(m *manifest.Sweep, plan *spec.Spec) error {
 	want, err := Plan(m)
 	if err != nil {
 		return err
@@ -44,14 +44,14 @@ func Check(m *manifest.Sweep, plan *result.Plan) error {
 }
 
 // departures compares all but the arms, leaving out what a run works out for itself.
-func departures(want, plan *result.Plan) (problems []canon.Problem, err error) {
+func departures(want, plan *spec.Spec) (problems []canon.Problem, err error) {
 	got := *plan
 	if len(want.Load.Rates) == 0 {
 		got.Load.Rates = nil
 	}
 	got.Load.Rates = slices.Sorted(slices.Values(got.Load.Rates))
 	var trees [2]any
-	for i, p := range []*result.Plan{&got, want} {
+	for i, p := range []*spec.Spec{&got, want} {
 		requests := p.Workload
 		requests.Path, requests.Fields = "", ""
 		protocol := p.Protocol
@@ -80,7 +80,7 @@ func fieldsOf(w loadcore.Workload) any {
 	return tree
 }
 
-func checkArm(path string, declared manifest.Arm, endpoints []string, plan *result.Plan) (problems []canon.Problem) {
+func checkArm(path string, declared manifest.Arm, endpoints []string, plan *spec.Spec) (problems []canon.Problem) {
 	report := func(at, format string, args ...any) {
 		problems = append(problems, canon.Problem{Path: path + at, Reason: fmt.Sprintf(format, args...)})
 	}

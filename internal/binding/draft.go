@@ -16,7 +16,7 @@ import (
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/canon/shape"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/sweepschema"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
@@ -44,7 +44,7 @@ type (
 	}
 	draftLoad struct {
 		manifest.Traffic
-		Burstiness result.Number `json:"burstiness"`
+		Burstiness spec.Number `json:"burstiness"`
 	}
 	draftArm struct {
 		Name        string  `json:"name"` // to keep it first
@@ -55,7 +55,7 @@ type (
 
 // Draft writes the manifest of an inspected plan, for a file in dir. What only
 // the operator knows is taken from the plan's metadata, or left as TODO.
-func Draft(p *result.Plan, dir string) ([]byte, error) {
+func Draft(p *spec.Spec, dir string) ([]byte, error) {
 	known := func(keys ...string) string {
 		for _, key := range keys {
 			if value := p.Metadata[key]; value != "" {
@@ -124,7 +124,7 @@ func Save(path string, draft []byte) error {
 }
 
 // revealed is what all of an arm's endpoints say alike.
-func revealed(arm result.Arm) manifest.Arm {
+func revealed(arm spec.Arm) manifest.Arm {
 	drafted := manifest.Arm{Endpoints: arm.Endpoints, Engine: shape.Todo}
 	for i, server := range arm.Servers {
 		if i == 0 {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/dialect"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/sweepschema"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
@@ -27,7 +27,7 @@ type Declared struct {
 	// Data is the file's bytes, for the result folder.
 	Data []byte
 	// Plan holds all that the manifest fixes. Its dataset path is usable from here.
-	Plan *result.Plan
+	Plan *spec.Spec
 }
 
 // Read loads a manifest file.
@@ -58,29 +58,29 @@ func parse(path string, data []byte) (d *Declared, err error) {
 }
 
 // Plan is all of a plan that the manifest fixes.
-func Plan(m *manifest.Sweep) (*result.Plan, error) {
-	p := &result.Plan{
-		Kind:     result.Sweep,
+func Plan(m *manifest.Sweep) (*spec.Spec, error) {
+	p := &spec.Spec{
+		Kind:     spec.Sweep,
 		Workload: implied(m.Workload),
-		Load: result.Load{
-			Runs: m.Load.Runs, NumPrompts: m.Load.NumPrompts, Burstiness: result.Number(m.Load.Burstiness),
+		Load: spec.Load{
+			Runs: m.Load.Runs, NumPrompts: m.Load.NumPrompts, Burstiness: spec.Number(m.Load.Burstiness),
 			MaxConcurrency: m.Load.MaxConcurrency, ProbeRate: m.Load.ProbeRate, Routing: m.Load.Routing, Path: m.Load.Path,
 			RequestTimeout: duration(m.Load.RequestTimeoutSeconds, time.Second),
 		},
-		Protocol: result.Protocol{
+		Protocol: spec.Protocol{
 			Flush: m.Protocol.Flush, OrderSeed: m.Protocol.OrderSeed, MaxLag: duration(m.Protocol.MaxLagMillis, time.Millisecond),
 			WarmupPrompts: m.Protocol.WarmupPrompts, RefillPrompts: m.Protocol.RefillPrompts, TailPrompts: m.Protocol.TailPrompts,
 		},
 		Objectives: m.Objectives.Objectives,
 		Attainment: m.Objectives.Attainment,
-		Binding:    &result.Binding{ManifestSHA256: m.SHA256, SameHardware: m.SameHardware(), Declared: identities(m)},
+		Binding:    &spec.Binding{ManifestSHA256: m.SHA256, SameHardware: m.SameHardware(), Declared: identities(m)},
 	}
 	for _, rate := range slices.Sorted(slices.Values(m.Load.Rates)) {
-		p.Load.Rates = append(p.Load.Rates, result.Number(rate))
+		p.Load.Rates = append(p.Load.Rates, spec.Number(rate))
 	}
 	var problems []canon.Problem
 	for i, declared := range m.Arms {
-		arm := result.Arm{Name: declared.Name, Model: declared.ServedModel}
+		arm := spec.Arm{Name: declared.Name, Model: declared.ServedModel}
 		for j, endpoint := range declared.Endpoints {
 			base, err := dialect.ParseBaseURL(endpoint)
 			if err == nil && slices.Contains(arm.Endpoints, base) {

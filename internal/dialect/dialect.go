@@ -6,7 +6,7 @@ package dialect
 import (
 	"slices"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Generic names the dialect of any server that is not recognised.
@@ -89,7 +89,7 @@ func (d Dialect) Spelling(field string) string { return d.spellings[field] }
 
 // DefaultModel is the model to ask for when the user names none. If it is "",
 // bodies should name no model, which selects the one that the server was started with.
-func (d Dialect) DefaultModel(server result.Server) string {
+func (d Dialect) DefaultModel(server spec.Server) string {
 	if !d.ListsServedModel || len(server.Models) == 0 {
 		return ""
 	}

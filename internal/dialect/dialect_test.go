@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 func TestNamesAreTheOnesThatResultsStore(t *testing.T) {
@@ -44,13 +44,13 @@ func TestAnotherSpellingIsOneThatTheEngineHonours(t *testing.T) {
 }
 
 func TestAModelOnTheDiskIsNeverTheDefault(t *testing.T) {
-	server := result.Server{Models: []string{"first", "second"}}
+	server := spec.Server{Models: []string{"first", "second"}}
 	for engine, want := range map[string]string{"vllm": "first", Generic: "first", "mlx": "", "transformers": ""} {
 		d, _ := Lookup(engine)
 		if got := d.DefaultModel(server); got != want {
 			t.Errorf("%s: got %q, want %q", engine, got, want)
 		}
-		if got := d.DefaultModel(result.Server{}); got != "" {
+		if got := d.DefaultModel(spec.Server{}); got != "" {
 			t.Errorf("%s: got %q from an empty list", engine, got)
 		}
 	}

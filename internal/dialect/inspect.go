@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 const (
@@ -33,16 +33,16 @@ func under(parent string, paths ...string) []string {
 
 // Inspect identifies the server and reads what it says of itself, by GET alone.
 // It fails only if the server is down, is not ready or refuses the key.
-func (c Client) Inspect(ctx context.Context) (result.Server, error) {
+func (c Client) Inspect(ctx context.Context) (spec.Server, error) {
 	s := c.survey(ctx)
 	if err := s.greet(); err != nil {
-		return result.Server{}, err
+		return spec.Server{}, err
 	}
 	d, err := s.dialect()
 	if err != nil {
-		return result.Server{}, err
+		return spec.Server{}, err
 	}
-	server := result.Server{Engine: d.Name, Models: []string{}, Settings: map[string]string{}}
+	server := spec.Server{Engine: d.Name, Models: []string{}, Settings: map[string]string{}}
 	for _, answer := range s.replies {
 		server.Simulated = server.Simulated || answer.header.Get(simulatedHeader) != ""
 	}
@@ -51,12 +51,12 @@ func (c Client) Inspect(ctx context.Context) (result.Server, error) {
 		c.readSource(ctx, &server, from)
 	}
 	if ctx.Err() != nil {
-		return result.Server{}, context.Cause(ctx)
+		return spec.Server{}, context.Cause(ctx)
 	}
 	return server, nil
 }
 
-func (c Client) readModels(server *result.Server, models []map[string]any) {
+func (c Client) readModels(server *spec.Server, models []map[string]any) {
 	for _, model := range models[:min(len(models), maxModels)] {
 		name, _ := scalar(model["id"])
 		server.Models = append(server.Models, c.name(name))
@@ -83,7 +83,7 @@ func agreed(models []map[string]any, paths ...string) int {
 }
 
 // readSource adds what one route reveals. A route that fails reveals nothing, which is no error.
-func (c Client) readSource(ctx context.Context, server *result.Server, from source) {
+func (c Client) readSource(ctx context.Context, server *spec.Server, from source) {
 	answer, _ := c.exchange(ctx, http.MethodGet, from.route, nil, slowTimeout)
 	if answer.absent() && from.formerly != "" {
 		answer, _ = c.exchange(ctx, http.MethodGet, from.formerly, nil, slowTimeout)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 func TestInspectDetectsEachEngineByGETAlone(t *testing.T) {
@@ -66,17 +67,17 @@ func TestInspectReadsProvenance(t *testing.T) {
 	const sglangInfo = `{"version":"0.5.1","tp_size":2,"disable_radix_cache":false,"quantization":null,"dtype":{"api_key":"sk-inner"},
 		"model_path":"s3://me:sk-url@bucket/m?signature=sk-query","api_key":"sk-server","admin_api_key":"sk-admin",
 		"launch_command":"--api-key sk-server","internal_states":[{"api_key":"sk-server"}]}`
-	sglangWant := result.Server{
+	sglangWant := spec.Server{
 		Engine: "sglang", Version: "0.5.1", Models: []string{"m"}, ContextLimit: 4096,
 		Settings: map[string]string{"tp_size": "2", "disable_radix_cache": "false", "model_path": "s3://bucket/m"},
 	}
 	for name, c := range map[string]struct {
 		routes routes
-		want   result.Server
+		want   spec.Server
 	}{
 		"llama.cpp": {
 			routes{"GET /v1/models": captured(t, "llamacpp/v1_models"), "GET /props": captured(t, "llamacpp/props")},
-			result.Server{
+			spec.Server{
 				Engine: "llamacpp", Version: "b1-3c585b3", Models: []string{"tiny"}, ContextLimit: 8192, VocabSize: 2560,
 				Settings: map[string]string{"model_path": "models-1/tiny.gguf", "total_slots": "4", "n_ctx": "8192", "endpoint_metrics": "true"},
 			},
@@ -88,19 +89,19 @@ func TestInspectReadsProvenance(t *testing.T) {
 				"GET /v1/models": lists("vllm"), "GET /version": says(200, `{"version":"0.26.0"}`),
 				"GET /server_info": says(200, `{"vllm_config":{"model_config":{"hf_token":"hf_x","dtype":"bfloat16"}},"vllm_env":{"A":"b"}}`),
 			},
-			result.Server{Engine: "vllm", Version: "0.26.0", Models: []string{"m"}, ContextLimit: 4096, Settings: map[string]string{"dtype": "bfloat16"}},
+			spec.Server{Engine: "vllm", Version: "0.26.0", Models: []string{"m"}, ContextLimit: 4096, Settings: map[string]string{"dtype": "bfloat16"}},
 		},
 		"TGI": {
 			routes{"GET /info": says(200, `{"router":"text-generation-router","version":"3.3.6","max_total_tokens":2048}`)},
-			result.Server{Engine: "tgi", Version: "3.3.6", Models: []string{}, ContextLimit: 2048, Settings: map[string]string{"max_total_tokens": "2048"}},
+			spec.Server{Engine: "tgi", Version: "3.3.6", Models: []string{}, ContextLimit: 2048, Settings: map[string]string{"max_total_tokens": "2048"}},
 		},
 		"the simulator, on a route that it lacks": {
 			routes{"*": says(404, "", "X-Loadline-Simulated", "1")},
-			result.Server{Engine: Generic, Models: []string{}, Simulated: true, Settings: map[string]string{}},
+			spec.Server{Engine: Generic, Models: []string{}, Simulated: true, Settings: map[string]string{}},
 		},
 		"a gateway whose models have different limits": {
 			routes{"GET /v1/models": says(200, `{"data":[{"id":"a","max_model_len":512},{"id":"b","max_model_len":4096}]}`)},
-			result.Server{Engine: Generic, Models: []string{"a", "b"}, Settings: map[string]string{}},
+			spec.Server{Engine: Generic, Models: []string{"a", "b"}, Settings: map[string]string{}},
 		},
 	} {
 		got, err := serve(t, "", c.routes).Inspect(t.Context())

@@ -57,7 +57,7 @@ func doubts(r *analysis.Report) page.Notes {
 // setAside is for a sweep. The top of any other report already says why a trial does not stand.
 func setAside(r *analysis.Report) (notes page.Notes) {
 	for _, t := range r.SetAside {
-		if t.State != result.Measured && r.Kind == result.Sweep {
+		if t.State != result.Measured && r.Kind.Steady() {
 			notes = append(notes, page.Note{
 				About: page.Cell{Text: string(t.State), Tone: page.Bad}, Text: trialName(r, t) + ": " + strings.Join(t.Reasons, "; "),
 			})

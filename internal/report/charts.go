@@ -7,14 +7,14 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/chart"
 	"github.com/loadline/loadline/internal/report/page"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/stats"
 )
 
 var offeredLoad = chart.Axis{Name: "offered load (req/s)"}
 
 func curveBlocks(r *analysis.Report) []page.Block {
-	if r.Kind != result.Sweep {
+	if !r.Kind.Steady() {
 		return nil
 	}
 	charts := []*chart.Chart{attainmentChart(r)}
@@ -111,7 +111,7 @@ func objectiveRule(r *analysis.Report, l latency) []chart.Rule {
 	if limit == nil {
 		return nil
 	}
-	return []chart.Rule{{Y: *limit, Label: "objective " + result.Number(*limit).String() + " ms"}}
+	return []chart.Rule{{Y: *limit, Label: "objective " + spec.Number(*limit).String() + " ms"}}
 }
 
 func latencyChart(r *analysis.Report, l latency) *chart.Chart {
@@ -133,7 +133,7 @@ func latencyChart(r *analysis.Report, l latency) *chart.Chart {
 	return c
 }
 
-func percentileChart(r *analysis.Report, l latency, rate result.Number) *chart.Chart {
+func percentileChart(r *analysis.Report, l latency, rate spec.Number) *chart.Chart {
 	c := &chart.Chart{
 		Title: l.long + " (" + l.short + ")", X: chart.Axis{Name: "percentile", Scale: chart.Nines},
 		Y: chart.Axis{Name: "ms"}, Rules: objectiveRule(r, l), Keys: armKeys(r, false),
@@ -165,13 +165,13 @@ func chartPoints(pairs [][2]float64) []chart.Point {
 	return points
 }
 
-func distributionSection(r *analysis.Report, rate result.Number) page.Section {
+func distributionSection(r *analysis.Report, rate spec.Number) page.Section {
 	charts := page.Charts{Layout: page.Grid}
 	for _, l := range latencies {
 		charts.Charts = append(charts.Charts, percentileChart(r, l, rate))
 	}
 	return page.Section{
-		Title:  "Latency by percentile" + when(r.Kind == result.Sweep, ", at "+rateText(rate)+" req/s"),
+		Title:  "Latency by percentile" + when(r.Kind.Steady(), ", at "+rateText(rate)+" req/s"),
 		Help:   "From the merged HDR histograms of all runs. Each step to the right is ten times rarer; a curve ends at its slowest sample.",
 		Blocks: []page.Block{charts},
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // folderPage leads with the answer. Provenance stands above the table, and every doubt below it.
@@ -51,9 +51,9 @@ func recap(s Source) []page.Block {
 
 func title(r *analysis.Report) string {
 	switch r.Kind {
-	case result.Bench:
+	case spec.Bench:
 		return "One load point"
-	case result.Carryover:
+	case spec.Carryover:
 		return "Cache carry-over"
 	}
 	return "Goodput against offered load"
@@ -113,7 +113,7 @@ func armIndex(r *analysis.Report, name string) int {
 	return max(0, slices.IndexFunc(r.Arms, func(arm analysis.Arm) bool { return arm.Name == name }))
 }
 
-func measuredRates(r *analysis.Report) (rates []result.Number) {
+func measuredRates(r *analysis.Report) (rates []spec.Number) {
 	for _, arm := range r.Arms {
 		for _, point := range arm.Points {
 			if point.Runs > 0 {
@@ -127,9 +127,9 @@ func measuredRates(r *analysis.Report) (rates []result.Number) {
 
 // focusRate is the one rate that is shown in depth: the one asked for, or else
 // the highest that every arm with a capacity can carry.
-func focusRate(r *analysis.Report, asked float64) result.Number {
+func focusRate(r *analysis.Report, asked float64) spec.Number {
 	rates := measuredRates(r)
-	if i := slices.IndexFunc(rates, func(rate result.Number) bool { return sameRate(float64(rate), asked) }); i >= 0 {
+	if i := slices.IndexFunc(rates, func(rate spec.Number) bool { return sameRate(float64(rate), asked) }); i >= 0 {
 		return rates[i]
 	}
 	rate := math.Inf(1)
@@ -141,10 +141,10 @@ func focusRate(r *analysis.Report, asked float64) result.Number {
 	if math.IsInf(rate, 1) && len(rates) > 0 {
 		return rates[0]
 	}
-	return result.Number(rate)
+	return spec.Number(rate)
 }
 
-func pointAt(arm analysis.Arm, rate result.Number) *analysis.Point {
+func pointAt(arm analysis.Arm, rate spec.Number) *analysis.Point {
 	if i := slices.IndexFunc(arm.Points, func(p analysis.Point) bool { return p.Rate == rate }); i >= 0 {
 		return &arm.Points[i]
 	}

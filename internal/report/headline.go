@@ -11,6 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // reasons says, before any figure, why a run does not stand.
@@ -51,9 +52,9 @@ func cards(r *analysis.Report) (all page.Cards) {
 			card.State = stateCell(arm.State)
 		}
 		switch r.Kind {
-		case result.Bench:
+		case spec.Bench:
 			card.Figures = pointHeadlines(arm)
-		case result.Carryover:
+		case spec.Carryover:
 			card.Figures = carryoverHeadlines(r, arm.Name)
 		default:
 			card.Figures = curveHeadlines(r, arm)
@@ -62,14 +63,14 @@ func cards(r *analysis.Report) (all page.Cards) {
 			all = append(all, card)
 		}
 	}
-	if r.Kind == result.Sweep && len(measuredRates(r)) == 0 {
+	if r.Kind.Steady() && len(measuredRates(r)) == 0 {
 		return nil
 	}
 	return all
 }
 
 // engines names what serves an arm; "" if nothing answered.
-func engines(plan *result.Plan, name string) string {
+func engines(plan *spec.Spec, name string) string {
 	if plan == nil {
 		return ""
 	}
@@ -99,7 +100,7 @@ func curveHeadlines(r *analysis.Report, arm analysis.Arm) []page.Headline {
 		lead, notes, _ := strings.Cut(strings.TrimSuffix(sentence, ")"), " (")
 		switch {
 		case mark != nil:
-			h.Value, h.Unit, lead = markText(mark), "req/s", when(name != "Capacity", "at "+rateText(result.Number(mark.Rate))+"/s offered")
+			h.Value, h.Unit, lead = markText(mark), "req/s", when(name != "Capacity", "at "+rateText(spec.Number(mark.Rate))+"/s offered")
 		case slices.ContainsFunc(arm.Points, func(p analysis.Point) bool { return p.Goodput != nil && !p.Rate.IsInf() }):
 			h.Value, lead = "none", strings.TrimPrefix(lead, "none: ")
 		}
@@ -120,7 +121,7 @@ var shouted = regexp.MustCompile(`[A-Z]{6}`)
 func markText(mark *analysis.Mark) string {
 	text := figure(mark.Value)
 	if mark.Value == mark.Rate {
-		text = rateText(result.Number(mark.Rate))
+		text = rateText(spec.Number(mark.Rate))
 	}
 	if mark.AtLeast && !mark.Growing {
 		return "≥ " + text

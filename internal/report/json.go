@@ -8,6 +8,7 @@ import (
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/report/gate"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 func writeJSON(w io.Writer, sources []Source) error {
@@ -70,7 +71,7 @@ type armJSON struct {
 }
 
 type pointJSON struct {
-	Rate            result.Number    `json:"rate"`
+	Rate            spec.Number      `json:"rate"`
 	Runs            int              `json:"runs"`
 	State           result.State     `json:"state"`
 	Offered         int              `json:"offered"`

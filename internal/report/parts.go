@@ -10,13 +10,14 @@ import (
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // mostParts is the number of rows past which a breakdown is folded.
 const mostParts = 8
 
 // partsSection breaks one rate down by endpoint and by agent, and names the outliers of every rate.
-func partsSection(r *analysis.Report, rate result.Number) page.Section {
+func partsSection(r *analysis.Report, rate spec.Number) page.Section {
 	endpoints := page.Table{Columns: slices.Concat([]page.Column{{Name: "endpoint", Words: true}},
 		grouped("requests", "offered", "done", "good"), grouped("TTFT ms", "p50", "p99"), grouped("E2EL ms", "p50", "p99"))}
 	agents := page.Table{Columns: slices.Concat([]page.Column{{Name: "agent", Words: true}},
@@ -38,7 +39,7 @@ func partsSection(r *analysis.Report, rate result.Number) page.Section {
 			byAgent.Rows = append(byAgent.Rows, agentRow(part))
 			outliers.add(page.Warn, w.where(r), outlierText("agent "+part.Agent.Name, part.Part))
 		}
-		if w.Rate != rate && r.Kind == result.Sweep {
+		if w.Rate != rate && r.Kind.Steady() {
 			continue
 		}
 		if len(w.Endpoints) > 1 {
@@ -47,7 +48,7 @@ func partsSection(r *analysis.Report, rate result.Number) page.Section {
 		agents.Bands, fleet = append(agents.Bands, byAgent), fleet || len(w.Agents) > 1
 	}
 	title := "By " + when(len(endpoints.Bands) > 0, "endpoint and by ") + "agent"
-	if r.Kind == result.Sweep {
+	if r.Kind.Steady() {
 		title += ", at " + rateText(rate) + " req/s"
 	}
 	return page.Section{Title: title, Blocks: []page.Block{

@@ -11,7 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // facts builds the provenance block of one folder.
@@ -57,7 +57,7 @@ func minor(list ...page.Fact) []page.Fact { return known(quiet(list)...) }
 func fact(name, value string) page.Fact { return page.Fact{Name: name, Value: brief(value, 2000)} }
 
 // byArm states a fact once for all the arms that agree on it.
-func (f facts) byArm(name string, of func(result.Arm) string) (list []page.Fact) {
+func (f facts) byArm(name string, of func(spec.Arm) string) (list []page.Fact) {
 	var values []string
 	arms := map[string][]string{}
 	for _, arm := range f.Plan.Arms {
@@ -74,7 +74,7 @@ func (f facts) byArm(name string, of func(result.Arm) string) (list []page.Fact)
 }
 
 // declared is what the manifest or the operator says of an arm under any of the keys.
-func (f facts) declared(arm result.Arm, keys ...string) string {
+func (f facts) declared(arm spec.Arm, keys ...string) string {
 	var manifest map[string]string
 	if f.Plan.Binding != nil {
 		manifest = f.Plan.Binding.Declared
@@ -95,7 +95,7 @@ func (f facts) declared(arm result.Arm, keys ...string) string {
 }
 
 func (f facts) stated(name string, keys ...string) []page.Fact {
-	return f.byArm(name, func(arm result.Arm) string { return f.declared(arm, keys...) })
+	return f.byArm(name, func(arm spec.Arm) string { return f.declared(arm, keys...) })
 }
 
 // unused lists the rest of what was declared, so that nothing is lost.
@@ -121,7 +121,7 @@ func (f facts) identity(head string) []page.Fact {
 	}
 	return slices.Concat(
 		known(fact("started", f.Plan.Created.UTC().Format("2006-01-02 15:04 UTC")), fact("loadline", buildText(f.Plan.Build))),
-		f.byArm("model", func(arm result.Arm) string {
+		f.byArm("model", func(arm spec.Arm) string {
 			return join(", ", distinct(distinct(nil, arm.Model), f.declared(arm, "model"))...)
 		}),
 		f.stated("revision", "model_revision", "revision"), f.stated("tokenizer", "tokenizer_revision", "tokenizer"),
@@ -142,7 +142,7 @@ func buildText(b buildinfo.Build) string {
 }
 
 // readings gathers the extremes of one sampled metric over an arm's trials, and the names of its sources.
-func (f facts) readings(arm result.Arm, key string) (values []float64, names []string) {
+func (f facts) readings(arm spec.Arm, key string) (values []float64, names []string) {
 	for _, t := range trials(f.Report) {
 		for _, s := range t.Timeline.Series {
 			if t.Arm == arm.Name && s.Key == key {
@@ -161,7 +161,7 @@ func suffixed(text, suffix string) string {
 }
 
 func (f facts) hardware() []page.Fact {
-	gpus := f.byArm("GPUs", func(arm result.Arm) string {
+	gpus := f.byArm("GPUs", func(arm spec.Arm) string {
 		_, names := f.readings(arm, "temperature_c")
 		seen := tally{}
 		for _, name := range names {
@@ -170,7 +170,7 @@ func (f facts) hardware() []page.Fact {
 		}
 		return join("; ", f.declared(arm, "gpu", "hardware"), suffixed(seen.String(), " on the agents' hosts"))
 	})
-	state := f.byArm("GPU readings", func(arm result.Arm) string {
+	state := f.byArm("GPU readings", func(arm spec.Arm) string {
 		reading := func(key, unit string) string {
 			values, _ := f.readings(arm, key)
 			return suffixed(extent(values, whole), unit)
@@ -208,8 +208,8 @@ func (t tally) String() string {
 }
 
 func (f facts) server() []page.Fact {
-	ofServers := func(of func(result.Server) string) func(result.Arm) string {
-		return func(arm result.Arm) string {
+	ofServers := func(of func(spec.Server) string) func(spec.Arm) string {
+		return func(arm spec.Arm) string {
 			var values []string
 			for _, server := range arm.Servers {
 				values = distinct(values, of(server))
@@ -217,20 +217,20 @@ func (f facts) server() []page.Fact {
 			return strings.Join(values, " | ")
 		}
 	}
-	settings := func(server result.Server) string {
+	settings := func(server spec.Server) string {
 		var pairs []string
 		for _, key := range slices.Sorted(maps.Keys(server.Settings)) {
 			pairs = append(pairs, key+"="+brief(server.Settings[key], 120))
 		}
 		return strings.Join(pairs, ", ")
 	}
-	context := func(server result.Server) string {
+	context := func(server spec.Server) string {
 		if server.ContextLimit == 0 {
 			return ""
 		}
 		return strconv.Itoa(server.ContextLimit) + " tokens"
 	}
-	busiest := func(arm result.Arm) string {
+	busiest := func(arm spec.Arm) string {
 		most := func(key string, write func(float64) string, words string) string {
 			values, _ := f.readings(arm, key)
 			if len(values) == 0 {
@@ -244,9 +244,9 @@ func (f facts) server() []page.Fact {
 		return when(peaks != "", "sampled at up to "+peaks)
 	}
 	return slices.Concat(
-		f.byArm("engine", func(arm result.Arm) string { return join("; ", engines(f.Plan, arm.Name), f.declared(arm, "engine")) }),
+		f.byArm("engine", func(arm spec.Arm) string { return join("; ", engines(f.Plan, arm.Name), f.declared(arm, "engine")) }),
 		f.stated("build", "build", "sha", "commit"), f.stated("launch flags", "configuration", "flags"),
-		minor(f.byArm("endpoints", func(arm result.Arm) string { return plain.Some(arm.Endpoints, 8) })...),
+		minor(f.byArm("endpoints", func(arm spec.Arm) string { return plain.Some(arm.Endpoints, 8) })...),
 		quiet(f.byArm("context", ofServers(context))), quiet(f.byArm("settings", ofServers(settings))),
 		quiet(f.byArm("metrics", busiest)),
 	)

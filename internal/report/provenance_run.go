@@ -11,6 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 func (f facts) workload() []page.Fact {
@@ -56,11 +57,11 @@ func (f facts) load() []page.Fact {
 	if l.Ramp != nil {
 		arrivals += fmt.Sprintf(", %s ramp from %v to %v req/s", l.Ramp.Strategy, l.Ramp.StartRPS, l.Ramp.EndRPS)
 	}
-	replicated := slices.ContainsFunc(f.Plan.Arms, func(arm result.Arm) bool { return len(arm.Endpoints) > 1 })
+	replicated := slices.ContainsFunc(f.Plan.Arms, func(arm spec.Arm) bool { return len(arm.Endpoints) > 1 })
 	return slices.Concat(
 		[]page.Fact{fact("rates", suffixed(strings.Join(rates, ", "), " req/s"+when(f.Plan.Protocol.Searched, ", chosen by search")))},
 		known(
-			fact("size", when(l.NumPrompts > 0, when(f.Kind == result.Sweep, plain.Count(l.Runs, "run")+" of ")+plain.Count(l.NumPrompts, "request"))),
+			fact("size", when(l.NumPrompts > 0, when(f.Kind.Steady(), plain.Count(l.Runs, "run")+" of ")+plain.Count(l.NumPrompts, "request"))),
 			fact("arrivals", arrivals),
 			fact("concurrency", when(l.MaxConcurrency > 0, fmt.Sprintf("at most %d, divided among the agents", l.MaxConcurrency))),
 			fact("routing", when(replicated, l.Routing)),
@@ -74,7 +75,7 @@ func (f facts) protocol() []page.Fact {
 	for _, t := range trials(f.Report) {
 		warmup, leadIn, tail = append(warmup, float64(t.WarmupRequests)), append(leadIn, float64(t.LeadInRequests)), append(tail, float64(t.TailRequests))
 	}
-	sweep := f.Kind == result.Sweep
+	sweep := f.Kind.Steady()
 	replies := func(c result.Cache) (texts []string) {
 		for _, reply := range c.Replies {
 			texts = append(texts, join(" ", reply.Request, "→", strconv.Itoa(reply.Status), brief(reply.Body, 100)))
@@ -113,10 +114,10 @@ func (f facts) evidence(name string, say func(result.Cache) []string) []page.Fac
 			}
 		}
 	}
-	if !slices.ContainsFunc(f.Plan.Arms, func(arm result.Arm) bool { return len(byArm[arm.Name]) != len(all) }) {
+	if !slices.ContainsFunc(f.Plan.Arms, func(arm spec.Arm) bool { return len(byArm[arm.Name]) != len(all) }) {
 		return []page.Fact{fact(name, all.String())}
 	}
-	return f.byArm(name, func(arm result.Arm) string { return byArm[arm.Name].String() })
+	return f.byArm(name, func(arm spec.Arm) string { return byArm[arm.Name].String() })
 }
 
 func (f facts) results() []page.Fact {
@@ -143,7 +144,7 @@ func (f facts) results() []page.Fact {
 		objectives = "none"
 	}
 	denominator := "the steady-state window"
-	if f.Kind != result.Sweep {
+	if !f.Kind.Steady() {
 		denominator = "the time until the last request ends"
 	}
 	aside := len(attempts(f.Report)) - counted - len(f.Search)
@@ -151,7 +152,7 @@ func (f facts) results() []page.Fact {
 		minor(fact("objectives", objectives)),
 		known(
 			fact("first scored under", when(f.Plan.Objectives.String() != f.Objectives.String(), objectivesText(f.Plan.Objectives))),
-			fact("attainment target", when(f.Kind == result.Sweep, target(f.Attainment))),
+			fact("attainment target", when(f.Kind.Steady(), target(f.Attainment))),
 			fact("rates divide by", denominator),
 			fact("attempts", join(", ", strconv.Itoa(counted)+" counted", when(aside > 0, strconv.Itoa(aside)+" set aside"),
 				when(len(f.Search) > 0, strconv.Itoa(len(f.Search))+" for the search"))),

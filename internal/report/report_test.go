@@ -20,7 +20,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store/storetest"
 )
 
@@ -175,7 +175,7 @@ func TestShareNeverRoundsUpToATarget(t *testing.T) {
 func TestMetadataFillsTheProvenance(t *testing.T) {
 	r := fixture(t, "sweep")
 	r.Plan.Metadata = map[string]string{"driver": "550", "sglang.driver": "560", "note": "after the fix"}
-	r.Plan.Binding = &result.Binding{Declared: map[string]string{"subject.model_revision": "abc123", "subject.weights_sha256": "f00d"}}
+	r.Plan.Binding = &spec.Binding{Declared: map[string]string{"subject.model_revision": "abc123", "subject.weights_sha256": "f00d"}}
 	got := render(t, "markdown", r, Options{})
 	for _, want := range []string{
 		"| driver of vllm | 550 |", "| driver of sglang | 560 |", "| note | after the fix |",
@@ -203,7 +203,7 @@ func TestReportsWithLittleInThemStillRender(t *testing.T) {
 		arm.Points, arm.Peak, arm.Capacity = arm.Points[:1], nil, nil
 		storetest.Must(t, arm.Points[0].Rate.UnmarshalJSON([]byte(`"inf"`)))
 	}
-	for _, r := range []*analysis.Report{{}, {Plan: &result.Plan{}, Kind: result.Sweep}, unbounded} {
+	for _, r := range []*analysis.Report{{}, {Plan: &spec.Spec{}, Kind: spec.Sweep}, unbounded} {
 		for _, format := range []string{"text", "markdown", "json", "csv", "html"} {
 			if got := render(t, format, r, Options{Full: true}); got == "" || regexp.MustCompile(`NaN|Inf\b|%!`).MatchString(got) {
 				t.Errorf("%s:\n%s", format, got)
@@ -223,7 +223,7 @@ func large(t testing.TB) *analysis.Report {
 		planned.Name = arm.Name
 		for rate := range 40 {
 			p := point
-			p.Rate, p.Trials = result.Number(5*(rate+1)), nil
+			p.Rate, p.Trials = spec.Number(5*(rate+1)), nil
 			for run := range 5 {
 				trial := *point.Trials[0]
 				seq++

@@ -19,7 +19,7 @@ func rows(r *analysis.Report) (all []row) {
 			all = append(all, row{i, result.Measure, &arm.Points[j]})
 		}
 	}
-	if r.Kind == result.Carryover {
+	if r.Kind.Staged() {
 		for arm, t := range trials(r) {
 			all = append(all, row{arm, t.Purpose, &analysis.Point{
 				Rate: t.Rate, Runs: 1, Verdict: t.Verdict, Figures: t.Figures, Growing: t.Growing, Agents: t.Agents, Endpoints: t.Endpoints,
@@ -48,12 +48,12 @@ func (w row) where(r *analysis.Report) string {
 // banded makes a table with a band for each arm. The columns and cells follow the one that names the row.
 func banded(r *analysis.Report, columns []page.Column, cellsOf func(row) []page.Cell) page.Table {
 	first := page.Column{Group: "rate", Name: "req/s"}
-	if r.Kind == result.Carryover {
+	if r.Kind.Staged() {
 		first = page.Column{Name: "trial", Words: true}
 	}
 	table := page.Table{Columns: append([]page.Column{first}, columns...)}
 	for i, arm := range r.Arms {
-		table.Bands = append(table.Bands, page.Band{Title: when(len(r.Arms) > 1 || r.Kind == result.Sweep, arm.Name), Color: i})
+		table.Bands = append(table.Bands, page.Band{Title: when(len(r.Arms) > 1 || r.Kind.Steady(), arm.Name), Color: i})
 	}
 	for _, w := range rows(r) {
 		if rest := cellsOf(w); rest != nil {

@@ -28,7 +28,7 @@ func writeSVG(w io.Writer, sources []Source, o Options) error {
 	}
 	name := o.Chart
 	if name == "" {
-		name = cmp.Or(when(r.Kind == result.Bench, "ttft-percentiles"), "goodput")
+		name = cmp.Or(when(r.Kind.Verbatim(), "ttft-percentiles"), "goodput")
 	}
 	c := charts[name]
 	if c == nil {

@@ -11,11 +11,12 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 func resultsSection(r *analysis.Report) page.Section {
 	section := page.Section{Title: "Results"}
-	if len(measuredRates(r)) == 0 && r.Kind != result.Carryover {
+	if len(measuredRates(r)) == 0 && !r.Kind.Staged() {
 		return section
 	}
 	if r.Plan == nil { // result files
@@ -23,7 +24,7 @@ func resultsSection(r *analysis.Report) page.Section {
 			Text: "Saved percentiles cannot be pooled, so each is that of the run in which it was highest."}, failures(r)}
 		return section
 	}
-	section.Help = when(r.Kind == result.Sweep, "Figures pool the requests of all runs, and CV is the spread of the goodput between runs. "+
+	section.Help = when(r.Kind.Steady(), "Figures pool the requests of all runs, and CV is the spread of the goodput between runs. "+
 		"An interval also allows for the number of requests, so runs that agree still have one. ") +
 		"Latencies run from the instant that each request was due, or at rate inf from its send."
 	section.Blocks = []page.Block{countsTable(r), marksLegend(r), latencyTable(r), failures(r), headroom(r), probesTable(r), differences(r),
@@ -49,7 +50,7 @@ func countsTable(r *analysis.Report) page.Table {
 		if s := w.GoodputSpread; s != nil {
 			interval, cv = perSecond(s.Low)+"–"+perSecond(s.High), percent(cmp.Or(when(value(s.CV) >= 0.1, "%.0f"), "%.1f"), s.CV)
 		}
-		peak, judged := r.Arms[w.arm].Peak, r.Kind == result.Sweep && w.Attainment != nil
+		peak, judged := r.Arms[w.arm].Peak, r.Kind.Steady() && w.Attainment != nil
 		return []page.Cell{
 			{Text: perSecond(value(w.Goodput)), Tone: when(peak != nil && peak.Rate == float64(w.Rate), page.Strong)},
 			{Text: interval}, {Text: cv}, {Text: perSecond(value(w.Throughput))},
@@ -71,7 +72,7 @@ func absence(r *analysis.Report, w row) page.Cell {
 }
 
 // scaledTo writes rates with the decimals that suit the offered one, so that a column lines up.
-func scaledTo(rate result.Number) func(float64) string {
+func scaledTo(rate spec.Number) func(float64) string {
 	decimals := min(max(2-int(math.Floor(math.Log10(min(float64(rate), 1000)))), 1), 6)
 	if rate >= 1000 {
 		decimals = 0

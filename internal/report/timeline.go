@@ -9,6 +9,7 @@ import (
 	"github.com/loadline/loadline/internal/report/chart"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // A page draws only a few trials and sampled sources, so that it stays small however large the sweep.
@@ -18,10 +19,10 @@ const (
 	mostSampled   = 8
 )
 
-func timelineSection(r *analysis.Report, rate result.Number) page.Section {
+func timelineSection(r *analysis.Report, rate spec.Number) page.Section {
 	section := page.Section{
 		Title: "Inside a trial",
-		Help: when(r.Kind == result.Sweep, "Only the shaded window is scored, and in a steady state its lines are level. ") +
+		Help: when(r.Kind.Steady(), "Only the shaded window is scored, and in a steady state its lines are level. ") +
 			"loadline's own delay must stay under its limit, or the trial does not count.",
 	}
 	for i, trial := range timelineTrials(r, rate) {
@@ -36,10 +37,10 @@ func timelineSection(r *analysis.Report, rate result.Number) page.Section {
 }
 
 // timelineTrials is each arm's first run at rate, then the first attempts that did not stand.
-func timelineTrials(r *analysis.Report, rate result.Number) (chosen []*analysis.Trial) {
+func timelineTrials(r *analysis.Report, rate spec.Number) (chosen []*analysis.Trial) {
 	for _, trial := range trials(r) {
 		twin := func(t *analysis.Trial) bool { return t.Arm == trial.Arm && t.Purpose == trial.Purpose }
-		if len(chosen) < mostTimelines && (trial.Rate == rate || r.Kind != result.Sweep) && !slices.ContainsFunc(chosen, twin) {
+		if len(chosen) < mostTimelines && (trial.Rate == rate || !r.Kind.Steady()) && !slices.ContainsFunc(chosen, twin) {
 			chosen = append(chosen, trial)
 		}
 	}
@@ -58,10 +59,10 @@ func trialName(r *analysis.Report, t *analysis.Trial) string {
 	switch {
 	case t.Purpose != result.Measure:
 		name += ", " + string(t.Purpose)
-	case r.Kind == result.Sweep:
+	case r.Kind.Steady():
 		name += ", run " + strconv.Itoa(t.Run)
 	}
-	if t.Attempt > 1 || t.State != result.Measured && r.Kind == result.Sweep {
+	if t.Attempt > 1 || t.State != result.Measured && r.Kind.Steady() {
 		name += ", attempt " + strconv.Itoa(t.Attempt)
 	}
 	return name

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // unknown stands where there is no figure. A 0 is always a measured 0.
@@ -57,7 +58,7 @@ func target(attainment float64) string { return fmt.Sprintf("%.6g%%", attainment
 func millis(d time.Duration) string { return figure(float64(d) / float64(time.Millisecond)) }
 
 // rateText keeps a rate as it was typed, unless it is a quotient such as a trace's mean.
-func rateText(rate result.Number) string {
+func rateText(rate spec.Number) string {
 	if text := rate.String(); len(text) <= 7 {
 		return text
 	}
@@ -66,7 +67,7 @@ func rateText(rate result.Number) string {
 
 // sameRate takes a rate as a report prints it, too.
 func sameRate(rate, typed float64) bool {
-	shown, _ := strconv.ParseFloat(rateText(result.Number(rate)), 64)
+	shown, _ := strconv.ParseFloat(rateText(spec.Number(rate)), 64)
 	return rate == typed || shown == typed
 }
 

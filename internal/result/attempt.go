@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -21,10 +22,10 @@ const (
 
 // Trial is one repeat of a point.
 type Trial struct {
-	Arm     string  `json:"arm"`
-	Rate    Number  `json:"rate"`
-	Run     int     `json:"run"` // from 1
-	Purpose Purpose `json:"purpose"`
+	Arm     string      `json:"arm"`
+	Rate    spec.Number `json:"rate"`
+	Run     int         `json:"run"` // from 1
+	Purpose Purpose     `json:"purpose"`
 }
 
 // Attempt is one try at a trial.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Phases counts the requests that surround a window.
@@ -25,12 +25,12 @@ const (
 // Counts sizes the phases of a trial at rate. A count that the plan gives wins.
 // The others are the largest that any arm needs, so that all arms get one load.
 // Only a sweep at a finite rate has phases that were not asked for.
-func Counts(plan *result.Plan, rate float64) Phases {
+func Counts(plan *spec.Spec, rate float64) Phases {
 	var sized Phases
-	if plan.Kind == result.Sweep && rate > 0 && !math.IsInf(rate, 1) {
+	if plan.Kind.Steady() && rate > 0 && !math.IsInf(rate, 1) {
 		arms := plan.Protocol.Sizing
 		if len(arms) == 0 {
-			arms = []result.Sizing{{}}
+			arms = []spec.Sizing{{}}
 		}
 		for _, arm := range arms {
 			need := phasesFor(plan, arm, rate)
@@ -53,7 +53,7 @@ func givenOr(given *int, sized int) int {
 
 // phasesFor gives the settling time to the lead-in and not to the warm-up,
 // whose queue the drain before the flush throws away.
-func phasesFor(plan *result.Plan, arm result.Sizing, rate float64) Phases {
+func phasesFor(plan *spec.Spec, arm spec.Sizing, rate float64) Phases {
 	mu, lasts := arm.Throughput, Loaded(arm, rate)
 	allowed := float64(cmp.Or(plan.Protocol.MostLeadIn, mostRequests))
 	if !(mu > 0) {
@@ -92,7 +92,7 @@ func heldFromOne(rho float64) float64 {
 }
 
 // Loaded estimates the seconds that a request runs at rate, its wait aside.
-func Loaded(arm result.Sizing, rate float64) float64 {
+func Loaded(arm spec.Sizing, rate float64) float64 {
 	if !(arm.Throughput > 0) {
 		return 2 * arm.Latency.Seconds()
 	}
@@ -101,7 +101,7 @@ func Loaded(arm result.Sizing, rate float64) float64 {
 }
 
 // patience is the longest wait, in seconds, that the objectives let a good request have; 0 if they set none.
-func patience(plan *result.Plan) float64 {
+func patience(plan *spec.Spec) float64 {
 	switch o := plan.Objectives; {
 	case o.TTFT != nil && o.E2EL != nil:
 		return min(*o.TTFT, *o.E2EL) / 1000
@@ -119,11 +119,11 @@ func count(requests float64) int { return max(1, RoundUp(min(requests, mostReque
 const changeover = time.Second
 
 // TrialTime estimates one trial of an arm with that many requests in its window, from its warm-up to its drain.
-func TrialTime(plan *result.Plan, arm string, rate float64, requests int) time.Duration {
-	var size result.Sizing
+func TrialTime(plan *spec.Spec, arm string, rate float64, requests int) time.Duration {
+	var size spec.Sizing
 	for _, s := range plan.Protocol.Sizing {
 		// An arm that was added later has no sizing of its own, and borrows the first.
-		if s.Arm == arm || size == (result.Sizing{}) {
+		if s.Arm == arm || size == (spec.Sizing{}) {
 			size = s
 		}
 	}
@@ -142,7 +142,7 @@ func TrialTime(plan *result.Plan, arm string, rate float64, requests int) time.D
 }
 
 // SweepTime estimates every trial of the plan's arms, rates and runs, without a search or retries.
-func SweepTime(plan *result.Plan) time.Duration {
+func SweepTime(plan *spec.Spec) time.Duration {
 	total := 0.0
 	for _, arm := range plan.Arms {
 		for _, rate := range plan.Load.Rates {

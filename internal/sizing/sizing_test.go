@@ -5,18 +5,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
-func sweepOf(arms ...result.Sizing) *result.Plan {
-	return &result.Plan{Kind: result.Sweep, Load: result.Load{NumPrompts: 200}, Protocol: result.Protocol{Sizing: arms}}
+func sweepOf(arms ...spec.Sizing) *spec.Spec {
+	return &spec.Spec{Kind: spec.Sweep, Load: spec.Load{NumPrompts: 200}, Protocol: spec.Protocol{Sizing: arms}}
 }
 
 func TestLeadIn(t *testing.T) {
-	quick := result.Sizing{Throughput: 25, Latency: 40 * time.Millisecond}
+	quick := spec.Sizing{Throughput: 25, Latency: 40 * time.Millisecond}
 	for _, c := range []struct {
 		name string
-		plan *result.Plan
+		plan *spec.Spec
 		rate float64
 		want int
 	}{
@@ -25,14 +25,14 @@ func TestLeadIn(t *testing.T) {
 		{"rho 1 is held at 0.9", sweepOf(quick), 25, 1140},
 		{"rho 1.04 is held at 1/0.9", sweepOf(quick), 26, 1067},
 		{"3 t_rel of 4.39 s past saturation", sweepOf(quick), 30, 396},
-		{"the slowest arm to settle", sweepOf(result.Sizing{Throughput: 100}, quick), 22.5, 1026},
-		{"half again as long as a request of 16 s", sweepOf(result.Sizing{Throughput: 10, Latency: 10 * time.Second}), 5, 120},
-		{"unknown throughput: one window", sweepOf(result.Sizing{Latency: time.Second}), 5, 200},
-		{"unknown throughput, long requests", sweepOf(result.Sizing{Latency: time.Minute}), 5, 900},
+		{"the slowest arm to settle", sweepOf(spec.Sizing{Throughput: 100}, quick), 22.5, 1026},
+		{"half again as long as a request of 16 s", sweepOf(spec.Sizing{Throughput: 10, Latency: 10 * time.Second}), 5, 120},
+		{"unknown throughput: one window", sweepOf(spec.Sizing{Latency: time.Second}), 5, 200},
+		{"unknown throughput, long requests", sweepOf(spec.Sizing{Latency: time.Minute}), 5, 900},
 		{"no sizing at all", sweepOf(), 5, 200},
 		{"bounded", sweepOf(quick), 1e300, mostRequests},
 		{"rate inf", sweepOf(quick), math.Inf(1), 0},
-		{"bench", &result.Plan{Kind: result.Bench}, 5, 0},
+		{"bench", &spec.Spec{Kind: spec.Bench}, 5, 0},
 	} {
 		if got := Counts(c.plan, c.rate).LeadIn; got != c.want {
 			t.Errorf("%s: the lead-in is %d, want %d", c.name, got, c.want)
@@ -41,7 +41,7 @@ func TestLeadIn(t *testing.T) {
 }
 
 func TestOverloadOutgrowsTheObjective(t *testing.T) {
-	plan := sweepOf(result.Sizing{Throughput: 25})
+	plan := sweepOf(spec.Sizing{Throughput: 25})
 	plan.Objectives.TTFT = new(5000.0)
 	// At twice the throughput the wait grows by a second each second.
 	if got := Counts(plan, 50).LeadIn; got != 500 {
@@ -50,7 +50,7 @@ func TestOverloadOutgrowsTheObjective(t *testing.T) {
 }
 
 func TestGivenCountsWin(t *testing.T) {
-	plan := sweepOf(result.Sizing{Throughput: 25, Latency: time.Second})
+	plan := sweepOf(spec.Sizing{Throughput: 25, Latency: time.Second})
 	plan.Protocol.WarmupPrompts, plan.Protocol.RefillPrompts = new(7), new(0)
 	// A request lasts 1.6 s at half load, and three may be queued.
 	if got, want := Counts(plan, 12.5), (Phases{Warmup: 7, LeadIn: 0, Tail: 23}); got != want {
@@ -60,7 +60,7 @@ func TestGivenCountsWin(t *testing.T) {
 
 func TestWithoutAThroughputTheTailCoversAGoodRequestsWait(t *testing.T) {
 	// A request is taken to run for twice its idle latency, which is 0.25 s here.
-	plan := sweepOf(result.Sizing{Latency: 125 * time.Millisecond})
+	plan := sweepOf(spec.Sizing{Latency: 125 * time.Millisecond})
 	for ttft, want := range map[float64]int{500: 15, 60_000: 25} {
 		plan.Objectives.TTFT = &ttft
 		if got := Counts(plan, 20).Tail; got != want {
@@ -71,7 +71,7 @@ func TestWithoutAThroughputTheTailCoversAGoodRequestsWait(t *testing.T) {
 
 func TestACutLeadInStillOutlastsARequest(t *testing.T) {
 	for latency, want := range map[time.Duration]int{0: 100, 2 * time.Second: 300} {
-		plan := sweepOf(result.Sizing{Throughput: 25, Latency: latency})
+		plan := sweepOf(spec.Sizing{Throughput: 25, Latency: latency})
 		plan.Protocol.MostLeadIn = 100
 		if got := Counts(plan, 25).LeadIn; got != want {
 			t.Errorf("requests of %v: the lead-in is %d, want %d", latency, got, want)
@@ -80,9 +80,9 @@ func TestACutLeadInStillOutlastsARequest(t *testing.T) {
 }
 
 func TestSweepTime(t *testing.T) {
-	plan := sweepOf(result.Sizing{Arm: "a", Throughput: 20}, result.Sizing{Arm: "b", Throughput: 5})
+	plan := sweepOf(spec.Sizing{Arm: "a", Throughput: 20}, spec.Sizing{Arm: "b", Throughput: 5})
 	plan.Protocol.WarmupPrompts, plan.Protocol.RefillPrompts, plan.Protocol.TailPrompts = new(20), new(50), new(30)
-	plan.Arms, plan.Load.Rates, plan.Load.Runs = []result.Arm{{Name: "a"}, {Name: "b"}}, []result.Number{10}, 3
+	plan.Arms, plan.Load.Rates, plan.Load.Runs = []spec.Arm{{Name: "a"}, {Name: "b"}}, []spec.Number{10}, 3
 	// 300 requests take a 30 s, and the overloaded b 60 s.
 	if got, want := SweepTime(plan), 3*(90*time.Second+2*changeover); got != want {
 		t.Errorf("got %v, want %v", got, want)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -17,7 +18,7 @@ import (
 type Folder struct {
 	Dir string
 	// Plan is the latest plan, or nil if none is stored yet. Plans holds them all, in order.
-	Plan  *result.Plan
+	Plan  *spec.Spec
 	Plans []StoredPlan
 	// Attempts leaves out any that is still running, or whose files are damaged.
 	Attempts []result.Attempt
@@ -40,14 +41,14 @@ type Folder struct {
 // StoredPlan is one plan with the manifest that was stored beside it.
 type StoredPlan struct {
 	// Plan is nil if its file is damaged.
-	Plan     *result.Plan
+	Plan     *spec.Spec
 	Manifest []byte
 	// FirstSeq is the first attempt that could run under it.
 	FirstSeq int
 }
 
 // PlanOf is the plan under which an attempt ran.
-func (f *Folder) PlanOf(a *result.Attempt) *result.Plan {
+func (f *Folder) PlanOf(a *result.Attempt) *spec.Spec {
 	for _, stored := range slices.Backward(f.Plans) {
 		if stored.FirstSeq <= a.Seq {
 			return stored.Plan

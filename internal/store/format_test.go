@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -34,7 +35,7 @@ func TestTheManualNamesEveryStoredKey(t *testing.T) {
 		}
 	}
 	walk(reflect.TypeFor[struct {
-		Plan    result.Plan
+		Plan    spec.Spec
 		Attempt result.Attempt
 		Entry   result.Entry
 		Sample  result.Sample

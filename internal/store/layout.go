@@ -13,6 +13,7 @@ import (
 
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Names in a result folder.
@@ -110,7 +111,7 @@ type closing struct {
 	Derived []string `json:"derived"`
 }
 
-func manifestDigest(p *result.Plan) string {
+func manifestDigest(p *spec.Spec) string {
 	if p.Binding == nil {
 		return ""
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // ErrNewerFormat ends the error for a folder that a later loadline wrote.
@@ -142,7 +143,7 @@ func (f *Folder) admit(s *step) error {
 func (f *Folder) applyPlan(s *step) error {
 	f.Plans = append(f.Plans, StoredPlan{FirstSeq: f.lastSeq + 1})
 	n := len(f.Plans)
-	plan := new(result.Plan)
+	plan := new(spec.Spec)
 	if err := f.load(s, PlanFile(n), plan); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
 	"github.com/loadline/loadline/loadcore"
@@ -92,7 +93,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	w := create(t, dir)
 	must(t, w.AddPlan(storetest.Plan(40, "a")))
 	l := storetest.NewLoad("a", 40)
-	l.Attempt.Rate = result.Number(math.Inf(1))
+	l.Attempt.Rate = spec.Number(math.Inf(1))
 	l.Records[7].Text = "line\nbreak <&> \u2028"
 	r := begin(t, w, l)
 	var group sync.WaitGroup

@@ -16,6 +16,7 @@ import (
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Options are what a writer needs beyond the folder's path.
@@ -128,7 +129,7 @@ func (w *Writer) mayContinue(found Inventory) error {
 func (w *Writer) Folder() *Folder { return w.folder.clone() }
 
 // AddPlan stores a whole plan, which replaces the one before. It sets p.Format.
-func (w *Writer) AddPlan(p *result.Plan) error {
+func (w *Writer) AddPlan(p *spec.Spec) error {
 	if err := w.settle(); err != nil {
 		return err
 	}

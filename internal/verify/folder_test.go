@@ -13,6 +13,7 @@ import (
 	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
 	"github.com/loadline/loadline/internal/verify"
@@ -25,9 +26,9 @@ var must = storetest.Must
 type recipe struct {
 	key         ed25519.PrivateKey
 	interrupted bool
-	plan        func(*result.Plan)
+	plan        func(*spec.Spec)
 	load        func(*storetest.Load) // after the histograms are made
-	laterPlan   func(*result.Plan)
+	laterPlan   func(*spec.Spec)
 	report      func(json string) string
 	page        string
 }
@@ -42,7 +43,7 @@ func (r recipe) make(t testing.TB) (dir, head string) {
 	defer w.Close()
 	plan := declared.Plan
 	for i, arm := range declared.Sweep.Arms {
-		plan.Arms[i].Servers = []result.Server{{Engine: arm.Engine, Simulated: true}}
+		plan.Arms[i].Servers = []spec.Server{{Engine: arm.Engine, Simulated: true}}
 	}
 	if r.plan != nil {
 		r.plan(plan)
@@ -128,10 +129,10 @@ func TestAForgeryFailsEvenUnderAChainMadeAnew(t *testing.T) {
 		"request 3 was sent with other bytes":  {load: func(l *storetest.Load) { l.Records[3].BodySHA256[0]++ }},
 		"is MEASURED, but its records make it": {load: func(l *storetest.Load) { l.Records[3].ReadLag = 1e9 }},
 		"is INVALID, but its records make it":  {load: func(l *storetest.Load) { l.Attempt.Verdict.State = result.Invalid }},
-		"$.objectives.ttft_ms: declared as":    {plan: func(p *result.Plan) { p.Objectives.TTFT = new(9000.0) }},
-		"names another manifest":               {plan: func(p *result.Plan) { p.Binding.ManifestSHA256 = "0" }},
-		"plan-2.json: the run differs":         {laterPlan: func(p *result.Plan) { p.Attainment = 0.1 }},
-		"plan-2.json leaves out the trial":     {laterPlan: func(p *result.Plan) { p.Binding, p.Arms = nil, p.Arms[:1] }},
+		"$.objectives.ttft_ms: declared as":    {plan: func(p *spec.Spec) { p.Objectives.TTFT = new(9000.0) }},
+		"names another manifest":               {plan: func(p *spec.Spec) { p.Binding.ManifestSHA256 = "0" }},
+		"plan-2.json: the run differs":         {laterPlan: func(p *spec.Spec) { p.Attainment = 0.1 }},
+		"plan-2.json leaves out the trial":     {laterPlan: func(p *spec.Spec) { p.Binding, p.Arms = nil, p.Arms[:1] }},
 	} {
 		dir, _ := forged.make(t)
 		fails(t, dir, verify.Options{}, want)

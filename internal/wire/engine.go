@@ -6,11 +6,12 @@ import (
 
 	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
 // EncodeServer converts what an endpoint says of itself.
-func EncodeServer(s result.Server) *pb.Server {
+func EncodeServer(s spec.Server) *pb.Server {
 	m := &pb.Server{
 		Engine: s.Engine, Version: clip(s.Version, maxWords), Simulated: s.Simulated, Settings: map[string]string{},
 		ContextLimit: uint64(max(s.ContextLimit, 0)), VocabSize: uint64(max(s.VocabSize, 0)),
@@ -25,11 +26,11 @@ func EncodeServer(s result.Server) *pb.Server {
 }
 
 // DecodeServer converts what an endpoint says of itself, and refuses a dialect that this build lacks.
-func DecodeServer(m *pb.Server) (result.Server, error) {
+func DecodeServer(m *pb.Server) (spec.Server, error) {
 	if _, known := dialect.Lookup(m.GetEngine()); !known {
-		return result.Server{}, fmt.Errorf("the agent found the engine %.40q, which this build does not know; run one release on both sides", m.GetEngine())
+		return spec.Server{}, fmt.Errorf("the agent found the engine %.40q, which this build does not know; run one release on both sides", m.GetEngine())
 	}
-	return result.Server{
+	return spec.Server{
 		Engine: m.GetEngine(), Version: m.GetVersion(), Models: m.GetModels(), Simulated: m.GetSimulated(), Settings: m.GetSettings(),
 		ContextLimit: max(int(m.GetContextLimit()), 0), VocabSize: max(int(m.GetVocabSize()), 0),
 	}, nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadline/loadline/internal/dialect"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -44,7 +45,7 @@ func TestEveryFieldOfARecordAndAServerSurvives(t *testing.T) {
 	if got, err := wire.DecodeRecord(wire.EncodeRecord(&record)); err != nil || !reflect.DeepEqual(got, record) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, record)
 	}
-	var server result.Server
+	var server spec.Server
 	fill(&server)
 	server.Engine, server.Models, server.Settings = "vllm", []string{"m"}, map[string]string{"k": "v"}
 	if got, err := wire.DecodeServer(wire.EncodeServer(server)); err != nil || !reflect.DeepEqual(got, server) {

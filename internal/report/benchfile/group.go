@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Set is the results of one client.
@@ -58,7 +59,7 @@ func Group(runs []*Run, o Options) (sets []*Set, err error) {
 
 func newSet(runs []*Run, o Options) *Set {
 	r := &analysis.Report{
-		Kind: result.Sweep, Verdict: result.Verdict{State: result.Measured},
+		Kind: spec.Sweep, Verdict: result.Verdict{State: result.Measured},
 		Attainment: cmp.Or(o.Attainment, analysis.DefaultAttainment), Denominator: "duration",
 	}
 	s := &Set{Client: runs[0].client, Report: r}
@@ -113,7 +114,7 @@ func (s *Set) addArm(name string, runs []*Run) {
 	r := s.Report
 	arm := analysis.Arm{Name: name, Verdict: result.Verdict{State: runs[0].state}}
 	about := Arm{Setup: maps.Clone(runs[0].setup)}
-	byRate := map[result.Number][]*Run{}
+	byRate := map[spec.Number][]*Run{}
 	for _, run := range runs {
 		maps.DeleteFunc(about.Setup, func(key, value string) bool { return run.setup[key] != value })
 		about.Files, about.Dates = append(about.Files, run.name), append(about.Dates, run.date)

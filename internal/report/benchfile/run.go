@@ -15,6 +15,7 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -31,7 +32,7 @@ type Run struct {
 	digest             [32]byte
 	// setup holds the settings and the metadata, which tell arms apart.
 	setup map[string]string
-	rate  result.Number
+	rate  spec.Number
 
 	state      result.State
 	reasons    []string
@@ -124,7 +125,7 @@ func parse(object jsontext.Value, objectives *stats.Objectives) (*Run, error) {
 		r.readOwn(f)
 	}
 	if r.state != result.Measured { // its figures may be null, and none is used
-		r.rate = result.Number(*cmp.Or(f.number("request_rate"), new(0.0)))
+		r.rate = spec.Number(*cmp.Or(f.number("request_rate"), new(0.0)))
 		return r, f.err
 	}
 	r.readTotals(f)
@@ -149,7 +150,7 @@ func setupOf(f *fields) map[string]string {
 	}
 	for _, key := range []string{"burstiness", "max_concurrency", "ramp_up_start_rps", "ramp_up_end_rps"} {
 		if value := f.number(key); value != nil {
-			setup[key] = result.Number(*value).String()
+			setup[key] = spec.Number(*value).String()
 		}
 	}
 	return setup
@@ -174,7 +175,7 @@ func (r *Run) readOwn(f *fields) {
 }
 
 func (r *Run) readTotals(f *fields) {
-	r.duration, r.completed, r.rate = f.need("duration"), f.count("completed"), result.Number(f.need("request_rate"))
+	r.duration, r.completed, r.rate = f.need("duration"), f.count("completed"), spec.Number(f.need("request_rate"))
 	if f.has("failed") {
 		r.offered = r.completed + f.count("failed")
 	} else {

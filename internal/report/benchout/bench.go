@@ -13,12 +13,13 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 )
 
 // Run is what is known of a bench run, however it ended. Any field may be nil.
 type Run struct {
-	Plan *result.Plan
+	Plan *spec.Spec
 	// Folder is as it stands after the seal.
 	Folder *store.Folder
 	Report *analysis.Report
@@ -83,7 +84,7 @@ func (o Options) Validate() error {
 // Bench is one run, ready to be printed and saved.
 type Bench struct {
 	options Options
-	plan    *result.Plan
+	plan    *spec.Spec
 	folder  *store.Folder
 	verdict result.Verdict
 	labels  []analysis.Label
@@ -118,7 +119,7 @@ func New(run Run, o Options) (*Bench, error) {
 		}
 	}
 	if b.plan == nil {
-		b.plan = &result.Plan{}
+		b.plan = &spec.Spec{}
 	}
 	if run.Err != nil && (run.Report == nil || b.verdict.State == result.Measured) {
 		b.verdict.State, b.verdict.Reasons = result.StateOf(run.Err), []string{run.Err.Error()}
@@ -157,7 +158,7 @@ func (b *Bench) statistics(m metric) []statistic {
 	return all
 }
 
-func (b *Bench) rate() *result.Number {
+func (b *Bench) rate() *spec.Number {
 	if len(b.plan.Load.Rates) == 0 {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/benchfile"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
 	"github.com/loadline/loadline/loadcore"
@@ -22,10 +23,10 @@ import (
 
 // run has 8 requests, 100 ms apart. The second gets a 429; the fourth and the
 // last have a TTFT of 150 ms and the rest 50 ms, so the run ends at 0.97 s.
-func run(t *testing.T, change func(*result.Plan, *storetest.Load)) Run {
+func run(t *testing.T, change func(*spec.Spec, *storetest.Load)) Run {
 	t.Helper()
 	plan, load := storetest.Plan(8, "a"), storetest.NewLoad("a", 8)
-	plan.Kind, plan.Metadata, plan.Arms[0].Model = result.Bench, map[string]string{"gpu": "H100", "duration": "long"}, "org/model"
+	plan.Kind, plan.Metadata, plan.Arms[0].Model = spec.Bench, map[string]string{"gpu": "H100", "duration": "long"}, "org/model"
 	refused := &load.Records[1]
 	refused.Outcome, refused.Status, refused.Error = loadcore.HTTPError, 429, "busy\x1b[2J"
 	refused.TTFT, refused.E2EL, refused.Gaps, refused.PromptTokens, refused.OutputTokens = 0, 0, nil, loadcore.NoCount, loadcore.NoCount
@@ -110,14 +111,14 @@ func TestResultFile(t *testing.T) {
 }
 
 func TestUnknownFiguresAreNull(t *testing.T) {
-	_, file := save(t, run(t, func(_ *result.Plan, l *storetest.Load) {
+	_, file := save(t, run(t, func(_ *spec.Spec, l *storetest.Load) {
 		for i := range l.Records {
 			l.Records[i].PromptTokens, l.Records[i].OutputTokens = loadcore.NoCount, loadcore.NoCount
 		}
 	}), Options{})
 	expect(t, file, map[string]any{"completed": 7.0, "total_output_tokens": "null", "output_throughput": "null", "mean_tpot_ms": "null", "p99_tpot_ms": "null"})
 
-	_, file = save(t, run(t, func(_ *result.Plan, l *storetest.Load) {
+	_, file = save(t, run(t, func(_ *spec.Spec, l *storetest.Load) {
 		l.Attempt.Faults = []result.Fault{{State: result.Invalid, Reason: "an agent was lost"}}
 	}), Options{})
 	expect(t, file, map[string]any{"completed": 7.0, "request_goodput": "null"})
@@ -143,8 +144,8 @@ func TestAppendingKeepsALineForEachResult(t *testing.T) {
 }
 
 func TestRampAndFileName(t *testing.T) {
-	path, file := save(t, run(t, func(p *result.Plan, _ *storetest.Load) {
-		p.Load.Ramp, p.Load.MaxConcurrency, p.Arms[0].Model = &result.Ramp{Strategy: "linear", StartRPS: 2, EndRPS: 4}, 5, `x/..\m:1`
+	path, file := save(t, run(t, func(p *spec.Spec, _ *storetest.Load) {
+		p.Load.Ramp, p.Load.MaxConcurrency, p.Arms[0].Model = &spec.Ramp{Strategy: "linear", StartRPS: 2, EndRPS: 4}, 5, `x/..\m:1`
 	}), Options{Label: "../up"})
 	if name := filepath.Base(path); !strings.HasPrefix(name, ".._up-ramp-up-linear-2qps-4qps-concurrency5-.._m_1-") {
 		t.Errorf("the file is named %s", name)

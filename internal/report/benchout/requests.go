@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -116,7 +117,7 @@ type rateChange struct {
 }
 
 // rateChanges says when a ramp first reached each whole rate.
-func rateChanges(ramp *result.Ramp, started time.Time, requests []request) (changes []rateChange) {
+func rateChanges(ramp *spec.Ramp, started time.Time, requests []request) (changes []rateChange) {
 	next := int(ramp.StartRPS)
 	for i, r := range requests {
 		if !r.sent {

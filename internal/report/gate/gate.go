@@ -103,7 +103,7 @@ func decidable(r *analysis.Report) error {
 	switch {
 	case r.State != result.Measured:
 		return result.Errorf(r.State, "no gate was checked, since the figures do not stand")
-	case r.Kind == result.Carryover:
+	case r.Kind.Staged():
 		return errors.New("--require needs a sweep or a bench run, not a carry-over")
 	case len(r.Missing) > 0:
 		return errors.New("no gate was checked, since the sweep is unfinished; run it again with the same --out")
@@ -118,7 +118,7 @@ func (g Gate) least(r *analysis.Report, arm *analysis.Arm) (met bool, detail str
 	}
 	switch g.name {
 	case capacity:
-		if r.Kind != result.Sweep {
+		if !r.Kind.Steady() {
 			return false, "", errors.New("one load point has no capacity; require goodput or attainment, or run a sweep")
 		}
 		return arm.Capacity != nil && arm.Capacity.Value >= g.limit, "capacity: " + arm.CapacityText, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store/storetest"
 )
 
@@ -21,7 +22,7 @@ func sweep(goodAt20 ...int) *analysis.Report {
 	}
 	arm := analysis.Arm{Name: "a", Verdict: stands}
 	for _, rate := range []float64{10, 20} {
-		p, total := analysis.Point{Rate: result.Number(rate), Verdict: stands, Runs: len(goodAt20)}, 0
+		p, total := analysis.Point{Rate: spec.Number(rate), Verdict: stands, Runs: len(goodAt20)}, 0
 		for run, good := range goodAt20 {
 			if rate == 10 {
 				good = 1000
@@ -34,7 +35,7 @@ func sweep(goodAt20 ...int) *analysis.Report {
 	}
 	analysis.ReadCurve(&arm, 0.9)
 	plan := storetest.Plan(1000, "a")
-	return &analysis.Report{Kind: result.Sweep, Verdict: stands, Arms: []analysis.Arm{arm}, Plan: plan, Objectives: plan.Objectives}
+	return &analysis.Report{Kind: spec.Sweep, Verdict: stands, Arms: []analysis.Arm{arm}, Plan: plan, Objectives: plan.Objectives}
 }
 
 func with(r *analysis.Report, change func(*analysis.Report)) *analysis.Report {
@@ -57,7 +58,7 @@ func TestGates(t *testing.T) {
 		{"no rate passed", "capacity:1", with(usual(), func(r *analysis.Report) { r.Arms[0].Capacity = nil }), nil, "missed"},
 		{"the worst rate", "attainment:80%", usual(), nil, "met"},
 		{"above the worst rate", "attainment:0.81", usual(), nil, "missed"},
-		{"one load point", "capacity:1", with(usual(), func(r *analysis.Report) { r.Kind = result.Bench }), nil, "no capacity"},
+		{"one load point", "capacity:1", with(usual(), func(r *analysis.Report) { r.Kind = spec.Bench }), nil, "no capacity"},
 		{"invalid", "goodput:1", with(usual(), func(r *analysis.Report) { r.State = result.Invalid }), nil, "do not stand"},
 		{"unfinished", "goodput:1", with(usual(), func(r *analysis.Report) { r.Missing = make([]result.Trial, 1) }), nil, "unfinished"},
 

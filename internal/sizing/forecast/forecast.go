@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/stats"
 )
@@ -101,8 +101,8 @@ func Make(q Question) (*Forecast, error) {
 
 func (f *Forecast) addLoads(q Question) {
 	mu := *q.Mu
-	engine := result.Sizing{Throughput: mu, Latency: q.Latency}
-	plan := &result.Plan{Kind: result.Sweep, Objectives: q.Objectives, Protocol: result.Protocol{Sizing: []result.Sizing{engine}}}
+	engine := spec.Sizing{Throughput: mu, Latency: q.Latency}
+	plan := &spec.Spec{Kind: spec.Sweep, Objectives: q.Objectives, Protocol: spec.Protocol{Sizing: []spec.Sizing{engine}}}
 	f.Sweep = &Sweep{Arms: q.Arms, Runs: q.Runs, Requests: q.Requests, Trials: q.Arms * q.Runs * len(q.Rhos)}
 	for _, rho := range q.Rhos {
 		l := Load{Rho: rho, Lambda: rho * mu, Relaxation: sizing.Relaxation(mu, rho), Warm: sizing.Settling(mu, rho)}

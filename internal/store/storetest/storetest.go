@@ -12,22 +12,23 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
 
 // Plan is a sweep of the named arms at 10 requests a second, with a TTFT objective of 100 ms.
-func Plan(requests int, arms ...string) *result.Plan {
-	p := &result.Plan{
-		Kind:       result.Sweep,
+func Plan(requests int, arms ...string) *spec.Spec {
+	p := &spec.Spec{
+		Kind:       spec.Sweep,
 		Workload:   loadcore.Workload{Dataset: "random", InputLen: 8, OutputLen: 3, IgnoreEOS: true},
-		Load:       result.Load{Rates: []result.Number{10}, Runs: 1, NumPrompts: requests, Burstiness: 1, Routing: "random", Path: "/v1/completions"},
-		Protocol:   result.Protocol{Flush: "off"},
+		Load:       spec.Load{Rates: []spec.Number{10}, Runs: 1, NumPrompts: requests, Burstiness: 1, Routing: "random", Path: "/v1/completions"},
+		Protocol:   spec.Protocol{Flush: "off"},
 		Objectives: stats.Objectives{TTFT: new(100.0)},
 		Attainment: 0.9,
 	}
 	for _, name := range arms {
-		p.Arms = append(p.Arms, result.Arm{Name: name, Endpoints: []string{"http://127.0.0.1:1"}, Model: "m"})
+		p.Arms = append(p.Arms, spec.Arm{Name: name, Endpoints: []string{"http://127.0.0.1:1"}, Model: "m"})
 	}
 	return p
 }

@@ -10,16 +10,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/loadline/loadline/coordinator/internal/fleet"
-	"github.com/loadline/loadline/coordinator/internal/preflight"
 	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Flusher flushes one arm.
 type Flusher struct {
 	Fleet *fleet.Fleet
-	Plan  *result.Plan
+	Plan  *spec.Spec
 	Arm   *preflight.Arm
 	// Patience is how long a refusal is retried.
 	Patience time.Duration

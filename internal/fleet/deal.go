@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/coordinator/internal/shard"
+	"github.com/loadline/loadline/internal/shard"
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"

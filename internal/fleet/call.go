@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/loadline/loadline/internal/dialect"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -43,10 +43,10 @@ func (e Endpoint) encode() *pb.Endpoint {
 }
 
 // Inspect identifies the server.
-func (f *Fleet) Inspect(ctx context.Context, e Endpoint) (result.Server, error) {
+func (f *Fleet) Inspect(ctx context.Context, e Endpoint) (spec.Server, error) {
 	answer, err := f.ask(ctx, e, &pb.Call{Kind: &pb.Call_Inspect{Inspect: &pb.Inspect{}}})
 	if err != nil {
-		return result.Server{}, err
+		return spec.Server{}, err
 	}
 	return wire.DecodeServer(answer.GetServer())
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -25,8 +26,8 @@ const (
 
 // Spec says which schedule to build.
 type Spec struct {
-	Plan *result.Plan
-	Arm  *result.Arm
+	Plan *spec.Spec
+	Arm  *spec.Arm
 	// Rate is in requests a second; +Inf sends everything at once.
 	Rate                 float64
 	LeadIn, Window, Tail int
@@ -44,7 +45,7 @@ type Schedule struct {
 	// A sweep's window is (WindowStart, WindowEnd].
 	WindowStart, WindowEnd time.Duration
 
-	spec    Spec
+	want    Spec
 	window  *workload.Batch
 	sources []source // by slot
 
@@ -65,18 +66,18 @@ type arrival struct {
 }
 
 // Build draws the prompts and the times. Bodies are made later, on request.
-func Build(prompts *workload.Source, spec Spec) (*Schedule, error) {
-	s := &Schedule{spec: spec}
+func Build(prompts *workload.Source, want Spec) (*Schedule, error) {
+	s := &Schedule{want: want}
 	sources, err := s.draw(prompts)
 	if err != nil {
 		return nil, err
 	}
-	arrivals := make([]arrival, 0, spec.LeadIn+spec.Window+spec.Tail)
+	arrivals := make([]arrival, 0, want.LeadIn+want.Window+want.Tail)
 	var start time.Duration
 	for _, part := range []struct {
 		phase loadcore.Phase
 		count int
-	}{{loadcore.LeadIn, spec.LeadIn}, {loadcore.Window, spec.Window}, {loadcore.Tail, spec.Tail}} {
+	}{{loadcore.LeadIn, want.LeadIn}, {loadcore.Window, want.Window}, {loadcore.Tail, want.Tail}} {
 		if part.count == 0 {
 			continue
 		}
@@ -109,25 +110,25 @@ func RowsNeeded(prompts *workload.Source, leadIn, window, tail int) int {
 // draw returns the first body of each phase. The window always takes the
 // workload's first items, so that a file gives every rate the same rows.
 func (s *Schedule) draw(prompts *workload.Source) (map[loadcore.Phase]source, error) {
-	spec := s.spec
-	verbatim := spec.Scored && spec.Plan.Kind == result.Bench
+	want := s.want
+	verbatim := want.Scored && want.Plan.Kind.Verbatim()
 	if !prompts.Timed() {
 		// One batch, so that the lead-in warms the prefixes that the window is meant to share.
-		batch, err := prompts.Draw(spec.Plan.Fit, workload.Draw{Salt: spec.Salt, Count: spec.Window + spec.LeadIn + spec.Tail, Verbatim: verbatim})
+		batch, err := prompts.Draw(want.Plan.Fit, workload.Draw{Salt: want.Salt, Count: want.Window + want.LeadIn + want.Tail, Verbatim: verbatim})
 		s.window = batch
 		return map[loadcore.Phase]source{
 			loadcore.Window: {batch, 0},
-			loadcore.LeadIn: {batch, spec.Window},
-			loadcore.Tail:   {batch, spec.Window + spec.LeadIn},
+			loadcore.LeadIn: {batch, want.Window},
+			loadcore.Tail:   {batch, want.Window + want.LeadIn},
 		}, err
 	}
 	// A trace's later rows would warm blocks that its first rows meet cold, so each phase has its own.
 	sources := map[loadcore.Phase]source{}
-	for phase, count := range map[loadcore.Phase]int{loadcore.LeadIn: spec.LeadIn, loadcore.Window: spec.Window, loadcore.Tail: spec.Tail} {
+	for phase, count := range map[loadcore.Phase]int{loadcore.LeadIn: want.LeadIn, loadcore.Window: want.Window, loadcore.Tail: want.Tail} {
 		if count == 0 {
 			continue
 		}
-		batch, err := prompts.Draw(spec.Plan.Fit, workload.Draw{Salt: spec.Salt + "/" + string(phase), Count: count, Verbatim: verbatim})
+		batch, err := prompts.Draw(want.Plan.Fit, workload.Draw{Salt: want.Salt + "/" + string(phase), Count: count, Verbatim: verbatim})
 		if err != nil {
 			return nil, err
 		}
@@ -138,31 +139,31 @@ func (s *Schedule) draw(prompts *workload.Source) (map[loadcore.Phase]source, er
 }
 
 func (s *Schedule) offsets(phase loadcore.Phase, count int, traced []time.Duration) ([]time.Duration, error) {
-	spec, load := s.spec, &s.spec.Plan.Load
-	seed := Seed(spec.Plan.Workload.Seed, "arrivals", spec.Name, phase)
+	want, load := s.want, &s.want.Plan.Load
+	seed := Seed(want.Plan.Workload.Seed, "arrivals", want.Name, phase)
 	switch {
-	case spec.Scored && load.Ramp != nil:
+	case want.Scored && load.Ramp != nil:
 		return ramped(load.Ramp, count, float64(load.Burstiness), seed)
-	case spec.Scored && load.SelfTimed:
+	case want.Scored && load.SelfTimed:
 		return traced, nil
 	// Rows that all bear one time have no shape to stretch, and would be one burst at any rate.
 	case traced != nil && traced[count-1] > 0:
-		return rescale(traced, spec.Rate), nil
+		return rescale(traced, want.Rate), nil
 	default:
-		return loadcore.Arrivals(count, spec.Rate, float64(load.Burstiness), seed)
+		return loadcore.Arrivals(count, want.Rate, float64(load.Burstiness), seed)
 	}
 }
 
 func (s *Schedule) probes() []arrival {
-	load := &s.spec.Plan.Load
-	if !s.spec.Scored || load.ProbeRate == 0 {
+	load := &s.want.Plan.Load
+	if !s.want.Scored || load.ProbeRate == 0 {
 		return nil
 	}
 	span := s.WindowEnd - s.WindowStart
-	if s.spec.Plan.Kind != result.Sweep && (load.MaxConcurrency > 0 || math.IsInf(s.spec.Rate, 1)) {
+	if !s.want.Plan.Kind.Steady() && (load.MaxConcurrency > 0 || math.IsInf(s.want.Rate, 1)) {
 		// A closed loop's end is not known ahead. Its probes outlast the requests
 		// served one at a time, four times over, and the surplus is never sent.
-		span += min(4*time.Duration(s.spec.Window)*min(s.spec.Latency, time.Minute), time.Hour) + 10*time.Second
+		span += min(4*time.Duration(s.want.Window)*min(s.want.Latency, time.Minute), time.Hour) + 10*time.Second
 	}
 	probes := make([]arrival, int(min(math.Ceil(span.Seconds()*load.ProbeRate), mostProbes)))
 	for i := range probes {
@@ -180,8 +181,8 @@ func (s *Schedule) place(arrivals []arrival) {
 		s.Slots[i] = loadcore.Slot{Index: i, Phase: a.phase, Offset: a.offset}
 		s.sources[i] = a.source
 	}
-	plan := s.spec.Plan
-	route(s.Slots, len(s.spec.Arm.Endpoints), plan.Load.Routing, Seed(plan.Workload.Seed, "routing", s.spec.Name))
+	plan := s.want.Plan
+	route(s.Slots, len(s.want.Arm.Endpoints), plan.Load.Routing, Seed(plan.Workload.Seed, "routing", s.want.Name))
 }
 
 // Request makes the request at index, appending its body to buf, and notes its
@@ -192,7 +193,7 @@ func (s *Schedule) Request(index int, buf []byte) (loadcore.Request, error) {
 		return loadcore.Request{}, fmt.Errorf("making request %d: %w", index, err)
 	}
 	entry := result.Entry{Slot: s.Slots[index], WorkSHA256: sha256.Sum256(item.Body)}
-	body := workload.WithModel(item.Body, s.spec.Arm.Model)
+	body := workload.WithModel(item.Body, s.want.Arm.Model)
 	entry.BodySHA256 = sha256.Sum256(body)
 	s.mu.Lock()
 	s.entries[index] = entry
@@ -203,7 +204,7 @@ func (s *Schedule) Request(index int, buf []byte) (loadcore.Request, error) {
 func (s *Schedule) item(index int, buf []byte) (workload.Item, error) {
 	from := s.sources[index]
 	if from.batch == nil {
-		buf = append(buf, workload.PlainBody(s.spec.Plan.Workload.Chat, "Hi", 1)...)
+		buf = append(buf, workload.PlainBody(s.want.Plan.Workload.Chat, "Hi", 1)...)
 		return workload.Item{Body: buf, AskedPrompt: loadcore.NoCount, AskedOutput: 1}, nil
 	}
 	return from.batch.Item(from.item, buf)

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loadline/loadline/coordinator/internal/schedule"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/schedule"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 )

@@ -19,8 +19,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/loadline/loadline/agent"
-	"github.com/loadline/loadline/coordinator/internal/fleet"
 	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/internal/wire/credentials"

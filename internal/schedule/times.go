@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -40,7 +40,7 @@ func rescale(times []time.Duration, rate float64) []time.Duration {
 }
 
 // MeanRate is the rate at which a ramp of n requests offers them, over all.
-func MeanRate(ramp *result.Ramp, n int) float64 {
+func MeanRate(ramp *spec.Ramp, n int) float64 {
 	seconds := 0.0
 	for i := range n {
 		seconds += 1 / ramp.Rate(i, n)
@@ -48,7 +48,7 @@ func MeanRate(ramp *result.Ramp, n int) float64 {
 	return float64(n) / seconds
 }
 
-func ramped(ramp *result.Ramp, n int, burstiness float64, seed uint64) ([]time.Duration, error) {
+func ramped(ramp *spec.Ramp, n int, burstiness float64, seed uint64) ([]time.Duration, error) {
 	unit, err := loadcore.Arrivals(n, 1, burstiness, seed)
 	if err != nil {
 		return nil, err

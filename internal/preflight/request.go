@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/coordinator/internal/fleet"
+	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
@@ -80,7 +80,7 @@ func (c *Checker) accepted(ctx context.Context, arm *Arm, endpoint fleet.Endpoin
 // latency, so there it is one with a longer reply than most, not whichever comes first.
 func (c *Checker) typical(salt string) (workload.Item, error) {
 	count := 1
-	if c.Plan.Kind == result.Sweep {
+	if c.Plan.Kind.Steady() {
 		count = candidates
 	}
 	if c.Plan.Workload.NoReuse {
@@ -141,7 +141,7 @@ func (c *Checker) failed(arm *Arm, base string, record *loadcore.Record) error {
 	case record.Outcome == loadcore.Truncated && record.FinishReason != "":
 		message += "; if its streams never end with [DONE], pass --engine transformers"
 	}
-	if overloaded(record) || c.Plan.Kind == result.Bench && !refused(record) {
+	if overloaded(record) || c.Plan.Kind.Verbatim() && !refused(record) {
 		c.warn("%s: %s", arm.Name, message)
 		return nil
 	}

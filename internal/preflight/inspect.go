@@ -11,15 +11,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/coordinator/internal/fleet"
 	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 )
 
 // Arm is an arm of the plan with the way to reach each of its endpoints.
 type Arm struct {
-	*result.Arm
+	*spec.Arm
 	Endpoints []fleet.Endpoint
 }
 
@@ -32,7 +33,7 @@ func (a *Arm) Dialect() dialect.Dialect {
 // Checker runs the preflight of one command, and writes what it finds into the plan.
 type Checker struct {
 	Fleet   *fleet.Fleet
-	Plan    *result.Plan
+	Plan    *spec.Spec
 	Prompts *workload.Source
 	// Frozen says that trials have run under the plan, so the bodies can no longer change.
 	Frozen bool
@@ -47,7 +48,7 @@ func (c *Checker) warn(format string, args ...any) {
 // Inspect identifies an arm's servers, waiting up to patience for one that is
 // starting. An arm that has been measured must still be what it was.
 func (c *Checker) Inspect(ctx context.Context, arm *Arm, patience time.Duration) error {
-	servers := make([]result.Server, len(arm.Endpoints))
+	servers := make([]spec.Server, len(arm.Endpoints))
 	for i := range arm.Endpoints {
 		endpoint := &arm.Endpoints[i]
 		err := Await(ctx, patience, func() (err error) {
@@ -102,8 +103,8 @@ func (c *Checker) WarnOfSharedCache(arm *Arm) {
 }
 
 // changed names the first way in which a server differs from its stored description.
-func changed(was, is result.Server) string {
-	facts := func(s result.Server) map[string]string {
+func changed(was, is spec.Server) string {
+	facts := func(s spec.Server) map[string]string {
 		all := map[string]string{"engine": s.Engine, "version": s.Version, "context": fmt.Sprint(s.ContextLimit)}
 		if d, _ := dialect.Lookup(s.Engine); d.ListsServedModel {
 			all["model"] = d.DefaultModel(s)

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/loadline/loadline/agent"
-	"github.com/loadline/loadline/coordinator/internal/fleet"
+	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"

@@ -7,40 +7,41 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 )
 
 func testSpec() Spec {
 	return Spec{
-		Plan: &result.Plan{
-			Kind:     result.Sweep,
+		Plan: &spec.Spec{
+			Kind:     spec.Sweep,
 			Workload: loadcore.Workload{Dataset: "random", InputLen: 20, OutputLen: 100},
 			Fit:      workload.Fit{Lexicon: workload.DefaultLexicon()},
-			Load:     result.Load{Burstiness: 1, Routing: "random"},
+			Load:     spec.Load{Burstiness: 1, Routing: "random"},
 		},
-		Arm:  &result.Arm{Model: "m", Endpoints: []string{"a"}},
+		Arm:  &spec.Arm{Model: "m", Endpoints: []string{"a"}},
 		Rate: 20, LeadIn: 30, Window: 100, Tail: 10, Name: "n", Salt: "n", Scored: true,
 	}
 }
 
-func build(t *testing.T, spec Spec) *Schedule {
+func build(t *testing.T, asked Spec) *Schedule {
 	t.Helper()
-	prompts, err := workload.Open(spec.Plan.Workload)
+	prompts, err := workload.Open(asked.Plan.Workload)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { prompts.Close() })
-	s, err := Build(prompts, spec)
+	s, err := Build(prompts, asked)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
-func entries(t *testing.T, spec Spec) []result.Entry {
+func entries(t *testing.T, asked Spec) []result.Entry {
 	t.Helper()
-	all, err := build(t, spec).Entries()
+	all, err := build(t, asked).Entries()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,9 +61,9 @@ func TestEachPhaseIsRescaledOnItsOwn(t *testing.T) {
 }
 
 func TestTheWorkloadDigestLeavesOutTheModelAndTheEndpoints(t *testing.T) {
-	spec, other := testSpec(), testSpec()
-	other.Arm = &result.Arm{Model: "another", Endpoints: []string{"x", "y", "z"}}
-	a, b := entries(t, spec), entries(t, other)
+	asked, other := testSpec(), testSpec()
+	other.Arm = &spec.Arm{Model: "another", Endpoints: []string{"x", "y", "z"}}
+	a, b := entries(t, asked), entries(t, other)
 	if result.WorkloadSHA256(a) != result.WorkloadSHA256(b) || a[0].BodySHA256 == b[0].BodySHA256 {
 		t.Error("the arms differ in their work, or not in their bodies")
 	}
@@ -82,11 +83,11 @@ func TestANewSaltChangesThePromptsAndKeepsTheTimes(t *testing.T) {
 func TestRandomRoutingKeepsEachReplicasArrivalsPoisson(t *testing.T) {
 	// One in four of a Poisson stream is Poisson when chosen at random, and Erlang-4 when dealt in turn.
 	for policy, want := range map[string]float64{"random": 1, "round-robin": 0.5} {
-		spec := testSpec()
-		spec.Plan.Load.Routing, spec.Window, spec.Arm.Endpoints = policy, 40_000, make([]string, 4)
+		asked := testSpec()
+		asked.Plan.Load.Routing, asked.Window, asked.Arm.Endpoints = policy, 40_000, make([]string, 4)
 		var last time.Duration
 		var n, sum, squares float64
-		for _, slot := range build(t, spec).Slots {
+		for _, slot := range build(t, asked).Slots {
 			if slot.Endpoint == 2 {
 				gap := (slot.Offset - last).Seconds()
 				n, sum, squares, last = n+1, sum+gap, squares+gap*gap, slot.Offset
@@ -103,7 +104,7 @@ func TestARampAdvancesByRequest(t *testing.T) {
 		"linear":      {time.Second, 1400 * time.Millisecond, 1650 * time.Millisecond}, // rates of 1, 2.5 and 4
 		"exponential": {time.Second, 1500 * time.Millisecond, 1750 * time.Millisecond}, // rates of 1, 2 and 4
 	} {
-		ramp := &result.Ramp{Strategy: strategy, StartRPS: 1, EndRPS: 4}
+		ramp := &spec.Ramp{Strategy: strategy, StartRPS: 1, EndRPS: 4}
 		if got, err := ramped(ramp, 3, math.Inf(1), 0); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: %v, %v", strategy, got, err)
 		}
@@ -124,19 +125,19 @@ func TestARescaledTraceKeepsItsShape(t *testing.T) {
 }
 
 func TestProbesSpanTheWindow(t *testing.T) {
-	spec := testSpec()
-	spec.Plan.Load.ProbeRate = 2
-	probes := slices.DeleteFunc(build(t, spec).Slots, func(s loadcore.Slot) bool { return s.Phase != loadcore.Probe })
+	asked := testSpec()
+	asked.Plan.Load.ProbeRate = 2
+	probes := slices.DeleteFunc(build(t, asked).Slots, func(s loadcore.Slot) bool { return s.Phase != loadcore.Probe })
 	if len(probes) != 10 || probes[0].Offset != 1500*time.Millisecond || probes[9].Offset != 6*time.Second {
 		t.Errorf("got %v", probes)
 	}
 }
 
 func TestGapsAreDroppedOnlyPastTheBudget(t *testing.T) {
-	spec := testSpec()
-	spec.Plan.Workload.OutputLen, spec.LeadIn, spec.Tail = 1000, 0, 0
+	asked := testSpec()
+	asked.Plan.Workload.OutputLen, asked.LeadIn, asked.Tail = 1000, 0, 0
 	for window, want := range map[int]bool{20_000: false, 20_001: true} {
-		if spec.Window = window; build(t, spec).OverGapBudget() != want {
+		if asked.Window = window; build(t, asked).OverGapBudget() != want {
 			t.Errorf("%d requests of 1,000 tokens: want %v", window, want)
 		}
 	}

@@ -1,4 +1,7 @@
-package result
+// Package spec holds the one description of a study. Flags, a manifest and a
+// stored folder all become a Spec, whose defaults and checks are here. It sends
+// nothing, and knows nothing of trials' results.
+package spec
 
 import (
 	"math"
@@ -11,19 +14,9 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-// Kind is the command that made a folder.
-type Kind string
-
-// A sweep's figures divide by a steady-state window; the others' by the time until the last request ends.
-const (
-	Bench     Kind = "bench"
-	Sweep     Kind = "sweep"
-	Carryover Kind = "carryover"
-)
-
-// Plan is everything decided before trials run. It holds no secret. Adding
-// arms, rates or repeats stores a further, whole plan; the last one counts.
-type Plan struct {
+// Spec is everything decided before trials run. It holds no secret. A folder
+// stores it as a plan; adding arms, rates or repeats stores a further, whole one.
+type Spec struct {
 	Format  int             `json:"format"`
 	Kind    Kind            `json:"kind"`
 	Created time.Time       `json:"created"`
@@ -47,7 +40,7 @@ type Plan struct {
 }
 
 // Arm finds an arm by its name, or returns nil.
-func (p *Plan) Arm(name string) *Arm {
+func (p *Spec) Arm(name string) *Arm {
 	if i := slices.IndexFunc(p.Arms, func(arm Arm) bool { return arm.Name == name }); i >= 0 {
 		return &p.Arms[i]
 	}

@@ -1,0 +1,35 @@
+package spec
+
+// Kind names the strategy of a study, and the command that runs it.
+type Kind string
+
+// Code asks a Kind for its traits, and never compares it.
+const (
+	Bench     Kind = "bench"
+	Sweep     Kind = "sweep"
+	Carryover Kind = "carryover"
+	Capacity  Kind = "capacity"
+)
+
+// traits are how the kinds differ outside their strategies.
+type traits struct{ steady, grid, verbatim, staged bool }
+
+var kinds = map[Kind]traits{
+	Bench:     {verbatim: true},
+	Sweep:     {steady: true, grid: true},
+	Carryover: {staged: true},
+	Capacity:  {steady: true},
+}
+
+// Steady says that figures divide by a steady-state window, and that the study
+// can be continued. Otherwise they divide by the time until the last request ends.
+func (k Kind) Steady() bool { return kinds[k].steady }
+
+// Grid says that the trials that count are every arm at every rate, Runs times.
+func (k Kind) Grid() bool { return kinds[k].grid }
+
+// Verbatim says that a file's rows are sent as they are, with no salt, as vLLM sends them.
+func (k Kind) Verbatim() bool { return kinds[k].verbatim }
+
+// Staged says that trials are stages of one load, told apart by their purpose and never pooled.
+func (k Kind) Staged() bool { return kinds[k].staged }
