@@ -20,14 +20,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/loadline/loadline/agent/internal/attempt"
-	"github.com/loadline/loadline/agent/internal/link"
-	"github.com/loadline/loadline/agent/internal/session"
-	"github.com/loadline/loadline/agent/internal/spool"
 	"github.com/loadline/loadline/internal/buildinfo"
-	"github.com/loadline/loadline/internal/metrics"
 	"github.com/loadline/loadline/internal/wire"
-	"github.com/loadline/loadline/internal/wire/reach"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
@@ -76,11 +70,11 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	dialer, err := link.NewDialer(config.Join, config.CredentialsFile, config.Dial)
+	dialer, err := newDialer(config.Join, config.CredentialsFile, config.Dial)
 	if err != nil {
 		return err
 	}
-	stopMetrics, err := metrics.Serve(config.MetricsListen, host.Figures.Collectors()...)
+	stopMetrics, err := wire.ServeMetrics(config.MetricsListen, host.metrics.Collectors()...)
 	if err != nil {
 		return err
 	}
@@ -97,11 +91,11 @@ func Run(ctx context.Context, config Config) error {
 			return err
 		default:
 			host.Log.Error("cannot join", "error", err)
-			link.Sleep(ctx, afterRefusal)
+			sleep(ctx, afterRefusal)
 			continue
 		}
 		served = true
-		dismissed := session.Serve(ctx, joined, host)
+		dismissed := serve(ctx, joined, host)
 		if ctx.Err() != nil || dismissed && config.Once {
 			return nil
 		}
@@ -115,8 +109,8 @@ func Run(ctx context.Context, config Config) error {
 const afterRefusal = 5 * time.Second
 
 // describe checks the configuration, and turns it into what attempts need and what the coordinator is told.
-func (c Config) describe() (*attempt.Host, *pb.JoinRequest, error) {
-	policy, err := reach.Parse(c.Near, c.AllowTargets)
+func (c Config) describe() (*host, *pb.JoinRequest, error) {
+	policy, err := wire.ParsePolicy(c.Near, c.AllowTargets)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -129,10 +123,10 @@ func (c Config) describe() (*attempt.Host, *pb.JoinRequest, error) {
 	if !wire.Finite(hello.GetWeight()) || hello.GetWeight() < 0 {
 		return nil, nil, fmt.Errorf("--weight must be a number above 0, not %v", c.Weight)
 	}
-	if err := errors.Join(checkSources(c.SourceIPs), spool.Check(c.SpoolDir)); err != nil {
+	if err := errors.Join(checkSources(c.SourceIPs), checkSpool(c.SpoolDir)); err != nil {
 		return nil, nil, err
 	}
-	host := &attempt.Host{Policy: policy, SourceIPs: c.SourceIPs, SpoolDir: c.SpoolDir, Log: c.Logger, Figures: attempt.NewFigures()}
+	host := &host{Policy: policy, SourceIPs: c.SourceIPs, SpoolDir: c.SpoolDir, Log: c.Logger, metrics: newMetrics()}
 	if host.Log == nil {
 		host.Log = hclog.NewNullLogger()
 	}

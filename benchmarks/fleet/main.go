@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/loadline/loadline/internal/wire/credentials"
+	"github.com/loadline/loadline/internal/wire"
 )
 
 func main() {
@@ -44,7 +44,7 @@ func measure(binary, only string, repeats int) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	if b.coordinatorFile, b.agentFile, err = credentials.Generate(b.dir, 24*time.Hour); err != nil {
+	if b.coordinatorFile, b.agentFile, err = wire.Keygen(b.dir, 24*time.Hour); err != nil {
 		return err
 	}
 	if only != "scale" {

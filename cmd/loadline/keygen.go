@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/loadline/loadline/internal/wire/credentials"
+	"github.com/loadline/loadline/internal/wire"
 )
 
 type keygenCmd struct {
@@ -22,7 +22,7 @@ Example:
 }
 
 func (k *keygenCmd) Run(_ context.Context, c *console) error {
-	coordinator, agent, err := credentials.Generate(k.Dir, time.Duration(k.Days)*24*time.Hour)
+	coordinator, agent, err := wire.Keygen(k.Dir, time.Duration(k.Days)*24*time.Hour)
 	if err != nil {
 		return err
 	}

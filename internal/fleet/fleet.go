@@ -18,11 +18,8 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/test/bufconn"
 
-	"github.com/loadline/loadline/internal/metrics"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
-	"github.com/loadline/loadline/internal/wire/clocksync"
-	"github.com/loadline/loadline/internal/wire/credentials"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
@@ -39,7 +36,7 @@ type Config struct {
 // Fleet is a coordinator's agents. It runs one attempt at a time, and any number of calls.
 type Fleet struct {
 	log   hclog.Logger
-	clock clocksync.Clock
+	clock wire.Clock
 	run   string
 
 	server      *grpc.Server
@@ -65,12 +62,12 @@ type Fleet struct {
 
 // Open starts to accept agents.
 func Open(config Config) (*Fleet, error) {
-	bundle, err := credentials.Load(config.CredentialsFile, credentials.Coordinator)
+	bundle, err := wire.LoadBundle(config.CredentialsFile, wire.Coordinator)
 	if err != nil {
 		return nil, err
 	}
 	f := &Fleet{
-		log: config.Logger, clock: clocksync.NewClock(), run: rand.Text()[:8],
+		log: config.Logger, clock: wire.NewClock(), run: rand.Text()[:8],
 		health: health.NewServer(), local: bufconn.Listen(256 << 10),
 		changed: make(chan struct{}), members: map[string]*member{}, refused: map[string]bool{},
 	}
@@ -78,7 +75,7 @@ func Open(config Config) (*Fleet, error) {
 		f.log = hclog.NewNullLogger()
 	}
 	f.figures, f.watched = newFigures(f), config.MetricsListen != ""
-	if f.stopMetrics, err = metrics.Serve(config.MetricsListen, f.figures.collectors()...); err != nil {
+	if f.stopMetrics, err = wire.ServeMetrics(config.MetricsListen, f.figures.collectors()...); err != nil {
 		return nil, err
 	}
 	if f.listener, err = listen(config.Listen, bundle != nil); err != nil {
@@ -86,7 +83,7 @@ func Open(config Config) (*Fleet, error) {
 		return nil, err
 	}
 	f.server = grpc.NewServer(
-		grpc.Creds(credentials.Server(bundle, f.logRefusal)),
+		grpc.Creds(wire.ServerTLS(bundle, f.logRefusal)),
 		grpc.InTapHandle(f.admit),
 		grpc.MaxRecvMsgSize(wire.MaxFromAgent),
 		grpc.MaxHeaderListSize(16<<10),
@@ -114,7 +111,7 @@ func listen(address string, secured bool) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for agents: %w; give --listen as HOST:PORT", err)
 	}
-	if !secured && !credentials.IsLoopback(resolved) {
+	if !secured && !wire.IsLoopback(resolved) {
 		return nil, result.Errorf(result.Blocked, "--listen %s is open to other hosts, which needs mutual TLS; run `loadline keygen DIR`, "+
 			"then pass --credentials DIR/coordinator.pem here and --credentials DIR/agent.pem to each agent", address)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
-	"github.com/loadline/loadline/internal/wire/reach"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
@@ -25,7 +24,7 @@ const (
 type member struct {
 	serial  uint64
 	profile result.Agent // what it said of itself
-	policy  *reach.Policy
+	policy  *wire.Policy
 
 	heard  time.Time
 	status *pb.Status

@@ -23,14 +23,13 @@ import (
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
-	"github.com/loadline/loadline/internal/wire/credentials"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
 func keygen(t *testing.T) (coordinatorFile, agentFile string) {
 	t.Helper()
-	coordinatorFile, agentFile, err := credentials.Generate(t.TempDir(), time.Hour)
+	coordinatorFile, agentFile, err := wire.Keygen(t.TempDir(), time.Hour)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,8 +18,6 @@ import (
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
-	"github.com/loadline/loadline/internal/wire/credentials"
-	"github.com/loadline/loadline/internal/wire/reach"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
@@ -40,7 +38,7 @@ func (f *Fleet) admit(ctx context.Context, info *tap.Info) (context.Context, err
 	if strings.HasPrefix(info.FullMethodName, "/grpc.health.v1.Health/") {
 		return ctx, nil
 	}
-	if err := credentials.Admit(ctx); err != nil {
+	if err := wire.Admit(ctx); err != nil {
 		return ctx, f.refuse(ctx, codes.Unauthenticated, err)
 	}
 	return ctx, nil
@@ -102,7 +100,7 @@ func newMember(request *pb.JoinRequest) (*member, error) {
 	case !wire.Finite(request.GetWeight()) || request.GetWeight() <= 0:
 		return nil, errors.New("its weight is not a number above 0; give it another --weight")
 	}
-	policy, err := reach.Parse(request.GetNear(), request.GetAllowTargets())
+	policy, err := wire.ParsePolicy(request.GetNear(), request.GetAllowTargets())
 	return &member{
 		policy: policy, heard: time.Now(), calls: map[uint64]*call{},
 		profile: result.Agent{

@@ -1,7 +1,6 @@
-// Package wire holds what both ends of the gRPC contract must agree on: the
-// protocol's version, times and size limits, and the checked conversion of its
-// messages. It opens no connection. The packages beneath it hold the rest of what
-// the two share: clocks, TLS, and which agent may reach which endpoint.
+// Package wire holds what an agent and its coordinator must agree on: the
+// protocol's limits, the checked conversion of its messages, clocks, mutual TLS,
+// and which agent may reach which endpoint. It knows nothing of what either does with them.
 package wire
 
 import (

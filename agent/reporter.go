@@ -1,0 +1,232 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/loadline/loadline/internal/pace"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/loadcore"
+	pb "github.com/loadline/loadline/proto/loadline/v1"
+	"github.com/loadline/loadline/stats"
+)
+
+const (
+	batchEvery      = 200 * time.Millisecond
+	histogramsEvery = 2 * time.Second
+	batchBytes      = 256 << 10
+	uploadBytes     = 1 << 20
+	// So many records, or chunks, do not wait for the tick: storing more at once would hold up a busy core.
+	hurryRecords, hurryChunks = 256, 4096
+	// queuedRecords may wait for the spool. It never waits for the coordinator.
+	queuedRecords = 8192
+)
+
+// reporter turns results into numbered batches on disk, and uploads those until each is acknowledged.
+type reporter struct {
+	attempt *attempt
+	shard   *shard
+	spool   *spool
+	workers sync.WaitGroup
+
+	records      chan loadcore.Record
+	queuedChunks atomic.Int64
+
+	urgent  chan struct{} // make a batch now
+	last    chan struct{} // closed when nothing more will be added
+	spooled chan struct{} // a batch awaits upload; closed after the last
+
+	// These belong to the goroutine that spools.
+	histograms *stats.Histograms
+	batches    uint64
+	broken     bool
+
+	mu      sync.Mutex
+	samples []*pb.Sample
+	waiting []*io.SectionReader // batches that are not yet acknowledged
+	live    []byte              // histograms that are not yet sent
+}
+
+func (a *attempt) newReporter(s *shard) (*reporter, error) {
+	file, err := newSpool(a.host.SpoolDir)
+	return &reporter{
+		attempt: a, shard: s, spool: file, histograms: new(stats.Histograms),
+		records: make(chan loadcore.Record, min(queuedRecords, len(s.slots))),
+		urgent:  make(chan struct{}, 1), last: make(chan struct{}), spooled: make(chan struct{}, 1),
+	}, err
+}
+
+func (r *reporter) close() { r.spool.Close() }
+
+func (r *reporter) start(ctx context.Context, spoil func(error)) {
+	r.workers.Go(func() { r.spoolAll(spoil) })
+	r.workers.Go(func() {
+		if err := r.uploadAll(ctx); err != nil {
+			spoil(fmt.Errorf("cannot upload its results: %w", err))
+		}
+	})
+}
+
+// addRecord wakes nobody until a batch is full, so it costs the load next to nothing.
+func (r *reporter) addRecord(record loadcore.Record) {
+	r.records <- record
+	if r.queuedChunks.Add(int64(record.Chunks)) >= hurryChunks || len(r.records) >= hurryRecords {
+		r.hurry()
+	}
+}
+
+func (r *reporter) addSample(sample result.Sample) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.samples = append(r.samples, wire.EncodeSample(&sample))
+}
+
+func (r *reporter) hurry() { signal(r.urgent) }
+
+// finish waits until all is acknowledged, or cannot be, and returns the histograms of every record.
+func (r *reporter) finish() ([]byte, error) {
+	close(r.last)
+	r.workers.Wait()
+	return r.histograms.MarshalBinary()
+}
+
+func (r *reporter) spoolAll(spoil func(error)) {
+	defer close(r.spooled)
+	// Agents start together. Random phases keep them from all doing their chores, and calling the coordinator, at once.
+	tick := time.NewTimer(rand.N(batchEvery))
+	defer tick.Stop()
+	for shown, more := time.Now().Add(-rand.N(histogramsEvery)), true; more; {
+		select {
+		case <-tick.C:
+			tick.Reset(batchEvery)
+		case <-r.urgent:
+		case <-r.last:
+			more = false
+		}
+		for batch := r.nextBatch(); batch != nil; batch = r.nextBatch() {
+			if err := r.write(batch); err != nil {
+				r.broken = true // the queue is still emptied, or the runner could not end
+				spoil(err)
+			}
+		}
+		if r.shard.GetLiveHistograms() && time.Since(shown) >= histogramsEvery {
+			live, _ := r.histograms.MarshalBinary() // finish reports the error
+			r.mu.Lock()
+			r.live, shown = live, time.Now()
+			r.mu.Unlock()
+		}
+	}
+}
+
+// nextBatch takes what is waiting, or returns nil.
+func (r *reporter) nextBatch() *pb.Batch {
+	batch := &pb.Batch{Number: r.batches + 1}
+	r.mu.Lock()
+	batch.Samples, r.samples = r.samples, nil
+	r.mu.Unlock()
+	var core pace.Turn
+	for size := 0; size < batchBytes && len(r.records) > 0; {
+		core.Share()
+		record := <-r.records
+		r.queuedChunks.Add(-int64(record.Chunks))
+		r.histograms.Add(&record)
+		r.attempt.host.metrics.count(&record)
+		if r.shard.GetDropGaps() {
+			record.Gaps = nil
+		}
+		batch.Records = append(batch.Records, wire.EncodeRecord(&record))
+		size += 128 + 3*len(record.Gaps) + len(record.Text) + len(record.Error)
+	}
+	if len(batch.Records)+len(batch.Samples) == 0 {
+		return nil
+	}
+	return batch
+}
+
+func (r *reporter) write(batch *pb.Batch) error {
+	if r.broken {
+		return nil
+	}
+	data, err := proto.Marshal(batch)
+	if err != nil {
+		return err
+	}
+	section, err := r.spool.Append(data)
+	if err != nil {
+		return err
+	}
+	r.batches++
+	r.mu.Lock()
+	r.waiting = append(r.waiting, section)
+	r.mu.Unlock()
+	signal(r.spooled)
+	return nil
+}
+
+func (r *reporter) uploadAll(ctx context.Context) error {
+	l := r.attempt.link
+	for range r.spooled {
+		for {
+			request, err := r.nextUpload()
+			if err != nil {
+				return err
+			}
+			sent := len(request.GetBatches())
+			if sent == 0 {
+				break
+			}
+			var reply *pb.UploadResponse
+			if err := retry(ctx, func() (err error) { reply, err = l.Bulk.Upload(ctx, request); return err }); err != nil {
+				return err
+			}
+			if last := request.GetBatches()[sent-1].GetNumber(); reply.GetAcknowledged() != last {
+				return fmt.Errorf("the coordinator acknowledged batch %d after batch %d", reply.GetAcknowledged(), last)
+			}
+			r.mu.Lock()
+			r.waiting = r.waiting[sent:]
+			r.mu.Unlock()
+		}
+	}
+	return nil
+}
+
+// nextUpload reads the oldest batches that are not yet acknowledged.
+func (r *reporter) nextUpload() (*pb.UploadRequest, error) {
+	request := &pb.UploadRequest{Session: r.attempt.link.Session, Attempt: r.attempt.ID}
+	r.mu.Lock()
+	waiting := r.waiting
+	if len(waiting) > 0 {
+		request.Histograms, r.live = r.live, nil
+	}
+	r.mu.Unlock()
+	size := int64(0)
+	for _, section := range waiting {
+		if size += section.Size(); size > uploadBytes && len(request.Batches) > 0 {
+			break
+		}
+		data, batch := make([]byte, section.Size()), &pb.Batch{}
+		if _, err := section.ReadAt(data, 0); err != nil {
+			return nil, err
+		}
+		if err := proto.Unmarshal(data, batch); err != nil {
+			return nil, err
+		}
+		request.Batches = append(request.Batches, batch)
+	}
+	return request, nil
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

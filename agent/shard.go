@@ -1,0 +1,146 @@
+package agent
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/wire"
+	"github.com/loadline/loadline/loadcore"
+	pb "github.com/loadline/loadline/proto/loadline/v1"
+)
+
+// maxShard is far past what one host sends in a trial. It bounds the memory that a coordinator can ask for.
+const maxShard = 100_000_000
+
+// shard is an agent's requests: their slots in memory, their bodies on disk.
+type shard struct {
+	*pb.Assignment
+	engines []*target // by position; nil for one that is not used
+	slots   []loadcore.Slot
+	details []detail
+	bodies  *spool
+}
+
+type detail struct{ size, askedPrompt, askedOutput int }
+
+func (a *attempt) fetch(ctx context.Context) (*shard, error) {
+	s := &shard{}
+	err := retry(ctx, func() error {
+		reply, err := a.link.Bulk.FetchAssignment(ctx, &pb.FetchAssignmentRequest{Session: a.link.Session, Attempt: a.ID})
+		s.Assignment = reply.GetAssignment()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.GetRequests() > maxShard {
+		return nil, fmt.Errorf("a shard of %d requests is past the limit of %d; add agents", s.GetRequests(), maxShard)
+	}
+	s.engines = make([]*target, len(s.GetEndpoints()))
+	for i, endpoint := range s.GetEndpoints() {
+		if endpoint.GetBaseUrl() != "" {
+			if s.engines[i], err = openTarget(endpoint, a.host.Policy); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if s.bodies, err = newSpool(a.host.SpoolDir); err != nil {
+		return nil, err
+	}
+	expected := min(s.GetRequests(), 1<<20)
+	s.slots, s.details = make([]loadcore.Slot, 0, expected), make([]detail, 0, expected)
+	if err := retry(ctx, func() error { return a.download(ctx, s) }); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// download fetches what s still lacks.
+func (a *attempt) download(ctx context.Context, s *shard) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := a.link.Bulk.FetchShard(ctx, &pb.FetchShardRequest{Session: a.link.Session, Attempt: a.ID, Skip: uint64(len(s.slots))})
+	for err == nil && uint64(len(s.slots)) < s.GetRequests() {
+		var piece *pb.FetchShardResponse
+		if piece, err = stream.Recv(); err == nil {
+			err = s.add(piece)
+		}
+	}
+	if errors.Is(err, io.EOF) || uint64(len(s.slots)) > s.GetRequests() {
+		return fmt.Errorf("the coordinator sent %d requests for a shard of %d", len(s.slots), s.GetRequests())
+	}
+	return err
+}
+
+func (s *shard) add(piece *pb.FetchShardResponse) error {
+	size := 0
+	for _, request := range piece.GetRequests() {
+		slot, err := wire.DecodeSlot(request)
+		switch {
+		case err != nil:
+			return err
+		case s.engine(slot.Endpoint) == nil:
+			return fmt.Errorf("request %d is for endpoint %d, which the assignment lacks", slot.Index, slot.Endpoint)
+		case len(s.slots) > 0 && slot.Offset < s.slots[len(s.slots)-1].Offset:
+			return fmt.Errorf("request %d is out of order", slot.Index)
+		}
+		s.slots = append(s.slots, slot)
+		s.details = append(s.details, detail{int(request.GetBodySize()), int(request.GetAskedPromptTokens()), int(request.GetAskedOutputTokens())})
+		size += int(request.GetBodySize())
+	}
+	if size != len(piece.GetBodies()) {
+		return fmt.Errorf("the coordinator sent %d bytes for bodies of %d", len(piece.GetBodies()), size)
+	}
+	_, err := s.bodies.Append(piece.GetBodies())
+	return err
+}
+
+// engine is the endpoint at a position, or nil.
+func (s *shard) engine(position int) *target {
+	if position < 0 || position >= len(s.engines) {
+		return nil
+	}
+	return s.engines[position]
+}
+
+func (s *shard) options(sources []netip.Addr) loadcore.Options {
+	options := loadcore.Options{
+		Targets: make([]loadcore.Target, len(s.engines)), Slots: s.slots, SourceIPs: sources,
+		Timeout: time.Duration(s.GetTimeoutNs()), MaxConcurrency: int(s.GetMaxConcurrency()),
+		Unpaced: s.GetUnpaced(), KeepText: s.GetKeepText(), RequestIDPrefix: s.GetRequestIdPrefix(),
+	}
+	for i, e := range s.engines {
+		if e != nil {
+			options.Targets[i] = e.Target
+		}
+	}
+	return options
+}
+
+func (s *shard) requests() iter.Seq2[loadcore.Request, error] {
+	return func(yield func(loadcore.Request, error) bool) {
+		bodies := bufio.NewReaderSize(s.bodies.All(), 64<<10)
+		var body []byte // the runner copies it
+		for i, d := range s.details {
+			body = slices.Grow(body[:0], d.size)[:d.size]
+			request := loadcore.Request{Slot: s.slots[i], Body: body, AskedPrompt: d.askedPrompt, AskedOutput: d.askedOutput}
+			if _, err := io.ReadFull(bodies, request.Body); err != nil {
+				yield(request, fmt.Errorf("cannot read the spool: %w; check the disk under --spool-dir", err))
+				return
+			}
+			if !yield(request, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (s *shard) close() { s.bodies.Close() }

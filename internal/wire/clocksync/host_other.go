@@ -1,8 +1,0 @@
-//go:build !linux
-
-package clocksync
-
-import "time"
-
-// Elsewhere each process counts from its own start. Any origin is correct.
-func hostReading() time.Duration { return 0 }
