@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/internal/shard"
-
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -16,7 +14,7 @@ import (
 // hand is one agent's offer, and what it is dealt.
 type hand struct {
 	member *member
-	shard.Claim
+	claim
 	limit int   // its share of the concurrency cap
 	shard []int // indexes, in the order that they are due
 }
@@ -75,7 +73,7 @@ func offers(t *Trial, members []*member) ([]*hand, error) {
 	var hands []*hand
 	for _, m := range members {
 		if endpoints[m] != nil {
-			hands = append(hands, &hand{member: m, Claim: shard.Claim{Weight: m.profile.Weight, Endpoints: endpoints[m]}})
+			hands = append(hands, &hand{member: m, claim: claim{Weight: m.profile.Weight, Endpoints: endpoints[m]}})
 		}
 	}
 	return hands, nil
@@ -118,11 +116,11 @@ func split(t *Trial, hands []*hand, wanted func(loadcore.Slot) bool) error {
 			slots = append(slots, slot)
 		}
 	}
-	claims := make([]shard.Claim, len(hands))
+	claims := make([]claim, len(hands))
 	for i, h := range hands {
-		claims[i] = h.Claim
+		claims[i] = h.claim
 	}
-	shards, err := shard.Split(slots, claims)
+	shards, err := splitSlots(slots, claims)
 	for i, positions := range shards {
 		for _, position := range positions {
 			hands[i].shard = append(hands[i].shard, slots[position].Index)

@@ -1,6 +1,4 @@
-// Package shard divides a schedule among agents. It knows nothing of an agent
-// but its weight and its endpoints.
-package shard
+package fleet
 
 import (
 	"fmt"
@@ -10,18 +8,18 @@ import (
 	"github.com/loadline/loadline/loadcore"
 )
 
-// Claim is what one agent offers to take of a schedule.
-type Claim struct {
+// claim is what one agent offers to take of a schedule.
+type claim struct {
 	// Weight is its share, relative to the other agents that claim the same endpoint.
 	Weight float64
 	// Endpoints are those it may send to; nil means all.
 	Endpoints []int
 }
 
-// Split deals a schedule to agents and returns, for each claim, its positions
+// splitSlots deals a schedule to agents and returns, for each claim, its positions
 // in slots, ascending. The shards are disjoint and together hold every slot:
 // who sends a request changes nothing about when or where it goes.
-func Split(slots []loadcore.Slot, claims []Claim) ([][]int, error) {
+func splitSlots(slots []loadcore.Slot, claims []claim) ([][]int, error) {
 	for _, claim := range claims {
 		if !(claim.Weight > 0) || math.IsInf(claim.Weight, 1) {
 			return nil, fmt.Errorf("an agent's weight must be a number above 0, not %v", claim.Weight)
@@ -44,20 +42,20 @@ func Split(slots []loadcore.Slot, claims []Claim) ([][]int, error) {
 
 // dealer is a smooth weighted round robin, which spreads every burst over the agents.
 type dealer struct {
-	hands []hand
-	total float64
+	accounts []account
+	total    float64
 }
 
-type hand struct {
+type account struct {
 	agent          int
 	weight, credit float64
 }
 
-func newDealer(endpoint int, claims []Claim) *dealer {
+func newDealer(endpoint int, claims []claim) *dealer {
 	d := &dealer{}
 	for agent, claim := range claims {
 		if claim.Endpoints == nil || slices.Contains(claim.Endpoints, endpoint) {
-			d.hands = append(d.hands, hand{agent: agent, weight: claim.Weight})
+			d.accounts = append(d.accounts, account{agent: agent, weight: claim.Weight})
 			d.total += claim.Weight
 		}
 	}
@@ -65,12 +63,12 @@ func newDealer(endpoint int, claims []Claim) *dealer {
 }
 
 func (d *dealer) next() (agent int, ok bool) {
-	if len(d.hands) == 0 {
+	if len(d.accounts) == 0 {
 		return 0, false
 	}
-	richest := &d.hands[0]
-	for i := range d.hands {
-		h := &d.hands[i]
+	richest := &d.accounts[0]
+	for i := range d.accounts {
+		h := &d.accounts[i]
 		if h.credit += h.weight; h.credit > richest.credit {
 			richest = h
 		}

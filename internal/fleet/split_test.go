@@ -1,4 +1,4 @@
-package shard
+package fleet
 
 import (
 	"fmt"
@@ -14,13 +14,13 @@ func TestShardsAreDisjointWholeAndInProportionForOneTo64Agents(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for agents := 1; agents <= 64; agents++ {
 		slots := make([]loadcore.Slot, random.IntN(2000))
-		claims := make([]Claim, agents)
+		claims := make([]claim, agents)
 		total := 0.0
 		for i := range claims {
 			claims[i].Weight = 0.5 + 4*random.Float64()
 			total += claims[i].Weight
 		}
-		shards, err := Split(slots, claims)
+		shards, err := splitSlots(slots, claims)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -41,12 +41,12 @@ func TestShardsAreDisjointWholeAndInProportionForOneTo64Agents(t *testing.T) {
 
 func TestASlotGoesOnlyToAnAgentThatClaimsItsEndpoint(t *testing.T) {
 	slots := []loadcore.Slot{{Endpoint: 1}, {Endpoint: 0}, {Endpoint: 1}, {Endpoint: 1}}
-	near := []Claim{{Weight: 1, Endpoints: []int{0}}, {Weight: 1, Endpoints: []int{1}}}
-	shards, err := Split(slots, near)
+	near := []claim{{Weight: 1, Endpoints: []int{0}}, {Weight: 1, Endpoints: []int{1}}}
+	shards, err := splitSlots(slots, near)
 	if got := fmt.Sprint(shards); err != nil || got != "[[1] [0 2 3]]" {
 		t.Errorf("got %s, %v", got, err)
 	}
-	if _, err := Split(slots, near[:1]); err == nil {
+	if _, err := splitSlots(slots, near[:1]); err == nil {
 		t.Error("an endpoint that nobody claims gave no error")
 	}
 }
