@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/compat/szl"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
@@ -36,7 +36,7 @@ func (f *compareCmd) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	printed, verdict, err := compare.Run(ctx, compare.Options{
+	printed, verdict, err := szl.Run(ctx, szl.Options{
 		Model: f.Model, Prompt: f.Prompt, Runs: f.Runs, MaxTokens: f.MaxTokens, SLO: f.SLO, TimeoutSeconds: f.TimeoutSeconds,
 		Engines: f.Engines, Manifest: f.Manifest, Unbound: f.UnboundDiagnostics, Getenv: c.getenv, SignKey: key,
 		Starting: func(engine string) { fmt.Fprintf(c.stderr, "measuring %s\n", engine) },

@@ -41,7 +41,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			t.Errorf("there is no package %s", root)
 		}
 		for from := range imports {
-			if !isWithin(from, root) {
+			if !isWithin(from, root) || from == "stats/serial" { // a front for internal/compat/szl
 				continue
 			}
 			if chain := importChain(imports, from, targets, map[string]bool{}); chain != nil {

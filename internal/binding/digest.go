@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/compat/szl"
 	"github.com/loadline/loadline/internal/dialect"
 )
 
@@ -25,7 +25,7 @@ func Digest(ctx context.Context, path string) (string, error) {
 		if _, err := dialect.ParseBaseURL(path); err != nil {
 			return "", err
 		}
-		return compare.EndpointSHA256(path), nil
+		return szl.EndpointSHA256(path), nil
 	}
 	if info, err := os.Stat(path); err != nil {
 		return "", err

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/compat/szl"
 	"github.com/loadline/loadline/internal/sweepschema"
 	"github.com/loadline/loadline/internal/workload"
 )
@@ -23,12 +23,12 @@ func ReviewFile(path string) (Review, error) {
 		return Review{}, err
 	}
 	tree, _ := canon.ParseDocument(data, sweepschema.MaxBytes)
-	if root, _ := tree.(map[string]any); root["schema"] == compare.Schema {
-		d, err := compare.LoadManifest(data)
+	if root, _ := tree.(map[string]any); root["schema"] == szl.Schema {
+		d, err := szl.LoadManifest(data)
 		if err != nil {
 			return Review{Problems: err}, nil
 		}
-		return Review{Schema: compare.Schema, SHA256: d.SHA256, Scope: "a serial comparison of engines on the same hardware"}, nil
+		return Review{Schema: szl.Schema, SHA256: d.SHA256, Scope: "a serial comparison of engines on the same hardware"}, nil
 	}
 	d, err := parse(path, data)
 	if err != nil {

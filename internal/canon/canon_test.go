@@ -1,17 +1,13 @@
 package canon_test
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"math"
-	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compare/szltest"
 )
 
 func TestTheCanonicalFormIsPythons(t *testing.T) {
@@ -62,67 +58,8 @@ func TestAmbiguousJSONIsRefusedWithItsPath(t *testing.T) {
 	}
 }
 
-// randomDocument is written by the standard library and fmt, which share no code with the encoder.
-func randomDocument(r *rand.Rand, depth int) string {
-	text := func() string {
-		runes := make([]rune, r.IntN(6))
-		for i := range runes {
-			runes[i] = []rune{0, 0x20, 0x70, 0x2020, 0xffe0, 0x1f600}[r.IntN(6)] + r.Int32N(0x20)
-		}
-		quoted, _ := json.Marshal(string(runes))
-		return string(quoted)
-	}
-	switch kind := r.IntN(6 + 2*min(depth, 1)); kind {
-	case 0:
-		return []string{"null", "true", "false", "-0", "-0.0"}[r.IntN(5)]
-	case 1:
-		return fmt.Sprintf("%d%d", r.Int64()|1-math.MaxInt64/2, r.Uint64()>>r.IntN(64))
-	case 2:
-		return fmt.Sprintf("%.17e", math.Float64frombits(r.Uint64()&^(1<<52))) // one clear exponent bit keeps it finite
-	case 3:
-		return fmt.Sprintf("%de%d", r.IntN(2000)-1000, r.IntN(50)-25)
-	case 4:
-		return fmt.Sprintf("%.*f", 1+r.IntN(8), r.ExpFloat64()*100)
-	case 5:
-		return text()
-	default:
-		var parts []string
-		for i := range r.IntN(6) {
-			part := randomDocument(r, depth-1)
-			if kind == 7 {
-				part = fmt.Sprintf(`%s%d": %s`, strings.TrimSuffix(text(), `"`), i, part)
-			}
-			parts = append(parts, part)
-		}
-		return string("[{"[kind-6]) + strings.Join(parts, ", ") + string("]}"[kind-6])
-	}
-}
-
-func TestTheEncoderAgreesWithPythonOnRandomDocuments(t *testing.T) {
-	const script = `import json, sys
-for line in sys.stdin.buffer:
-    text = json.dumps(json.loads(line), sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-    sys.stdout.buffer.write(text.encode() + b"\n")`
-	r := rand.New(rand.NewPCG(4, 8))
-	documents := make([]string, 20_000)
-	for i := range documents {
-		documents[i] = randomDocument(r, 4)
-	}
-	printed := szltest.Python(t, nil, []byte(strings.Join(documents, "\n")), "-c", script)
-	wants := bytes.Split(printed, []byte("\n"))
-	for i, document := range documents {
-		tree, err := canon.Parse([]byte(document))
-		if got := canon.Encode(tree); err != nil || !bytes.Equal(got, wants[i]) {
-			t.Fatalf("%s\ngives  %s, %v\nPython %s", document, got, err, wants[i])
-		}
-	}
-}
-
 func FuzzParse(f *testing.F) {
-	r := rand.New(rand.NewPCG(1, 2))
-	for range 30 {
-		f.Add([]byte(randomDocument(r, 3)))
-	}
+	f.Add([]byte(`{"a":[null,true,-0,-0.0,1e-7,2.5E+20,123456789012345678901234567890],"\ud83d\ude00":{"":"\u0000\n"}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		tree, err := canon.Parse(data)
 		if err != nil {

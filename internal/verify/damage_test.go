@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,7 +17,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compare/szltest"
 	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
@@ -171,12 +171,18 @@ chain.chain = [json.loads(line) for line in sys.stdin]
 whole = chain.verify()
 del chain.chain[1]
 print(whole, chain.verify())`
+	python := os.Getenv("LOADLINE_SZL_PYTHON")
+	if python == "" {
+		t.Skip("set LOADLINE_SZL_PYTHON to a Python that has szl-engine-bench 0.3.3")
+	}
 	for _, key := range [][]byte{nil, ed25519.NewKeyFromSeed(make([]byte, 32))} {
 		dir, _ := recipe{key: key}.make(t)
 		chain, err := os.ReadFile(filepath.Join(dir, store.ReceiptsFile))
 		must(t, err)
-		if said := strings.TrimSpace(string(szltest.Python(t, nil, chain, "-c", script))); said != "True False" {
-			t.Errorf("whole, and without a receipt: %s", said)
+		check := exec.CommandContext(t.Context(), python, "-c", script)
+		check.Stdin = bytes.NewReader(chain)
+		if said, err := check.Output(); err != nil || strings.TrimSpace(string(said)) != "True False" {
+			t.Errorf("whole, and without a receipt: %s, %v", said, err)
 		}
 	}
 }

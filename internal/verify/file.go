@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/compat/szl"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/receipt"
 )
@@ -41,7 +41,7 @@ func file(path string, o Options) (*Summary, error) {
 }
 
 func comparison(document map[string]any, o Options) (*Summary, error) {
-	v, err := compare.Verify(document)
+	v, err := szl.Verify(document)
 	if err != nil {
 		return nil, err
 	}

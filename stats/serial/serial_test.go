@@ -1,14 +1,10 @@
 package serial_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"reflect"
 	"testing"
 
-	"github.com/loadline/loadline/internal/compare/szltest"
 	"github.com/loadline/loadline/stats/serial"
 )
 
@@ -69,33 +65,6 @@ func TestAnUnfairComparisonIsRefused(t *testing.T) {
 	for _, objective := range []float64{0, -1, math.NaN(), math.Inf(1)} {
 		if _, err := serial.Compare(objective, a, runs("b", "m", 1, 2)); err == nil {
 			t.Errorf("an objective of %v was taken", objective)
-		}
-	}
-}
-
-func TestFiguresEqualThoseOfSzlEngineBench(t *testing.T) {
-	const script = `import json, sys
-from szl_engine_bench.engine_bench import run_stats
-print(json.dumps([run_stats(times, 3 * len(times)) for times in json.load(sys.stdin)]))`
-	r := rand.New(rand.NewPCG(3, 5))
-	streams := make([][]float64, 3000)
-	for i := range streams {
-		// Whole half-microseconds put many figures on a tie of the rounding.
-		at := 0
-		for range 2 + r.IntN(40) {
-			at += r.IntN(40_000)
-			streams[i] = append(streams[i], float64(at)/2e6)
-		}
-	}
-	input, _ := json.Marshal(streams)
-	printed := szltest.Python(t, nil, input, "-c", script)
-	var wants []serial.Sample
-	if err := json.Unmarshal(printed, &wants); err != nil {
-		t.Fatal(err)
-	}
-	for i, arrivals := range streams {
-		if got, err := serial.Measure(arrivals, new(3*len(arrivals))); err != nil || !reflect.DeepEqual(got, wants[i]) {
-			t.Fatalf("%v\ngives %+v, %v\nwant  %+v", arrivals, got, err, wants[i])
 		}
 	}
 }

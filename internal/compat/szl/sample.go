@@ -1,9 +1,4 @@
-// Package serial computes the figures of requests that were sent one at a time,
-// as szl-engine-bench does, down to its rounding. It does no I/O.
-//
-// Its comparisons are labelled UNBOUND_METRICS_ONLY: they set numbers side by
-// side, and know nothing of the model files or the hardware behind them.
-package serial
+package szl
 
 import (
 	"errors"
@@ -11,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/pymath"
 )
 
 // Sample is one stream's figures. Times are in milliseconds. A chunk is an
@@ -46,11 +40,11 @@ func Measure(arrivals []float64, tokens *int) (Sample, error) {
 		return Sample{}, errors.New("the count of tokens is negative")
 	}
 	last := arrivals[len(arrivals)-1]
-	s := Sample{TTFT: pymath.Round(arrivals[0]*1000, 3), LastChunk: pymath.Round(last*1000, 3), Chunks: len(arrivals), Tokens: tokens}
+	s := Sample{TTFT: round(arrivals[0]*1000, 3), LastChunk: round(last*1000, 3), Chunks: len(arrivals), Tokens: tokens}
 	for i, at := range arrivals[1:] {
-		s.Gaps = append(s.Gaps, pymath.Round((at-arrivals[i])*1000, 6))
+		s.Gaps = append(s.Gaps, round((at-arrivals[i])*1000, 6))
 	}
-	itl := pymath.Summarize(s.Gaps, 3)
+	itl := percentilesOf(s.Gaps, 3)
 	s.ITLP50, s.ITLP95, s.ITLP99 = itl.P50, itl.P95, itl.P99
 	gaps, err := canon.Marshal(s.Gaps)
 	if err != nil {
@@ -58,9 +52,9 @@ func Measure(arrivals []float64, tokens *int) (Sample, error) {
 	}
 	s.GapsSHA256 = canon.SHA256(gaps)
 	if last > 0 {
-		s.ChunksPerSecond = new(pymath.Round(float64(s.Chunks)/last, 2))
+		s.ChunksPerSecond = new(round(float64(s.Chunks)/last, 2))
 		if tokens != nil {
-			s.TokensPerSecond = new(pymath.Round(float64(*tokens)/last, 2))
+			s.TokensPerSecond = new(round(float64(*tokens)/last, 2))
 		}
 	}
 	return s, nil

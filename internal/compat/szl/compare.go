@@ -1,7 +1,7 @@
-// Package compare is the serial comparison of szl-engine-bench: its manifest,
-// its requests, its output, and the check of that output. It knows nothing of
-// sweeps, agents or result folders.
-package compare
+// Package szl is the serial comparison of szl-engine-bench: its manifest, its
+// requests, its figures down to their rounding, its output, and the check of
+// that output. It knows nothing of sweeps, agents or result folders.
+package szl
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package compare_test
+package szl_test
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/compat/szl"
 )
 
 const (
@@ -69,7 +69,7 @@ type cohort struct {
 	vllm, sglang *engine
 	env          map[string]string
 	manifest     string
-	compare.Options
+	szl.Options
 }
 
 func newCohort(t *testing.T, sglang http.HandlerFunc) *cohort {
@@ -84,7 +84,7 @@ func newCohort(t *testing.T, sglang http.HandlerFunc) *cohort {
 		sum("http://127.0.0.1:18001"), sum(c.vllm.url), sum("http://127.0.0.1:18002"), sum(c.sglang.url),
 		sum("Explain hash-chained receipts in one sentence."), sum(prompt),
 	).Replace(string(template))
-	c.Options = compare.Options{
+	c.Options = szl.Options{
 		Model: "simulated", Prompt: prompt, Runs: 3, MaxTokens: 32, SLO: 60_000, TimeoutSeconds: 120, Engines: []string{"vllm", "sglang"},
 		Manifest: filepath.Join(t.TempDir(), "manifest.json"), Getenv: func(name string) string { return c.env[name] },
 	}
@@ -104,7 +104,7 @@ func (c *cohort) save(t *testing.T) {
 func (c *cohort) run(ctx context.Context, t *testing.T) map[string]any {
 	t.Helper()
 	c.save(t)
-	printed, _, err := compare.Run(ctx, c.Options)
+	printed, _, err := szl.Run(ctx, c.Options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -115,7 +115,7 @@ func verified(t *testing.T, printed []byte) map[string]any {
 	t.Helper()
 	tree, err := canon.Parse(printed)
 	if err == nil {
-		_, err = compare.Verify(tree.(map[string]any))
+		_, err = szl.Verify(tree.(map[string]any))
 	}
 	if err != nil {
 		t.Fatalf("%v\n%s", err, printed)

@@ -1,4 +1,4 @@
-package compare
+package szl
 
 import (
 	"crypto/ed25519"

@@ -1,4 +1,4 @@
-package compare
+package szl
 
 import (
 	"bytes"
@@ -14,10 +14,8 @@ import (
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/dialect"
-	"github.com/loadline/loadline/internal/pymath"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/transport"
-	"github.com/loadline/loadline/stats/serial"
 )
 
 // stream makes one run. Its error is FAILED if the endpoint failed, and INVALID if the stream cannot give the figures.
@@ -54,8 +52,8 @@ func stream(parent context.Context, endpoint string, body []byte, timeoutSeconds
 		}
 		tokens = &count
 	}
-	measured, err := serial.Measure(r.arrivals, tokens)
-	return sample{State: result.Measured, Sample: measured, Total: pymath.Round(r.now*1000, 3), RequestSHA256: canon.SHA256(body)}, err
+	measured, err := Measure(r.arrivals, tokens)
+	return sample{State: result.Measured, Sample: measured, Total: round(r.now*1000, 3), RequestSHA256: canon.SHA256(body)}, err
 }
 
 // reading is one reply so far. Its times are seconds since the request left.

@@ -1,13 +1,11 @@
-package compare
+package szl
 
 import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/pymath"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/stats/serial"
 )
 
 const (
@@ -26,12 +24,12 @@ type outcome struct {
 }
 
 type figures struct {
-	Endpoint  string             `json:"endpoint"`
-	Model     string             `json:"model"`
-	Runs      int                `json:"runs"`
-	TTFT      pymath.Percentiles `json:"ttft_ms"`
-	ITL       pymath.Percentiles `json:"itl_ms"`
-	Total     pymath.Percentiles `json:"total_ms"`
+	Endpoint  string      `json:"endpoint"`
+	Model     string      `json:"model"`
+	Runs      int         `json:"runs"`
+	TTFT      percentiles `json:"ttft_ms"`
+	ITL       percentiles `json:"itl_ms"`
+	Total     percentiles `json:"total_ms"`
 	TokenRate struct {
 		State string   `json:"state"`
 		P50   *float64 `json:"p50"`
@@ -48,7 +46,7 @@ type figures struct {
 
 type sample struct {
 	State result.State `json:"state"`
-	serial.Sample
+	Sample
 	Total         float64 `json:"total_ms"`
 	RequestSHA256 string  `json:"request_sha256"`
 }
@@ -68,14 +66,14 @@ func summarize(endpoint, model string, samples []sample) *figures {
 			chunkRates = append(chunkRates, *s.ChunksPerSecond)
 		}
 	}
-	f.TTFT, f.ITL, f.Total = pymath.Summarize(f.TTFTs, 2), pymath.Summarize(gaps, 3), pymath.Summarize(totals, 2)
+	f.TTFT, f.ITL, f.Total = percentilesOf(f.TTFTs, 2), percentilesOf(gaps, 3), percentilesOf(totals, 2)
 	f.GapsSHA256 = canon.Digest(nested)
 	f.TokenRate.State = "UNAVAILABLE"
 	if len(tokenRates) == len(samples) {
-		f.TokenRate.State, f.TokenRate.P50 = string(result.Measured), new(pymath.Summarize(tokenRates, 2).P50)
+		f.TokenRate.State, f.TokenRate.P50 = string(result.Measured), new(percentilesOf(tokenRates, 2).P50)
 	}
 	if len(chunkRates) > 0 {
-		f.ChunkRate.P50 = new(pymath.Summarize(chunkRates, 2).P50)
+		f.ChunkRate.P50 = new(percentilesOf(chunkRates, 2).P50)
 	}
 	return f
 }
@@ -90,15 +88,15 @@ func gapTree(gaps []float64) []any {
 
 // verdict is the comparison. Only a MEASURED one has figures, and only a declared one the last six fields.
 type verdict struct {
-	State     result.State                  `json:"state"`
-	Reason    string                        `json:"reason,omitzero"`
-	Model     string                        `json:"model,omitzero"`
-	Runs      int                           `json:"runs,omitzero"`
-	SLO       *float64                      `json:"slo_ttft_ms,omitzero"`
-	Engines   jsonio.Object[serial.Figures] `json:"engines,omitzero"`
-	Label     string                        `json:"label,omitzero"`
-	Scope     string                        `json:"comparison_scope,omitzero"`
-	Admission string                        `json:"production_admission"`
+	State     result.State           `json:"state"`
+	Reason    string                 `json:"reason,omitzero"`
+	Model     string                 `json:"model,omitzero"`
+	Runs      int                    `json:"runs,omitzero"`
+	SLO       *float64               `json:"slo_ttft_ms,omitzero"`
+	Engines   jsonio.Object[Figures] `json:"engines,omitzero"`
+	Label     string                 `json:"label,omitzero"`
+	Scope     string                 `json:"comparison_scope,omitzero"`
+	Admission string                 `json:"production_admission"`
 
 	ManifestSHA256 string `json:"manifest_sha256,omitzero"`
 	SubjectSHA256  string `json:"subject_sha256,omitzero"`
@@ -114,10 +112,10 @@ func refusal(state result.State, reason string) verdict {
 
 // judge compares the engines. A declared cohort, whose results carry bindings, counts whole or not at all.
 func judge(outcomes []outcome, slo float64) verdict {
-	var measured []serial.Runs
+	var measured []Runs
 	for _, o := range outcomes {
 		if o.State == result.Measured {
-			runs := serial.Runs{Engine: o.Engine, Model: o.Figures.Model}
+			runs := Runs{Engine: o.Engine, Model: o.Figures.Model}
 			for _, s := range o.Figures.Samples {
 				runs.Samples = append(runs.Samples, s.Sample)
 			}
@@ -133,12 +131,12 @@ func judge(outcomes []outcome, slo float64) verdict {
 	if len(measured) < 2 {
 		return refusal(result.Blocked, "fewer than two engines were measured; see each result's reason")
 	}
-	compared, err := serial.Compare(slo, measured...)
+	compared, err := Compare(slo, measured...)
 	if err != nil {
 		return refusal(result.Invalid, err.Error())
 	}
 	v := verdict{
-		State: result.Measured, Model: measured[0].Model, Runs: len(measured[0].Samples), SLO: new(pymath.Round(slo, 3)),
+		State: result.Measured, Model: measured[0].Model, Runs: len(measured[0].Samples), SLO: new(round(slo, 3)),
 		Label: "TTFT, ITL, and goodput; never a single-number winner", Scope: compared.Scope, Admission: notEvaluated,
 	}
 	for i, runs := range measured {

@@ -1,11 +1,11 @@
-package compare_test
+package szl_test
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compare"
+	"github.com/loadline/loadline/internal/compat/szl"
 )
 
 // rechain makes the digests of results and the receipt's hash anew, as a forger would.
@@ -49,11 +49,11 @@ func TestAForgeryFailsEvenWithItsHashesMadeAnew(t *testing.T) {
 	} {
 		output := verified(t, honest)
 		at(output, test.object).(map[string]any)[test.key] = test.value
-		if _, err := compare.Verify(output); err == nil {
+		if _, err := szl.Verify(output); err == nil {
 			t.Errorf("%s.%s: a plain change passed", test.object, test.key)
 		}
 		rechain(output)
-		if _, err := compare.Verify(output); err == nil || !strings.Contains(err.Error(), test.named) {
+		if _, err := szl.Verify(output); err == nil || !strings.Contains(err.Error(), test.named) {
 			t.Errorf("%s.%s: got %v, want %q", test.object, test.key, err, test.named)
 		}
 	}
@@ -67,7 +67,7 @@ func TestFlippingABitOfTheOutputFailsOrChangesNoValue(t *testing.T) {
 		tree, err := canon.Parse(flipped)
 		document, _ := tree.(map[string]any)
 		if err == nil {
-			_, err = compare.Verify(document)
+			_, err = szl.Verify(document)
 		}
 		if err == nil && string(canon.Encode(tree)) != string(honest) {
 			t.Fatalf("byte %d passed: %s", i, flipped[max(0, i-40):i+1])

@@ -1,4 +1,4 @@
-package compare
+package szl
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/pymath"
 	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -174,7 +173,7 @@ func recomputeSample(s *sample, request string) error {
 	if !fits(s.TokensPerSecond, s.Tokens) || !fits(s.ChunksPerSecond, &s.Chunks) {
 		return errors.New("tok_per_s or chunks_per_s is not its count over last_chunk_ms")
 	}
-	itl := pymath.Summarize(s.Gaps, 3)
+	itl := percentilesOf(s.Gaps, 3)
 	s.ITLP50, s.ITLP95, s.ITLP99 = itl.P50, itl.P95, itl.P99
 	return nil
 }

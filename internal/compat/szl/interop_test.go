@@ -1,4 +1,4 @@
-package compare_test
+package szl_test
 
 import (
 	"fmt"
@@ -8,8 +8,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compare"
-	"github.com/loadline/loadline/internal/compare/szltest"
+	"github.com/loadline/loadline/internal/compat/szl"
 )
 
 // runTheirs gives the real szl-engine-bench the same invocation.
@@ -30,17 +29,17 @@ func (c *cohort) runTheirs(t *testing.T) []byte {
 	for name, value := range c.env {
 		env = append(env, name+"="+value)
 	}
-	printed := szltest.Python(t, env, nil, args...)
+	printed := python(t, env, nil, args...)
 	return printed
 }
 
 func TestBothProgramsSendTheSameBytesAndPrintTheSameForm(t *testing.T) {
 	cases := refusals()
 	cases["declared"] = refusal{change: func(*cohort) {}}
-	cases["unbound"] = refusal{change: func(c *cohort) { c.Manifest, c.Unbound, c.Engines = "", true, compare.Engines() }}
+	cases["unbound"] = refusal{change: func(c *cohort) { c.Manifest, c.Unbound, c.Engines = "", true, szl.Engines() }}
 	cases["a failed engine"] = refusal{change: func(c *cohort) {
 		down := serve(t, streaming(word)).url
-		c.manifest = strings.Replace(c.manifest, compare.EndpointSHA256(c.sglang.url), compare.EndpointSHA256(down), 1)
+		c.manifest = strings.Replace(c.manifest, szl.EndpointSHA256(c.sglang.url), szl.EndpointSHA256(down), 1)
 		c.env["SGLANG_ENDPOINT"] = down
 	}}
 	// Everything else must be equal, the manifest, binding and request digests included.
@@ -52,7 +51,7 @@ func TestBothProgramsSendTheSameBytesAndPrintTheSameForm(t *testing.T) {
 			test.change(c)
 			theirs := c.runTheirs(t)
 			theirBodies := c.vllm.taken()
-			ours, _, err := compare.Run(t.Context(), c.Options)
+			ours, _, err := szl.Run(t.Context(), c.Options)
 			if bodies := c.vllm.taken(); err != nil || !slices.Equal(bodies, theirBodies) {
 				t.Errorf("we sent %q, %v; they sent %q", bodies, err, theirBodies)
 			}
@@ -79,11 +78,11 @@ digests = {r["engine"]: bm.digest(r) for r in ours["results"]}
 print(chain.verify(), verdict == ours["comparison"], digests == ours["receipt"]["run"]["result_sha256"])`
 	c := newCohort(t, streaming(goodStream))
 	c.save(t)
-	ours, _, err := compare.Run(t.Context(), c.Options)
+	ours, _, err := szl.Run(t.Context(), c.Options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if said := szltest.Python(t, nil, ours, "-c", script, c.Manifest); strings.TrimSpace(string(said)) != "True True True" {
+	if said := python(t, nil, ours, "-c", script, c.Manifest); strings.TrimSpace(string(said)) != "True True True" {
 		t.Errorf("chain, verdict and digests: %s", said)
 	}
 }

@@ -1,11 +1,9 @@
-package serial
+package szl
 
 import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/loadline/loadline/internal/pymath"
 )
 
 // Runs are one engine's streams.
@@ -81,8 +79,8 @@ func score(samples []Sample, ttftObjective float64) (Figures, error) {
 		}
 		ttfts, gaps = append(ttfts, s.TTFT), append(gaps, s.Gaps...)
 	}
-	ttft, itl := pymath.Summarize(ttfts, 2), pymath.Summarize(gaps, 3)
-	f.TTFTP50, f.TTFTP95, f.GoodShare = ttft.P50, ttft.P95, pymath.Round(float64(f.GoodRuns)/float64(f.Runs), 4)
+	ttft, itl := percentilesOf(ttfts, 2), percentilesOf(gaps, 3)
+	f.TTFTP50, f.TTFTP95, f.GoodShare = ttft.P50, ttft.P95, round(float64(f.GoodRuns)/float64(f.Runs), 4)
 	f.ITLP50, f.ITLP95, f.ITLP99 = itl.P50, itl.P95, itl.P99
 	return f, nil
 }
