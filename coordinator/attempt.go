@@ -193,7 +193,7 @@ func (s *session) finish(a *result.Attempt, recording *store.Recording, outcome 
 	if err != nil {
 		return nil, err
 	}
-	if trial, err = analysis.Judge(s.plan, a, recording.Records(), outcome.Histograms, samples); err != nil {
+	if trial, err = s.scorer.Judge(s.plan, a, recording.Records(), outcome.Histograms, samples); err != nil {
 		return nil, err
 	}
 	a.Verdict = trial.Verdict

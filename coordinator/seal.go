@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
@@ -68,7 +67,7 @@ func (s *session) writeSeal(seal store.Seal) (head string, state result.State, e
 			return "", "", err
 		}
 	}
-	figures, err := analysis.Analyze(s.writer.Folder().Sealing(seal), analysis.Options{})
+	figures, err := s.scorer.Report(s.writer.Folder().Sealing(seal))
 	if err != nil {
 		return "", "", err
 	}

@@ -116,7 +116,7 @@ func (s *session) storedTrial(trial result.Trial) (*analysis.Trial, error) {
 		if err != nil {
 			return nil, err
 		}
-		return analysis.Judge(s.plan, &a, folder.Records(&a), histograms, nil)
+		return s.scorer.Judge(s.plan, &a, folder.Records(&a), histograms, nil)
 	}
 	return nil, nil
 }

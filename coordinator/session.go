@@ -14,6 +14,7 @@ import (
 
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/progress"
+	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
@@ -21,6 +22,7 @@ import (
 
 // session is one command's work on one result folder.
 type session struct {
+	scorer report.Scorer
 	*resolved
 	options Options
 	began   time.Time

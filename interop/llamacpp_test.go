@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 )
@@ -26,11 +27,11 @@ func startTinyLlama(t *testing.T, more string) string {
 
 func analyze(t *testing.T, folder *store.Folder) analysis.Arm {
 	t.Helper()
-	report, err := analysis.Analyze(folder, analysis.Options{})
-	if err != nil || report.State != result.Measured {
-		t.Fatalf("%v, %+v", err, report)
+	figures, err := report.Analyze(folder, analysis.Options{})
+	if err != nil || figures.State != result.Measured {
+		t.Fatalf("%v, %+v", err, figures)
 	}
-	return report.Arms[0]
+	return figures.Arms[0]
 }
 
 func TestSweepOfLlamaCppThroughTwoAgentsHasAPeak(t *testing.T) {

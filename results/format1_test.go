@@ -34,7 +34,7 @@ func TestAFolderOfFormat1StillVerifies(t *testing.T) {
 func TestAFolderOfFormat1StillReports(t *testing.T) {
 	f, err := store.Open(format1)
 	must(t, err)
-	figures, err := analysis.Analyze(f, analysis.Options{})
+	figures, err := report.Analyze(f, analysis.Options{})
 	must(t, err)
 	for _, format := range []string{"text", "markdown", "json", "csv", "html", "svg"} {
 		var out strings.Builder

@@ -10,6 +10,7 @@ import (
 	"iter"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -78,7 +79,7 @@ type Point struct {
 
 // Report computes the curves, which reads every record.
 func (f *Folder) Report() (*Report, error) {
-	full, err := analysis.Analyze(f.stored, analysis.Options{})
+	full, err := report.Analyze(f.stored, analysis.Options{})
 	if err != nil {
 		return nil, err
 	}

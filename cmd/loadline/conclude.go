@@ -18,7 +18,7 @@ func analyze(dir string) (*store.Folder, *analysis.Report, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	figures, err := analysis.Analyze(folder, analysis.Options{})
+	figures, err := report.Analyze(folder, analysis.Options{})
 	return folder, figures, err
 }
 

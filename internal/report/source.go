@@ -55,7 +55,7 @@ func openFolder(dir string, scoring analysis.Options) (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
-	r, err := analysis.Analyze(folder, scoring)
+	r, err := Analyze(folder, scoring)
 	return Source{Path: dir, Head: folder.Head, Report: r, folder: folder}, err
 }
 

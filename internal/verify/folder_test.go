@@ -66,7 +66,7 @@ func (r recipe) make(t testing.TB) (dir, head string) {
 		must(t, w.AddPlan(plan))
 	}
 	seal := store.Seal{Finished: !r.interrupted, Verdict: result.Verdict{State: result.Measured}}
-	figures, err := analysis.Analyze(w.Folder().Sealing(seal), analysis.Options{})
+	figures, err := report.Analyze(w.Folder().Sealing(seal), analysis.Options{})
 	must(t, err)
 	var json, page bytes.Buffer
 	must(t, errors.Join(report.Write(&json, "json", figures, report.Options{}), report.Write(&page, "html", figures, report.Options{})))

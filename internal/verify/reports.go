@@ -20,7 +20,7 @@ import (
 // build wrote them. Words and layout may change between builds, so they must
 // agree only if this very build wrote them; otherwise the summary says whether they did.
 func checkReports(f *store.Folder, s *Summary) error {
-	fresh, err := analysis.Analyze(f.AtSeal(), analysis.Options{})
+	fresh, err := report.Analyze(f.AtSeal(), analysis.Options{})
 	if err != nil {
 		return err
 	}

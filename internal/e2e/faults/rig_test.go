@@ -21,6 +21,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/e2e/harness"
+	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"
@@ -208,10 +209,10 @@ func (e evidence) mustBlame(seq int, words string) {
 // mustShowTheTrueFigure checks a sweep's only point: spoiled attempts must have left no mark on it.
 func (e evidence) mustShowTheTrueFigure(runs int) {
 	e.t.Helper()
-	report, err := analysis.Analyze(e.Folder, analysis.Options{})
+	figures, err := report.Analyze(e.Folder, analysis.Options{})
 	check(e.t, err)
-	point := report.Arms[0].Points[0]
-	if report.State != result.Measured || point.Runs != runs || point.Goodput == nil || math.Abs(*point.Goodput-rate) > 1e-6 {
-		e.t.Errorf("%s %v, want %d runs of exactly %d/s: %+v", report.State, report.Reasons, runs, rate, point)
+	point := figures.Arms[0].Points[0]
+	if figures.State != result.Measured || point.Runs != runs || point.Goodput == nil || math.Abs(*point.Goodput-rate) > 1e-6 {
+		e.t.Errorf("%s %v, want %d runs of exactly %d/s: %+v", figures.State, figures.Reasons, runs, rate, point)
 	}
 }

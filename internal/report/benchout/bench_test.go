@@ -43,7 +43,7 @@ func run(t *testing.T, change func(*spec.Spec, *storetest.Load)) Run {
 	storetest.Must(t, err)
 	storetest.Must(t, recording.AddRecords(load.Records))
 	storetest.Must(t, recording.Finish(&load.Attempt, load.Histograms()))
-	r, err := analysis.Analyze(w.Folder(), analysis.Options{})
+	r, err := report.Analyze(w.Folder(), analysis.Options{})
 	storetest.Must(t, err)
 	return Run{Plan: plan, Folder: w.Folder(), Report: r}
 }
