@@ -16,6 +16,8 @@ import (
 
 // Spec is everything decided before trials run. It holds no secret. A folder
 // stores it as a plan; adding arms, rates or repeats stores a further, whole one.
+//
+// A field with a flag tag is a setting: Overlay takes it from what the user gave.
 type Spec struct {
 	Format  int             `json:"format"`
 	Kind    Kind            `json:"kind"`
@@ -27,9 +29,13 @@ type Spec struct {
 	Fit        workload.Fit      `json:"fit"`
 	Load       Load              `json:"load"`
 	Protocol   Protocol          `json:"protocol"`
-	Objectives stats.Objectives  `json:"objectives"`
+	Objectives stats.Objectives  `json:"objectives" flag:"--goodput"`
 	// Attainment is the share of offered requests that must be good at the capacity.
-	Attainment float64 `json:"attainment"`
+	Attainment float64 `json:"attainment" flag:"--attainment"`
+	// Goal is set where a capacity is estimated.
+	Goal Goal `json:"goal,omitzero"`
+	// Redone lists the attempts, by Seq, that the user asked to have repeated. They stay stored, and reach no figure.
+	Redone []int `json:"redone,omitempty"`
 
 	// Binding is nil for a run without a manifest, which is labelled unbound.
 	Binding *Binding `json:"binding,omitzero"`
@@ -51,8 +57,11 @@ func (p *Spec) Arm(name string) *Arm {
 type Arm struct {
 	Name string `json:"name"`
 	// Endpoints are base URLs, without a trailing "/" or "/v1".
-	Endpoints []string `json:"endpoints"`
-	Model     string   `json:"model"`
+	Endpoints []string `json:"endpoints" flag:"--arm"`
+	Model     string   `json:"model" flag:"--model"`
+	// MetricsURL and FlushURL reach past a gateway.
+	MetricsURL string `json:"metrics_url,omitzero" flag:"--metrics-url"`
+	FlushURL   string `json:"flush_url,omitzero" flag:"--flush-url"`
 	// Servers holds what each endpoint revealed, in the order of Endpoints. It is empty if none answered.
 	Servers []Server `json:"servers"`
 	// Cohort counts the sweep commands that added arms before this one. Arms of different cohorts were not interleaved.
@@ -74,22 +83,32 @@ type Server struct {
 // Load is the traffic that is offered to every arm.
 type Load struct {
 	// Rates are in requests a second. They are empty until a search has chosen them.
-	Rates []Number `json:"rates"`
-	Runs  int      `json:"runs"`
+	Rates []Number `json:"rates" flag:"--rates"`
+	Runs  int      `json:"runs" flag:"--runs"`
 	// NumPrompts is the number of requests in a window.
-	NumPrompts int    `json:"num_prompts"`
-	Burstiness Number `json:"burstiness"`
+	NumPrompts int    `json:"num_prompts" flag:"--num-prompts"`
+	Burstiness Number `json:"burstiness" flag:"--burstiness"`
 	// MaxConcurrency is divided among the agents; 0 is open loop.
-	MaxConcurrency int `json:"max_concurrency"`
+	MaxConcurrency int `json:"max_concurrency" flag:"--max-concurrency"`
 	// SelfTimed replays a trace at its own times; Rates then holds its mean rate.
 	SelfTimed bool    `json:"self_timed"`
-	Ramp      *Ramp   `json:"ramp,omitzero"`
-	ProbeRate float64 `json:"probe_rate"`
+	Ramp      *Ramp   `json:"ramp,omitzero" flag:"--ramp-up-strategy"`
+	ProbeRate float64 `json:"probe_rate" flag:"--probe-request-rate"`
 	// Routing deals requests to an arm's endpoints: random or round-robin.
-	Routing string `json:"routing"`
+	Routing string `json:"routing" flag:"--routing"`
 	// Path is the route that requests are posted to.
-	Path           string        `json:"path"`
-	RequestTimeout time.Duration `json:"request_timeout_ns"`
+	Path           string        `json:"path" flag:"--endpoint"`
+	RequestTimeout time.Duration `json:"request_timeout_ns" flag:"--request-timeout"`
+}
+
+// Goal says when an estimate of capacity is good enough, and how hard it may push.
+type Goal struct {
+	// Precision is the half-width of the interval, as a share of the estimate.
+	Precision float64 `json:"precision" flag:"--precision"`
+	// MaxRequests is the most measured requests for each arm.
+	MaxRequests int `json:"max_requests" flag:"--max-requests"`
+	// MaxRate is the most requests a second that any trial offers; 0 sets no limit.
+	MaxRate float64 `json:"max_rate" flag:"--max-rate"`
 }
 
 // Ramp raises the rate from request to request; Rates then holds the mean rate.
@@ -110,12 +129,12 @@ func (r *Ramp) Rate(i, n int) float64 {
 
 // Protocol is what surrounds each window.
 type Protocol struct {
-	Flush     string `json:"flush"` // auto, require or off
+	Flush     string `json:"flush" flag:"--flush"` // auto, require or off
 	OrderSeed int64  `json:"order_seed"`
 	// A count is nil where it is sized from Sizing.
-	WarmupPrompts *int `json:"warmup_prompts"`
-	RefillPrompts *int `json:"refill_prompts"`
-	TailPrompts   *int `json:"tail_prompts"`
+	WarmupPrompts *int `json:"warmup_prompts" flag:"--warmup-prompts"`
+	RefillPrompts *int `json:"refill_prompts" flag:"--refill-prompts"`
+	TailPrompts   *int `json:"tail_prompts" flag:"--tail-prompts"`
 	// MostLeadIn, unless 0, is the most requests that a time budget allows a sized lead-in for the queue to settle.
 	MostLeadIn int `json:"most_lead_in,omitzero"`
 	// Sizing is measured once, on the first cohort, and holds for all arms.
@@ -123,7 +142,7 @@ type Protocol struct {
 	// Searched says that a search chose the first rates.
 	Searched bool `json:"searched"`
 	// MaxLag is the limit on p99 client delay; 0 derives it from the objectives.
-	MaxLag time.Duration `json:"max_lag_ns"`
+	MaxLag time.Duration `json:"max_lag_ns" flag:"--max-lag"`
 }
 
 // Sizing is a rough measure of one arm, good enough to size lead-ins.

@@ -1,0 +1,29 @@
+package spec
+
+import (
+	"fmt"
+	"math"
+)
+
+// Level is one step on the axis of load: requests a second, or users in a closed loop.
+type Level struct {
+	// Rate is unbounded where there are Users.
+	Rate  Number
+	Users int
+}
+
+// AtRate is an open loop.
+func AtRate(rate float64) Level { return Level{Rate: Number(rate)} }
+
+// OfUsers is a closed loop that keeps so many requests in flight.
+func OfUsers(users int) Level { return Level{Rate: Number(math.Inf(1)), Users: users} }
+
+func (l Level) String() string {
+	switch {
+	case l.Users > 0:
+		return fmt.Sprintf("%d in flight", l.Users)
+	case l.Rate.IsInf():
+		return "an unbounded rate"
+	}
+	return fmt.Sprintf("%.4g/s", float64(l.Rate))
+}
