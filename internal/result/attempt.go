@@ -18,6 +18,9 @@ const (
 	First   Purpose = "first"
 	Repeat  Purpose = "repeat"
 	Flushed Purpose = "flushed"
+	// Estimate trials are the open-loop steps of a capacity, and Probe trials the closed-loop ones of a capacity or a search.
+	Estimate Purpose = "estimate"
+	Probe    Purpose = "probe"
 )
 
 // Trial is one repeat of a point.
@@ -26,7 +29,12 @@ type Trial struct {
 	Rate    spec.Number `json:"rate"`
 	Run     int         `json:"run"` // from 1
 	Purpose Purpose     `json:"purpose"`
+	// Users is the requests that a closed-loop trial keeps in flight. Its Rate is then unbounded.
+	Users int `json:"users,omitzero"`
 }
+
+// Level is the load that the trial offers.
+func (t Trial) Level() spec.Level { return spec.Level{Rate: t.Rate, Users: t.Users} }
 
 // Attempt is one try at a trial.
 type Attempt struct {
@@ -50,6 +58,10 @@ type Attempt struct {
 	DesignedCachedShare float64 `json:"designed_cached_share"`
 	WarmupRequests      int     `json:"warmup_requests"`
 
+	// IdleBefore and IdleAfter time one small request on the idle engine; 0 where none was timed.
+	IdleBefore time.Duration `json:"idle_before_ns,omitzero"`
+	IdleAfter  time.Duration `json:"idle_after_ns,omitzero"`
+
 	Cache  Cache   `json:"cache"`
 	Agents []Agent `json:"agents"`
 	// GapsDropped says that records carry no raw gaps, so ITL comes from the merged histogram.
@@ -67,7 +79,15 @@ type Attempt struct {
 type Fault struct {
 	State  State  `json:"state"`
 	Reason string `json:"reason"`
+	// Code is set for the faults that a headline names.
+	Code string `json:"code,omitzero"`
 }
+
+// The codes of faults.
+const (
+	EngineChanged = "engine_changed" // its identity differed before or after the attempt
+	EngineHung    = "engine_hung"    // it did not answer when idle, before or after the attempt
+)
 
 // Verdict is a state, with reasons that say what to do next. Warnings leave the state as it is.
 type Verdict struct {
