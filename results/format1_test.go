@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
@@ -25,7 +24,7 @@ const format1 = "testdata/format1"
 var must = storetest.Must
 
 func TestAFolderOfFormat1StillVerifies(t *testing.T) {
-	key, err := receipt.LoadPublicKey(format1 + ".pub")
+	key, err := store.LoadPublicKey(format1 + ".pub")
 	must(t, err)
 	_, err = results.Verify(t.Context(), format1, results.Trust{PublicKey: key})
 	must(t, err)

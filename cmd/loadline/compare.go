@@ -6,8 +6,8 @@ import (
 
 	"github.com/loadline/loadline/internal/compat/szl"
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
 )
 
 type compareCmd struct {
@@ -32,7 +32,7 @@ Example:
 }
 
 func (f *compareCmd) Run(ctx context.Context, c *console) error {
-	key, err := receipt.LoadPrivateKey(f.SignKey)
+	key, err := store.LoadPrivateKey(f.SignKey)
 	if err != nil {
 		return err
 	}

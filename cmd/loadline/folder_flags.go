@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/coordinator"
-	"github.com/loadline/loadline/internal/receipt"
+	"github.com/loadline/loadline/internal/store"
 )
 
 // folderFlags say where results go.
@@ -20,6 +20,6 @@ func (f *folderFlags) apply(o *coordinator.Options, command string) (err error) 
 	if o.Dir = f.Out; o.Dir == "" {
 		o.Dir = filepath.Join("loadline-results", fmt.Sprintf("%s-%s-%d", command, time.Now().Format("20060102-150405"), os.Getpid()))
 	}
-	o.SignKey, err = receipt.LoadPrivateKey(f.SignKey)
+	o.SignKey, err = store.LoadPrivateKey(f.SignKey)
 	return err
 }

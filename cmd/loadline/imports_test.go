@@ -18,7 +18,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		{"stats"},
 		{"internal/result"},
 		{"internal/store", "internal/analysis", "internal/dialect"},
-		{"internal/report", "internal/verify"},
+		{"internal/report", "results"},
 		{"agent", "coordinator"},
 		{"cmd"},
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/receipt"
-	"github.com/loadline/loadline/internal/verify"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/results"
 )
 
 type verifyCmd struct {
@@ -32,17 +32,46 @@ func (v *verifyCmd) Run(ctx context.Context, c *console) (err error) {
 			return errors.New("--expect-head or --public-key is empty; give it a value or leave it out")
 		}
 	}
-	options := verify.Options{Head: firstGiven("", v.ExpectHead)}
-	if options.PublicKey, err = receipt.LoadPublicKey(firstGiven("", v.PublicKey)); err != nil {
+	trust := results.Trust{Head: firstGiven("", v.ExpectHead)}
+	if trust.PublicKey, err = store.LoadPublicKey(firstGiven("", v.PublicKey)); err != nil {
 		return err
 	}
-	summary, err := verify.Path(ctx, v.Path, options)
-	if mismatch, ok := errors.AsType[*verify.Mismatch](err); ok {
+	verified, err := results.Verify(ctx, v.Path, trust)
+	if mismatch, ok := errors.AsType[*results.Mismatch](err); ok {
 		fmt.Fprintf(c.stdout, "FAILED  %s\n\n%s\n", plain.Line(v.Path), plain.Lines(mismatch.Error()))
 		return exitCode(exitFailed)
 	}
 	if err != nil {
 		return err
 	}
-	return summary.Print(c.stdout, v.Path)
+	_, err = fmt.Fprintf(c.stdout, "VERIFIED  %s\n\n%s", plain.Line(v.Path), describeVerified(verified))
+	return err
+}
+
+func describeVerified(v *results.Verified) string {
+	var text strings.Builder
+	rows := func(label string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				fmt.Fprintf(&text, "%-13s%s\n", label, plain.Line(value))
+				label = ""
+			}
+		}
+	}
+	if v.Interrupted {
+		rows("Run", "unfinished: interrupted or stopped before its last trial, then sealed")
+	} else if v.State != "" {
+		rows("Run", "finished")
+	}
+	rows("State", v.State)
+	rows("Head", v.Head)
+	if v.Signer == "" {
+		rows("Signature", store.Unsigned)
+	} else {
+		rows("Signature", "Ed25519 "+v.Signer)
+	}
+	rows("Manifest", v.ManifestSHA256)
+	rows("Checked", v.Checked...)
+	rows("Not checked", v.Unchecked...)
+	return text.String()
 }

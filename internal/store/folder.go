@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
@@ -27,7 +26,7 @@ type Folder struct {
 	Sealed, Finished bool
 	// Head is the hash of the last receipt.
 	Head  string
-	Chain receipt.Chain
+	Chain Chain
 	// Problems name evidence that is damaged or missing. A run that was merely cut short has none.
 	Problems []string
 

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -35,8 +34,8 @@ func Open(dir string) (*Folder, error) {
 	if err := refuseNewer(dir, data); err != nil {
 		return nil, err
 	}
-	chain, torn, broken := receipt.ReadChain(data)
-	f := &Folder{Dir: dir, Head: receipt.Genesis, evidence: map[string]anchor{}, torn: torn}
+	chain, torn, broken := ReadChain(data)
+	f := &Folder{Dir: dir, Head: Genesis, evidence: map[string]anchor{}, torn: torn}
 	for i, r := range chain {
 		if err := f.apply(r); err != nil {
 			broken = fmt.Errorf("line %d: %w", i+1, err)
@@ -72,7 +71,7 @@ func refuseNewer(dir string, receipts []byte) error {
 }
 
 // apply takes in one receipt. Damage to its files is a Problem; an error means that the receipt itself makes no sense.
-func (f *Folder) apply(r receipt.Receipt) error {
+func (f *Folder) apply(r Receipt) error {
 	var s step
 	if err := r.Decode(&s); err != nil {
 		return err

@@ -14,7 +14,6 @@ import (
 
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -116,7 +115,7 @@ func (w *Writer) mayContinue(found Inventory) error {
 		return nil
 	}
 	switch signer := f.Chain[0].Signer(); signer {
-	case receipt.SignerOf(w.options.SignKey):
+	case SignerOf(w.options.SignKey):
 		return nil
 	case "":
 		return fmt.Errorf("%s is unsigned, and a signature cannot vouch for what came before it; leave out --sign-key, or name a new folder", f.Dir)
@@ -208,7 +207,7 @@ func (w *Writer) commit(s step, names []string) (err error) {
 	if err := w.folder.admit(&s); err != nil {
 		return err
 	}
-	r, err := receipt.New(w.folder.Head, time.Now(), s, w.options.SignKey)
+	r, err := NewReceipt(w.folder.Head, time.Now(), s, w.options.SignKey)
 	if err != nil {
 		return err
 	}

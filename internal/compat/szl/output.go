@@ -9,8 +9,8 @@ import (
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
 )
 
 const (
@@ -19,11 +19,11 @@ const (
 )
 
 type output struct {
-	Version    string          `json:"benchmark_version"`
-	Results    []outcome       `json:"results"`
-	Comparison verdict         `json:"comparison"`
-	Receipt    receipt.Receipt `json:"receipt"`
-	ChainValid bool            `json:"chain_valid"`
+	Version    string        `json:"benchmark_version"`
+	Results    []outcome     `json:"results"`
+	Comparison verdict       `json:"comparison"`
+	Receipt    store.Receipt `json:"receipt"`
+	ChainValid bool          `json:"chain_valid"`
 }
 
 // run is what a comparison's receipt anchors.
@@ -78,11 +78,11 @@ func render(r *run, outcomes []outcome, key ed25519.PrivateKey) ([]byte, error) 
 	if err := r.anchor(outcomes); err != nil {
 		return nil, err
 	}
-	link, err := receipt.New(receipt.Genesis, time.Now(), r, key)
+	link, err := store.NewReceipt(store.Genesis, time.Now(), r, key)
 	if err != nil {
 		return nil, err
 	}
-	_, broken := receipt.Chain{}.Next(link.Line())
+	_, broken := store.Chain{}.Next(link.Line())
 	// The hash is of the canonical form; people read the keys in their own order.
 	if link.Run, err = json.Marshal(r, canon.Options()); err != nil {
 		return nil, err

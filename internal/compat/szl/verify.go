@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
 )
 
 // Verified describes an output that holds.
 type Verified struct {
-	Receipt        receipt.Receipt
+	Receipt        store.Receipt
 	State          result.State
 	ManifestSHA256 string
 	Results, Runs  int
@@ -23,8 +23,8 @@ type Verified struct {
 // Verify checks the output of compare or of szl-engine-bench: its receipt,
 // every digest, and every figure that follows from the samples.
 func Verify(document map[string]any) (v Verified, err error) {
-	if v.Receipt, err = receipt.FromTree(document["receipt"]); err == nil {
-		err = v.Receipt.Follows(receipt.Genesis)
+	if v.Receipt, err = store.ReceiptFromTree(document["receipt"]); err == nil {
+		err = v.Receipt.Follows(store.Genesis)
 	}
 	if err != nil {
 		return v, fmt.Errorf("$.receipt: %w", err)
@@ -179,7 +179,7 @@ func recomputeSample(s *sample, request string) error {
 }
 
 // sameOutput compares the document with the one that the recomputed figures would make, causes before effects.
-func sameOutput(document map[string]any, r *run, outcomes []outcome, link receipt.Receipt) (err error) {
+func sameOutput(document map[string]any, r *run, outcomes []outcome, link store.Receipt) (err error) {
 	if err := r.anchor(outcomes); err != nil {
 		return err
 	}

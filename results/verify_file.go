@@ -1,4 +1,4 @@
-package verify
+package results
 
 import (
 	"errors"
@@ -8,19 +8,19 @@ import (
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/compat/szl"
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/receipt"
+	"github.com/loadline/loadline/internal/store"
 )
 
 // maxFile bounds a file that is read whole.
 const maxFile = 256 << 20
 
-func file(path string, o Options) (*Summary, error) {
+func verifyFile(path string, trust Trust) (*Verified, error) {
 	data, err := canon.ReadFile(path, maxFile)
 	if err != nil {
 		return nil, err
 	}
 	if strings.HasSuffix(path, ".jsonl") {
-		return lines(data, o)
+		return verifyChain(data, trust)
 	}
 	tree, err := canon.ParseDocument(data, maxFile)
 	if err != nil {
@@ -29,34 +29,34 @@ func file(path string, o Options) (*Summary, error) {
 	document, _ := tree.(map[string]any)
 	switch {
 	case document["receipt"] != nil || document["chain_valid"] != nil:
-		return comparison(document, o)
+		return verifyComparison(document, trust)
 	case document["self_hash"] != nil || document["prev_hash"] != nil:
-		link, err := receipt.FromTree(tree)
+		link, err := store.ReceiptFromTree(tree)
 		if err != nil {
 			return nil, err
 		}
-		return alone(receipt.Chain{link}, o)
+		return verifyAlone(store.Chain{link}, trust)
 	}
 	return nil, errors.New("it is neither a receipt nor the output of compare; for a sweep or a bench, name its result folder")
 }
 
-func comparison(document map[string]any, o Options) (*Summary, error) {
+func verifyComparison(document map[string]any, trust Trust) (*Verified, error) {
 	v, err := szl.Verify(document)
 	if err != nil {
 		return nil, err
 	}
-	s, err := o.trust(receipt.Chain{v.Receipt})
+	s, err := trust.check(store.Chain{v.Receipt})
 	if err != nil {
 		return nil, err
 	}
-	s.State, s.ManifestSHA256 = v.State, v.ManifestSHA256
+	s.State, s.ManifestSHA256 = string(v.State), v.ManifestSHA256
 	s.checked("the receipt, and the digests of %s", plain.Count(v.Results, "result"))
 	s.checked("every figure and the verdict, recomputed from %s", plain.Count(v.Runs, "run"))
 	return s, nil
 }
 
-func lines(data []byte, o Options) (*Summary, error) {
-	chain, torn, err := receipt.ReadChain(data)
+func verifyChain(data []byte, trust Trust) (*Verified, error) {
+	chain, torn, err := store.ReadChain(data)
 	switch {
 	case err != nil:
 		return nil, err
@@ -74,11 +74,11 @@ func lines(data []byte, o Options) (*Summary, error) {
 	if last.Type == "plan" || last.Type == "attempt" {
 		return nil, errUnsealed(len(chain))
 	}
-	return alone(chain, o)
+	return verifyAlone(chain, trust)
 }
 
-func alone(chain receipt.Chain, o Options) (*Summary, error) {
-	s, err := o.trust(chain)
+func verifyAlone(chain store.Chain, trust Trust) (*Verified, error) {
+	s, err := trust.check(chain)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package verify
+package results
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"github.com/loadline/loadline/manifest"
 )
 
-func folder(ctx context.Context, dir string, o Options) (*Summary, error) {
+func verifyFolder(ctx context.Context, dir string, trust Trust) (*Verified, error) {
 	f, err := store.Open(dir)
 	if err != nil {
 		return nil, err
@@ -21,11 +21,11 @@ func folder(ctx context.Context, dir string, o Options) (*Summary, error) {
 	if err := checkFiles(f); err != nil {
 		return nil, err
 	}
-	s, err := o.trust(f.Chain)
+	s, err := trust.check(f.Chain)
 	if err != nil {
 		return nil, err
 	}
-	s.State, s.Interrupted = f.Seal.Verdict.State, !f.Finished
+	s.State, s.Interrupted = string(f.Seal.Verdict.State), !f.Finished
 	s.checked("a chain of %s, and the digests of %s", plain.Count(len(f.Chain), "receipt"), plain.Count(f.Files(), "file"))
 	if f.Plan == nil {
 		return s, nil

@@ -1,4 +1,4 @@
-package verify_test
+package results_test
 
 import (
 	"bytes"
@@ -17,10 +17,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/receipt"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
-	"github.com/loadline/loadline/internal/verify"
+	"github.com/loadline/loadline/results"
 )
 
 // flipFails changes one byte, checks, and puts the byte back.
@@ -28,7 +27,7 @@ func flipFails(t *testing.T, dir, name string, at int, mask byte) bool {
 	flip := func(b []byte) []byte { b[at] ^= mask; return b }
 	storetest.Edit(t, dir, name, flip)
 	defer storetest.Edit(t, dir, name, flip)
-	_, err := verify.Path(t.Context(), dir, verify.Options{})
+	_, err := results.Verify(t.Context(), dir, results.Trust{})
 	return err != nil && (strings.Contains(err.Error(), name) || errors.Is(err, store.ErrNewerFormat))
 }
 
@@ -49,7 +48,7 @@ func TestFlippingAnyByteOfAnyFileFailsAndNamesTheFile(t *testing.T) {
 			r.Fatal("verify passed, or named another file")
 		}
 	})
-	holds(t, dir, verify.Options{})
+	holds(t, dir, results.Trust{})
 }
 
 // No digest covers the chain's own file, so every byte of it is tried.
@@ -71,16 +70,16 @@ func TestAMissingTruncatedOrExtraFileIsNamed(t *testing.T) {
 	for _, name := range storetest.Files(t, whole) {
 		dir := storetest.Copy(t, whole)
 		storetest.Edit(t, dir, name, func(b []byte) []byte { return b[:len(b)-1] })
-		fails(t, dir, verify.Options{}, name)
-		fails(t, dir, verify.Options{}, "is truncated")
+		fails(t, dir, results.Trust{}, name)
+		fails(t, dir, results.Trust{}, "is truncated")
 		must(t, os.Remove(filepath.Join(dir, name)))
-		fails(t, dir, verify.Options{}, name+" is missing")
+		fails(t, dir, results.Trust{}, name+" is missing")
 	}
 	for _, name := range []string{"notes.txt", "plan-2.json", ".lock", "attempts/0001/more.jsonl.gz", "attempts/0003/records.jsonl.gz", "a/b/c"} {
 		dir := storetest.Copy(t, whole)
 		storetest.Edit(t, dir, name, func([]byte) []byte { return []byte("x") })
-		fails(t, dir, verify.Options{}, name)
-		fails(t, dir, verify.Options{}, "is extra")
+		fails(t, dir, results.Trust{}, name)
+		fails(t, dir, results.Trust{}, "is extra")
 	}
 }
 
@@ -100,16 +99,16 @@ func TestReceiptsOutOfPlaceAreNamed(t *testing.T) {
 			}
 			return kept
 		})
-		fails(t, dir, verify.Options{}, want)
+		fails(t, dir, results.Trust{}, want)
 	}
 }
 
 // rechain makes every digest and receipt anew over the files as they now are.
 func rechain(t *testing.T, dir string, change func(files map[string]any)) {
 	storetest.Edit(t, dir, store.ReceiptsFile, func(data []byte) (forged []byte) {
-		chain, _, err := receipt.ReadChain(data)
+		chain, _, err := store.ReadChain(data)
 		must(t, err)
-		prev := receipt.Genesis
+		prev := store.Genesis
 		for _, link := range chain {
 			run, _ := canon.Parse(link.Run)
 			files := run.(map[string]any)["files"].(map[string]any)
@@ -118,7 +117,7 @@ func rechain(t *testing.T, dir string, change func(files map[string]any)) {
 				content, _ := os.ReadFile(filepath.Join(dir, name))
 				files[name] = map[string]any{"sha256": canon.SHA256(content), "bytes": len(content)}
 			}
-			link, err = receipt.New(prev, time.Now(), run, nil)
+			link, err = store.NewReceipt(prev, time.Now(), run, nil)
 			must(t, err)
 			prev, forged = link.SelfHash, append(forged, link.Line()...)
 		}
@@ -153,14 +152,14 @@ func TestEachRequestNeedsOneOutcomeEvenUnderAChainMadeAnew(t *testing.T) {
 			return repacked.Bytes()
 		})
 		rechain(t, dir, func(map[string]any) {})
-		fails(t, dir, verify.Options{}, c.want)
+		fails(t, dir, results.Trust{}, c.want)
 	}
 }
 
 func TestAReceiptAnchorsNothingOutsideItsFolder(t *testing.T) {
 	dir, _ := recipe{}.make(t)
 	rechain(t, dir, func(files map[string]any) { files["../outside"] = nil })
-	fails(t, dir, verify.Options{}, `may not anchor "../outside"`)
+	fails(t, dir, results.Trust{}, `may not anchor "../outside"`)
 }
 
 func TestSzlEngineBenchAcceptsTheChainOfAFolder(t *testing.T) {

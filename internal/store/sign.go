@@ -1,4 +1,4 @@
-package receipt
+package store
 
 import (
 	"crypto/ed25519"

@@ -1,4 +1,4 @@
-package verify_test
+package results_test
 
 import (
 	"bytes"
@@ -16,10 +16,8 @@ import (
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
-	"github.com/loadline/loadline/internal/verify"
+	"github.com/loadline/loadline/results"
 )
-
-var must = storetest.Must
 
 // recipe makes a declared sweep of two arms. Its hooks forge parts before
 // their receipts are written, so the chain and every digest always hold.
@@ -35,7 +33,7 @@ type recipe struct {
 
 func (r recipe) make(t testing.TB) (dir, head string) {
 	t.Helper()
-	declared, err := binding.Read("../../examples/sweep.manifest.json")
+	declared, err := binding.Read("../examples/sweep.manifest.json")
 	must(t, err)
 	dir = t.TempDir()
 	w, err := store.Create(dir, store.Options{SignKey: r.key, Manifest: declared.Data})
@@ -85,32 +83,30 @@ func replacing(from, to string) func(string) string {
 	return func(text string) string { return strings.Replace(text, from, to, 1) }
 }
 
-func holds(t *testing.T, path string, o verify.Options) *verify.Summary {
+func holds(t *testing.T, path string, o results.Trust) *results.Verified {
 	t.Helper()
-	s, err := verify.Path(t.Context(), path, o)
+	s, err := results.Verify(t.Context(), path, o)
 	must(t, err)
 	return s
 }
 
-func fails(t *testing.T, path string, o verify.Options, want string) {
+func fails(t *testing.T, path string, o results.Trust, want string) {
 	t.Helper()
-	_, err := verify.Path(t.Context(), path, o)
-	if _, ok := errors.AsType[*verify.Mismatch](err); !ok || !strings.Contains(err.Error(), want) {
+	_, err := results.Verify(t.Context(), path, o)
+	if _, ok := errors.AsType[*results.Mismatch](err); !ok || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want a mismatch with %q", err, want)
 	}
 }
 
 func TestAnHonestFolderHolds(t *testing.T) {
 	dir, head := recipe{}.make(t)
-	s := holds(t, dir, verify.Options{Head: strings.ToUpper(head)})
+	s := holds(t, dir, results.Trust{Head: strings.ToUpper(head)})
 	if s.Head != head || s.Interrupted || len(s.Unchecked) > 0 || !strings.Contains(strings.Join(s.Checked, "\n"), "each of 16 requests") {
 		t.Errorf("%+v", s)
 	}
 	dir, _ = recipe{interrupted: true}.make(t)
-	var printed strings.Builder
-	must(t, holds(t, filepath.Join(dir, store.ReceiptsFile), verify.Options{}).Print(&printed, dir))
-	if !strings.Contains(printed.String(), "interrupted") || !strings.Contains(printed.String(), "anyone can make a whole chain anew") {
-		t.Error(printed.String())
+	if s := holds(t, filepath.Join(dir, store.ReceiptsFile), results.Trust{}); !s.Interrupted || !strings.Contains(s.Unchecked[0], "anyone can make a whole chain anew") {
+		t.Errorf("%+v", s)
 	}
 }
 
@@ -135,7 +131,7 @@ func TestAForgeryFailsEvenUnderAChainMadeAnew(t *testing.T) {
 		"plan-2.json leaves out the trial":     {laterPlan: func(p *spec.Spec) { p.Binding, p.Arms = nil, p.Arms[:1] }},
 	} {
 		dir, _ := forged.make(t)
-		fails(t, dir, verify.Options{}, want)
+		fails(t, dir, results.Trust{}, want)
 	}
 }
 
@@ -148,7 +144,7 @@ func TestAnotherBuildsWordsKeysAndLastBitsHoldAndAreNamed(t *testing.T) {
 		"what report.html shows": {page: "<p>"},
 	} {
 		dir, head := other.make(t)
-		if got := strings.Join(holds(t, dir, verify.Options{Head: head}).Unchecked, "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
+		if got := strings.Join(holds(t, dir, results.Trust{Head: head}).Unchecked, "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("unchecked: %q, want %q", got, want)
 		}
 	}
@@ -156,19 +152,19 @@ func TestAnotherBuildsWordsKeysAndLastBitsHoldAndAreNamed(t *testing.T) {
 
 func TestOnlyTheHeadOrTheKeyTellsAChainMadeAnew(t *testing.T) {
 	key, other := ed25519.NewKeyFromSeed(make([]byte, 32)), ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, 32))
-	public := verify.Options{PublicKey: key.Public().(ed25519.PublicKey)}
+	public := results.Trust{PublicKey: key.Public().(ed25519.PublicKey)}
 	signed, head := recipe{key: key}.make(t)
 	holds(t, signed, public)
 	resigned, _ := recipe{key: other}.make(t)
 	fails(t, resigned, public, "not by the public key")
-	fails(t, resigned, verify.Options{Head: head}, "not the expected")
+	fails(t, resigned, results.Trust{Head: head}, "not the expected")
 	unsigned, _ := recipe{}.make(t)
 	fails(t, unsigned, public, "UNSIGNED_HONEST")
 
 	f, err := store.Open(signed)
 	must(t, err)
-	fails(t, signed, verify.Options{Head: f.Chain[1].SelfHash}, "receipt 2 of 4: the chain has grown")
-	if _, err := verify.Path(t.Context(), signed, verify.Options{Head: head[:8]}); err == nil {
+	fails(t, signed, results.Trust{Head: f.Chain[1].SelfHash}, "receipt 2 of 4: the chain has grown")
+	if _, err := results.Verify(t.Context(), signed, results.Trust{Head: head[:8]}); err == nil {
 		t.Error("part of a hash passed for the head")
 	}
 }
@@ -194,8 +190,8 @@ func TestReceiptsHoldAloneAndSayWhatTheyLeaveOpen(t *testing.T) {
 		path := filepath.Join(t.TempDir(), c.name)
 		must(t, os.WriteFile(path, c.content, 0o600))
 		if c.fault != "" {
-			fails(t, path, verify.Options{}, c.fault)
-		} else if s := holds(t, path, verify.Options{Head: head}); len(s.Unchecked) != 1 {
+			fails(t, path, results.Trust{}, c.fault)
+		} else if s := holds(t, path, results.Trust{Head: head}); len(s.Unchecked) != 1 {
 			t.Errorf("%s: %+v", c.name, s)
 		}
 	}

@@ -1,4 +1,4 @@
-package receipt
+package store
 
 import (
 	"bytes"
@@ -48,7 +48,7 @@ func (c Chain) Next(line []byte) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	r, err := FromTree(tree)
+	r, err := ReceiptFromTree(tree)
 	if err != nil {
 		return r, err
 	}

@@ -1,6 +1,4 @@
-// Package receipt is the hash chain that anchors results, in szl-engine-bench's
-// form, and its optional signatures. It does not know what a receipt anchors.
-package receipt
+package store
 
 import (
 	"crypto/ed25519"
@@ -21,7 +19,7 @@ const (
 	Unsigned = "UNSIGNED_HONEST"
 )
 
-// Receipt is one link of a chain.
+// Receipt is one link of a hash chain, in szl-engine-bench's form.
 type Receipt struct {
 	PrevHash  string `json:"prev_hash"`
 	Time      string `json:"ts"`
@@ -31,8 +29,8 @@ type Receipt struct {
 	SelfHash string         `json:"self_hash"`
 }
 
-// New makes the receipt that follows prev. A nil key leaves it unsigned.
-func New(prev string, at time.Time, run any, key ed25519.PrivateKey) (Receipt, error) {
+// NewReceipt makes the receipt that follows prev. A nil key leaves it unsigned.
+func NewReceipt(prev string, at time.Time, run any, key ed25519.PrivateKey) (Receipt, error) {
 	body, err := canon.Marshal(run)
 	if err != nil {
 		return Receipt{}, err
@@ -45,8 +43,8 @@ func New(prev string, at time.Time, run any, key ed25519.PrivateKey) (Receipt, e
 	return r, nil
 }
 
-// FromTree reads a parsed receipt, and checks its own hash and its signature.
-func FromTree(tree any) (Receipt, error) {
+// ReceiptFromTree reads a parsed receipt, and checks its own hash and its signature.
+func ReceiptFromTree(tree any) (Receipt, error) {
 	fields, _ := tree.(map[string]any)
 	var r Receipt
 	texts := map[string]*string{"prev_hash": &r.PrevHash, "ts": &r.Time, "signature": &r.Signature, "self_hash": &r.SelfHash}

@@ -1,4 +1,4 @@
-package receipt_test
+package store_test
 
 import (
 	"bytes"
@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/receipt"
+	"github.com/loadline/loadline/internal/store"
 )
 
-func link(t *testing.T, prev string, n int, key ed25519.PrivateKey) receipt.Receipt {
+func link(t *testing.T, prev string, n int, key ed25519.PrivateKey) store.Receipt {
 	t.Helper()
-	r, err := receipt.New(prev, time.Unix(86400, 5).In(time.FixedZone("", 3600)), map[string]any{"n": n, "f": 50.0}, key)
+	r, err := store.NewReceipt(prev, time.Unix(86400, 5).In(time.FixedZone("", 3600)), map[string]any{"n": n, "f": 50.0}, key)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,14 +29,14 @@ func link(t *testing.T, prev string, n int, key ed25519.PrivateKey) receipt.Rece
 
 func TestTheHashCoversTheOtherFourFields(t *testing.T) {
 	content := `{"prev_hash":"` + strings.Repeat("0", 64) + `","run":{"f":50.0,"n":1},"signature":"UNSIGNED_HONEST","ts":"1970-01-02T00:00:00Z"}`
-	if got, want := link(t, receipt.Genesis, 1, nil).SelfHash, fmt.Sprintf("%x", sha256.Sum256([]byte(content))); got != want {
+	if got, want := link(t, store.Genesis, 1, nil).SelfHash, fmt.Sprintf("%x", sha256.Sum256([]byte(content))); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestAChainEndsAtItsFirstFault(t *testing.T) {
 	key := ed25519.NewKeyFromSeed(make([]byte, 32))
-	first := link(t, receipt.Genesis, 1, key)
+	first := link(t, store.Genesis, 1, key)
 	second := link(t, first.SelfHash, 2, key)
 	third, unsigned := link(t, second.SelfHash, 3, key), link(t, second.SelfHash, 3, nil)
 	a, b, c := first.Line(), second.Line(), third.Line()
@@ -62,7 +62,7 @@ func TestAChainEndsAtItsFirstFault(t *testing.T) {
 		"forged":     {slices.Concat(a, b, forged.Line()), 2, 0, "line 3: its signature does not fit"},
 		"no receipt": {[]byte("{}\n"), 0, 0, "not a receipt"},
 	} {
-		chain, torn, err := receipt.ReadChain(test.data)
+		chain, torn, err := store.ReadChain(test.data)
 		if len(chain) != test.whole || len(torn) != test.torn || (err == nil) != (test.fault == "") || !strings.Contains(fmt.Sprint(err), test.fault) {
 			t.Errorf("%s: %d receipts, %d torn bytes, %v", name, len(chain), len(torn), err)
 		}
@@ -77,8 +77,8 @@ func TestKeysLoadAsOpenSSLWritesThem(t *testing.T) {
 	if err := exec.Command("openssl", "pkey", "-in", private, "-pubout", "-out", public).Run(); err != nil {
 		t.Fatal(err)
 	}
-	key, keyErr := receipt.LoadPrivateKey(private)
-	half, halfErr := receipt.LoadPublicKey(public)
+	key, keyErr := store.LoadPrivateKey(private)
+	half, halfErr := store.LoadPublicKey(public)
 	if keyErr != nil || halfErr != nil || !half.Equal(key.Public()) {
 		t.Errorf("%v, %v", keyErr, halfErr)
 	}
@@ -91,7 +91,7 @@ func TestAWrongKeyFileSaysHowToMakeOne(t *testing.T) {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := receipt.LoadPrivateKey(path); err == nil || !strings.Contains(err.Error(), "openssl genpkey") {
+		if _, err := store.LoadPrivateKey(path); err == nil || !strings.Contains(err.Error(), "openssl genpkey") {
 			t.Errorf("%q: %v", content, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package verify
+package results
 
 import (
 	"bytes"
@@ -19,12 +19,12 @@ import (
 // checkReports recomputes what the seal publishes. Figures must agree whichever
 // build wrote them. Words and layout may change between builds, so they must
 // agree only if this very build wrote them; otherwise the summary says whether they did.
-func checkReports(f *store.Folder, s *Summary) error {
+func checkReports(f *store.Folder, s *Verified) error {
 	fresh, err := report.Analyze(f.AtSeal(), analysis.Options{})
 	if err != nil {
 		return err
 	}
-	s.State = fresh.State
+	s.State = string(fresh.State)
 	build := buildinfo.Current()
 	sameBuild := f.Seal.Build == build && build.Commit != "" && !build.Modified
 	const remedy = "; loadline report derives it afresh"
