@@ -119,6 +119,7 @@ func (c Config) describe() (*host, *pb.JoinRequest, error) {
 		MinVersion: wire.MinVersion, MaxVersion: wire.MaxVersion,
 		Name: cmp.Or(c.Name, hostname, "agent"), Host: hostname, Build: wire.EncodeBuild(buildinfo.Current()),
 		Cores: uint32(runtime.NumCPU()), Weight: cmp.Or(c.Weight, 1), Near: policy.Near(), AllowTargets: c.AllowTargets,
+		Features: wire.Features(),
 	}
 	if !wire.Finite(hello.GetWeight()) || hello.GetWeight() < 0 {
 		return nil, nil, fmt.Errorf("--weight must be a number above 0, not %v", c.Weight)

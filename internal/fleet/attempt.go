@@ -99,13 +99,18 @@ var errInterrupted = errors.New("the run was interrupted")
 
 func (a *attempt) enrol(ctx context.Context) error {
 	f := a.fleet
-	present, err := f.muster(ctx)
+	present, err := f.quorum(ctx)
 	if err != nil {
 		return err
 	}
 	hands, err := deal(&a.trial, present)
 	if err != nil {
 		return err
+	}
+	for _, h := range hands {
+		if err := h.member.require(a.trial.Needs...); err != nil {
+			return err
+		}
 	}
 	a.parts = assign(&a.trial, hands)
 	f.mu.Lock()

@@ -99,13 +99,16 @@ type call struct {
 	answer  *pb.Answer // nil until it is answered
 }
 
-func (f *Fleet) ask(ctx context.Context, e Endpoint, request *pb.Call) (*pb.Answer, error) {
-	present, err := f.muster(ctx)
+func (f *Fleet) ask(ctx context.Context, e Endpoint, request *pb.Call, needs ...wire.Feature) (*pb.Answer, error) {
+	present, err := f.quorum(ctx)
 	if err != nil {
 		return nil, err
 	}
 	chosen, err := reaching(present, e.Base)
 	if err != nil {
+		return nil, err
+	}
+	if err := chosen[0].require(needs...); err != nil {
 		return nil, err
 	}
 	request.Endpoint = e.encode()

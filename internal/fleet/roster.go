@@ -22,9 +22,10 @@ const (
 
 // member is one agent's session.
 type member struct {
-	serial  uint64
-	profile result.Agent // what it said of itself
-	policy  *wire.Policy
+	serial   uint64
+	profile  result.Agent // what it said of itself
+	policy   *wire.Policy
+	features []string
 
 	heard  time.Time
 	status *pb.Status
@@ -54,6 +55,19 @@ func (m *member) lost() bool { return time.Since(m.heard) > lostAfter }
 
 func (m *member) present() bool {
 	return m.link != nil && m.status.GetClock() != nil && time.Since(m.heard) < quietAfter
+}
+
+func (m *member) has(feature wire.Feature) bool { return slices.Contains(m.features, string(feature)) }
+
+// require refuses an agent that is too old for what is about to be asked of it.
+func (m *member) require(features ...wire.Feature) error {
+	for _, feature := range features {
+		if !m.has(feature) {
+			return result.Errorf(result.Blocked, "agent %s runs an older loadline (%s) that cannot %s, which this study needs; install the coordinator's release on %s",
+				m.profile.Name, m.profile.Build.Version, feature.Task(), m.profile.Host)
+		}
+	}
+	return nil
 }
 
 func lostError(name string) error {
@@ -108,9 +122,9 @@ func (f *Fleet) Wait(ctx context.Context, n int, joined func(count int)) error {
 	return nil
 }
 
-// muster is the agents that are present, after a short wait for any that Wait
+// quorum is the agents that are present, after a short wait for any that Wait
 // saw and whose link has since dropped.
-func (f *Fleet) muster(ctx context.Context) ([]*member, error) {
+func (f *Fleet) quorum(ctx context.Context) ([]*member, error) {
 	var present []*member
 	wanted, deadline := 0, time.Now().Add(lostAfter)
 	err := f.await(ctx, func() bool {
@@ -121,6 +135,13 @@ func (f *Fleet) muster(ctx context.Context) ([]*member, error) {
 		err = fmt.Errorf("an agent was lost: %d of %d are present; see its log, and check its host and the network", len(present), wanted)
 	}
 	return present, err
+}
+
+// Can reports whether every agent that is present has a feature, for what a study can do without.
+func (f *Fleet) Can(feature wire.Feature) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return !slices.ContainsFunc(f.present(), func(m *member) bool { return !m.has(feature) })
 }
 
 // warnOfIdleClaims speaks once of each agent, since a mistyped --near would otherwise pass in silence. The caller holds the lock.

@@ -88,6 +88,10 @@ func (s *service) Join(ctx context.Context, request *pb.JoinRequest) (*pb.JoinRe
 	session := rand.Text()
 	s.members[session] = m
 	s.log.Info("agent joined", "agent", m.profile.Name, "host", m.profile.Host, "version", m.profile.Build.Version)
+	if !m.has(wire.StrictStreams) {
+		s.log.Warn("an agent judges streams by release 1's rules, which count some failed replies as completed; install the coordinator's release on its host",
+			"agent", m.profile.Name, "host", m.profile.Host)
+	}
 	return &pb.JoinResponse{Version: version, Session: session}, nil
 }
 
@@ -102,7 +106,7 @@ func newMember(request *pb.JoinRequest) (*member, error) {
 	}
 	policy, err := wire.ParsePolicy(request.GetNear(), request.GetAllowTargets())
 	return &member{
-		policy: policy, heard: time.Now(), calls: map[uint64]*call{},
+		policy: policy, features: request.GetFeatures(), heard: time.Now(), calls: map[uint64]*call{},
 		profile: result.Agent{
 			Name: plain.Line(request.GetName()), Host: plain.Line(request.GetHost()), Build: wire.DecodeBuild(request.GetBuild()),
 			Cores: int(request.GetCores()), Weight: request.GetWeight(),

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -20,6 +21,9 @@ type Trial struct {
 	// Request makes the body of a slot, and may append it to buf. It is called
 	// concurrently, at least once for each index, and always before Sink.Ready.
 	Request func(index int, buf []byte) (loadcore.Request, error)
+
+	// Needs are what every agent with a shard must be able to do.
+	Needs []wire.Feature
 
 	Timeout time.Duration
 	// MaxConcurrency is divided among the agents; 0 is open loop.

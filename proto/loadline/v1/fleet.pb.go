@@ -168,7 +168,10 @@ type JoinRequest struct {
 	Near []string `protobuf:"bytes,8,rep,name=near,proto3" json:"near,omitempty"`
 	// The other endpoints that the agent will send to: URLs, hosts, HOST:PORT
 	// pairs or CIDR ranges. Empty means all.
-	AllowTargets  []string `protobuf:"bytes,9,rep,name=allow_targets,json=allowTargets,proto3" json:"allow_targets,omitempty"`
+	AllowTargets []string `protobuf:"bytes,9,rep,name=allow_targets,json=allowTargets,proto3" json:"allow_targets,omitempty"`
+	// What the agent can do beyond release 1, such as "strict-streams". The
+	// coordinator passes over names that it does not know.
+	Features      []string `protobuf:"bytes,10,rep,name=features,proto3" json:"features,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -262,6 +265,13 @@ func (x *JoinRequest) GetNear() []string {
 func (x *JoinRequest) GetAllowTargets() []string {
 	if x != nil {
 		return x.AllowTargets
+	}
+	return nil
+}
+
+func (x *JoinRequest) GetFeatures() []string {
+	if x != nil {
+		return x.Features
 	}
 	return nil
 }
@@ -1513,7 +1523,7 @@ var File_loadline_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_loadline_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x17loadline/v1/fleet.proto\x12\vloadline.v1\x1a\x19loadline/v1/attempt.proto\x1a\x18loadline/v1/engine.proto\"\x88\x02\n" +
+	"\x17loadline/v1/fleet.proto\x12\vloadline.v1\x1a\x19loadline/v1/attempt.proto\x1a\x18loadline/v1/engine.proto\"\xa4\x02\n" +
 	"\vJoinRequest\x12\x1f\n" +
 	"\vmin_version\x18\x01 \x01(\rR\n" +
 	"minVersion\x12\x1f\n" +
@@ -1525,7 +1535,9 @@ const file_loadline_v1_fleet_proto_rawDesc = "" +
 	"\x05cores\x18\x06 \x01(\rR\x05cores\x12\x16\n" +
 	"\x06weight\x18\a \x01(\x01R\x06weight\x12\x12\n" +
 	"\x04near\x18\b \x03(\tR\x04near\x12#\n" +
-	"\rallow_targets\x18\t \x03(\tR\fallowTargets\"\x81\x01\n" +
+	"\rallow_targets\x18\t \x03(\tR\fallowTargets\x12\x1a\n" +
+	"\bfeatures\x18\n" +
+	" \x03(\tR\bfeatures\"\x81\x01\n" +
 	"\x05Build\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x1a\n" +

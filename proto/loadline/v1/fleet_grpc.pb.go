@@ -43,8 +43,8 @@ const (
 // A field that ends in _ns holds nanoseconds. An instant is a reading of one
 // host's monotonic clock; wall clocks play no part.
 //
-// A field that an older peer may safely ignore is simply added. Anything else
-// takes a new protocol version, which Join negotiates.
+// A field that an older peer may safely ignore is simply added. Any other is
+// sent only to an agent that named its feature when it joined.
 type FleetServiceClient interface {
 	// Join agrees on a protocol version and opens a session. It answers
 	// FAILED_PRECONDITION when there is no common version.
@@ -180,8 +180,8 @@ func (c *fleetServiceClient) AnswerCall(ctx context.Context, in *AnswerCallReque
 // A field that ends in _ns holds nanoseconds. An instant is a reading of one
 // host's monotonic clock; wall clocks play no part.
 //
-// A field that an older peer may safely ignore is simply added. Anything else
-// takes a new protocol version, which Join negotiates.
+// A field that an older peer may safely ignore is simply added. Any other is
+// sent only to an agent that named its feature when it joined.
 type FleetServiceServer interface {
 	// Join agrees on a protocol version and opens a session. It answers
 	// FAILED_PRECONDITION when there is no common version.
