@@ -87,8 +87,8 @@ func benchSettings(line string) (settings, notes string, err error) {
 	prefix := regexp.MustCompile(`^bench-[0-9a-f]{8}-$`).ReplaceAllString(o.RequestIDPrefix, "random")
 	workload, err := jsonio.Marshal([]any{e.Workload, e.Ramp, e.WarmupPrompts, e.Objectives.String()})
 	e.Workload, e.Ramp, e.WarmupPrompts, e.Objectives.TTFT, e.Objectives.TPOT = nil, nil, nil, nil, nil
-	return fmt.Sprintf("%+v %s %+v %v", e, workload, commands.Bench.output(),
-		[]any{commands.Bench.saving(), o.Header, o.Insecure, o.ReadyTimeout, prefix, o.Progress == c.stderr}), stderr.String(), err
+	return fmt.Sprintf("%+v %s %+v %v", e, workload, commands.Bench.VLLM.Output,
+		[]any{o.Header, o.Insecure, o.ReadyTimeout, prefix, o.Progress == c.stderr}), stderr.String(), err
 }
 
 func TestEveryVLLMFlagIsHonouredNotedOrRefused(t *testing.T) {

@@ -20,6 +20,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		{"internal/store", "internal/analysis", "internal/dialect"},
 		{"internal/report", "results"},
 		{"agent", "coordinator"},
+		{"internal/compat/vllm"},
 		{"cmd"},
 	}
 	const grpc = "google.golang.org/grpc"

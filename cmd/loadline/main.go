@@ -15,6 +15,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/loadline/loadline/internal/compat/vllm"
+
 	"github.com/loadline/loadline/internal/dialect"
 )
 
@@ -111,7 +113,7 @@ func parse(line *commandLine, args []string, c *console) (*kong.Context, error) 
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	if args, err = respellBench(parser.Model, args); err != nil {
+	if args, err = vllm.Respell(parser.Model, args); err != nil {
 		return nil, err
 	}
 	parsed, err := parser.Parse(args)

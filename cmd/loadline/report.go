@@ -1,19 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 
-	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/report"
-	"github.com/loadline/loadline/internal/report/gate"
-	"github.com/loadline/loadline/stats"
 )
 
 type reportCmd struct {
@@ -42,45 +34,19 @@ Example:
 }
 
 func (cmd *reportCmd) Run(ctx context.Context, c *console) error {
-	objectives, required := cmd.lessPaths(cmd.Goodput), cmd.lessPaths(cmd.Require)
-	scoring, err := cmd.scoring(objectives)
-	if err != nil {
+	request := report.Request{
+		Format: cmd.Format, Output: cmd.Output, Goodput: cmd.lessPaths(cmd.Goodput), Attainment: cmd.Attainment,
+		GroupBy: cmd.GroupBy, Require: cmd.lessPaths(cmd.Require), Baseline: cmd.Baseline, ReadFiles: vllm.Read,
+		Options: report.Options{Terminal: c.terminal(), Full: cmd.Full, Rate: cmd.Rate, Chart: cmd.Chart},
+	}
+	state, missedGate, err := request.Run(ctx, cmd.Paths, c.stdout, c.stderr)
+	switch {
+	case err != nil:
 		return err
-	}
-	gates, err := gate.Parse(required, cmd.Baseline != "")
-	if err != nil {
-		return err
-	}
-	format, err := report.ChooseFormat(cmd.Format, cmd.Output, cmd.Chart)
-	if err != nil {
-		return err
-	}
-	if len(cmd.Paths) == 0 {
-		return errors.New("name a result folder or a result file, as in: loadline report results")
-	}
-	sources, unread := report.Open(cmd.Paths, scoring, cmd.GroupBy)
-	if len(sources) == 0 {
-		return unread
-	}
-	missed, undecided := report.Require(sources, gates, cmd.Baseline, scoring)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	unwritten := cmd.write(c, format, sources)
-	if format != "text" || cmd.Output != "" { // else they are on the screen already
-		for _, line := range slices.Concat(report.Faults(sources), missed) {
-			if unread == nil || !strings.Contains(line, unread.Error()) {
-				fmt.Fprintln(c.stderr, "loadline:", plain.Line(line))
-			}
-		}
-	}
-	if err := errors.Join(unwritten, unread, undecided); err != nil {
-		return err
-	}
-	if len(missed) > 0 {
+	case missedGate:
 		return exitCode(exitGateMissed)
 	}
-	return exitFor(report.State(sources))
+	return exitFor(state)
 }
 
 // lessPaths splits a list flag's values, and gives back the paths that followed it on the command line.
@@ -96,33 +62,4 @@ func (cmd *reportCmd) lessPaths(values []string) (items []string) {
 		return []string{""} // an empty variable must not switch a gate off
 	}
 	return items
-}
-
-func (cmd *reportCmd) scoring(pairs []string) (scoring analysis.Options, err error) {
-	if cmd.Attainment != nil {
-		if scoring.Attainment = *cmd.Attainment; !(scoring.Attainment > 0 && scoring.Attainment <= 1) {
-			return scoring, fmt.Errorf("--attainment is a share above 0 and at most 1, such as 0.99, not %v", scoring.Attainment)
-		}
-	}
-	if len(pairs) > 0 {
-		scoring.Objectives = new(stats.Objectives)
-		*scoring.Objectives, err = stats.ParseObjectives(pairs)
-	}
-	return scoring, err
-}
-
-func (cmd *reportCmd) write(c *console, format string, sources []report.Source) error {
-	var options report.Options
-	if cmd.Output == "" {
-		options = c.reportOptions()
-	}
-	options.Full, options.Rate, options.Chart = cmd.Full, cmd.Rate, cmd.Chart
-	if cmd.Output == "" {
-		return report.WriteAll(c.stdout, format, sources, options)
-	}
-	var rendered bytes.Buffer
-	if err := report.WriteAll(&rendered, format, sources, options); err != nil {
-		return err
-	}
-	return report.Save(cmd.Output, rendered.Bytes(), cmd.Paths)
 }

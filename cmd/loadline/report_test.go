@@ -15,7 +15,7 @@ import (
 	"github.com/loadline/loadline/internal/store/storetest"
 )
 
-const filesOfVLLM = "../../internal/report/benchfile/testdata"
+const filesOfVLLM = "../../internal/compat/vllm/testdata"
 
 // sweptFolder has two runs of 40 requests at 10/s, with a TTFT of 50 ms for three in four and 150 ms for the rest.
 func sweptFolder(t *testing.T) string {

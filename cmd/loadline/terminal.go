@@ -5,18 +5,18 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/page"
 )
 
-// reportOptions fits a report to standard output. Off a terminal it is plain and 100 columns wide.
-func (c *console) reportOptions() report.Options {
+// terminal fits a report to standard output. Off a terminal it is plain and 100 columns wide.
+func (c *console) terminal() page.Terminal {
 	file, ok := c.stdout.(*os.File)
 	if !ok {
-		return report.Options{}
+		return page.Terminal{}
 	}
 	width, _, err := term.GetSize(int(file.Fd()))
 	if err != nil {
-		return report.Options{}
+		return page.Terminal{}
 	}
-	return report.Options{Width: width, Color: c.getenv("NO_COLOR") == "" && c.getenv("TERM") != "dumb"}
+	return page.Terminal{Width: width, Color: c.getenv("NO_COLOR") == "" && c.getenv("TERM") != "dumb"}
 }

@@ -15,7 +15,7 @@ import (
 
 // writeCSV writes a row for each arm and rate. An unknown figure is an empty cell.
 func writeCSV(w io.Writer, sources []Source) error {
-	if slices.ContainsFunc(sources, func(s Source) bool { return foreign(s) != foreign(sources[0]) }) {
+	if slices.ContainsFunc(sources, func(s Source) bool { return s.foreign() != sources[0].foreign() }) {
 		return errors.New("one table cannot hold both loadline's figures and another client's, which are defined differently; report them apart")
 	}
 	blank := Source{Report: &analysis.Report{Arms: make([]analysis.Arm, 1)}}

@@ -13,7 +13,7 @@ func filesPage(s Source) page.Page {
 	r := s.Report
 	var facts page.Facts
 	results := 0
-	for i, arm := range s.files.Arms {
+	for i, arm := range s.Files.Arms {
 		group := page.FactGroup{Title: r.Arms[i].Name}
 		for _, key := range slices.Sorted(maps.Keys(arm.Setup)) {
 			group.Facts = append(group.Facts, fact(brief(key, 80), arm.Setup[key]))
@@ -33,7 +33,7 @@ func filesPage(s Source) page.Page {
 		caveatsSection(r),
 	})
 	return page.Page{
-		Title: "Result files of " + s.files.Client, Subtitle: join(" · ", plain.Count(results, "result"), subtitle(s)),
-		State: stateCell(r.State), Badges: badges(r), Blocks: blocks, Recap: recap(s),
+		Title: "Result files of " + s.Files.Client, Subtitle: join(" · ", plain.Count(results, "result"), subtitle(s)),
+		State: StateCell(r.State), Badges: badges(r), Blocks: blocks, Recap: recap(s),
 	}
 }

@@ -29,7 +29,7 @@ func folderPage(s Source, o Options) page.Page {
 		attemptsSection(r),
 	)
 	return page.Page{
-		Title: title(r), Subtitle: subtitle(s), State: stateCell(r.State), Badges: badges(r), Blocks: blocks, Recap: recap(s),
+		Title: title(r), Subtitle: subtitle(s), State: StateCell(r.State), Badges: badges(r), Blocks: blocks, Recap: recap(s),
 		More: when(len(attempts(r)) > 0, "loadline report --full adds every fact, table and attempt; --format html adds the charts."),
 	}
 }

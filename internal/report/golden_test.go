@@ -14,6 +14,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/store/storetest"
 )
 
@@ -53,7 +54,7 @@ func TestGolden(t *testing.T) {
 		options               Options
 	}{
 		{"sweep", "text", "sweep.txt", Options{}},
-		{"sweep", "text", "sweep-full.txt", Options{Full: true, Width: 80}},
+		{"sweep", "text", "sweep-full.txt", Options{Full: true, Terminal: page.Terminal{Width: 80}}},
 		{"sweep", "markdown", "sweep.md", Options{}},
 		{"sweep", "csv", "sweep.csv", Options{}},
 		{"sweep", "html", "sweep.html", Options{}},

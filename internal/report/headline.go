@@ -17,7 +17,7 @@ import (
 // reasons says, before any figure, why a run does not stand.
 func reasons(r *analysis.Report) (notes page.Notes) {
 	for _, reason := range r.Reasons {
-		notes = append(notes, page.Note{About: stateCell(r.State), Text: reason})
+		notes = append(notes, page.Note{About: StateCell(r.State), Text: reason})
 	}
 	return notes
 }
@@ -49,7 +49,7 @@ func cards(r *analysis.Report) (all page.Cards) {
 	for i, arm := range r.Arms {
 		card := page.Card{Title: arm.Name, Subtitle: engines(r.Plan, arm.Name), Color: i}
 		if arm.State != result.Measured {
-			card.State = stateCell(arm.State)
+			card.State = StateCell(arm.State)
 		}
 		switch r.Kind {
 		case spec.Bench:

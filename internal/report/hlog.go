@@ -13,16 +13,21 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/stats"
 )
 
 // writeHlog writes an HdrHistogram log with an interval for each trial and metric.
 // A point's runs share a tag, so a reader that sums one tag pools them.
 func writeHlog(w io.Writer, sources []Source) error {
-	if len(sources) != 1 || sources[0].folder == nil {
+	if len(sources) != 1 || sources[0].Files != nil {
 		return errors.New("a histogram log comes from one result folder; name only that")
 	}
-	folder, r := sources[0].folder, sources[0].Report
+	r := sources[0].Report
+	folder, err := store.Open(sources[0].Path)
+	if err != nil {
+		return err
+	}
 	var counted []*analysis.Trial
 	for _, t := range trials(r) {
 		if t.State == result.Measured {
@@ -40,7 +45,7 @@ func writeHlog(w io.Writer, sources []Source) error {
 	for _, label := range r.Labels {
 		notes = append(notes, label.Name)
 	}
-	err := errors.Join(log.OutputLogFormatVersion(), log.OutputComment(join("; ", notes...)),
+	err = errors.Join(log.OutputLogFormatVersion(), log.OutputComment(join("; ", notes...)),
 		log.OutputStartTime(base.UnixMilli()), log.OutputBaseTime(base.UnixMilli()), log.OutputLegend())
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/report/gate"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -14,10 +13,10 @@ import (
 func writeJSON(w io.Writer, sources []Source) error {
 	document := jsonOf(sources[0])
 	if len(sources) > 1 {
-		several := severalJSON{State: State(sources)}
+		several := severalJSON{State: gravest(sources)}
 		for _, s := range sources {
 			several.Reports = append(several.Reports, jsonOf(s))
-			if !foreign(s) {
+			if !s.foreign() {
 				several.Arms = append(several.Arms, armsJSON(s)...)
 			}
 		}
@@ -39,15 +38,15 @@ type severalJSON struct {
 }
 
 type folderJSON struct {
-	Source string        `json:"source,omitempty"`
-	Head   string        `json:"head,omitempty"`
-	Gates  []gate.Result `json:"gates,omitempty"`
+	Source string       `json:"source,omitempty"`
+	Head   string       `json:"head,omitempty"`
+	Gates  []GateResult `json:"gates,omitempty"`
 	*analysis.Report
 }
 
 type filesJSON struct {
-	Client string        `json:"client"`
-	Gates  []gate.Result `json:"gates,omitempty"`
+	Client string       `json:"client"`
+	Gates  []GateResult `json:"gates,omitempty"`
 	result.Verdict
 	Labels      []analysis.Label `json:"labels"`
 	Attainment  float64          `json:"attainment_target"`
@@ -88,10 +87,10 @@ type pointJSON struct {
 
 func jsonOf(s Source) any {
 	r := s.Report
-	if s.files == nil {
+	if s.Files == nil {
 		return folderJSON{s.Path, s.Head, s.Gates, r}
 	}
-	return filesJSON{s.files.Client, s.Gates, r.Verdict, r.Labels, r.Attainment, r.Denominator, armsJSON(s)}
+	return filesJSON{s.Files.Client, s.Gates, r.Verdict, r.Labels, r.Attainment, r.Denominator, armsJSON(s)}
 }
 
 func armsJSON(s Source) (arms []armJSON) {
@@ -105,13 +104,13 @@ func armsJSON(s Source) (arms []armJSON) {
 				p.Rate, p.Runs, p.State, p.Offered, p.Completed, p.Failed,
 				p.Goodput, p.Throughput, p.Attainment, p.GoodOfCompleted, p.GoodputSpread, nil,
 			}
-			if s.files != nil {
+			if s.Files != nil {
 				point.Worst = savedPercentiles(&p.Figures)
 			}
 			arm.Points = append(arm.Points, point)
 		}
-		if s.files != nil {
-			arm.Metadata, arm.Files = s.files.Arms[i].Setup, s.files.Arms[i].Files
+		if s.Files != nil {
+			arm.Metadata, arm.Files = s.Files.Arms[i].Setup, s.Files.Arms[i].Files
 		}
 		arms = append(arms, arm)
 	}

@@ -120,7 +120,7 @@ func attemptsSection(r *analysis.Report) page.Section {
 		if t.Purpose == result.Measure {
 			name = "run " + strconv.Itoa(t.Run)
 		}
-		goodput, attainment, state := unknown, unknown, stateCell(t.State)
+		goodput, attainment, state := unknown, unknown, StateCell(t.State)
 		if t.State == result.Measured {
 			state.Tone = page.Muted
 			if t.StoppedEarly {

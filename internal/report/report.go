@@ -4,11 +4,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -17,45 +14,15 @@ import (
 
 var formats = []string{"text", "markdown", "json", "csv", "html", "svg", "hlog"}
 
-// ChooseFormat checks the format that was asked for, or else takes it from the name of the output file.
-func ChooseFormat(asked, file, chart string) (string, error) {
-	format := asked
-	if format == "" {
-		extension := strings.TrimPrefix(strings.ToLower(filepath.Ext(file)), ".")
-		format = cmp.Or(map[string]string{"md": "markdown", "htm": "html"}[extension], extension)
-		if !slices.Contains(formats, format) {
-			format = cmp.Or(when(chart != "", "svg"), "text")
-		}
-	}
-	if !slices.Contains(formats, format) {
-		return "", unknownFormat(format)
-	}
-	if chart != "" && format != "svg" {
-		return "", fmt.Errorf("--chart chooses the chart of --format svg, not of %s", format)
-	}
-	return format, nil
-}
-
-func unknownFormat(format string) error {
-	return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(formats, ", "))
-}
-
 // Options shape a report without changing any figure. The zero value is a plain one.
 type Options struct {
-	// Color and Width, in columns, are the terminal's.
-	Color bool
-	Width int
+	Terminal page.Terminal
 	// Full adds to a text report the detail that the other formats fold away.
 	Full bool
 	// Rate is the offered rate whose percentile curves, timelines and breakdowns are shown. 0 chooses one near the capacity.
 	Rate float64
 	// Chart names the chart of the svg format; "" is the goodput curve.
 	Chart string
-}
-
-// Terminal is the layout of a text report.
-func (o Options) Terminal() page.Terminal {
-	return page.Terminal{Color: o.Color, Width: o.Width, Full: o.Full}
 }
 
 // Write renders the report of one result folder.
@@ -70,7 +37,8 @@ func WriteAll(w io.Writer, format string, sources []Source, o Options) error {
 	}
 	switch format {
 	case "text":
-		return o.Terminal().Write(w, pages(sources, o))
+		o.Terminal.Full = o.Full
+		return o.Terminal.Write(w, pages(sources, o))
 	case "markdown":
 		return page.WriteMarkdown(w, pages(sources, o))
 	case "html":
@@ -84,13 +52,13 @@ func WriteAll(w io.Writer, format string, sources []Source, o Options) error {
 	case "hlog":
 		return writeHlog(w, sources)
 	}
-	return unknownFormat(format)
+	return fmt.Errorf("unknown format %q", format)
 }
 
 func pages(sources []Source, o Options) []page.Page {
 	all := make([]page.Page, len(sources))
 	for i, source := range sources {
-		if source.files != nil {
+		if source.Files != nil {
 			all[i] = filesPage(source)
 		} else {
 			all[i] = folderPage(source, o)

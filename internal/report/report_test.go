@@ -20,6 +20,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store/storetest"
 )
@@ -146,7 +147,7 @@ func TestTextFitsItsTerminal(t *testing.T) {
 	for _, name := range fixtures {
 		for _, r := range []*analysis.Report{fixture(t, name), poisoned(t, name)} {
 			for asked, want := range map[int]int{0: 100, 60: 60, 200: 100} {
-				for line := range strings.Lines(render(t, "text", r, Options{Width: asked, Full: true, Color: true})) {
+				for line := range strings.Lines(render(t, "text", r, Options{Full: true, Terminal: page.Terminal{Width: asked, Color: true}})) {
 					if got := text.StringWidthWithoutEscSequences(strings.TrimSuffix(line, "\n")); got > want {
 						t.Fatalf("%s at width %d has a line of %d columns:\n%s", name, asked, got, line)
 					}
@@ -158,7 +159,7 @@ func TestTextFitsItsTerminal(t *testing.T) {
 
 func TestColorChangesNoWord(t *testing.T) {
 	r := fixture(t, "sweep")
-	plain, colored := render(t, "text", r, Options{}), render(t, "text", r, Options{Color: true})
+	plain, colored := render(t, "text", r, Options{}), render(t, "text", r, Options{Terminal: page.Terminal{Color: true}})
 	if strings.Contains(plain, "\x1b") || !strings.Contains(colored, "\x1b[") || text.StripEscape(colored) != plain {
 		t.Errorf("with colour:\n%s\nwithout:\n%s", colored, plain)
 	}

@@ -5,23 +5,22 @@ import (
 	"fmt"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/report/gate"
 	"github.com/loadline/loadline/internal/report/page"
 )
 
-// Require fills in each source's gates, and says in a line each which were missed.
+// require fills in each source's gates, and says in a line each which were missed.
 // The baseline, a result folder or "", is scored like the sources.
-func Require(sources []Source, required []gate.Gate, baseline string, scoring analysis.Options) (missed []string, err error) {
+func require(sources []Source, required []Gate, baseline string, scoring analysis.Options) (missed []string, err error) {
 	var old Source
 	if baseline != "" {
-		if old, err = openFolder(baseline, scoring); err != nil {
+		if old, err = OpenFolder(baseline, scoring); err != nil {
 			return nil, fmt.Errorf("--baseline: %w", err)
 		}
 	}
 	var problems []error
 	for i := range sources {
 		s := &sources[i]
-		if s.Gates, err = gate.Check(required, s.Report, old.Report); err != nil {
+		if s.Gates, err = checkGates(required, s.Report, old.Report); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", s.Name(), err))
 		}
 		for _, answer := range s.Gates {
@@ -33,8 +32,8 @@ func Require(sources []Source, required []gate.Gate, baseline string, scoring an
 	return missed, errors.Join(problems...)
 }
 
-// Faults says in a line each why sources do not stand.
-func Faults(sources []Source) (lines []string) {
+// faults says in a line each why sources do not stand.
+func faults(sources []Source) (lines []string) {
 	for _, s := range sources {
 		for _, reason := range s.Report.Reasons {
 			lines = append(lines, fmt.Sprintf("%s: %s: %s", s.Report.State, s.Name(), reason))

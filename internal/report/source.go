@@ -8,11 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/plain"
-	"github.com/loadline/loadline/internal/report/benchfile"
-	"github.com/loadline/loadline/internal/report/gate"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 )
@@ -23,75 +22,60 @@ type Source struct {
 	Path, Head string
 	Report     *analysis.Report
 	// Gates are the answers to --require.
-	Gates []gate.Result
+	Gates []GateResult
 
-	folder *store.Folder
-	files  *benchfile.Set
+	// Files is nil for a folder.
+	Files *Files
+}
+
+// Files says which results make up a report that has no plan. A percentile
+// in that report is NaN where the files lack it, and else the worst among the runs.
+type Files struct {
+	Client string
+	// Foreign says that the client is not loadline, so its figures are defined differently.
+	Foreign bool
+	// Arms are in the order of the report's.
+	Arms []FileArm
+}
+
+// FileArm is the results of one curve.
+type FileArm struct {
+	// Setup holds the settings and metadata on which they all agree.
+	Setup        map[string]string
+	Files, Dates []string
 }
 
 // Name tells a source from others in a message.
 func (s Source) Name() string {
-	if s.files != nil {
-		return "the files of " + s.files.Client
+	if s.Files != nil {
+		return "the files of " + s.Files.Client
 	}
 	return s.Path
 }
 
-// foreign reports whether another client measured a source.
-func foreign(s Source) bool { return s.files != nil && s.files.Client == benchfile.VLLM }
+func (s Source) foreign() bool { return s.Files != nil && s.Files.Foreign }
 
-// State is the gravest among the sources.
-func State(sources []Source) result.State {
-	gravest := result.Measured
-	for _, s := range sources {
-		gravest = result.Graver(gravest, s.Report.State)
-	}
-	return gravest
+// RanSince reports whether an attempt has begun since then.
+func (s Source) RanSince(then time.Time) bool {
+	return slices.ContainsFunc(attempts(s.Report), func(t *analysis.Trial) bool { return !t.Started.Before(then) })
 }
 
-// openFolder reads and scores a result folder.
-func openFolder(dir string, scoring analysis.Options) (Source, error) {
+func gravest(sources []Source) result.State {
+	state := result.Measured
+	for _, s := range sources {
+		state = result.Graver(state, s.Report.State)
+	}
+	return state
+}
+
+// OpenFolder reads and scores a result folder.
+func OpenFolder(dir string, scoring analysis.Options) (Source, error) {
 	folder, err := store.Open(dir)
 	if err != nil {
 		return Source{}, err
 	}
 	r, err := Analyze(folder, scoring)
-	return Source{Path: dir, Head: folder.Head, Report: r, folder: folder}, err
-}
-
-// Open reads result folders, result files and folders of such files. A path
-// that cannot be read costs only itself: the rest come with the error.
-func Open(paths []string, scoring analysis.Options, groupBy []string) (sources []Source, err error) {
-	var runs []*benchfile.Run
-	var problems []error
-	var unread []string
-	for _, path := range paths {
-		files, err := resultFiles(path)
-		if err == nil && files == nil {
-			var source Source
-			if source, err = openFolder(path, scoring); err == nil {
-				sources = append(sources, source)
-			}
-		}
-		problems = append(problems, err)
-		for _, file := range files {
-			read, err := benchfile.Read(file, scoring.Objectives)
-			if runs = append(runs, read...); err != nil {
-				problems, unread = append(problems, err), append(unread, err.Error())
-			}
-		}
-	}
-	if len(runs) > 0 || len(unread) == 0 {
-		sets, err := benchfile.Group(runs, benchfile.Options{GroupBy: groupBy, Attainment: scoring.Attainment})
-		problems = append(problems, err)
-		for _, set := range sets {
-			if len(unread) > 0 { // a curve may lack points
-				set.Report.State, set.Report.Reasons = result.Invalid, append(set.Report.Reasons, unread...)
-			}
-			sources = append(sources, Source{Report: set.Report, files: set})
-		}
-	}
-	return sources, errors.Join(problems...)
+	return Source{Path: dir, Head: folder.Head, Report: r}, err
 }
 
 // resultFiles lists the result files that a path names. It is nil for what should be a result folder.

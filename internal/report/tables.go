@@ -68,7 +68,7 @@ func absence(r *analysis.Report, w row) page.Cell {
 	if w.State == result.Blocked && !tried && r.Plan != nil {
 		return page.Cell{Text: "not run", Tone: page.Muted}
 	}
-	return stateCell(w.State)
+	return StateCell(w.State)
 }
 
 // scaledTo writes rates with the decimals that suit the offered one, so that a column lines up.

@@ -106,7 +106,8 @@ func distinct(list []string, item string) []string {
 	return append(list, item)
 }
 
-func stateCell(state result.State) page.Cell {
+// StateCell gives a state its tone.
+func StateCell(state result.State) page.Cell {
 	if state == result.Measured {
 		return page.Cell{Text: string(state), Tone: page.Good}
 	}

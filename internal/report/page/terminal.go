@@ -109,12 +109,13 @@ func (t Terminal) Write(w io.Writer, pages []Page) error {
 func (t Terminal) blocks(blocks []Block) string {
 	parts := make([]string, len(blocks))
 	for i, block := range blocks {
-		parts[i] = t.block(block)
+		parts[i] = t.Block(block)
 	}
 	return strings.Join(parts, "\n")
 }
 
-func (t Terminal) block(block Block) string {
+// Block sets one block.
+func (t Terminal) Block(block Block) string {
 	var out strings.Builder
 	switch b := block.(type) {
 	case Section:

@@ -1,6 +1,4 @@
-// Package gate decides whether a report meets what --require asks. A gate that
-// the evidence cannot decide is an error, never a pass. It reads no file.
-package gate
+package report
 
 import (
 	"cmp"
@@ -17,10 +15,10 @@ import (
 
 // The names of gates.
 const (
-	goodput    = "goodput"
-	capacity   = "capacity"
-	attainment = "attainment"
-	noDrop     = "no-drop"
+	goodputGate    = "goodput"
+	capacityGate   = "capacity"
+	attainmentGate = "attainment"
+	noDrop         = "no-drop"
 )
 
 // Gate is one requirement, which every arm must meet.
@@ -31,16 +29,16 @@ type Gate struct {
 	text  string
 }
 
-// Result is one gate's answer for one arm.
-type Result struct {
+// GateResult is one gate's answer for one arm.
+type GateResult struct {
 	Gate   string `json:"gate"`
 	Arm    string `json:"arm"`
 	Met    bool   `json:"met"`
 	Detail string `json:"detail"`
 }
 
-// Parse reads gates such as "goodput:20". A baseline and no-drop need each other.
-func Parse(texts []string, haveBaseline bool) (gates []Gate, err error) {
+// parseGates reads gates such as "goodput:20". A baseline and no-drop need each other.
+func parseGates(texts []string, haveBaseline bool) (gates []Gate, err error) {
 	for _, text := range texts {
 		name, limit, _ := strings.Cut(text, ":")
 		g := Gate{name: name, text: text}
@@ -50,11 +48,11 @@ func Parse(texts []string, haveBaseline bool) (gates []Gate, err error) {
 		}
 		number := err == nil && g.limit > 0 && !math.IsInf(g.limit, 0)
 		switch name {
-		case goodput, capacity:
+		case goodputGate, capacityGate:
 			if !number || isPercent {
 				return nil, fmt.Errorf("--require %s needs requests a second above 0, as in %s:20", text, name)
 			}
-		case attainment:
+		case attainmentGate:
 			if !number || g.limit > 1 {
 				return nil, fmt.Errorf("--require %s needs a share, as in attainment:0.95 or attainment:95%%", text)
 			}
@@ -73,8 +71,9 @@ func Parse(texts []string, haveBaseline bool) (gates []Gate, err error) {
 	return gates, nil
 }
 
-// Check answers each gate for each arm. The baseline may be nil if no gate needs it.
-func Check(gates []Gate, r, baseline *analysis.Report) (results []Result, err error) {
+// checkGates answers each gate for each arm. One that the evidence cannot decide is an error, never a pass.
+// The baseline may be nil if no gate needs it.
+func checkGates(gates []Gate, r, baseline *analysis.Report) (results []GateResult, err error) {
 	if len(gates) == 0 {
 		return nil, nil
 	}
@@ -84,7 +83,7 @@ func Check(gates []Gate, r, baseline *analysis.Report) (results []Result, err er
 	for _, g := range gates {
 		for i := range r.Arms {
 			arm := &r.Arms[i]
-			answer := Result{Gate: g.text, Arm: arm.Name}
+			answer := GateResult{Gate: g.text, Arm: arm.Name}
 			if g.name == noDrop {
 				answer.Met, answer.Detail, err = g.against(r, arm, baseline)
 			} else {
@@ -117,12 +116,12 @@ func (g Gate) least(r *analysis.Report, arm *analysis.Arm) (met bool, detail str
 		return false, "", fmt.Errorf("%s has no goodput; measure it with --goodput", arm.Name)
 	}
 	switch g.name {
-	case capacity:
+	case capacityGate:
 		if !r.Kind.Steady() {
 			return false, "", errors.New("one load point has no capacity; require goodput or attainment, or run a sweep")
 		}
 		return arm.Capacity != nil && arm.Capacity.Value >= g.limit, "capacity: " + arm.CapacityText, nil
-	case attainment:
+	case attainmentGate:
 		worst := slices.MinFunc(scored, func(a, b analysis.Point) int { return cmp.Compare(*a.Attainment, *b.Attainment) })
 		return *worst.Attainment >= g.limit-1e-12, fmt.Sprintf("%d good of %d offered at %v/s, the worst rate", worst.Good, worst.Offered, worst.Rate), nil
 	}

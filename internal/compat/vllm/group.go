@@ -1,40 +1,19 @@
-package benchfile
+package vllm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/report"
+
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
-
-// Set is the results of one client.
-type Set struct {
-	Client string
-	// Report has no plan. A percentile in it is NaN where the files lack it, and else the worst among the runs.
-	Report *analysis.Report
-	// Arms are in the order of Report.Arms.
-	Arms []Arm
-}
-
-// Arm says which results make up a curve.
-type Arm struct {
-	// Setup holds the settings and metadata on which all its results agree.
-	Setup map[string]string
-	Files []string
-	Dates []string
-}
-
-// Options choose how results are grouped.
-type Options struct {
-	// GroupBy names the metadata that tell arms apart. If it is empty, all do but those that count runs or repeat the rate.
-	GroupBy    []string
-	Attainment float64
-}
 
 var (
 	// settings shape the load or its scoring, so results that differ in one are never pooled.
@@ -42,53 +21,70 @@ var (
 	counters = []string{"run", "run_id", "run_number", "repeat", "trial", "seed", "rate", "qps", "rps"}
 )
 
-// Group makes a set for each client among the runs. Runs of one arm at one rate are its repeats.
-func Group(runs []*Run, o Options) (sets []*Set, err error) {
-	for _, key := range o.GroupBy {
-		if !slices.ContainsFunc(runs, func(r *Run) bool { return r.setup[key] != "" }) {
-			return nil, fmt.Errorf("--group-by %s: no file has such metadata", key)
+// Read makes a source of each client's results in the files. With objectives it rescores them. groupBy names the
+// metadata that tell arms apart; if it is empty, all do but those that count runs or repeat the rate.
+// A file that cannot be read makes every source INVALID, since a curve may lack points.
+func Read(paths []string, scoring analysis.Options, groupBy []string) (sources []report.Source, err error) {
+	var runs []*savedRun
+	var unread []string
+	for _, path := range paths {
+		read, problem := readRuns(path, scoring.Objectives)
+		if runs = append(runs, read...); problem != nil {
+			err, unread = errors.Join(err, problem), append(unread, problem.Error())
 		}
 	}
-	for _, client := range []string{Loadline, VLLM} {
-		if own := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.client != client }); len(own) > 0 {
-			sets = append(sets, newSet(own, o))
+	for _, key := range groupBy {
+		if len(runs) > 0 && !slices.ContainsFunc(runs, func(r *savedRun) bool { return r.setup[key] != "" }) {
+			return nil, errors.Join(err, fmt.Errorf("--group-by %s: no file has such metadata", key))
 		}
 	}
-	return sets, nil
+	for _, client := range []string{ours, theirs} {
+		if own := slices.DeleteFunc(slices.Clone(runs), func(r *savedRun) bool { return r.client != client }); len(own) > 0 {
+			source := group(own, groupBy, scoring.Attainment)
+			if r := source.Report; len(unread) > 0 {
+				r.State, r.Reasons = result.Invalid, append(r.Reasons, unread...)
+			}
+			sources = append(sources, source)
+		}
+	}
+	return sources, err
 }
 
-func newSet(runs []*Run, o Options) *Set {
+// group makes curves of one client's runs. Those of one arm at one rate are its repeats.
+func group(runs []*savedRun, groupBy []string, attainment float64) report.Source {
 	r := &analysis.Report{
 		Kind: spec.Sweep, Verdict: result.Verdict{State: result.Measured},
-		Attainment: cmp.Or(o.Attainment, analysis.DefaultAttainment), Denominator: "duration",
+		Attainment: cmp.Or(attainment, analysis.DefaultAttainment), Denominator: "duration",
 	}
-	s := &Set{Client: runs[0].client, Report: r}
-	keys := differingKeys(runs, o.GroupBy)
-	arms, seen := map[string][]*Run{}, map[[32]byte]string{}
+	files := &report.Files{Client: runs[0].client, Foreign: runs[0].client == theirs}
+	keys := differingKeys(runs, groupBy)
+	arms, seen := map[string][]*savedRun{}, map[string]string{}
 	for _, run := range runs {
-		if first, ok := seen[run.digest]; ok {
+		identity := fmt.Sprint(run.date, run.setup, run.rate, run.duration, run.completed, run.reasons)
+		if first, ok := seen[identity]; ok {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s repeats %s, so it is counted once", run.name, first))
 			continue
 		}
-		seen[run.digest] = run.name
+		seen[identity] = run.name
 		name := armName(run, keys)
 		arms[name] = append(arms[name], run)
 	}
 	for _, name := range slices.Sorted(maps.Keys(arms)) {
-		s.addArm(name, arms[name])
+		files.Arms = append(files.Arms, addArm(r, name, arms[name]))
 	}
-	s.conclude(runs)
-	return s
+	conclude(r, runs)
+	report.Word(r)
+	return report.Source{Report: r, Files: files}
 }
 
 // differingKeys lists the keys that tell these runs' arms apart.
-func differingKeys(runs []*Run, groupBy []string) []string {
+func differingKeys(runs []*savedRun, groupBy []string) []string {
 	differing := map[string]bool{}
 	for _, run := range runs {
 		for key, value := range run.setup {
 			counts := slices.Contains(groupBy, key) || len(groupBy) == 0 && !slices.Contains(counters, strings.ToLower(key))
 			if _, known := differing[key]; !known && (counts || slices.Contains(settings, key)) {
-				differing[key] = slices.ContainsFunc(runs, func(other *Run) bool { return other.setup[key] != value })
+				differing[key] = slices.ContainsFunc(runs, func(other *savedRun) bool { return other.setup[key] != value })
 			}
 		}
 	}
@@ -96,7 +92,7 @@ func differingKeys(runs []*Run, groupBy []string) []string {
 	return slices.Sorted(maps.Keys(differing))
 }
 
-func armName(run *Run, keys []string) string {
+func armName(run *savedRun, keys []string) string {
 	if len(keys) == 0 {
 		return cmp.Or(run.setup["engine"], run.setup["model_id"], "results")
 	}
@@ -110,11 +106,10 @@ func armName(run *Run, keys []string) string {
 	return strings.Join(parts, ", ")
 }
 
-func (s *Set) addArm(name string, runs []*Run) {
-	r := s.Report
+func addArm(r *analysis.Report, name string, runs []*savedRun) report.FileArm {
 	arm := analysis.Arm{Name: name, Verdict: result.Verdict{State: runs[0].state}}
-	about := Arm{Setup: maps.Clone(runs[0].setup)}
-	byRate := map[spec.Number][]*Run{}
+	about := report.FileArm{Setup: maps.Clone(runs[0].setup)}
+	byRate := map[spec.Number][]*savedRun{}
 	for _, run := range runs {
 		maps.DeleteFunc(about.Setup, func(key, value string) bool { return run.setup[key] != value })
 		about.Files, about.Dates = append(about.Files, run.name), append(about.Dates, run.date)
@@ -148,11 +143,12 @@ func (s *Set) addArm(name string, runs []*Run) {
 	for _, warning := range arm.Warnings {
 		r.Warnings = append(r.Warnings, name+": "+warning)
 	}
-	r.Arms, s.Arms = append(r.Arms, arm), append(s.Arms, about)
+	r.Arms = append(r.Arms, arm)
+	return about
 }
 
 // unlikeLengths is the only sign of different workloads, since the files do not save the lengths that were asked for.
-func unlikeLengths(runs []*Run) (warnings []string) {
+func unlikeLengths(runs []*savedRun) (warnings []string) {
 	for i, what := range []string{"prompt", "output"} {
 		var means []float64
 		for _, run := range runs {
@@ -168,8 +164,7 @@ func unlikeLengths(runs []*Run) (warnings []string) {
 	return warnings
 }
 
-func (s *Set) conclude(runs []*Run) {
-	r := s.Report
+func conclude(r *analysis.Report, runs []*savedRun) {
 	if !slices.ContainsFunc(r.Arms, func(arm analysis.Arm) bool { return arm.State == result.Measured }) {
 		r.State, r.Reasons = r.Arms[0].State, []string{"no result in these files stands"}
 	}
@@ -178,17 +173,17 @@ func (s *Set) conclude(runs []*Run) {
 			r.Labels = append(r.Labels, analysis.Label{Name: name, Meaning: meaning})
 		}
 	}
-	some := func(is func(*Run) bool) bool { return slices.ContainsFunc(runs, is) }
-	label(s.Client == VLLM, "another client", "vllm bench serve times from the actual send and does not check its own lateness, so these are not loadline's figures")
-	label(some(func(run *Run) bool { return run.simulated }), analysis.LabelSimulated, "a simulator answered some of these runs")
+	some := func(is func(*savedRun) bool) bool { return slices.ContainsFunc(runs, is) }
+	label(runs[0].client == theirs, "another client", "vllm bench serve times from the actual send and does not check its own lateness, so these are not loadline's figures")
+	label(some(func(run *savedRun) bool { return run.simulated }), analysis.LabelSimulated, "a simulator answered some of these runs")
 	label(true, "no steady state", "each run began with an empty queue and its duration includes the drain, so a short run can pass a rate that a long one would fail")
-	label(some(func(run *Run) bool { return run.rate.IsInf() || run.setup["max_concurrency"] != "" }), analysis.LabelClosedLoop,
+	label(some(func(run *savedRun) bool { return run.rate.IsInf() || run.setup["max_concurrency"] != "" }), analysis.LabelClosedLoop,
 		"some runs had an unbounded rate or a concurrency cap")
 
 	first := runs[0].objectives
-	if !some(func(run *Run) bool { return run.objectives == nil || run.objectives.String() != first.String() }) {
+	if !some(func(run *savedRun) bool { return run.objectives == nil || run.objectives.String() != first.String() }) {
 		r.Objectives = *first
-	} else if s.Client == VLLM && some(func(run *Run) bool { return run.good != nil }) {
+	} else if runs[0].client == theirs && some(func(run *savedRun) bool { return run.good != nil }) {
 		r.Warnings = append(r.Warnings, "the files do not save their objectives, so it is unchecked that every run had the same")
 	}
 	if len(r.Arms) > 1 {

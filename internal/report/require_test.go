@@ -1,4 +1,4 @@
-package gate
+package report
 
 import (
 	"strings"
@@ -76,9 +76,9 @@ func TestGates(t *testing.T) {
 		{"shorter replies", "no-drop", with(usual(), func(r *analysis.Report) { *r.Arms[0].Points[0].OutputTokens /= 2 }), usual(), "50.0 tokens here"},
 		{"an invalid baseline", "no-drop", usual(), with(usual(), func(r *analysis.Report) { r.State = result.Invalid }), "does not stand"},
 	} {
-		gates, err := Parse([]string{test.gate}, test.baseline != nil)
+		gates, err := parseGates([]string{test.gate}, test.baseline != nil)
 		storetest.Must(t, err)
-		results, err := Check(gates, test.report, test.baseline)
+		results, err := checkGates(gates, test.report, test.baseline)
 		got := "missed"
 		if err != nil {
 			got = err.Error()
@@ -93,14 +93,14 @@ func TestGates(t *testing.T) {
 
 func TestGatesThatCouldNotFailAreRefused(t *testing.T) {
 	for _, text := range []string{"", "goodput", "goodput:0", "goodput:-1", "goodput:nan", "goodput:5%", "attainment:95", "no-drop:100%", "no-drop:5", "speed:1"} {
-		if _, err := Parse([]string{text}, strings.HasPrefix(text, noDrop)); err == nil {
+		if _, err := parseGates([]string{text}, strings.HasPrefix(text, noDrop)); err == nil {
 			t.Errorf("%q was taken", text)
 		}
 	}
-	if _, err := Parse([]string{noDrop}, false); err == nil {
+	if _, err := parseGates([]string{noDrop}, false); err == nil {
 		t.Error("no-drop was taken without a baseline")
 	}
-	if _, err := Parse(nil, true); err == nil {
+	if _, err := parseGates(nil, true); err == nil {
 		t.Error("a baseline was taken without no-drop")
 	}
 }

@@ -1,9 +1,16 @@
-package main
+// Package vllm holds the habits of vllm bench serve: its flags and their
+// spellings, its summary, and its result file, which it writes and reads. It
+// writes null where vLLM would write 0 for a figure that is unknown. Only the
+// command line imports it, so no measurement can depend on those habits.
+package vllm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/alecthomas/kong"
@@ -11,6 +18,22 @@ import (
 	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/workload"
 )
+
+// Flags are those of vllm bench serve that only bench takes.
+type Flags struct {
+	RampUpStrategy  string  `group:"Load" placeholder:"KIND" help:"Raise the rate from request to request: linear or exponential."`
+	RampUpStartRPS  float64 `group:"Load" name:"ramp-up-start-rps" placeholder:"R" help:"Rate of the first request."`
+	RampUpEndRPS    float64 `group:"Load" name:"ramp-up-end-rps" placeholder:"R" help:"Rate of the last request."`
+	SelfTimed       *bool   `group:"Load" negatable:"" help:"Keep a trace's own times, or with --no-self-timed take only its lengths."`
+	RequestIDPrefix *string `group:"Request" name:"request-id-prefix" placeholder:"TEXT" help:"Send x-request-id as this and the request's index; by default bench-<random>-."`
+
+	Output      Output `embed:"" group:"Output"`
+	DisableTqdm bool   `group:"Output" help:"Print progress as plain lines, even on a terminal."`
+
+	Foreign foreignFlags `embed:""`
+	// given holds every flag of the command line, and not only these.
+	given []*kong.Flag
+}
 
 // foreignFlags are those of vllm bench serve that bench does not act on. The
 // tag idle names the reason for a note, and refused the reason for a refusal.
@@ -73,57 +96,81 @@ var foreignReasons = map[string]string{
 }
 
 // AfterApply notes which flags were given, for those that a run would otherwise pass over in silence.
-func (cmd *benchCmd) AfterApply(parsed *kong.Context) error { //nolint:unparam // kong fixes the signature
+func (f *Flags) AfterApply(parsed *kong.Context) error { //nolint:unparam // kong fixes the signature
 	for _, step := range parsed.Path {
-		if step.Flag != nil && !slices.Contains(cmd.given, step.Flag) {
-			cmd.given = append(cmd.given, step.Flag)
+		if step.Flag != nil && !slices.Contains(f.given, step.Flag) {
+			f.given = append(f.given, step.Flag)
 		}
 	}
+	o := &f.Output
+	o.backend, o.model, o.tokenizer = f.text("backend"), f.text("model"), f.Foreign.Tokenizer
 	return nil
 }
 
-func (cmd *benchCmd) refuseForeign() error {
+// text is the value of a flag of the command line, or "" if it was not given.
+func (f *Flags) text(name string) string {
+	if i := slices.IndexFunc(f.given, func(flag *kong.Flag) bool { return flag.Name == name }); i >= 0 {
+		return f.given[i].Target.String()
+	}
+	return ""
+}
+
+// Apply adds these flags to an experiment. Its notes are for standard error.
+func (f *Flags) Apply(e *coordinator.Experiment, o *coordinator.Options) (notes []string, err error) {
+	if err := errors.Join(f.refuseForeign(), f.applyTiming(e)); err != nil {
+		return nil, err
+	}
+	o.KeepText = f.Output.SaveDetailed && f.Output.saving()
+	o.RequestIDPrefix = *cmp.Or(f.RequestIDPrefix, new(fmt.Sprintf("bench-%08x-", rand.Uint32())))
+	if f.DisableTqdm {
+		// What is not seen to be a terminal gets plain lines.
+		o.Progress = struct{ io.Writer }{o.Progress}
+	}
+	return f.notes(e), nil
+}
+
+func (f *Flags) refuseForeign() error {
 	var refusals []error
-	for _, flag := range cmd.given {
+	for _, flag := range f.given {
 		if reason := flag.Tag.Get("refused"); reason != "" {
 			refusals = append(refusals, fmt.Errorf("--%s is not supported: %s", flag.Name, foreignReasons[reason]))
 		}
 	}
-	if cmd.Foreign.RandomBatchSize != 1 {
+	if f.Foreign.RandomBatchSize != 1 {
 		refusals = append(refusals, errors.New("--random-batch-size is not supported: a request holds one prompt"))
 	}
 	return errors.Join(refusals...)
 }
 
 // keepsTraceTimes follows vLLM, whose timed_trace takes no notice of a rate.
-func (cmd *benchCmd) keepsTraceTimes() bool {
-	return firstGiven(cmd.Point.Load.Workload.DatasetName == "timed_trace", cmd.SelfTimed)
+func (f *Flags) keepsTraceTimes() bool {
+	return *cmp.Or(f.SelfTimed, new(f.text("dataset-name") == "timed_trace"))
 }
 
 // applyTiming settles where the arrivals come from: a trace, a ramp or a rate.
-func (cmd *benchCmd) applyTiming(e *coordinator.Experiment) error {
+func (f *Flags) applyTiming(e *coordinator.Experiment) error {
 	w := e.Workload
-	if cmd.SelfTimed != nil {
+	if f.SelfTimed != nil {
 		if w.Path == "" || w.Dataset != "" && w.Dataset != workload.Trace {
 			return errors.New("--self-timed and --no-self-timed need a trace; pass --dataset-name trace --dataset-path FILE")
 		}
-		w.Dataset, w.Untimed, w.InOrder = workload.Trace, !*cmd.SelfTimed, true
+		w.Dataset, w.Untimed, w.InOrder = workload.Trace, !*f.SelfTimed, true
 	}
-	if ramp := (coordinator.Ramp{Strategy: cmd.RampUpStrategy, StartRPS: cmd.RampUpStartRPS, EndRPS: cmd.RampUpEndRPS}); ramp != (coordinator.Ramp{}) {
-		if e.Ramp = &ramp; cmd.keepsTraceTimes() {
+	if ramp := (coordinator.Ramp{Strategy: f.RampUpStrategy, StartRPS: f.RampUpStartRPS, EndRPS: f.RampUpEndRPS}); ramp != (coordinator.Ramp{}) {
+		if e.Ramp = &ramp; f.keepsTraceTimes() {
 			return errors.New("--ramp-up-strategy would replace the trace's own times; pass --no-self-timed")
 		}
 	}
 	// An explicit inf is vLLM's default, and so goes with a ramp.
-	if cmd.keepsTraceTimes() || e.Ramp != nil && math.IsInf(float64(cmd.Point.RequestRate), 1) {
+	if f.keepsTraceTimes() || e.Ramp != nil && slices.Contains(e.Rates, math.Inf(1)) {
 		e.Rates = nil
 	}
 	return nil
 }
 
 // notes names each flag that was given and changes nothing, and each place where vLLM would do otherwise.
-func (cmd *benchCmd) notes(e *coordinator.Experiment) []string {
-	point, w := &cmd.Point, e.Workload
+func (f *Flags) notes(e *coordinator.Experiment) []string {
+	w := e.Workload
 	idle := map[string]string{}
 	mark := func(holds bool, reason string, names ...string) {
 		for _, name := range names {
@@ -133,15 +180,15 @@ func (cmd *benchCmd) notes(e *coordinator.Experiment) []string {
 		}
 	}
 	unbounded := e.Ramp == nil && (len(e.Rates) == 0 || math.IsInf(e.Rates[0], 1))
-	mark(point.BaseURL != "" || point.Arm != "", "a URL is given", "host", "port")
-	mark(point.Arm != "", "--arm is given", "base-url")
-	mark(!cmd.saving(), "no result file is written without --save-result", "save-detailed", "result-dir", "result-filename", "label")
+	mark(f.text("base-url") != "" || f.text("arm") != "", "a URL is given", "host", "port")
+	mark(f.text("arm") != "", "--arm is given", "base-url")
+	mark(!f.Output.saving(), "no result file is written without --save-result", "save-detailed", "result-dir", "result-filename", "label")
 	mark(unbounded, "there is no finite --request-rate", "burstiness")
 	mark(w.Dataset == workload.Trace && !w.Untimed && e.Ramp == nil, "the trace gives the arrivals", "burstiness")
-	mark(cmd.keepsTraceTimes(), "the trace keeps its own times; --dataset-name trace alone would scale them", "request-rate")
+	mark(f.keepsTraceTimes(), "the trace keeps its own times; --dataset-name trace alone would scale them", "request-rate")
 
 	var notes []string
-	for _, flag := range cmd.given {
+	for _, flag := range f.given {
 		reason, found := idle[flag.Name]
 		if !found {
 			reason, found = foreignReasons[flag.Tag.Get("idle")]
@@ -150,8 +197,8 @@ func (cmd *benchCmd) notes(e *coordinator.Experiment) []string {
 			notes = append(notes, fmt.Sprintf("--%s has no effect: %s", flag.Name, reason))
 		}
 	}
-	switch name := point.Load.Workload.DatasetName; {
-	case name == workload.Custom && !w.Chat && !cmd.Foreign.SkipChatTemplate:
+	switch name := f.text("dataset-name"); {
+	case name == workload.Custom && !w.Chat && !f.Foreign.SkipChatTemplate:
 		notes = append(notes, "unlike vllm bench serve, loadline wraps no prompt in a chat template; with --backend openai-chat the server does")
 	case name == "timed_trace" && w.TimeUnit == "":
 		notes = append(notes, "the unit of the trace's times is detected; vllm bench serve takes seconds, as --timed-trace-sec-multiplier 1 does")

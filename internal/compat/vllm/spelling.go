@@ -1,4 +1,4 @@
-package main
+package vllm
 
 import (
 	"fmt"
@@ -11,10 +11,10 @@ import (
 	"github.com/loadline/loadline/internal/jsonio"
 )
 
-// respellBench rewrites what vLLM's parser allows in a bench command line and
+// Respell rewrites what vLLM's parser allows in a bench command line and
 // ours does not: the word serve, underscores, abbreviated flags, lists without
 // a value, and JSON given key by key, as in --extra-body.top_k 5.
-func respellBench(app *kong.Application, args []string) ([]string, error) {
+func Respell(app *kong.Application, args []string) ([]string, error) {
 	at := slices.Index(args, "bench")
 	if at < 0 || at > 0 && !strings.HasPrefix(args[0], "-") {
 		return args, nil

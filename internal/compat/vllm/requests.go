@@ -1,8 +1,11 @@
-package benchout
+package vllm
 
 import (
+	"fmt"
 	"slices"
 	"time"
+
+	"github.com/loadline/loadline/internal/store"
 
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
@@ -28,16 +31,20 @@ type detail struct {
 }
 
 // requests lists the scored requests in the order of the schedule.
-func (b *Bench) requests() (all []request, err error) {
-	if b.folder == nil {
+func (b *bench) requests() (all []request, err error) {
+	if b.Seq == 0 {
 		return nil, nil
 	}
-	at := slices.IndexFunc(b.folder.Attempts, func(a result.Attempt) bool { return a.Seq == b.trial.Seq })
+	folder, err := store.Open(b.run.Path)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(folder.Attempts, func(a result.Attempt) bool { return a.Seq == b.Seq })
 	if at < 0 {
-		return nil, nil
+		return nil, fmt.Errorf("%s has lost the run", folder.Dir)
 	}
-	attempt := &b.folder.Attempts[at]
-	for r, err := range b.folder.Records(attempt) {
+	attempt := &folder.Attempts[at]
+	for r, err := range folder.Records(attempt) {
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +52,7 @@ func (b *Bench) requests() (all []request, err error) {
 			continue
 		}
 		one := request{r.Index, r.Outcome == loadcore.Completed, r.WasSent(), r.Scheduled, r.Start, r.SlotWait, r.E2EL, nil}
-		if b.options.Detailed {
+		if b.output.SaveDetailed {
 			one.detail = &detail{r.PromptTokens, r.OutputTokens, r.TTFT, r.Gaps, attempt.GapsDropped, r.Text, failureText(&r)}
 		}
 		all = append(all, one)
@@ -73,40 +80,23 @@ func column[T any](requests []request, of func(request) T) []T {
 	return values
 }
 
-func seconds(d time.Duration, known bool) *float64 {
-	if !known {
-		return nil
-	}
-	return new(d.Seconds())
-}
-
-func tokens(count int) *int {
-	if count == loadcore.NoCount {
-		return nil
-	}
-	return &count
-}
-
 func setRequests(file *jsonio.Object[any], requests []request, detailed bool) {
-	file.Set("latencies", column(requests, func(r request) *float64 { return seconds(r.e2el, r.completed) }))
-	file.Set("queue_times", column(requests, func(r request) *float64 { return seconds(r.wait, r.sent) }))
+	file.Set("latencies", column(requests, func(r request) *float64 { return known(r.e2el.Seconds(), r.completed) }))
+	file.Set("queue_times", column(requests, func(r request) *float64 { return known(r.wait.Seconds(), r.sent) }))
 	if !detailed {
 		return
 	}
-	file.Set("input_lens", column(requests, func(r request) *int { return tokens(r.input) }))
-	file.Set("output_lens", column(requests, func(r request) *int { return tokens(r.output) }))
-	file.Set("ttfts", column(requests, func(r request) *float64 { return seconds(r.ttft, r.completed) }))
+	file.Set("input_lens", column(requests, func(r request) *int { return known(r.input, r.input != loadcore.NoCount) }))
+	file.Set("output_lens", column(requests, func(r request) *int { return known(r.output, r.output != loadcore.NoCount) }))
+	file.Set("ttfts", column(requests, func(r request) *float64 { return known(r.ttft.Seconds(), r.completed) }))
 	file.Set("itls", column(requests, func(r request) *[]float64 {
-		if r.gapsDropped {
-			return nil
-		}
 		gaps := make([]float64, len(r.gaps))
 		for i, micros := range r.gaps {
 			gaps[i] = float64(micros) / 1e6
 		}
-		return &gaps
+		return known(gaps, !r.gapsDropped)
 	}))
-	file.Set("start_times", column(requests, func(r request) *float64 { return seconds(r.start, r.sent) }))
+	file.Set("start_times", column(requests, func(r request) *float64 { return known(r.start.Seconds(), r.sent) }))
 	file.Set("generated_texts", column(requests, func(r request) string { return r.text }))
 	file.Set("errors", column(requests, func(r request) string { return r.failure }))
 }

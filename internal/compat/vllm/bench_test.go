@@ -1,6 +1,7 @@
-package benchout
+package vllm
 
 import (
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -12,7 +13,7 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/report"
-	"github.com/loadline/loadline/internal/report/benchfile"
+	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
@@ -23,7 +24,7 @@ import (
 
 // run has 8 requests, 100 ms apart. The second gets a 429; the fourth and the
 // last have a TTFT of 150 ms and the rest 50 ms, so the run ends at 0.97 s.
-func run(t *testing.T, change func(*spec.Spec, *storetest.Load)) Run {
+func run(t *testing.T, change func(*spec.Spec, *storetest.Load)) report.Source {
 	t.Helper()
 	plan, load := storetest.Plan(8, "a"), storetest.NewLoad("a", 8)
 	plan.Kind, plan.Metadata, plan.Arms[0].Model = spec.Bench, map[string]string{"gpu": "H100", "duration": "long"}, "org/model"
@@ -43,19 +44,17 @@ func run(t *testing.T, change func(*spec.Spec, *storetest.Load)) Run {
 	storetest.Must(t, err)
 	storetest.Must(t, recording.AddRecords(load.Records))
 	storetest.Must(t, recording.Finish(&load.Attempt, load.Histograms()))
-	r, err := report.Analyze(w.Folder(), analysis.Options{})
+	source, err := report.OpenFolder(w.Folder().Dir, analysis.Options{})
 	storetest.Must(t, err)
-	return Run{Plan: plan, Folder: w.Folder(), Report: r}
+	return source
 }
 
-func save(t *testing.T, r Run, o Options) (path string, file map[string]any) {
+func save(t *testing.T, r report.Source, cause error, o Output) (path string, file map[string]any) {
 	t.Helper()
-	if o.Dir == "" {
-		o.Dir = filepath.Join(t.TempDir(), "new")
+	if o.ResultDir == "" {
+		o.ResultDir = filepath.Join(t.TempDir(), "new")
 	}
-	b, err := New(r, o)
-	storetest.Must(t, err)
-	path, err = b.Save()
+	path, err := newBench(o, r, cause).save()
 	storetest.Must(t, err)
 	data, err := os.ReadFile(path)
 	storetest.Must(t, err)
@@ -79,7 +78,7 @@ func expect(t *testing.T, object any, want map[string]any) {
 
 func TestResultFile(t *testing.T) {
 	r := run(t, nil)
-	path, file := save(t, r, Options{Metrics: []string{"ttft", "e2el", queueTime}, Percentiles: []float64{75, 99.9}, Detailed: true})
+	path, file := save(t, r, nil, Output{PercentileMetrics: []string{"ttft", "e2el", queueTime}, MetricPercentiles: []float64{75, 99.9}, SaveDetailed: true})
 	if name := filepath.Base(path); !regexp.MustCompile(`^openai-10\.0qps-model-\d{8}-\d{6}\.json$`).MatchString(name) {
 		t.Errorf("the file is named %s", name)
 	}
@@ -94,7 +93,7 @@ func TestResultFile(t *testing.T) {
 	expect(t, file["loadline"], map[string]any{
 		"state": `"MEASURED"`, "reasons": "[]", "offered": 8.0, "good": 5.0, "agents": 1.0, "cache_state": `"UNCONTROLLED"`,
 		"failures": `{"http_429":1}`, "send_lag_ms": `{"max":0,"p50":0,"p99":0}`,
-		"receipt_head": `"` + r.Folder.Head + `"`, "workload_sha256": `"` + r.Folder.Attempts[0].WorkloadSHA256 + `"`,
+		"receipt_head": `"` + r.Head + `"`, "workload_sha256": `"` + r.Report.Arms[0].Points[0].Trials[0].WorkloadSHA256 + `"`,
 	})
 	for _, key := range []string{"mean_tpot_ms", "mean_client_queue_time_ms", "p99_ttft_ms"} {
 		if _, present := file[key]; present {
@@ -102,11 +101,10 @@ func TestResultFile(t *testing.T) {
 		}
 	}
 
-	runs, err := benchfile.Read(path, &stats.Objectives{TTFT: new(150.0)})
+	sets, err := Read([]string{path}, analysis.Options{Objectives: &stats.Objectives{TTFT: new(150.0)}}, nil)
 	storetest.Must(t, err)
-	sets, _ := benchfile.Group(runs, benchfile.Options{})
-	if p := sets[0].Report.Arms[0].Points[0]; sets[0].Client != benchfile.Loadline || p.Good != 7 || p.Offered != 8 {
-		t.Errorf("read back and rescored, it is %+v of %s", p, sets[0].Client)
+	if p := sets[0].Report.Arms[0].Points[0]; sets[0].Files.Client != ours || p.Good != 7 || p.Offered != 8 {
+		t.Errorf("read back and rescored, it is %+v of %s", p, sets[0].Files.Client)
 	}
 }
 
@@ -115,30 +113,30 @@ func TestUnknownFiguresAreNull(t *testing.T) {
 		for i := range l.Records {
 			l.Records[i].PromptTokens, l.Records[i].OutputTokens = loadcore.NoCount, loadcore.NoCount
 		}
-	}), Options{})
+	}), nil, Output{})
 	expect(t, file, map[string]any{"completed": 7.0, "total_output_tokens": "null", "output_throughput": "null", "mean_tpot_ms": "null", "p99_tpot_ms": "null"})
 
 	_, file = save(t, run(t, func(_ *spec.Spec, l *storetest.Load) {
 		l.Attempt.Faults = []result.Fault{{State: result.Invalid, Reason: "an agent was lost"}}
-	}), Options{})
+	}), nil, Output{})
 	expect(t, file, map[string]any{"completed": 7.0, "request_goodput": "null"})
 	expect(t, file["loadline"], map[string]any{"state": `"INVALID"`, "reasons": `["an agent was lost"]`})
 
-	_, file = save(t, Run{Err: result.Errorf(result.Blocked, "no key")}, Options{Detailed: true})
+	_, file = save(t, report.Source{}, result.Errorf(result.Blocked, "no key"), Output{SaveDetailed: true})
 	expect(t, file, map[string]any{"completed": 0.0, "duration": "null", "request_throughput": "null", "p99_ttft_ms": "null", "ttfts": "[]"})
 	expect(t, file["loadline"], map[string]any{"state": `"BLOCKED"`, "reasons": `["no key"]`, "send_lag_ms": `{"max":null,"p50":null,"p99":null}`})
 }
 
 func TestAppendingKeepsALineForEachResult(t *testing.T) {
-	o := Options{Dir: t.TempDir(), Filename: "all.json", Append: true}
-	storetest.Must(t, os.WriteFile(filepath.Join(o.Dir, o.Filename), []byte(`{"by":"vllm"}`), 0o644))
-	storetest.Must(t, o.CheckDestination())
-	save(t, Run{}, o)
-	path, _ := save(t, Run{}, o)
+	o := Output{ResultDir: t.TempDir(), ResultFilename: "all.json", AppendResult: true}
+	storetest.Must(t, os.WriteFile(filepath.Join(o.ResultDir, o.ResultFilename), []byte(`{"by":"vllm"}`), 0o644))
+	storetest.Must(t, o.checkDestination(""))
+	save(t, report.Source{}, nil, o)
+	path, _ := save(t, report.Source{}, nil, o)
 	if data, _ := os.ReadFile(path); !regexp.MustCompile(`^{"by":"vllm"}\n({.*}\n){2}$`).Match(data) {
 		t.Errorf("the file holds:\n%s", data)
 	}
-	if (Options{Dir: path}).CheckDestination() == nil {
+	if (Output{ResultDir: path}).checkDestination("") == nil {
 		t.Error("a file was taken for a folder")
 	}
 }
@@ -146,7 +144,7 @@ func TestAppendingKeepsALineForEachResult(t *testing.T) {
 func TestRampAndFileName(t *testing.T) {
 	path, file := save(t, run(t, func(p *spec.Spec, _ *storetest.Load) {
 		p.Load.Ramp, p.Load.MaxConcurrency, p.Arms[0].Model = &spec.Ramp{Strategy: "linear", StartRPS: 2, EndRPS: 4}, 5, `x/..\m:1`
-	}), Options{Label: "../up"})
+	}), nil, Output{Label: "../up"})
 	if name := filepath.Base(path); !strings.HasPrefix(name, ".._up-ramp-up-linear-2qps-4qps-concurrency5-.._m_1-") {
 		t.Errorf("the file is named %s", name)
 	}
@@ -158,10 +156,8 @@ func TestRampAndFileName(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
-	b, err := New(run(t, nil), Options{Percentiles: []float64{75}})
-	storetest.Must(t, err)
 	var out strings.Builder
-	storetest.Must(t, b.Print(&out, report.Options{}))
+	storetest.Must(t, Output{MetricPercentiles: []float64{75}}.Write(&out, io.Discard, page.Terminal{}, run(t, nil), nil))
 	got := regexp.MustCompile(` +`).ReplaceAllString(out.String(), " ")
 	for _, want := range []string{
 		"Successful requests: 7\n", "Failed requests: 1\n http_429: 1\n", "Request goodput (req/s): 5.15\n", "(attainment): 62.5%\n",
@@ -177,8 +173,8 @@ func TestSummary(t *testing.T) {
 }
 
 func TestBadOptionsAreRefusedBeforeTheRun(t *testing.T) {
-	for _, o := range []Options{{Metrics: []string{"ttfb"}}, {Percentiles: []float64{101}}, {Percentiles: []float64{math.NaN()}}} {
-		if o.Validate() == nil {
+	for _, o := range []Output{{PercentileMetrics: []string{"ttfb"}}, {MetricPercentiles: []float64{101}}, {MetricPercentiles: []float64{math.NaN()}}} {
+		if o.Check("") == nil {
 			t.Errorf("%+v was taken", o)
 		}
 	}

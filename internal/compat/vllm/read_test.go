@@ -1,4 +1,4 @@
-package benchfile
+package vllm
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store/storetest"
 	"github.com/loadline/loadline/stats"
@@ -22,34 +24,26 @@ func saved(extra string) string {
 	return `{` + extra + `"model_id":"m","num_prompts":100,"request_rate":10.0,"duration":10.0,"completed":90,"request_goodput":8.0}`
 }
 
-func read(t testing.TB, content string, objectives *stats.Objectives) ([]*Run, error) {
+func read(t testing.TB, content string, objectives *stats.Objectives, groupBy ...string) ([]report.Source, error) {
 	path := filepath.Join(t.TempDir(), "r.json")
 	storetest.Must(t, os.WriteFile(path, []byte(content), 0o644))
-	return Read(path, objectives)
+	return Read([]string{path}, analysis.Options{Objectives: objectives}, groupBy)
 }
 
-func group(t *testing.T, content string, o Options) []*Set {
+func grouped(t *testing.T, content string, groupBy ...string) []report.Source {
 	t.Helper()
-	runs, err := read(t, content, nil)
-	storetest.Must(t, err)
-	sets, err := Group(runs, o)
+	sets, err := read(t, content, nil, groupBy...)
 	storetest.Must(t, err)
 	return sets
 }
 
 func TestFilesOfVLLMMakeACurve(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.json")
-	var runs []*Run
-	for _, path := range paths {
-		more, err := Read(path, nil)
-		storetest.Must(t, err)
-		runs = append(runs, more...)
-	}
-	sets, err := Group(runs, Options{})
+	sets, err := Read(paths, analysis.Options{}, nil)
 	storetest.Must(t, err)
 	arm := sets[0].Report.Arms[0]
-	if len(sets) != 1 || sets[0].Client != VLLM || arm.Name != "llama.cpp-9222" || len(arm.Points) != 4 {
-		t.Fatalf("got %d sets, the first of %s with arm %s", len(sets), sets[0].Client, arm.Name)
+	if len(sets) != 1 || sets[0].Files.Client != theirs || arm.Name != "llama.cpp-9222" || len(arm.Points) != 4 {
+		t.Fatalf("got %d sets, the first of %s with arm %s", len(sets), sets[0].Files.Client, arm.Name)
 	}
 	if *arm.CapacityRate != 12 || *arm.PeakRate != 12 || math.Abs(*arm.PeakGoodput-11.542150458694135) > 1e-9 {
 		t.Errorf("capacity %v, peak %v at %v", *arm.CapacityRate, *arm.PeakGoodput, *arm.PeakRate)
@@ -77,7 +71,7 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 		"the colon in key": strings.ReplaceAll(first+second, "request_goodput", "request_goodput:"),
 		"Python's numbers": strings.ReplaceAll(first+second, `"model_id"`, `"burstiness":Infinity,"std_ttft_ms":NaN,"note":"\"NaN","model_id"`),
 	} {
-		p := group(t, content, Options{})[0].Report.Arms[0].Points[0]
+		p := grouped(t, content)[0].Report.Arms[0].Points[0]
 		if p.Runs != 2 || p.Offered != 200 || p.Failed != 20 || *p.Goodput != 8 || *p.Throughput != 9 || *p.Attainment != 0.8 {
 			t.Errorf("%s: got %+v", name, p)
 		}
@@ -104,7 +98,7 @@ func TestGrouping(t *testing.T) {
 			content.WriteString(saved(extra))
 		}
 		var got []string
-		for _, set := range group(t, content.String(), Options{GroupBy: test.groupBy}) {
+		for _, set := range grouped(t, content.String(), test.groupBy...) {
 			var names []string
 			for _, arm := range set.Report.Arms {
 				names = append(names, arm.Name)
@@ -119,7 +113,7 @@ func TestGrouping(t *testing.T) {
 
 func TestWhatWasNotSavedIsUnknown(t *testing.T) {
 	content := strings.Replace(saved(`"mean_ttft_ms":5,"p99_ttft_ms":9,"mean_tpot_ms":0,"p99_tpot_ms":0,`), "8.0", "null", 1)
-	arm := group(t, content, Options{})[0].Report.Arms[0]
+	arm := grouped(t, content)[0].Report.Arms[0]
 	p := arm.Points[0]
 	if p.Goodput != nil || p.Attainment != nil || arm.Peak != nil || arm.Capacity != nil || p.TPOT != nil || p.TTFT.P99 != 9 || !math.IsNaN(p.TTFT.P90) {
 		t.Errorf("got %+v", p)
@@ -128,11 +122,11 @@ func TestWhatWasNotSavedIsUnknown(t *testing.T) {
 
 func TestOurInvalidRunsAreInNoFigure(t *testing.T) {
 	invalid := strings.Replace(saved(`"loadline":{"state":"INVALID","reasons":["late"]},`), "8.0", "1.0", 1)
-	r := group(t, invalid+saved(`"loadline":{"state":"MEASURED"},`), Options{})[0].Report
+	r := grouped(t, invalid+saved(`"loadline":{"state":"MEASURED"},`))[0].Report
 	if p := r.Arms[0].Points[0]; p.Runs != 1 || *p.Goodput != 8 || !strings.Contains(r.Warnings[0], "INVALID, so it is in no figure: late") {
 		t.Errorf("got %+v with %q", p, r.Warnings)
 	}
-	if r := group(t, invalid, Options{})[0].Report; r.State != result.Invalid || r.Arms[0].PeakGoodput != nil {
+	if r := grouped(t, invalid)[0].Report; r.State != result.Invalid || r.Arms[0].PeakGoodput != nil {
 		t.Errorf("alone it is %s", r.State)
 	}
 }
@@ -143,9 +137,9 @@ func TestRescoringADetailedFile(t *testing.T) {
 		"itls":[[0.01,0.01],[0.02],[0.05,0.05],[]],"output_lens":[3,3,3,0],"errors":["","","",""]}`
 	for pairs, want := range map[string]int{"ttft:100": 2, "tpot:10": 2, "ttft:100 tpot:10": 1, "e2el:200": 2, "ttft:99": 0} {
 		objectives, _ := stats.ParseObjectives(strings.Fields(pairs))
-		runs, err := read(t, content, &objectives)
-		if err != nil || *runs[0].good != want {
-			t.Errorf("%s: want %d good, got %v, %v", pairs, want, runs, err)
+		sets, err := read(t, content, &objectives)
+		if err != nil || sets[0].Report.Arms[0].Points[0].Good != want {
+			t.Errorf("%s: want %d good, got %v, %v", pairs, want, sets, err)
 		}
 	}
 	if _, err := read(t, saved(""), &stats.Objectives{TTFT: new(1.0)}); err == nil || !strings.Contains(err.Error(), "--save-detailed") {
@@ -178,8 +172,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(saved(`"mean_ttft_ms":5,"burstiness":Infinity,`) + saved(`"loadline":{"state":"MEASURED"},"failed":0,`))
 	f.Fuzz(func(t *testing.T, content string) {
-		runs, _ := decode("r.json", quoteNonFinite([]byte(content)), nil)
-		sets, _ := Group(runs, Options{})
+		sets, _ := read(t, content, nil)
 		for _, set := range sets {
 			for _, arm := range set.Report.Arms {
 				for _, p := range arm.Points {

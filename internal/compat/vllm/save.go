@@ -1,4 +1,4 @@
-package benchout
+package vllm
 
 import (
 	"cmp"
@@ -9,12 +9,19 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/loadline/loadline/internal/store"
+
 	"github.com/loadline/loadline/internal/jsonio"
 )
 
-// CheckDestination finds out, before a run, whether Save could write its file. It makes the file's folder.
-func (o Options) CheckDestination() error {
+// checkDestination finds out whether save could write its file. It makes the file's folder.
+func (o Output) checkDestination(folder string) error {
 	path := o.path("result.json")
+	if folder != "" {
+		if err := store.CheckOutside(folder, path); err != nil {
+			return err
+		}
+	}
 	file, err := open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err == nil {
 		return errors.Join(file.Close(), os.Remove(path))
@@ -30,17 +37,17 @@ func (o Options) CheckDestination() error {
 	return fmt.Errorf("cannot write the result file: %w; change --result-dir or --result-filename", err)
 }
 
-// Save writes the result file and returns its path. If the records cannot be
+// save writes the result file and returns its path. If the records cannot be
 // read, it still writes the rest, and then says so.
-func (b *Bench) Save() (path string, err error) {
+func (b *bench) save() (path string, err error) {
 	requests, unread := b.requests()
 	data, err := jsonio.Marshal(b.keys(requests))
 	if err != nil {
 		return "", err
 	}
-	path = b.options.path(b.defaultName())
+	path = b.output.path(b.defaultName())
 	mode := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	if b.options.Append {
+	if b.output.AppendResult {
 		mode = os.O_WRONLY | os.O_CREATE | os.O_APPEND
 		if endsInsideLine(path) {
 			data = append([]byte("\n"), data...)
@@ -60,11 +67,11 @@ func (b *Bench) Save() (path string, err error) {
 	return path, nil
 }
 
-func (o Options) path(defaultName string) string {
-	if filepath.IsAbs(o.Filename) {
-		return o.Filename
+func (o Output) path(defaultName string) string {
+	if filepath.IsAbs(o.ResultFilename) {
+		return o.ResultFilename
 	}
-	return filepath.Join(o.Dir, cmp.Or(o.Filename, defaultName))
+	return filepath.Join(o.ResultDir, cmp.Or(o.ResultFilename, defaultName))
 }
 
 func open(path string, mode int) (*os.File, error) {
@@ -90,21 +97,21 @@ func endsInsideLine(path string) bool {
 	return err != nil || last[0] != '\n'
 }
 
-func (b *Bench) defaultName() string {
+func (b *bench) defaultName() string {
 	load := b.plan.Load
-	parts := []string{fileSafe(cmp.Or(b.options.Label, b.options.Backend))}
+	parts := []string{fileSafe(cmp.Or(b.output.Label, b.output.backend))}
 	switch rate := b.rate(); {
 	case load.Ramp != nil:
 		parts = append(parts, fmt.Sprintf("ramp-up-%s-%vqps-%vqps", load.Ramp.Strategy, load.Ramp.StartRPS, load.Ramp.EndRPS))
-	case rate != nil && (rate.IsInf() || strings.Contains(rate.String(), ".")):
+	case rate.IsInf() || strings.Contains(rate.String(), "."):
 		parts = append(parts, rate.String()+"qps")
-	case rate != nil: // as Python prints a float
+	case rate > 0: // as Python prints a float
 		parts = append(parts, rate.String()+".0qps")
 	}
 	if load.MaxConcurrency > 0 {
 		parts = append(parts, fmt.Sprint("concurrency", load.MaxConcurrency))
 	}
-	if model := strings.TrimRight(b.model(), "/"); model != "" {
+	if model := strings.TrimRight(b.output.model, "/"); model != "" {
 		parts = append(parts, fileSafe(model[strings.LastIndex(model, "/")+1:]))
 	}
 	return strings.Join(parts, "-") + "-" + b.ended.Format(dateLayout) + ".json"

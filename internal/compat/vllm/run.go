@@ -1,4 +1,4 @@
-package benchfile
+package vllm
 
 import (
 	"cmp"
@@ -22,14 +22,13 @@ import (
 
 // The clients that write result files. Their figures are defined differently.
 const (
-	VLLM     = "vllm bench serve"
-	Loadline = "loadline bench"
+	theirs = "vllm bench serve"
+	ours   = "loadline bench"
 )
 
-// Run is one result in a file.
-type Run struct {
+// savedRun is one result in a file.
+type savedRun struct {
 	name, client, date string
-	digest             [32]byte
 	// setup holds the settings and the metadata, which tell arms apart.
 	setup map[string]string
 	rate  spec.Number
@@ -112,7 +111,7 @@ func (f *fields) decode(key string, into any) {
 	}
 }
 
-func parse(object jsontext.Value, objectives *stats.Objectives) (*Run, error) {
+func parse(object jsontext.Value, objectives *stats.Objectives) (*savedRun, error) {
 	f := &fields{}
 	if object.Kind() != '{' || jsonio.Unmarshal(object, &f.values) != nil {
 		return nil, errors.New("not a result of vllm bench serve or loadline bench, which is a JSON object")
@@ -120,7 +119,7 @@ func parse(object jsontext.Value, objectives *stats.Objectives) (*Run, error) {
 	if f.has("random_input_len") && f.has("total_output_tokens_retokenized") {
 		return nil, errors.New("this is a result of SGLang's benchmark, whose figures are defined differently; it cannot be read")
 	}
-	r := &Run{client: VLLM, state: result.Measured, date: f.text("date"), setup: setupOf(f)}
+	r := &savedRun{client: theirs, state: result.Measured, date: f.text("date"), setup: setupOf(f)}
 	if f.has("loadline") {
 		r.readOwn(f)
 	}
@@ -156,25 +155,20 @@ func setupOf(f *fields) map[string]string {
 	return setup
 }
 
-func (r *Run) readOwn(f *fields) {
-	var own struct {
-		result.Verdict
-		Labels     []string         `json:"labels"`
-		Failures   map[string]int   `json:"failures"`
-		Objectives stats.Objectives `json:"objectives"`
-	}
+func (r *savedRun) readOwn(f *fields) {
+	var own extra
 	f.decode("loadline", &own)
 	if !own.State.Known() {
 		f.fail("loadline.state is %q, which is no state", own.State)
 	}
-	r.client, r.state, r.reasons, r.failures, r.objectives = Loadline, own.State, own.Reasons, own.Failures, &own.Objectives
+	r.client, r.state, r.reasons, r.failures, r.objectives = ours, own.State, own.Reasons, own.Failures, &own.Objectives
 	r.simulated = slices.Contains(own.Labels, analysis.LabelSimulated)
 	if !own.Objectives.Empty() {
 		r.setup["objectives"] = own.Objectives.String()
 	}
 }
 
-func (r *Run) readTotals(f *fields) {
+func (r *savedRun) readTotals(f *fields) {
 	r.duration, r.completed, r.rate = f.need("duration"), f.count("completed"), spec.Number(f.need("request_rate"))
 	if f.has("failed") {
 		r.offered = r.completed + f.count("failed")
@@ -197,12 +191,12 @@ func (r *Run) readTotals(f *fields) {
 		}
 		r.good = new(int(good))
 	}
-	if r.completed == 0 && r.client == VLLM {
+	if r.completed == 0 && r.client == theirs {
 		r.state, r.reasons = result.Failed, []string{"no request completed"}
 	}
 }
 
-func (r *Run) readLatencies(f *fields) {
+func (r *savedRun) readLatencies(f *fields) {
 	r.latencies = map[stats.Metric]analysis.Distribution{}
 	for _, metric := range []stats.Metric{stats.TTFT, stats.TPOT, stats.ITL, stats.E2EL} {
 		at := func(statistic string) *float64 { return f.number(statistic + "_" + string(metric) + "_ms") }
@@ -217,7 +211,7 @@ func (r *Run) readLatencies(f *fields) {
 }
 
 // rescore counts good requests afresh from the lists of --save-detailed.
-func (r *Run) rescore(f *fields, objectives stats.Objectives) {
+func (r *savedRun) rescore(f *fields, objectives stats.Objectives) {
 	var (
 		ttfts, latencies []float64
 		gaps             [][]float64
@@ -236,7 +230,7 @@ func (r *Run) rescore(f *fields, objectives stats.Objectives) {
 	inSeconds := func(s float64) time.Duration { return time.Duration(math.Round(s * 1e9)) }
 	good, completed := 0, 0
 	for i, ttft := range ttfts {
-		if failures[i] != "" || r.client == VLLM && ttft == 0 {
+		if failures[i] != "" || r.client == theirs && ttft == 0 {
 			continue
 		}
 		e2el := ttft

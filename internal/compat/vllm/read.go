@@ -1,12 +1,8 @@
-// Package benchfile reads the result files of vllm bench serve, and those that
-// loadline bench saves, and groups them into curves. It keeps the two clients
-// apart, and knows nothing of how a report is drawn.
-package benchfile
+package vllm
 
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -22,10 +18,10 @@ import (
 // largestFile bounds memory. A million requests with --save-detailed come near it.
 const largestFile = 2 << 30
 
-// Read returns the runs in a file: one object, several as --append-result writes
+// readRuns returns the runs in a file: one object, several as --append-result writes
 // them, or a list. With objectives it rescores each. If the file breaks off,
 // the runs before the break come with the error.
-func Read(path string, objectives *stats.Objectives) ([]*Run, error) {
+func readRuns(path string, objectives *stats.Objectives) ([]*savedRun, error) {
 	data, err := readText(path)
 	if err != nil {
 		return nil, err
@@ -33,7 +29,7 @@ func Read(path string, objectives *stats.Objectives) ([]*Run, error) {
 	return decode(path, quoteNonFinite(data), objectives)
 }
 
-func decode(path string, data []byte, objectives *stats.Objectives) (runs []*Run, err error) {
+func decode(path string, data []byte, objectives *stats.Objectives) (runs []*savedRun, err error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	for {
@@ -55,12 +51,11 @@ func decode(path string, data []byte, objectives *stats.Objectives) (runs []*Run
 		if len(runs) > 0 {
 			name = fmt.Sprintf("%s, result %d", path, len(runs)+1)
 		}
-		run, err := parse(object, objectives)
+		r, err := parse(object, objectives)
 		if err != nil {
 			return runs, fmt.Errorf("%s: %w", name, err)
 		}
-		run.name, run.digest = name, sha256.Sum256(fmt.Append(nil, run.date, run.setup, run.rate, run.duration, run.completed, run.reasons))
-		runs = append(runs, run)
+		r.name, runs = name, append(runs, r)
 	}
 	if len(runs) == 0 {
 		return nil, fmt.Errorf("%s holds no result", path)

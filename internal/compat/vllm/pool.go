@@ -1,4 +1,4 @@
-package benchfile
+package vllm
 
 import (
 	"cmp"
@@ -11,15 +11,15 @@ import (
 )
 
 // pool makes a point of the runs at one rate. Rates are total requests over total time.
-func pool(runs []*Run) analysis.Point {
+func pool(runs []*savedRun) analysis.Point {
 	p := analysis.Point{Rate: runs[0].rate, Verdict: result.Verdict{State: runs[0].state, Reasons: runs[0].reasons}}
-	runs = slices.DeleteFunc(slices.Clone(runs), func(run *Run) bool { return run.state != result.Measured })
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r *savedRun) bool { return r.state != result.Measured })
 	if len(runs) == 0 {
 		return p
 	}
 	p.Verdict, p.Runs, p.Figures = result.Verdict{State: result.Measured}, len(runs), figures(runs)
-	for i, run := range runs {
-		trial := &analysis.Trial{Trial: result.Trial{Rate: p.Rate, Run: i + 1}, Verdict: p.Verdict, Figures: figures([]*Run{run})}
+	for i := range runs {
+		trial := &analysis.Trial{Trial: result.Trial{Rate: p.Rate, Run: i + 1}, Verdict: p.Verdict, Figures: figures(runs[i : i+1])}
 		if p.Goodput == nil {
 			trial.Goodput, trial.Attainment = nil, nil
 		}
@@ -28,7 +28,7 @@ func pool(runs []*Run) analysis.Point {
 	return p
 }
 
-func figures(runs []*Run) (f analysis.Figures) {
+func figures(runs []*savedRun) (f analysis.Figures) {
 	var seconds, output float64
 	scored, counted, failures := true, true, map[string]int{}
 	for _, run := range runs {
@@ -57,7 +57,7 @@ func figures(runs []*Run) (f analysis.Figures) {
 }
 
 // worst bounds the pooled percentiles from above. Their mean would be no percentile at all.
-func worst(runs []*Run, metric stats.Metric) *analysis.Distribution {
+func worst(runs []*savedRun, metric stats.Metric) *analysis.Distribution {
 	var w analysis.Distribution
 	for _, run := range runs {
 		d, ok := run.latencies[metric]

@@ -1,0 +1,139 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/internal/report/page"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/stats"
+)
+
+// Request is what is asked of stored results. Its fields are the flags of loadline report.
+type Request struct {
+	Options
+	Format, Output, Baseline  string
+	Goodput, GroupBy, Require []string
+	Attainment                *float64
+	// ReadFiles makes sources of result files, whose format is another tool's.
+	ReadFiles func(paths []string, scoring analysis.Options, groupBy []string) ([]Source, error)
+}
+
+// Run reads, scores, gates and shows the results at the paths, and returns the gravest of their states.
+// A path that cannot be read costs only itself: the rest are shown before its error is returned.
+func (q Request) Run(ctx context.Context, paths []string, stdout, stderr io.Writer) (state result.State, missedGate bool, err error) {
+	scoring, badScoring := q.scoring()
+	required, badGate := parseGates(q.Require, q.Baseline != "")
+	format, badFormat := q.format()
+	if err := cmp.Or(badScoring, badGate, badFormat); err != nil {
+		return "", false, err
+	}
+	sources, inputs, unread := q.open(paths, scoring)
+	if len(sources) == 0 {
+		return "", false, cmp.Or(unread, errors.New("name a result folder or a result file, as in: loadline report results"))
+	}
+	missed, undecided := require(sources, required, q.Baseline, scoring)
+	if ctx.Err() != nil {
+		return "", false, ctx.Err()
+	}
+	unwritten := q.write(stdout, format, sources, inputs)
+	if format != "text" || q.Output != "" { // else they are on the screen already
+		for _, line := range slices.Concat(faults(sources), missed) {
+			if unread == nil || !strings.Contains(line, unread.Error()) {
+				fmt.Fprintln(stderr, "loadline:", plain.Line(line))
+			}
+		}
+	}
+	return gravest(sources), len(missed) > 0, errors.Join(unwritten, unread, undecided)
+}
+
+func (q Request) scoring() (scoring analysis.Options, err error) {
+	if q.Attainment != nil {
+		if scoring.Attainment = *q.Attainment; !(scoring.Attainment > 0 && scoring.Attainment <= 1) {
+			return scoring, fmt.Errorf("--attainment is a share above 0 and at most 1, such as 0.99, not %v", scoring.Attainment)
+		}
+	}
+	if len(q.Goodput) > 0 {
+		scoring.Objectives = new(stats.Objectives)
+		*scoring.Objectives, err = stats.ParseObjectives(q.Goodput)
+	}
+	return scoring, err
+}
+
+// format is the one that was asked for, or else that of the output file's name.
+func (q Request) format() (string, error) {
+	extension := strings.TrimPrefix(strings.ToLower(filepath.Ext(q.Output)), ".")
+	extension = cmp.Or(map[string]string{"md": "markdown", "htm": "html"}[extension], extension)
+	format := cmp.Or(q.Format, when(slices.Contains(formats, extension), extension), when(q.Chart != "", "svg"), "text")
+	switch {
+	case !slices.Contains(formats, format):
+		return "", fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(formats, ", "))
+	case q.Chart != "" && format != "svg":
+		return "", fmt.Errorf("--chart chooses the chart of --format svg, not of %s", format)
+	}
+	return format, nil
+}
+
+// open also lists the result files among the paths.
+func (q Request) open(paths []string, scoring analysis.Options) (sources []Source, files []string, err error) {
+	for _, path := range paths {
+		named, problem := resultFiles(path)
+		if problem == nil && named == nil {
+			var source Source
+			if source, problem = OpenFolder(path, scoring); problem == nil {
+				sources = append(sources, source)
+			}
+		}
+		files, err = append(files, named...), errors.Join(err, problem)
+	}
+	read, problem := q.ReadFiles(files, scoring, q.GroupBy)
+	return append(sources, read...), files, errors.Join(err, problem)
+}
+
+func (q Request) write(stdout io.Writer, format string, sources []Source, inputs []string) error {
+	if q.Output == "" {
+		return WriteAll(stdout, format, sources, q.Options)
+	}
+	q.Terminal = page.Terminal{}
+	var rendered bytes.Buffer
+	if err := errors.Join(checkOutput(q.Output, inputs), WriteAll(&rendered, format, sources, q.Options)); err != nil {
+		return err
+	}
+	return os.WriteFile(q.Output, rendered.Bytes(), 0o666)
+}
+
+// checkOutput refuses a place where a report would spoil evidence or replace an input.
+func checkOutput(path string, inputs []string) error {
+	place, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if linked, err := filepath.EvalSymlinks(place); err == nil {
+		place = linked
+	} else if linked, err := filepath.EvalSymlinks(filepath.Dir(place)); err == nil {
+		place = filepath.Join(linked, filepath.Base(place))
+	}
+	for below, dir := place, filepath.Dir(place); dir != below; below, dir = dir, filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, store.PlanFile(1))); err == nil {
+			return store.CheckOutside(dir, place)
+		}
+	}
+	existing, _ := os.Stat(path)
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
+			return fmt.Errorf("%s is one of the inputs; write the report elsewhere", path)
+		}
+	}
+	return nil
+}
