@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
@@ -20,13 +20,13 @@ import (
 
 // target is an endpoint that this agent may talk to.
 type target struct {
-	Client dialect.Client
+	Client engine.Client
 	Target loadcore.Target
 }
 
 // openTarget checks an endpoint, whatever the coordinator may have checked.
 func openTarget(e *pb.Endpoint, policy *wire.Policy) (*target, error) {
-	base, err := dialect.ParseBaseURL(e.GetBaseUrl())
+	base, err := engine.ParseBaseURL(e.GetBaseUrl())
 	if err != nil {
 		return nil, err
 	}
@@ -46,12 +46,12 @@ func openTarget(e *pb.Endpoint, policy *wire.Policy) (*target, error) {
 		}
 		header.Add(h.GetName(), string(h.GetValue()))
 	}
-	known, ok := dialect.Lookup(e.GetEngine())
+	known, ok := engine.Lookup(e.GetEngine())
 	if !ok && e.GetEngine() != "" {
 		return nil, fmt.Errorf("this agent does not know the engine %.40q; run the same release of loadline on every host", e.GetEngine())
 	}
 	local := policy.Local(base)
-	client := dialect.Client{Base: local, Engine: e.GetEngine(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy()}
+	client := engine.Client{Base: local, Engine: e.GetEngine(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy()}
 	return &target{
 		Client: client,
 		Target: loadcore.Target{

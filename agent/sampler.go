@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -60,7 +60,7 @@ func (s *sampler) read(ctx context.Context, from *source, timeout time.Duration)
 	defer cancel()
 	samples, err := from.read(ctx)
 	if err != nil {
-		from.unsupported = errors.Is(err, dialect.ErrUnsupported)
+		from.unsupported = errors.Is(err, engine.ErrUnsupported)
 		s.log.Debug("no sample", "error", err)
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
@@ -187,12 +187,12 @@ func baseURLs(arm Arm) ([]string, error) {
 	if len(arm.Endpoints) == 0 {
 		return nil, fmt.Errorf("arm %q has no endpoint", arm.Name)
 	}
-	if _, known := dialect.Lookup(arm.Engine); arm.Engine != "" && !known {
-		return nil, fmt.Errorf("unknown engine %q; use one of %s", arm.Engine, strings.Join(dialect.Names(), ", "))
+	if _, known := engine.Lookup(arm.Engine); arm.Engine != "" && !known {
+		return nil, fmt.Errorf("unknown engine %q; use one of %s", arm.Engine, strings.Join(engine.Names(), ", "))
 	}
 	var bases []string
 	for _, endpoint := range arm.Endpoints {
-		base, err := dialect.ParseBaseURL(endpoint)
+		base, err := engine.ParseBaseURL(endpoint)
 		if err != nil {
 			return nil, err
 		}

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
 )
 
-// engine is what is known of a real server from its own documents and source,
+// product is what is known of a real server from its own documents and source,
 // when it is started as docs/engines.md says. It is kept apart from the table
 // of dialects, which it checks.
-type engine struct {
+type product struct {
 	name string
 	// variable holds the server's URL, or the path of the program that starts it.
 	variable string
@@ -28,56 +28,56 @@ type engine struct {
 	tokenizes    bool
 	hasMetrics   bool
 	cachedCounts bool
-	flush        dialect.Verdict
+	flush        engine.Verdict
 	cache        result.CacheState
 }
 
 const llamaArguments = "-m MODEL --alias model --host 127.0.0.1 --port PORT --offline --no-ui -t 1 -np 4 -c 8192 --metrics --slot-save-path DIR"
 
-var llamacpp = engine{
+var llamacpp = product{
 	name: "llamacpp", variable: "LOADLINE_LLAMA_SERVER", arguments: llamaArguments + " --cache-ram 0",
 	dialect: "llamacpp", forcesLength: true, tokenizes: true, hasMetrics: true, cachedCounts: true,
-	flush: dialect.Confirmed, cache: result.CacheCold,
+	flush: engine.Confirmed, cache: result.CacheCold,
 }
 
-var engines = []engine{
+var engines = []product{
 	llamacpp,
 	{
 		name: "vllm", variable: "LOADLINE_VLLM",
 		arguments:   "serve MODEL --host 127.0.0.1 --port PORT --max-model-len 2048 --enforce-eager --enable-prompt-tokens-details",
 		environment: []string{"VLLM_SERVER_DEV_MODE=1", "VLLM_NO_USAGE_STATS=1", "VLLM_HOST_IP=127.0.0.1"},
 		dialect:     "vllm", forcesLength: true, tokenizes: true, hasMetrics: true, cachedCounts: true,
-		flush: dialect.Confirmed, cache: result.CacheCold,
+		flush: engine.Confirmed, cache: result.CacheCold,
 	},
 	{
 		name: "sglang", variable: "LOADLINE_SGLANG",
 		arguments:   "serve --model-path MODEL --host 127.0.0.1 --port PORT --context-length 2048 --enable-metrics --enable-cache-report",
 		environment: []string{"SGLANG_HOST_IP=127.0.0.1"},
 		dialect:     "sglang", forcesLength: true, tokenizes: true, hasMetrics: true, cachedCounts: true,
-		flush: dialect.Confirmed, cache: result.CacheCold,
+		flush: engine.Confirmed, cache: result.CacheCold,
 	},
 	{
 		name: "mlx", variable: "LOADLINE_MLX", arguments: "--model MODEL --host 127.0.0.1 --port PORT",
-		dialect: "mlx", cachedCounts: true, flush: dialect.Unsupported, cache: result.CacheUncontrolled,
+		dialect: "mlx", cachedCounts: true, flush: engine.Unsupported, cache: result.CacheUncontrolled,
 	},
 	{
 		name: "transformers", variable: "LOADLINE_TRANSFORMERS", arguments: "serve MODEL --host 127.0.0.1 --port PORT",
-		dialect: "transformers", refusesField: true, flush: dialect.Unsupported, cache: result.CacheUncontrolled,
+		dialect: "transformers", refusesField: true, flush: engine.Unsupported, cache: result.CacheUncontrolled,
 	},
 	{
 		name: "tgi", variable: "LOADLINE_TGI",
-		dialect: "tgi", tokenizes: true, hasMetrics: true, flush: dialect.Unsupported, cache: result.CacheUncontrolled,
+		dialect: "tgi", tokenizes: true, hasMetrics: true, flush: engine.Unsupported, cache: result.CacheUncontrolled,
 	},
 	{
 		// It passes for vLLM. It has no flag that keeps it to loopback, so these tests never start it.
 		name: "llm-d-inference-sim", variable: "LOADLINE_LLMD_SIM",
 		dialect: "vllm", forcesLength: true, tokenizes: true, hasMetrics: true,
-		flush: dialect.Unsupported, cache: result.CacheUncontrolled,
+		flush: engine.Unsupported, cache: result.CacheUncontrolled,
 	},
 }
 
 // setting is the engine's URL or path. It skips the test if there is none.
-func (e engine) setting(t *testing.T) (value string, isURL bool) {
+func (e product) setting(t *testing.T) (value string, isURL bool) {
 	t.Helper()
 	value = os.Getenv(e.variable)
 	if value == "" {
@@ -87,11 +87,11 @@ func (e engine) setting(t *testing.T) (value string, isURL bool) {
 }
 
 // open returns the base URL of a server that is ready, and starts one if need be.
-func (e engine) open(t *testing.T) string {
+func (e product) open(t *testing.T) string {
 	t.Helper()
 	value, isURL := e.setting(t)
 	if isURL {
-		base, err := dialect.ParseBaseURL(value)
+		base, err := engine.ParseBaseURL(value)
 		if err != nil {
 			t.Fatalf("%s: %v", e.variable, err)
 		}

@@ -31,7 +31,7 @@ func TestLiveEngines(t *testing.T) {
 }
 
 // benchEngine names neither the engine nor the model. Its objective suits a model on a CPU.
-func benchEngine(t *testing.T, e engine, target string) {
+func benchEngine(t *testing.T, e product, target string) {
 	const requests, input, output = 8, 100, 8
 	folder := measure(t, "bench %s --dataset-name random --random-input-len %d --random-output-len %d "+
 		"--num-prompts %d --request-rate 2 --goodput ttft:120000 --flush auto", target, input, output, requests)

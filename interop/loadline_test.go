@@ -17,7 +17,7 @@ import (
 
 // TestMain builds loadline only if there is an engine to run it against.
 func TestMain(m *testing.M) {
-	if slices.ContainsFunc(engines, func(e engine) bool { return os.Getenv(e.variable) != "" }) {
+	if slices.ContainsFunc(engines, func(e product) bool { return os.Getenv(e.variable) != "" }) {
 		os.Exit(harness.Main(m))
 	}
 	os.Exit(m.Run())

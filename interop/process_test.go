@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 )
 
 // loadingLimit allows for a first download of the model.
@@ -84,7 +84,7 @@ func startServer(t *testing.T, program, arguments, model string, environment []s
 	quiet := []string{"HF_HUB_DISABLE_TELEMETRY=1", "HF_HUB_DISABLE_UPDATE_CHECK=1", "DO_NOT_TRACK=1"}
 	server := start(t, append(quiet, environment...), program, words...)
 
-	client := dialect.Client{Base: "http://127.0.0.1:" + port}
+	client := engine.Client{Base: "http://127.0.0.1:" + port}
 	ctx, cancel := context.WithTimeout(t.Context(), loadingLimit)
 	defer cancel()
 	for {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
@@ -24,13 +24,13 @@ const outputTokens = 6
 // The same one is held with live engines and with their recordings.
 type conversation struct {
 	*testing.T
-	engine engine
-	client dialect.Client
+	engine product
+	client engine.Client
 	server spec.Server
 }
 
-func converse(t *testing.T, e engine, base string, header http.Header) spec.Server {
-	c := conversation{T: t, engine: e, client: dialect.Client{Base: base, Header: header}}
+func converse(t *testing.T, e product, base string, header http.Header) spec.Server {
+	c := conversation{T: t, engine: e, client: engine.Client{Base: base, Header: header}}
 	var err error
 	if c.server, err = c.client.Inspect(t.Context()); err != nil || c.server.Engine != e.dialect {
 		t.Fatalf("detected %q, %v; want %s", c.server.Engine, err, e.dialect)
@@ -54,7 +54,7 @@ func converse(t *testing.T, e engine, base string, header http.Header) spec.Serv
 }
 
 func (c conversation) send(route string, fields map[string]any) loadcore.Record {
-	d, _ := dialect.Lookup(c.server.Engine)
+	d, _ := engine.Lookup(c.server.Engine)
 	if model := d.DefaultModel(c.server); model != "" {
 		fields["model"] = model
 	}
@@ -89,7 +89,7 @@ func (c conversation) complete(route, field string, value any) loadcore.Record {
 
 // checkTokenizer sets the engine's two counts of one prompt against each other.
 func (c conversation) checkTokenizer(sent loadcore.Record) {
-	d, _ := dialect.Lookup(c.server.Engine)
+	d, _ := engine.Lookup(c.server.Engine)
 	count, err := c.client.CountTokens(c.Context(), d.DefaultModel(c.server), prompt)
 	if !c.engine.tokenizes {
 		c.wantUnsupported("tokenize", err)
@@ -107,14 +107,14 @@ func (c conversation) checkCache() {
 	}
 	flush, err := c.client.Flush(c.Context())
 	// An engine may still be freeing the last request's blocks.
-	for try := 0; flush.Verdict == dialect.Refused && try < 10; try++ {
+	for try := 0; flush.Verdict == engine.Refused && try < 10; try++ {
 		time.Sleep(500 * time.Millisecond)
 		flush, err = c.client.Flush(c.Context())
 	}
 	if err != nil || flush.Verdict != c.engine.flush {
 		c.Fatalf("flush: %+v, %v; want %s", flush, err, c.engine.flush)
 	}
-	if flush.Verdict == dialect.Confirmed {
+	if flush.Verdict == engine.Confirmed {
 		if r := c.complete("/v1/completions", "prompt", prompt); r.CachedTokens > 1 { // a BOS may hit
 			c.Errorf("%d tokens were cached after the flush", r.CachedTokens)
 		}
@@ -125,14 +125,14 @@ func (c conversation) checkCache() {
 func (c conversation) checkIgnoreEOS() {
 	question := []any{map[string]any{"role": "user", "content": "Answer with one word, yes or no: is ice cold?"}}
 	r := c.send("/v1/chat/completions", map[string]any{"messages": question, "ignore_eos": true})
-	d, _ := dialect.Lookup(c.server.Engine)
+	d, _ := engine.Lookup(c.server.Engine)
 	var agrees bool
 	switch d.Field("ignore_eos") {
-	case dialect.FieldHonoured:
+	case engine.FieldHonoured:
 		agrees = c.engine.forcesLength && r.Outcome == loadcore.Completed && r.OutputTokens == outputTokens
-	case dialect.FieldRefused:
+	case engine.FieldRefused:
 		agrees = c.engine.refusesField && r.Outcome == loadcore.HTTPError && strings.Contains(r.Error, "ignore_eos")
-	case dialect.FieldIgnored:
+	case engine.FieldIgnored:
 		agrees = !c.engine.forcesLength && r.Outcome == loadcore.Completed
 	}
 	if !agrees {
@@ -155,7 +155,7 @@ func (c conversation) checkMetrics() {
 }
 
 func (c conversation) wantUnsupported(what string, err error) {
-	if !errors.Is(err, dialect.ErrUnsupported) {
+	if !errors.Is(err, engine.ErrUnsupported) {
 		c.Errorf("%s: got %v; want no such route", what, err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/coordinator"
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 )
 
 // parseArm reads NAME=URL[,URL]. An arm without a name takes that of its first host.
@@ -21,7 +21,7 @@ func parseArm(text string) (coordinator.Arm, error) {
 	if name != "" {
 		return arm, nil
 	}
-	base, err := dialect.ParseBaseURL(append(arm.Endpoints, "")[0])
+	base, err := engine.ParseBaseURL(append(arm.Endpoints, "")[0])
 	if err != nil {
 		return arm, err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/compat/szl"
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 )
 
 // Digest is the SHA-256 of an endpoint's URL, of a file's bytes, or of a folder's
@@ -22,7 +22,7 @@ import (
 // that start with a dot are left out, since download tools keep their own state in them.
 func Digest(ctx context.Context, path string) (string, error) {
 	if strings.Contains(path, "://") {
-		if _, err := dialect.ParseBaseURL(path); err != nil {
+		if _, err := engine.ParseBaseURL(path); err != nil {
 			return "", err
 		}
 		return szl.EndpointSHA256(path), nil

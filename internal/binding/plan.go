@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/sweepschema"
 	"github.com/loadline/loadline/internal/workload"
@@ -82,7 +82,7 @@ func Plan(m *manifest.Sweep) (*spec.Spec, error) {
 	for i, declared := range m.Arms {
 		arm := spec.Arm{Name: declared.Name, Model: declared.ServedModel}
 		for j, endpoint := range declared.Endpoints {
-			base, err := dialect.ParseBaseURL(endpoint)
+			base, err := engine.ParseBaseURL(endpoint)
 			if err == nil && slices.Contains(arm.Endpoints, base) {
 				err = errors.New("repeats an earlier endpoint of this arm")
 			}

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
@@ -22,7 +22,7 @@ const callPatience = 5 * time.Minute
 
 // Endpoint is one server, and how an agent is to talk to it.
 type Endpoint struct {
-	// Base comes from dialect.ParseBaseURL. Engine is "" until Inspect has named it.
+	// Base comes from engine.ParseBaseURL. Engine is "" until Inspect has named it.
 	Base, Engine string
 	// Path is the route that requests are posted to.
 	Path string
@@ -58,15 +58,15 @@ func (f *Fleet) Ready(ctx context.Context, e Endpoint) error {
 }
 
 // Flush tries once to empty the server's prefix cache.
-func (f *Fleet) Flush(ctx context.Context, e Endpoint) (dialect.Flush, error) {
+func (f *Fleet) Flush(ctx context.Context, e Endpoint) (engine.Flush, error) {
 	answer, err := f.ask(ctx, e, &pb.Call{Kind: &pb.Call_Flush{Flush: &pb.Flush{}}})
 	if err != nil {
-		return dialect.Flush{}, err
+		return engine.Flush{}, err
 	}
 	return wire.DecodeFlush(answer.GetFlushed())
 }
 
-// CountTokens is the server's count of a whole prompt, or dialect.ErrUnsupported.
+// CountTokens is the server's count of a whole prompt, or engine.ErrUnsupported.
 func (f *Fleet) CountTokens(ctx context.Context, e Endpoint, model, text string) (int, error) {
 	if err := checkSize(len(text)); err != nil {
 		return 0, err

@@ -19,7 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/loadline/loadline/agent"
-	"github.com/loadline/loadline/internal/dialect"
+	dialect "github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"

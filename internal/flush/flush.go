@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/result"
@@ -39,7 +39,7 @@ func (f *Flusher) Find(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if flush.Verdict != dialect.Unsupported {
+		if flush.Verdict != engine.Unsupported {
 			continue
 		}
 		if f.Plan.Protocol.Flush == "require" {
@@ -99,14 +99,14 @@ func (f *Flusher) endpoint(ctx context.Context, index int, salt string, cache *r
 		return err
 	}
 	cache.State = result.CacheFlushed
-	if verdict == dialect.Unconfirmed {
+	if verdict == engine.Unconfirmed {
 		cache.State = result.CacheUnconfirmed
 	}
 	return f.check(ctx, index, canaries, cache)
 }
 
 // insist asks until the engine stops refusing, keeping the replies of the first and the last try.
-func (f *Flusher) insist(ctx context.Context, index int, cache *result.Cache) (dialect.Verdict, error) {
+func (f *Flusher) insist(ctx context.Context, index int, cache *result.Cache) (engine.Verdict, error) {
 	deadline := time.Now().Add(f.Patience)
 	var first []result.Reply
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
@@ -120,7 +120,7 @@ func (f *Flusher) insist(ctx context.Context, index int, cache *result.Cache) (d
 		if cache.Replies = slices.Concat(first, flush.Replies); first == nil {
 			first = flush.Replies
 		}
-		if flush.Verdict == dialect.Confirmed || flush.Verdict == dialect.Unconfirmed {
+		if flush.Verdict == engine.Confirmed || flush.Verdict == engine.Unconfirmed {
 			return flush.Verdict, nil
 		}
 		if time.Now().After(deadline) {

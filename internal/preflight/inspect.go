@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
@@ -25,8 +25,8 @@ type Arm struct {
 }
 
 // Dialect is that of the arm's servers, once it has been inspected.
-func (a *Arm) Dialect() dialect.Dialect {
-	d, _ := dialect.Lookup(a.Endpoints[0].Engine)
+func (a *Arm) Dialect() engine.Dialect {
+	d, _ := engine.Lookup(a.Endpoints[0].Engine)
 	return d
 }
 
@@ -106,7 +106,7 @@ func (c *Checker) WarnOfSharedCache(arm *Arm) {
 func changed(was, is spec.Server) string {
 	facts := func(s spec.Server) map[string]string {
 		all := map[string]string{"engine": s.Engine, "version": s.Version, "context": fmt.Sprint(s.ContextLimit)}
-		if d, _ := dialect.Lookup(s.Engine); d.ListsServedModel {
+		if d, _ := engine.Lookup(s.Engine); d.ListsServedModel {
 			all["model"] = d.DefaultModel(s)
 		}
 		maps.Copy(all, s.Settings)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -27,7 +27,7 @@ func EncodeServer(s spec.Server) *pb.Server {
 
 // DecodeServer converts what an endpoint says of itself, and refuses a dialect that this build lacks.
 func DecodeServer(m *pb.Server) (spec.Server, error) {
-	if _, known := dialect.Lookup(m.GetEngine()); !known {
+	if _, known := engine.Lookup(m.GetEngine()); !known {
 		return spec.Server{}, fmt.Errorf("the agent found the engine %.40q, which this build does not know; run one release on both sides", m.GetEngine())
 	}
 	return spec.Server{
@@ -37,7 +37,7 @@ func DecodeServer(m *pb.Server) (spec.Server, error) {
 }
 
 // EncodeFlush converts the outcome of a flush.
-func EncodeFlush(f dialect.Flush) *pb.Flushed {
+func EncodeFlush(f engine.Flush) *pb.Flushed {
 	m := &pb.Flushed{Verdict: string(f.Verdict)}
 	for _, r := range f.Replies {
 		m.Replies = append(m.Replies, &pb.Reply{Request: clip(r.Request, maxWords), Status: uint32(r.Status), Body: clip(r.Body, maxWords)})
@@ -46,10 +46,10 @@ func EncodeFlush(f dialect.Flush) *pb.Flushed {
 }
 
 // DecodeFlush converts the outcome of a flush, and refuses an unknown verdict.
-func DecodeFlush(m *pb.Flushed) (dialect.Flush, error) {
-	f := dialect.Flush{Verdict: dialect.Verdict(m.GetVerdict())}
-	if !slices.Contains([]dialect.Verdict{dialect.Confirmed, dialect.Unconfirmed, dialect.Refused, dialect.Unsupported}, f.Verdict) {
-		return dialect.Flush{}, fmt.Errorf("the agent gave the unknown flush verdict %.40q; run one release on both sides", f.Verdict)
+func DecodeFlush(m *pb.Flushed) (engine.Flush, error) {
+	f := engine.Flush{Verdict: engine.Verdict(m.GetVerdict())}
+	if !slices.Contains([]engine.Verdict{engine.Confirmed, engine.Unconfirmed, engine.Refused, engine.Unsupported}, f.Verdict) {
+		return engine.Flush{}, fmt.Errorf("the agent gave the unknown flush verdict %.40q; run one release on both sides", f.Verdict)
 	}
 	for _, r := range m.GetReplies() {
 		f.Replies = append(f.Replies, result.Reply{Request: clip(r.GetRequest(), maxWords), Status: int(r.GetStatus()), Body: clip(r.GetBody(), maxWords)})

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/buildinfo"
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
@@ -47,7 +47,7 @@ func clip(text string, limit int) string {
 func EncodeFault(err error) *pb.Fault {
 	fault := &pb.Fault{Kind: pb.FaultKind_FAULT_KIND_INVALID, Reason: clip(err.Error(), maxWords)}
 	switch state := result.StateOf(err); {
-	case errors.Is(err, dialect.ErrUnsupported):
+	case errors.Is(err, engine.ErrUnsupported):
 		fault.Kind = pb.FaultKind_FAULT_KIND_UNSUPPORTED
 	case state == result.Failed:
 		fault.Kind = pb.FaultKind_FAULT_KIND_FAILED
@@ -62,7 +62,7 @@ func DecodeFault(fault *pb.Fault) error {
 	state := result.Invalid
 	switch fault.GetKind() {
 	case pb.FaultKind_FAULT_KIND_UNSUPPORTED:
-		return dialect.ErrUnsupported
+		return engine.ErrUnsupported
 	case pb.FaultKind_FAULT_KIND_FAILED:
 		state = result.Failed
 	case pb.FaultKind_FAULT_KIND_BLOCKED:

@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/wire"
@@ -106,7 +106,7 @@ func TestAFaultKeepsItsStateAndItsWords(t *testing.T) {
 			t.Errorf("%s became %s: %v", state, result.StateOf(got), got)
 		}
 	}
-	if got := wire.DecodeFault(wire.EncodeFault(fmt.Errorf("x: %w", dialect.ErrUnsupported))); !errors.Is(got, dialect.ErrUnsupported) {
+	if got := wire.DecodeFault(wire.EncodeFault(fmt.Errorf("x: %w", engine.ErrUnsupported))); !errors.Is(got, engine.ErrUnsupported) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -193,12 +193,12 @@ func (o *Options) checkRequest() error {
 
 func variable(engine string) string { return strings.ToUpper(engine) + "_ENDPOINT" }
 
-func checkEndpoint(engine, endpoint string) error {
+func checkEndpoint(name, endpoint string) error {
 	if endpoint == "" {
-		return result.Errorf(result.Blocked, "%s is not set; set it to the engine's base URL, or leave %s out of --engines", variable(engine), engine)
+		return result.Errorf(result.Blocked, "%s is not set; set it to the engine's base URL, or leave %s out of --engines", variable(name), name)
 	}
-	if _, err := dialect.ParseBaseURL(endpoint); err != nil || !utf8.ValidString(endpoint) {
-		return fmt.Errorf("%s must be an http or https base URL with a valid host and port, and no credentials, query, fragment or spaces", variable(engine))
+	if _, err := engine.ParseBaseURL(endpoint); err != nil || !utf8.ValidString(endpoint) {
+		return fmt.Errorf("%s must be an http or https base URL with a valid host and port, and no credentials, query, fragment or spaces", variable(name))
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package dialect
+package engine
 
 // table holds every difference between engines, in the order of detection.
 func table() []Dialect {
