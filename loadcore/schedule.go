@@ -5,8 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
-
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // longestSchedule is far past any real trial, and far short of overflowing a Duration.
@@ -19,6 +17,16 @@ const longestSchedule = 365 * 24 * time.Hour
 // Gamma draws differ in their last bits between CPUs, so a stored schedule is
 // the authority and its seed is only provenance.
 func Arrivals(n int, rate, burstiness float64, seed uint64) ([]time.Duration, error) {
+	return arrivals(n, rate, burstiness, seed, true)
+}
+
+// UnscaledArrivals is Arrivals without the rescaling, so request n falls at n/rate
+// only on average. That keeps the slow swings of load which make queues.
+func UnscaledArrivals(n int, rate, burstiness float64, seed uint64) ([]time.Duration, error) {
+	return arrivals(n, rate, burstiness, seed, false)
+}
+
+func arrivals(n int, rate, burstiness float64, seed uint64, rescale bool) ([]time.Duration, error) {
 	switch {
 	case n < 0:
 		return nil, fmt.Errorf("a schedule cannot have %d requests", n)
@@ -29,16 +37,15 @@ func Arrivals(n int, rate, burstiness float64, seed uint64) ([]time.Duration, er
 	case float64(n)/rate > longestSchedule.Seconds():
 		return nil, fmt.Errorf("%d requests at %v a second would take over a year; raise the rate", n, rate)
 	}
-	gamma := distuv.Gamma{Alpha: burstiness, Beta: burstiness, Src: rand.NewPCG(seed, 0)}
+	random := rand.New(rand.NewPCG(seed, 0))
 	sums := make([]float64, n)
 	total := 0.0
 	for i := range sums {
-		if math.IsInf(burstiness, 1) {
-			total++
-		} else {
-			total += gamma.Rand()
-		}
+		total += gamma(random, burstiness)
 		sums[i] = total
+	}
+	if !rescale {
+		total = float64(n)
 	}
 	span := float64(n) / rate * float64(time.Second)
 	offsets := make([]time.Duration, n)

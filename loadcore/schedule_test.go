@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -36,15 +34,45 @@ func TestTheLastArrivalFallsAtExactlyNOverRate(t *testing.T) {
 }
 
 func TestGapsHaveTheSpreadOfAGammaDistribution(t *testing.T) {
-	for _, burstiness := range []float64{0.25, 1, 4} {
+	for _, burstiness := range []float64{0.1, 0.25, 1, 4} {
 		offsets := mustArrive(t, 50_000, 100, burstiness, 1)
-		gaps := make([]float64, len(offsets)-1)
-		for i := range gaps {
-			gaps[i] = (offsets[i+1] - offsets[i]).Seconds()
+		// Rescaling makes the mean gap 10 ms, and the mean square is 1 + CV² times its square.
+		squares, previous := 0.0, time.Duration(0)
+		for _, offset := range offsets {
+			squares, previous = squares+math.Pow((offset-previous).Seconds()/0.01, 2), offset
 		}
-		mean, deviation := stat.MeanStdDev(gaps, nil)
-		if got, want := deviation/mean, 1/math.Sqrt(burstiness); math.Abs(got/want-1) > 0.03 {
+		if got, want := math.Sqrt(squares/50_000-1), 1/math.Sqrt(burstiness); math.Abs(got/want-1) > 0.03 {
 			t.Errorf("burstiness %v: CV of the gaps is %.3f, want %.3f", burstiness, got, want)
+		}
+	}
+}
+
+// Folders of format 1 regenerate their schedules. These offsets came from gonum 0.17, which release 1 drew with.
+func TestSchedulesAreThoseOfRelease1(t *testing.T) {
+	for burstiness, want := range map[float64]time.Duration{
+		0.001: 38302208888, 0.1: 72629190705, 0.2: 70886340468, 0.5: 71358031792, 1: 67826338609, 4: 70643150876,
+	} {
+		// The last bits differ between CPUs.
+		if got := mustArrive(t, 1000, 7, burstiness, 3)[499]; (got - want).Abs() > time.Microsecond {
+			t.Errorf("burstiness %v: request 500 is at %v, want %v", burstiness, got, want)
+		}
+	}
+}
+
+func TestUnscaledArrivalsKeepTheSpreadOfTheirCount(t *testing.T) {
+	// The sum of 100 gaps of 10 ms has a mean of 1 s, and a variance of 0.01/burstiness.
+	for _, burstiness := range []float64{0.1, 1, 4} {
+		var sum, squares float64
+		for seed := range uint64(2000) {
+			offsets, err := loadcore.UnscaledArrivals(100, 100, burstiness, seed)
+			if err != nil {
+				t.Fatal(err)
+			}
+			off := offsets[99].Seconds() - 1
+			sum, squares = sum+off, squares+off*off
+		}
+		if bias, variance := sum/2000, squares/2000; math.Abs(bias) > 0.025 || math.Abs(variance*burstiness/0.01-1) > 0.15 {
+			t.Errorf("burstiness %v: the last arrival is off by %.3f s, with variance %.4f", burstiness, bias, variance)
 		}
 	}
 }
