@@ -14,13 +14,13 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/pace"
 	"github.com/loadline/loadline/internal/wire"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
@@ -118,7 +118,7 @@ func (c Config) describe() (*host, *pb.JoinRequest, error) {
 	hello := &pb.JoinRequest{
 		MinVersion: wire.MinVersion, MaxVersion: wire.MaxVersion,
 		Name: cmp.Or(c.Name, hostname, "agent"), Host: hostname, Build: wire.EncodeBuild(buildinfo.Current()),
-		Cores: uint32(runtime.NumCPU()), Weight: cmp.Or(c.Weight, 1), Near: policy.Near(), AllowTargets: c.AllowTargets,
+		Cores: uint32(pace.Cores()), Weight: cmp.Or(c.Weight, 1), Near: policy.Near(), AllowTargets: c.AllowTargets,
 		Features: wire.Features(),
 	}
 	if !wire.Finite(hello.GetWeight()) || hello.GetWeight() < 0 {

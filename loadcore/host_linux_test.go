@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -75,6 +76,30 @@ func TestTooFewDescriptorsAreTheClientsFault(t *testing.T) {
 	}
 	if outcomes[ClientError] == 0 || outcomes[ClientError]+outcomes[Completed] != 100 {
 		t.Errorf("got %v", outcomes)
+	}
+}
+
+func TestTheProcessIsAlteredOnlyOnRequest(t *testing.T) {
+	t.Parallel()
+	url := os.Getenv("CHILD_TARGET")
+	if url == "" {
+		inChild(t, serveHTTP(t, after(0)).URL, func(*os.Process) {})
+		return
+	}
+	procs := runtime.GOMAXPROCS(0)
+	for _, asked := range []bool{false, true} {
+		if asked {
+			TuneProcess()
+		}
+		r := prepare(t, Options{}, Target{URL: url}, evenly(300, time.Second))
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		if runtime.GOMAXPROCS(0) > procs != asked || memory.NumForcedGC > 0 != asked {
+			t.Errorf("asked %v: GOMAXPROCS went from %d to %d, with %d collections forced", asked, procs, runtime.GOMAXPROCS(0), memory.NumForcedGC)
+		}
+		if r.Close(); runtime.GOMAXPROCS(0) != procs {
+			t.Errorf("GOMAXPROCS ended at %d, from %d", runtime.GOMAXPROCS(0), procs)
+		}
 	}
 }
 

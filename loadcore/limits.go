@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/loadline/loadline/internal/pace"
 	"github.com/loadline/loadline/internal/transport"
 )
 
@@ -124,7 +125,7 @@ func ballast(slots []Slot) []byte {
 		scheduled   = 160      // what a slot keeps alive
 		least, most = 32 << 20, 160 << 20
 	)
-	if len(slots) < 256 {
+	if len(slots) < 256 || !pace.Allowed() {
 		return nil
 	}
 	rate := float64(len(slots)) / max(slots[len(slots)-1].Offset.Seconds(), 1)

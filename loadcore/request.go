@@ -25,6 +25,8 @@ type Request struct {
 type Target struct {
 	// URL includes the path, such as http://gpu-1:8000/v1/completions.
 	URL string
+	// API names the shape of the replies, as --backend does. Completions and chat need none.
+	API string
 	// Header is added to every request. It may hold an API key: never log or store it.
 	// Where a server quotes one of its secrets, the record has "[redacted]".
 	Header http.Header

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/transport"
 )
@@ -19,6 +20,7 @@ var errNoDescriptors = errors.New("too many open files")
 // route is the way to one target: its connections, and what is known of its habits.
 type route struct {
 	runner       *Runner
+	api          *api.API
 	endpoint     *transport.Endpoint
 	secrets      redact.Secrets
 	doneOptional bool
@@ -45,6 +47,10 @@ type route struct {
 }
 
 func newRoute(r *Runner, target Target) (*route, error) {
+	shape, err := api.Lookup(target.API)
+	if err != nil {
+		return nil, err
+	}
 	config := transport.Config{
 		URL: target.URL, Header: target.Header, RootCAs: target.RootCAs, Insecure: target.Insecure, Sources: r.options.SourceIPs,
 	}
@@ -53,7 +59,7 @@ func newRoute(r *Runner, target Target) (*route, error) {
 	}
 	endpoint, err := transport.NewEndpoint(config)
 	return &route{
-		runner: r, endpoint: endpoint, secrets: redact.Of(target.Header), doneOptional: target.DoneOptional,
+		runner: r, api: shape, endpoint: endpoint, secrets: redact.Of(target.Header), doneOptional: target.DoneOptional,
 		idle: transport.NewPool[*link](), links: map[*link]struct{}{},
 	}, err
 }

@@ -17,6 +17,14 @@ import (
 // DefaultTimeout is the request timeout when none is given.
 const DefaultTimeout = 10 * time.Minute
 
+// TuneProcess lets every later Runner alter the whole process, so that it keeps
+// time on a busy core. While one is open, GOMAXPROCS is raised, all threads take
+// shorter time slices on Linux, and the collector is run once and then made to
+// run seldom. A program whose one job is load should call it first, as the
+// loadline command does. Without it nothing is altered, and records may show
+// more client delay.
+func TuneProcess() { pace.Allow() }
+
 // Options describe one host's share of a trial.
 type Options struct {
 	// Targets are indexed by Slot.Endpoint. One without a URL is unused.
@@ -89,8 +97,7 @@ type Runner struct {
 // Prepare checks that this host can send the shard, then reads its first
 // requests and dials their connections. The requests must come in order of
 // offset; a body is copied before the next is asked for. A server that is down
-// is not an error here: its requests fail. The caller must Close the runner,
-// which raises GOMAXPROCS until then.
+// is not an error here: its requests fail. The caller must Close the runner.
 func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, error]) (*Runner, error) {
 	if options.Timeout == 0 {
 		options.Timeout = DefaultTimeout

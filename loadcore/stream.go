@@ -48,7 +48,7 @@ func (s *stream) read(x *exchange, conn *transport.Conn, awaited error) (answer 
 	}
 
 	s.decoder.Reset()
-	s.timeline.Reset(x.record.AskedOutput, x.route.runner.options.KeepText)
+	s.timeline.Reset(x.route.api, x.record.AskedOutput, x.route.runner.options.KeepText)
 	ended = s.events(answer)
 	r, t := &x.record, &s.timeline
 	r.Chunks, r.Gaps, r.FinishReason = t.Chunks, t.Gaps, api.Clean(t.Finish, x.route.secrets)

@@ -9,8 +9,10 @@ type Workload struct {
 	Path       string `json:"path,omitempty"`
 	FileSHA256 string `json:"file_sha256,omitempty"`
 	// Chat selects the body of /v1/chat/completions over that of /v1/completions.
-	Chat bool  `json:"chat"`
-	Seed int64 `json:"seed"`
+	Chat bool `json:"chat"`
+	// API names any other route, as --backend does. Chat then says whether its prompts are messages.
+	API  string `json:"api,omitempty"`
+	Seed int64  `json:"seed"`
 
 	// Lengths are in tokens. For a file dataset, an OutputLen of 0 takes it from the file.
 	InputLen  int `json:"input_len"`

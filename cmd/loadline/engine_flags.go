@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/api"
 )
 
 // engineFlags say how to talk to the engines, wherever they are.
@@ -28,23 +29,18 @@ type engineFlags struct {
 
 // chat says which API the flags chose, and whether they chose at all.
 func (f *engineFlags) chat() (chat, chosen bool, err error) {
-	chatPath := strings.HasSuffix("/"+f.Endpoint, "/chat/completions")
-	completionsPath := !chatPath && strings.HasSuffix("/"+f.Endpoint, "/completions")
-	switch f.Backend {
-	case "":
-		return chatPath, chatPath || completionsPath, nil
-	case "openai", "vllm":
-		if chatPath {
-			err = fmt.Errorf("--backend %s sends completions, which %s does not take; use --backend openai-chat", f.Backend, f.Endpoint)
+	route := api.ForPath("/" + f.Endpoint)
+	if f.Backend != "" {
+		named, err := api.Lookup(f.Backend)
+		if err != nil {
+			return false, false, err
 		}
-		return false, true, err
-	case "openai-chat":
-		if completionsPath {
-			err = fmt.Errorf("--backend openai-chat sends messages, which %s does not take; leave --endpoint out", f.Endpoint)
+		if route != nil && route != named {
+			return false, false, fmt.Errorf("--backend %s sends what --endpoint does not take; use --backend %s, or leave --endpoint out", f.Backend, route.Names[0])
 		}
-		return true, true, err
+		route = named
 	}
-	return false, false, fmt.Errorf("--backend %s is not supported; loadline measures text generation, with openai, vllm or openai-chat", f.Backend)
+	return route != nil && route.TakesMessages(), route != nil, nil
 }
 
 func (f *engineFlags) apply(o *coordinator.Options, getenv func(string) string) (err error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/loadline/loadline/internal/compat/vllm"
+	"github.com/loadline/loadline/loadcore"
 
 	"github.com/loadline/loadline/internal/dialect"
 )
@@ -50,6 +51,7 @@ type console struct {
 }
 
 func main() {
+	loadcore.TuneProcess()
 	os.Exit(run(untilSignal(), os.Args[1:], &console{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}))
 }
 

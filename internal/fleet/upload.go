@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/loadline/loadline/internal/pace"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/turn"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -102,7 +102,7 @@ func (a *attempt) take(c *commit, u *upload) error {
 	if step < pb.Step_STEP_SEND {
 		return fmt.Errorf("they came before the start")
 	}
-	var core turn.Turn
+	var core pace.Turn
 	for _, batch := range u.request.GetBatches() {
 		last := a.ledger.batches[p]
 		if batch.GetNumber() <= last {

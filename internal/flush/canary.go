@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/schedule"
 	"github.com/loadline/loadline/internal/workload"
@@ -86,5 +87,5 @@ func (f *Flusher) canaryBody(seed uint64) []byte {
 	for range count {
 		text.WriteString(" " + words[random.IntN(len(words))])
 	}
-	return workload.WithModel(workload.PlainBody(f.Plan.Workload.Chat, text.String(), 1), f.Arm.Model)
+	return api.WithModel(workload.Plain(f.Plan.Workload, f.Plan.Fit, text.String(), 1), f.Arm.Model)
 }

@@ -36,7 +36,7 @@ func NewAlarm() *Alarm { return &Alarm{} }
 func (a *Alarm) Sleep(deadline time.Time) {
 	if left := time.Until(deadline); left > 0 && a.state.CompareAndSwap(awake, asleep) {
 		timeout := unix.NsecToTimespec(int64(left))
-		if left < holdP {
+		if left < holdP && Allowed() {
 			_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&a.state)), futexWait, asleep, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 		} else {
 			_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&a.state)), futexWait, asleep, uintptr(unsafe.Pointer(&timeout)), 0, 0)

@@ -5,28 +5,41 @@ package pace
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // procs mirrors GOMAXPROCS, which belongs to the process and so to all its runners.
 var procs struct {
 	sync.Mutex
 	own, reserved int
+	allowed       atomic.Bool
 }
 
+// Allow lets Reserve alter the process from now on.
+func Allow() { procs.allowed.Store(true) }
+
+// Allowed reports whether Allow was called. Only then are there Ps to spare, which a sleeper may hold.
+func Allowed() bool { return procs.allowed.Load() }
+
 // Cores is the number of cores that the process may use, whatever is reserved.
+// Unlike runtime.NumCPU, it respects a container's CPU quota.
 func Cores() int {
 	procs.Lock()
 	defer procs.Unlock()
 	if procs.reserved > 0 {
-		return procs.own
+		return min(procs.own, runtime.NumCPU())
 	}
-	return runtime.GOMAXPROCS(0)
+	return min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 }
 
 // Reserve adds n to GOMAXPROCS, and shortens the threads' time slices, until
 // release is called. A goroutine that wakes from a system call needs a free P;
 // on one core it would otherwise queue behind whatever else the process is doing.
+// Until Allow is called, it does nothing.
 func Reserve(n int) (release func()) {
+	if !Allowed() {
+		return func() {}
+	}
 	adjust(n)
 	return sync.OnceFunc(func() { adjust(-n) })
 }

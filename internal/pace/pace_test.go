@@ -7,9 +7,10 @@ import (
 )
 
 func TestReservationsAddUpAndAreReturned(t *testing.T) {
-	own := runtime.GOMAXPROCS(0)
+	own, cores := runtime.GOMAXPROCS(0), Cores()
+	Allow()
 	first, second := Reserve(2), Reserve(3)
-	if runtime.GOMAXPROCS(0) != own+5 || Cores() != own {
+	if runtime.GOMAXPROCS(0) != own+5 || Cores() != cores {
 		t.Errorf("GOMAXPROCS %d and %d cores, from %d", runtime.GOMAXPROCS(0), Cores(), own)
 	}
 	first()
@@ -17,6 +18,14 @@ func TestReservationsAddUpAndAreReturned(t *testing.T) {
 	second()
 	if runtime.GOMAXPROCS(0) != own {
 		t.Errorf("GOMAXPROCS ended at %d, from %d", runtime.GOMAXPROCS(0), own)
+	}
+}
+
+// The runtime applies a container's quota to GOMAXPROCS.
+func TestCoresFollowTheQuota(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	if Cores() != 1 {
+		t.Errorf("%d cores, with a quota of one", Cores())
 	}
 }
 

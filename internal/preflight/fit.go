@@ -106,7 +106,7 @@ func (c *Checker) counter(arm *Arm) workload.Counter {
 			noRoute.Store(true)
 		}
 		record, err := c.send(ctx, arm, endpoint, func(int) ([]byte, error) {
-			return workload.PlainBody(c.Plan.Workload.Chat, text, 1), nil
+			return workload.Plain(c.Plan.Workload, c.Plan.Fit, text, 1), nil
 		})
 		if err == nil && (record.Outcome != loadcore.Completed || record.PromptTokens == loadcore.NoCount) {
 			// The preflight request that follows explains a failure better.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/workload"
@@ -110,7 +111,7 @@ func (c *Checker) send(ctx context.Context, arm *Arm, endpoint fleet.Endpoint, b
 		if err != nil {
 			return loadcore.Record{}, err
 		}
-		record, err := c.Fleet.Send(ctx, endpoint, workload.WithModel(data, arm.Model), c.Plan.Load.RequestTimeout)
+		record, err := c.Fleet.Send(ctx, endpoint, api.WithModel(data, arm.Model), c.Plan.Load.RequestTimeout)
 		if err != nil || record.Outcome == loadcore.Completed || refused(&record) || overloaded(&record) && record.Status != http.StatusTooManyRequests ||
 			try == mostTries || time.Since(began) > retryWhile {
 			return record, err

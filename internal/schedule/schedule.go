@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
@@ -193,7 +194,7 @@ func (s *Schedule) Request(index int, buf []byte) (loadcore.Request, error) {
 		return loadcore.Request{}, fmt.Errorf("making request %d: %w", index, err)
 	}
 	entry := result.Entry{Slot: s.Slots[index], WorkSHA256: sha256.Sum256(item.Body)}
-	body := workload.WithModel(item.Body, s.want.Arm.Model)
+	body := api.WithModel(item.Body, s.want.Arm.Model)
 	entry.BodySHA256 = sha256.Sum256(body)
 	s.mu.Lock()
 	s.entries[index] = entry
@@ -204,7 +205,7 @@ func (s *Schedule) Request(index int, buf []byte) (loadcore.Request, error) {
 func (s *Schedule) item(index int, buf []byte) (workload.Item, error) {
 	from := s.sources[index]
 	if from.batch == nil {
-		buf = append(buf, workload.PlainBody(s.want.Plan.Workload.Chat, "Hi", 1)...)
+		buf = append(buf, workload.Plain(s.want.Plan.Workload, s.want.Plan.Fit, "Hi", 1)...)
 		return workload.Item{Body: buf, AskedPrompt: loadcore.NoCount, AskedOutput: 1}, nil
 	}
 	return from.batch.Item(from.item, buf)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/loadline/loadline/internal/pace"
 )
 
 // tick is the longest that a loop sleeps while a reply is awaited. Each return
@@ -133,7 +135,7 @@ func (l *loop) run() {
 		if errno == unix.EINTR {
 			continue
 		} else if errno != 0 {
-			panic(os.NewSyscallError("epoll_wait", errno)) // only a bug can spoil its arguments
+			panic(os.NewSyscallError("epoll_wait", errno)) // only a bug can make its arguments wrong
 		}
 		l.round++
 		l.woke = l.clock.now()
@@ -175,12 +177,12 @@ func (l *loop) wait() (n int, looked time.Time, errno unix.Errno) {
 	awaited, looked := l.awaited.Load(), time.Now()
 	busy, timeout := awaited >= napFrom, int(tick/time.Millisecond)
 	if left := nap - looked.Sub(l.woke); busy && left > 0 {
-		doze(left)
+		doze(left, pace.Allowed())
 		looked = time.Now()
 	} else if awaited == 0 {
 		timeout = -1
 	}
-	n, errno = ready(l.epoll, l.events, timeout, busy)
+	n, errno = ready(l.epoll, l.events, timeout, busy && pace.Allowed())
 	return n, looked, errno
 }
 

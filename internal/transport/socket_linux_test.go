@@ -43,6 +43,9 @@ func serve(t *testing.T, poller Poller, c Socket, reader func()) {
 
 func TestLateReader(t *testing.T) {
 	poller, c, server := pair(t)
+	if _, ok := c.(*kernelSocket); !ok {
+		t.Fatal("the kernel refused to stamp arrivals")
+	}
 	buffer := make([]byte, 100)
 	write := func(text string) (before, after time.Time) {
 		before = time.Now()
@@ -58,6 +61,7 @@ func TestLateReader(t *testing.T) {
 			time.Sleep(5 * ms)
 		}
 		if c.Arrival().Lag > 0 {
+			t.Error("the kernel stamped none of 200 arrivals, so a late read would move every figure")
 			return
 		}
 		time.Sleep(50 * ms)
@@ -75,9 +79,6 @@ func TestLateReader(t *testing.T) {
 			t.Errorf("two writes 100 ms apart, in one read: blur %v", c.Blur())
 		}
 	})
-	if source, _ := poller.Stamps(); source != KernelStamps && c.Arrival().Lag > 0 {
-		t.Skip("this kernel does not stamp arrivals")
-	}
 }
 
 func TestUnseen(t *testing.T) {

@@ -55,10 +55,14 @@ func transmit(fd int, p []byte) (int, unix.Errno) {
 	return int(n), 0
 }
 
-// doze sleeps for a moment, or less, without giving up the caller's P.
-func doze(d time.Duration) {
+// doze sleeps for a moment, or less.
+func doze(d time.Duration, holdP bool) {
 	length := unix.NsecToTimespec(int64(d))
-	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
+	if holdP {
+		_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
+	} else {
+		_ = unix.Nanosleep(&length, nil)
+	}
 }
 
 // ready is epoll_wait. With holdP, the timeout must be short: the runtime is not told of the wait.

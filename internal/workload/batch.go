@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/loadline/loadline/internal/api"
 )
 
 // What may become of a request that is longer than the context.
@@ -40,7 +42,7 @@ type Batch struct {
 	fit    Fit
 	draw   Draw
 	dice   dice
-	form   form
+	form   api.Form
 	// appendItem appends a body from its prompt onwards.
 	appendItem func(buf []byte, i int) (Item, error)
 
@@ -57,7 +59,7 @@ func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
 	b := &Batch{
 		source: s, fit: fit, draw: d,
 		dice: newDice(s.spec.Seed, d.Salt),
-		form: s.settings.form(s.spec.Chat, nil, fit.Omit),
+		form: s.settings.form(nil, fit.Omit),
 	}
 	if s.NeedsLexicon() && fit.Lexicon.BytesPerToken != 0 {
 		b.warn("no words cost exactly one token on this server, so prompt lengths assume %.2f bytes a token", fit.Lexicon.BytesPerToken)
@@ -80,16 +82,15 @@ func (b *Batch) Item(i int, buf []byte) (Item, error) {
 		return Item{}, fmt.Errorf("request %d is not among the %d drawn", i, b.draw.Count)
 	}
 	start := len(buf)
-	if models := b.source.settings.models; len(models) == 0 {
-		buf = append(buf, '{')
-	} else {
+	var model []byte
+	if models := b.source.settings.models; len(models) > 0 {
 		choice := i % len(models)
 		if !b.source.spec.LoRARoundRobin {
 			choice = b.dice.fork(forAdapter, uint64(i)).below(len(models))
 		}
-		buf = append(append(append(buf, modelFirst...), models[choice]...), ',')
+		model = models[choice]
 	}
-	item, err := b.appendItem(buf, i)
+	item, err := b.appendItem(b.form.Open(buf, model), i)
 	if err != nil {
 		return Item{}, err
 	}

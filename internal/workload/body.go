@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,39 +10,28 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/loadcore"
 )
 
-const (
-	// A body that names its model does so first, where WithModel looks.
-	modelFirst = `{"model":`
-	withUsage  = `{"include_usage":true}`
-)
-
-// PlainBody is the least that asks for a streamed reply with usage: for counting, canaries and probes.
-func PlainBody(chat bool, text string, maxTokens int) []byte {
-	f := form{chat: chat, tail: []byte(`,"stream_options":` + withUsage)}
-	return f.finish(f.closePrompt(appendString(f.openPrompt([]byte{'{'}), text)), maxTokens)
-}
-
-// WithModel returns a copy of a body from this package with "model" as its last
-// key. If the body names a model, or model is empty, it returns the body itself.
-func WithModel(body []byte, model string) []byte {
-	if model == "" || len(body) == 0 || bytes.HasPrefix(body, []byte(modelFirst)) {
-		return body
+// API is the route that a workload's bodies are made for. Open has refused a name that is unknown.
+func API(w loadcore.Workload) *api.API {
+	if named, err := api.Lookup(w.API); w.API != "" && err == nil {
+		return named
+	} else if w.Chat {
+		return api.Chat
 	}
-	named := append(make([]byte, 0, len(body)+len(model)+16), body[:len(body)-1]...)
-	return append(appendString(append(named, `,"model":`...), model), '}')
+	return api.Completions
 }
 
-func appendString(buf []byte, text string) []byte {
-	// The only error is for invalid UTF-8, which is replaced all the same.
-	buf, _ = jsontext.AppendQuote(buf, text)
-	return buf
+// Plain is the least that asks for a streamed reply with usage: for counting, canaries and probes.
+func Plain(w loadcore.Workload, fit Fit, text string, output int) []byte {
+	return API(w).Form(nil, fit.Omit).Body(text, output)
 }
 
 // settings are the parts of a body that a workload fixes for all of its requests.
 type settings struct {
+	api      *api.API
 	optional map[string]jsontext.Value
 	// models are JSON strings: the adapters, or the one model that Fields names.
 	models []jsontext.Value
@@ -52,7 +40,10 @@ type settings struct {
 }
 
 func parseSettings(spec loadcore.Workload) (settings, error) {
-	s := settings{optional: map[string]jsontext.Value{}}
+	s := settings{api: API(spec), optional: map[string]jsontext.Value{}}
+	if _, err := api.Lookup(spec.API); err != nil {
+		return s, err
+	}
 	if spec.IgnoreEOS {
 		s.optional["ignore_eos"] = jsontext.Value("true")
 	}
@@ -60,7 +51,7 @@ func parseSettings(spec loadcore.Workload) (settings, error) {
 		if name == "" {
 			return s, errors.New("--lora-modules holds an empty name")
 		}
-		s.models = append(s.models, appendString(nil, name))
+		s.models = append(s.models, api.AppendString(nil, name))
 	}
 	if spec.Fields == "" {
 		return s, nil
@@ -108,43 +99,10 @@ func (s *settings) set(name string, value jsontext.Value) error {
 	return nil
 }
 
-// form writes what surrounds a prompt.
-type form struct {
-	chat bool
-	// tail holds the optional fields, each after a comma.
-	tail []byte
-}
-
 // form merges a row's own fields, which may be nil, under the workload's.
-func (s settings) form(chat bool, own map[string]jsontext.Value, omit []string) form {
-	fields := map[string]jsontext.Value{"stream_options": jsontext.Value(withUsage)}
+func (s settings) form(own map[string]jsontext.Value, omit []string) api.Form {
+	fields := map[string]jsontext.Value{}
 	maps.Copy(fields, own)
 	maps.Copy(fields, s.optional)
-	f := form{chat: chat}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if !slices.Contains(omit, name) {
-			f.tail = append(append(appendString(append(f.tail, ','), name), ':'), fields[name]...)
-		}
-	}
-	return f
-}
-
-func (f form) openPrompt(buf []byte) []byte {
-	if f.chat {
-		return append(buf, `"messages":[{"role":"user","content":`...)
-	}
-	return append(buf, `"prompt":`...)
-}
-
-func (f form) closePrompt(buf []byte) []byte {
-	if f.chat {
-		return append(buf, `}]`...)
-	}
-	return buf
-}
-
-// finish uses max_tokens for chat too: some engines accept max_completion_tokens and ignore it.
-func (f form) finish(buf []byte, output int) []byte {
-	buf = strconv.AppendInt(append(buf, `,"max_tokens":`...), int64(output), 10)
-	return append(append(append(buf, `,"stream":true`...), f.tail...), '}')
+	return s.api.Form(fields, omit)
 }

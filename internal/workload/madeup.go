@@ -60,10 +60,10 @@ func (b *Batch) drawMadeUp() error {
 			shared = min(shared, tokens-1)
 			input = min(input, tokens-shared)
 		}
-		buf = filler.appendPrompt(b.form.openPrompt(buf),
+		buf = filler.appendPrompt(b.form.OpenPrompt(buf),
 			run{b.dice.fork(forPrefix, uint64(prefix)), shared},
 			run{b.dice.fork(forText, uint64(i)), input})
-		return Item{Body: b.form.finish(b.form.closePrompt(buf), output), AskedPrompt: filler.overhead + shared + input, AskedOutput: output}, nil
+		return Item{Body: b.form.Finish(b.form.ClosePrompt(buf), output), AskedPrompt: filler.overhead + shared + input, AskedOutput: output}, nil
 	}
 	return nil
 }

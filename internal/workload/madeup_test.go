@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -39,14 +40,14 @@ func TestBodies(t *testing.T) {
 		c.spec.Dataset, c.spec.InputLen, c.spec.OutputLen = Random, 3, 3
 		_, bodies := draw(t, c.spec, Fit{Lexicon: Lexicon{Words: []string{"a"}, Overhead: 1}, Omit: c.omit}, Draw{Count: 1})
 		before := bytes.Clone(bodies[0].Body)
-		if got := string(WithModel(bodies[0].Body, "m")); got != c.want {
+		if got := string(api.WithModel(bodies[0].Body, "m")); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}
 		if !bytes.Equal(before, bodies[0].Body) || bodies[0].AskedPrompt != 3 || bodies[0].AskedOutput != bodies[0].MaxTokens {
 			t.Errorf("%s: item is %+v", name, bodies[0].Item)
 		}
 	}
-	if got, want := string(PlainBody(false, "a\n", 1)), `{"prompt":"a\n","max_tokens":1,"stream":true,`+usage+`}`; got != want {
+	if got, want := string(Plain(loadcore.Workload{}, Fit{}, "a\n", 1)), `{"prompt":"a\n","max_tokens":1,"stream":true,`+usage+`}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

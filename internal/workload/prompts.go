@@ -34,21 +34,21 @@ func (b *Batch) drawPrompts() error {
 		}
 		form := b.form
 		if prompt.Fields != nil {
-			form = s.settings.form(s.spec.Chat, prompt.Fields, b.fit.Omit)
+			form = s.settings.form(prompt.Fields, b.fit.Omit)
 		}
 		if row.Kind == dataset.MessagesPrompt {
-			buf = append(buf, `"messages":`...)
+			buf = form.OpenMessages(buf)
 		} else {
-			buf = form.openPrompt(buf)
+			buf = form.OpenPrompt(buf)
 		}
 		buf = append(buf, prompt.Before...)
 		if pass > 0 || !b.draw.Verbatim {
 			buf = b.appendSalt(buf, words, row.Kind, pass)
 		}
 		if buf = append(buf, prompt.After...); row.Kind != dataset.MessagesPrompt {
-			buf = form.closePrompt(buf)
+			buf = form.ClosePrompt(buf)
 		}
-		return Item{Body: form.finish(buf, s.outputOf(row)), AskedPrompt: loadcore.NoCount, AskedOutput: s.outputOf(row)}, nil
+		return Item{Body: form.Finish(buf, s.outputOf(row)), AskedPrompt: loadcore.NoCount, AskedOutput: s.outputOf(row)}, nil
 	}
 	b.warnOfLengths(rows)
 	return b.measureSharing(rows)

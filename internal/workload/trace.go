@@ -36,8 +36,8 @@ func (b *Batch) drawTrace() error {
 			runs, left = append(runs, run{pass.fork(forBlock, id), size}), left-size
 		}
 		runs = append(runs, run{b.dice.fork(forText, uint64(i)), left})
-		buf = b.form.closePrompt(filler.appendPrompt(b.form.openPrompt(buf), runs...))
-		return Item{Body: b.form.finish(buf, row.Output), AskedPrompt: row.Input, AskedOutput: row.Output}, nil
+		buf = b.form.ClosePrompt(filler.appendPrompt(b.form.OpenPrompt(buf), runs...))
+		return Item{Body: b.form.Finish(buf, row.Output), AskedPrompt: row.Input, AskedOutput: row.Output}, nil
 	}
 	if s.Timed() {
 		if b.times, err = replayTimes(rows, b.draw.Count); err != nil {

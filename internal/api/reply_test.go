@@ -30,7 +30,7 @@ type said struct {
 
 func follow(events ...said) (*Timeline, error) {
 	var t Timeline
-	t.Reset(0, true)
+	t.Reset(Chat, 0, true)
 	for _, event := range events {
 		if _, err := t.Add(transport.Event{Data: []byte(event.data)}, time.Duration(event.ms)*ms); err != nil {
 			return &t, err
@@ -148,15 +148,15 @@ func FuzzEvent(f *testing.F) {
 	}
 	f.Add(token, strings.Replace(token, `"a"`, `"a","finish_reason":"stop"`, 1))
 	f.Fuzz(func(t *testing.T, earlier, data string) {
-		fresh, used := parser{keepText: true}, parser{keepText: true}
-		_, _ = used.parse([]byte(earlier))
-		used.text = nil
-		want, wantErr := fresh.parse([]byte(data))
-		got, err := used.parse([]byte(data))
-		if (err == nil) != (wantErr == nil) || err == nil && (*got != *want || string(used.text) != string(fresh.text)) {
+		fresh, used := decoder{keepText: true}, decoder{keepText: true}
+		_, _ = used.decode(Chat, []byte(earlier))
+		used.kept = nil
+		want, wantErr := fresh.decode(Chat, []byte(data))
+		got, err := used.decode(Chat, []byte(data))
+		if (err == nil) != (wantErr == nil) || err == nil && (*got != *want || string(used.kept) != string(fresh.kept)) {
 			t.Fatalf("alone it gives %+v, %v; after the other, %+v, %v", want, wantErr, got, err)
 		}
-		if err == nil && (!json.Valid([]byte(data)) || !utf8.Valid(used.text)) {
+		if err == nil && (!json.Valid([]byte(data)) || !utf8.Valid(used.kept)) {
 			t.Fatal("accepted bad JSON, or kept bad text")
 		}
 	})
@@ -166,9 +166,9 @@ func BenchmarkEvent(b *testing.B) {
 	const frame = `{"id":"cmpl-7d0c86f1b4582a","object":"text_completion","created":1798188528,"model":"meta-llama/Llama-3.1-8B",` +
 		`"choices":[{"index":0,"text":"WORD","logprobs":null,"finish_reason":null,"stop_reason":null}],"usage":null}`
 	events := [][]byte{[]byte(strings.Replace(frame, "WORD", " one", 1)), []byte(strings.Replace(frame, "WORD", " another", 1))}
-	var p parser
+	var p decoder
 	for i := 0; b.Loop(); i++ {
-		if _, err := p.parse(events[i%2]); err != nil {
+		if _, err := p.decode(Chat, events[i%2]); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,6 +1,3 @@
-// Package api reads what a completions or chat stream says, and when it said it.
-//
-// It is fed events and their times, and knows nothing of sockets, HTTP or clocks.
 package api
 
 import (
@@ -11,6 +8,14 @@ import (
 
 	"github.com/loadline/loadline/internal/transport"
 )
+
+// NoCount stands for a token count that the server did not report.
+const NoCount = -1
+
+// Usage holds the server's token counts, or NoCount.
+type Usage struct{ Prompt, Output, Cached int }
+
+func noUsage() Usage { return Usage{NoCount, NoCount, NoCount} }
 
 // EngineError is a failure that the engine reported inside a stream, in its own words.
 type EngineError string
@@ -36,21 +41,22 @@ type Summary struct {
 // Timeline follows one stream after another.
 type Timeline struct {
 	Summary
-	parser      parser
+	api         *API
+	decoder     decoder
 	spoke       bool // an event was more than a role
 	answered    bool
 	lastContent time.Duration
 }
 
 // Reset starts a stream that is expected to have about so many chunks.
-func (t *Timeline) Reset(chunks int, keepText bool) {
+func (t *Timeline) Reset(api *API, chunks int, keepText bool) {
 	t.Summary = Summary{Usage: noUsage(), Gaps: make([]uint32, 0, min(max(chunks, 0), 4096))}
-	t.parser.keepText, t.parser.text = keepText, nil
+	t.api, t.decoder.keepText, t.decoder.kept = api, keepText, nil
 	t.spoke, t.answered = false, false
 }
 
 // Text is the generated text, if it was kept.
-func (t *Timeline) Text() string { return string(t.parser.text) }
+func (t *Timeline) Text() string { return string(t.decoder.kept) }
 
 // Add takes the next event, and reports whether a figure rests on its time. An error ends the stream.
 func (t *Timeline) Add(raw transport.Event, at time.Duration) (timed bool, err error) {
@@ -65,7 +71,7 @@ func (t *Timeline) Add(raw transport.Event, at time.Duration) (timed bool, err e
 		return false, nil
 	}
 	t.Events++
-	e, err := t.parser.parse(data)
+	e, err := t.decoder.decode(t.api, data)
 	switch {
 	// Transformers does not escape its message, so the JSON around it may be broken.
 	case err == nil && e.failed, err != nil && bytes.HasPrefix(data, []byte(`{"error"`)):
@@ -75,7 +81,7 @@ func (t *Timeline) Add(raw transport.Event, at time.Duration) (timed bool, err e
 	}
 	t.count(e.usage)
 	timed = t.time(e, at)
-	if Aborted(t.Finish) {
+	if aborted(t.Finish) {
 		return timed, EngineError("the engine ended the stream with finish reason " + t.Finish)
 	}
 	return timed, nil
@@ -97,8 +103,8 @@ func (t *Timeline) time(e *event, at time.Duration) (timed bool) {
 	if e.finish != "" {
 		t.Finish, t.End, timed = e.finish, at, true
 	}
-	if !e.hasContent() {
-		if t.Chunks > 0 || e.role && e.finish == "" {
+	if e.content == 0 {
+		if t.Chunks > 0 || e.opening && e.finish == "" {
 			return timed
 		}
 		// These times stand only if no content ever comes.
@@ -117,7 +123,7 @@ func (t *Timeline) time(e *event, at time.Duration) (timed bool) {
 		gap := (at.Round(time.Microsecond) - t.lastContent.Round(time.Microsecond)).Microseconds()
 		t.Gaps = append(t.Gaps, uint32(min(max(gap, 0), math.MaxUint32)))
 	}
-	if e.answer && !t.answered {
+	if e.content&answer != 0 && !t.answered {
 		t.Answer, t.answered = at, true
 	}
 	t.Chunks++

@@ -1,0 +1,87 @@
+package api
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A body that names its model does so first, where WithModel looks.
+const modelFirst = `{"model":`
+
+// Form writes what surrounds a prompt. A body is Open, then OpenPrompt, the
+// prompt as JSON and ClosePrompt (or OpenMessages and the list), then Finish.
+type Form struct {
+	api    *API
+	length string
+	tail   []byte // the optional fields, each after a comma
+}
+
+// Form adds optional fields, which may be nil, to the API's own, and leaves out those named in omit.
+// If omit names the key of the output length, its successor carries the length.
+func (a *API) Form(fields map[string]jsontext.Value, omit []string) Form {
+	f := Form{api: a, length: a.lengthKeys[0]}
+	if i := slices.IndexFunc(a.lengthKeys, func(key string) bool { return !slices.Contains(omit, key) }); i > 0 {
+		f.length = a.lengthKeys[i]
+	}
+	optional := map[string]jsontext.Value{}
+	for name, value := range a.defaults {
+		optional[name] = jsontext.Value(value)
+	}
+	maps.Copy(optional, fields)
+	for _, name := range slices.Sorted(maps.Keys(optional)) {
+		if name != f.length && !slices.Contains(omit, name) {
+			f.tail = append(append(AppendString(append(f.tail, ','), name), ':'), optional[name]...)
+		}
+	}
+	return f
+}
+
+// Open begins a body. model is a JSON string, or nil to leave the model to WithModel.
+func (f Form) Open(buf, model []byte) []byte {
+	if model == nil {
+		return append(buf, '{')
+	}
+	return append(append(append(buf, modelFirst...), model...), ',')
+}
+
+// OpenPrompt appends what precedes a prompt's text or token ids.
+func (f Form) OpenPrompt(buf []byte) []byte { return append(buf, f.api.beforePrompt...) }
+
+// ClosePrompt appends what follows them.
+func (f Form) ClosePrompt(buf []byte) []byte { return append(buf, f.api.afterPrompt...) }
+
+// OpenMessages appends what precedes a list of messages.
+func (f Form) OpenMessages(buf []byte) []byte { return append(buf, f.api.beforeMessages...) }
+
+// Finish ends a body that asks for so many tokens.
+func (f Form) Finish(buf []byte, output int) []byte {
+	buf = append(AppendString(append(buf, ','), f.length), ':')
+	buf = strconv.AppendInt(buf, int64(output), 10)
+	return append(append(append(buf, `,"stream":true`...), f.tail...), '}')
+}
+
+// Body is the whole body for a text.
+func (f Form) Body(text string, output int) []byte {
+	return f.Finish(f.ClosePrompt(AppendString(f.OpenPrompt(f.Open(nil, nil)), text)), output)
+}
+
+// WithModel returns a copy of a body from a Form with "model" as its last key.
+// If the body names a model, or model is empty, it returns the body itself.
+func WithModel(body []byte, model string) []byte {
+	if model == "" || len(body) == 0 || bytes.HasPrefix(body, []byte(modelFirst)) {
+		return body
+	}
+	named := append(make([]byte, 0, len(body)+len(model)+16), body[:len(body)-1]...)
+	return append(AppendString(append(named, `,"model":`...), model), '}')
+}
+
+// AppendString appends text as a JSON string.
+func AppendString(buf []byte, text string) []byte {
+	// The only error is for invalid UTF-8, which is replaced all the same.
+	buf, _ = jsontext.AppendQuote(buf, text)
+	return buf
+}

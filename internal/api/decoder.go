@@ -1,0 +1,201 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// event is what one event of a reply says, in terms that all APIs share.
+type event struct {
+	content content
+	opening bool // it opens the reply, as a role does, and shows no work done
+	usage   Usage
+	finish  string
+	failed  bool // it holds an error
+}
+
+// content is the kinds of generated tokens that an event holds.
+type content uint8
+
+const (
+	answer content = 1 << iota // text or a tool call
+	reasoning
+)
+
+// decoder is the tools with which an API reads an event. They allocate nothing for one that only carries tokens.
+type decoder struct {
+	event    event
+	keepText bool
+	kept     []byte
+
+	input    bytes.Buffer
+	json     jsontext.Decoder
+	err      error
+	texts    int // strings of generated text in the event
+	likeness likeness
+}
+
+// A token may end inside a character, and engines pass such bytes on.
+var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+
+// decode returns an event that holds until the next call.
+func (d *decoder) decode(api *API, data []byte) (*event, error) {
+	if text, ok := d.likeness.match(data); ok {
+		d.keep(text)
+		return &d.event, nil
+	}
+	d.input = *bytes.NewBuffer(data)
+	d.json.Reset(&d.input, lenient...)
+	d.event, d.err, d.texts = event{usage: noUsage()}, nil, 0
+	d.likeness.forget()
+	if d.json.PeekKind() != '{' {
+		return nil, errors.New("not a JSON object")
+	}
+	api.decode(d)
+	if _, err := d.json.ReadToken(); !errors.Is(err, io.EOF) {
+		d.fail(errors.New("text after the JSON object"))
+	}
+	if d.err == nil && d.texts == 1 {
+		d.likeness.learn(data)
+	}
+	return &d.event, d.err
+}
+
+// members yields the names in the object that comes next, and skips each value
+// that the caller leaves unread. Anything but an object has no members.
+func (d *decoder) members(yield func(name []byte) bool) {
+	if d.json.PeekKind() != '{' {
+		d.value()
+		return
+	}
+	for d.token(); d.err == nil && d.json.PeekKind() != '}'; {
+		name := d.value()
+		if d.err != nil {
+			return
+		}
+		if bytes.IndexByte(name, '\\') < 0 {
+			name = name[1 : len(name)-1]
+		} else {
+			name, _ = jsontext.AppendUnquote(nil, name)
+		}
+		before := d.json.InputOffset()
+		if !yield(name) {
+			return
+		}
+		if d.json.InputOffset() == before {
+			d.value()
+		}
+	}
+	d.token()
+}
+
+// elements yields once for each element of the list, or null, that comes next. The caller reads the element.
+func (d *decoder) elements(yield func() bool) {
+	if d.json.PeekKind() != '[' {
+		if value := d.value(); value.Kind() != 'n' {
+			d.fail(fmt.Errorf("%.20s is not a list", value))
+		}
+		return
+	}
+	for d.token(); d.err == nil && d.json.PeekKind() != ']'; {
+		if !yield() {
+			return
+		}
+	}
+	d.token()
+}
+
+// text reads a value that may hold generated text.
+func (d *decoder) text(kind content) {
+	value := d.value()
+	switch k := value.Kind(); {
+	case k == '"' && filled(value):
+		d.texts++
+		end := int(d.json.InputOffset())
+		d.likeness.from, d.likeness.to = end-len(value), end
+		d.keep(value)
+	case k == '0' || k == 't' || k == 'f':
+		d.fail(fmt.Errorf("generated text is %.20s, not a string", value))
+	}
+	if filled(value) {
+		d.event.content |= kind
+	}
+}
+
+func (d *decoder) keep(quoted []byte) {
+	if d.keepText {
+		d.kept, _ = jsontext.AppendUnquote(d.kept, quoted) // invalid UTF-8 is replaced
+	}
+}
+
+// toolCall reads a value that may hold part of a tool call.
+func (d *decoder) toolCall() {
+	if filled(d.value()) {
+		d.event.content |= answer
+	}
+}
+
+// finishReason reads one. Among several choices, one that failed speaks for all.
+func (d *decoder) finishReason() {
+	if value := d.value(); value.Kind() == '"' && filled(value) && !aborted(d.event.finish) {
+		reason, _ := jsontext.AppendUnquote(nil, value) // invalid UTF-8 is replaced
+		d.event.finish = string(reason)
+	}
+}
+
+// count reads a whole number that is written as one. Anything else is NoCount.
+func (d *decoder) count() int {
+	if value := d.value(); value.Kind() == '0' {
+		if n, err := strconv.ParseUint(string(value), 10, 31); err == nil {
+			return int(n)
+		}
+	}
+	return NoCount
+}
+
+// countOf reads an object, and returns the count in one of its members.
+func (d *decoder) countOf(member string) int {
+	n := NoCount
+	for name := range d.members {
+		if string(name) == member {
+			n = d.count()
+		}
+	}
+	return n
+}
+
+func (d *decoder) value() jsontext.Value {
+	value, err := d.json.ReadValue()
+	d.fail(err)
+	return value
+}
+
+func (d *decoder) token() {
+	_, err := d.json.ReadToken()
+	d.fail(err)
+}
+
+func (d *decoder) fail(err error) {
+	if err != nil {
+		d.err = cmp.Or(d.err, err)
+	}
+}
+
+// filled reports whether value is a string, list or object with something in it.
+func filled(value jsontext.Value) bool {
+	switch value.Kind() {
+	case '"':
+		return len(value) > 2
+	case '[', '{':
+		return len(bytes.TrimSpace(value[1:len(value)-1])) > 0
+	}
+	return false
+}
+
+func aborted(finish string) bool { return finish == "abort" || finish == "error" }

@@ -1,0 +1,89 @@
+package api
+
+// Both ask with max_tokens while they may: some engines accept max_completion_tokens and ignore it.
+var (
+	// Completions is OpenAI's route for a plain prompt.
+	Completions = &API{
+		Names: []string{"openai", "vllm"}, Path: "/v1/completions",
+		beforePrompt: `"prompt":`,
+		lengthKeys:   openAILengths, defaults: openAIDefaults, decode: decodeOpenAI,
+	}
+	// Chat is OpenAI's route for messages.
+	Chat = &API{
+		Names: []string{"openai-chat"}, Path: "/v1/chat/completions",
+		beforePrompt: `"messages":[{"role":"user","content":`, afterPrompt: `}]`, beforeMessages: `"messages":`,
+		lengthKeys: openAILengths, defaults: openAIDefaults, decode: decodeOpenAI,
+	}
+
+	openAILengths  = []string{"max_tokens", "max_completion_tokens"}
+	openAIDefaults = map[string]string{"stream_options": `{"include_usage":true}`}
+)
+
+// decodeOpenAI serves both routes, because engines answer either in the shape of the other.
+func decodeOpenAI(d *decoder) {
+	e := &d.event
+	for name := range d.members {
+		switch string(name) {
+		case "choices":
+			for range d.elements {
+				decodeChoice(d)
+			}
+		case "usage":
+			decodeUsage(d)
+		case "timings": // llama.cpp's
+			if cached := d.countOf("cache_n"); e.usage.Cached == NoCount {
+				e.usage.Cached = cached
+			}
+		case "error":
+			e.failed = d.value().Kind() != 'n' || e.failed
+		case "object":
+			e.failed = string(d.value()) == `"error"` || e.failed
+		}
+	}
+}
+
+func decodeChoice(d *decoder) {
+	for name := range d.members {
+		switch string(name) {
+		case "text":
+			d.text(answer)
+		case "delta":
+			decodeDelta(d)
+		case "finish_reason":
+			d.finishReason()
+		}
+	}
+}
+
+func decodeDelta(d *decoder) {
+	for name := range d.members {
+		switch string(name) {
+		case "content", "refusal":
+			d.text(answer)
+		case "reasoning", "reasoning_content":
+			if d.event.content&reasoning == 0 { // some servers send the same reasoning under two names
+				d.text(reasoning)
+			}
+		case "tool_calls", "function_call":
+			d.toolCall()
+		case "role":
+			d.event.opening = filled(d.value())
+		}
+	}
+}
+
+func decodeUsage(d *decoder) {
+	usage := &d.event.usage
+	for name := range d.members {
+		switch string(name) {
+		case "prompt_tokens":
+			usage.Prompt = d.count()
+		case "completion_tokens":
+			usage.Output = d.count()
+		case "prompt_tokens_details":
+			if cached := d.countOf("cached_tokens"); cached != NoCount {
+				usage.Cached = cached
+			}
+		}
+	}
+}
