@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/progress"
 	"github.com/loadline/loadline/internal/report"
@@ -85,7 +86,7 @@ func newSession(kind spec.Kind, e Experiment, options Options) (*session, error)
 }
 
 func (s *session) openFolder() (err error) {
-	s.writer, err = store.Create(s.options.Dir, store.Options{SignKey: s.options.SignKey, Manifest: s.manifestText})
+	s.writer, err = store.Create(s.options.Dir, store.Options{SignKey: s.options.SignKey, Manifest: s.manifestText, Method: analysis.Method})
 	if err != nil {
 		return err
 	}

@@ -86,11 +86,11 @@ func TestAMissingTruncatedOrExtraFileIsNamed(t *testing.T) {
 func TestReceiptsOutOfPlaceAreNamed(t *testing.T) {
 	whole, _ := recipe{}.make(t)
 	for want, order := range map[string][]int{
-		"line 2: a receipt before it is missing": {0, 2, 1, 3},
-		"line 3: a receipt before it is missing": {0, 1, 3},
-		"line 5: a receipt before it is missing": {0, 1, 2, 3, 3},
-		"after 3 receipts without a seal":        {0, 1, 2},
-		"0002/attempt.json has no receipt":       {0},
+		"line 2: a receipt before it is missing":          {0, 2, 1, 3},
+		"line 3: a receipt before it is missing":          {0, 1, 3},
+		"line 5: a receipt before it is missing":          {0, 1, 2, 3, 3},
+		"after 3 receipts: the chain ends without a seal": {0, 1, 2},
+		"0002/attempt.json has no receipt":                {0},
 	} {
 		dir := storetest.Copy(t, whole)
 		storetest.Edit(t, dir, store.ReceiptsFile, func(b []byte) (kept []byte) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,6 +29,37 @@ func TestAFolderOfFormat1StillVerifies(t *testing.T) {
 	must(t, err)
 	_, err = results.Verify(t.Context(), format1, results.Trust{PublicKey: key})
 	must(t, err)
+}
+
+// release1 holds a folder of each kind that release 1 wrote. Like format1, they are never made again.
+const release1 = "testdata/release1"
+
+func TestEveryFolderOfRelease1VerifiesAndGivesItsPoints(t *testing.T) {
+	for _, name := range strings.Fields("arms bench cancelled carryover interrupted listed lump manifest refused replay searched signed trace") {
+		t.Run(name, func(t *testing.T) {
+			dir := filepath.Join(release1, name)
+			var then struct {
+				State string
+				Arms  []struct{ Points []results.Point }
+			}
+			published, err := os.ReadFile(filepath.Join(dir, store.ReportJSON))
+			must(t, errors.Join(err, json.Unmarshal(published, &then)))
+			v := holds(t, dir, results.Trust{})
+			if v.State != then.State || !strings.Contains(strings.Join(v.Unchecked, "\n"), "which method 1 made") {
+				t.Errorf("sealed as %s; now %+v", then.State, v)
+			}
+			folder, err := results.Open(dir)
+			must(t, err)
+			now, err := folder.Report()
+			must(t, err)
+			for i, arm := range then.Arms {
+				if want := slices.DeleteFunc(arm.Points, func(p results.Point) bool { return p.Runs == 0 }); !slices.Equal(now.Arms[i].Points, want) {
+					t.Errorf("arm %d has the points %v, and had %v", i, now.Arms[i].Points, want)
+				}
+			}
+		})
+	}
+	fails(t, filepath.Join(release1, "killed"), results.Trust{}, "without a seal")
 }
 
 func TestAFolderOfFormat1StillReports(t *testing.T) {

@@ -17,18 +17,9 @@ import (
 // checkAttempt holds the records to the schedule, and the histograms and the state to the records, in one pass.
 func checkAttempt(ctx context.Context, f *store.Folder, a *result.Attempt) error {
 	in := func(file string, err error) error { return fmt.Errorf("%s: %w", store.AttemptPath(a.Seq, file), err) }
-	var schedule []result.Entry
-	for entry, err := range f.Schedule(a) {
-		if err != nil {
-			return err
-		}
-		if entry.Index != len(schedule) || entry.Index >= a.Requests {
-			return in(store.ScheduleFile, fmt.Errorf("line %d is request %d of %d", len(schedule)+1, entry.Index, a.Requests))
-		}
-		schedule = append(schedule, entry)
-	}
-	if len(schedule) != a.Requests || a.Requests > 0 && result.WorkloadSHA256(schedule) != a.WorkloadSHA256 {
-		return in(store.ScheduleFile, errors.New("its length or its workload_sha256 is not the attempt's"))
+	schedule, err := f.Schedule(a)
+	if err != nil {
+		return err
 	}
 	merged, err := f.Histograms(a)
 	if err != nil {
@@ -58,11 +49,11 @@ func checkAttempt(ctx context.Context, f *store.Folder, a *result.Attempt) error
 	if index := slices.Index(seen, false); index >= 0 {
 		return in(store.RecordsFile, fmt.Errorf("request %d has no outcome", index))
 	}
-	if trial.State != a.Verdict.State {
+	if a.Method == analysis.Method && trial.State != a.Verdict.State {
 		return in(store.AttemptFile, fmt.Errorf("its state is %s, but its records make it %s", a.Verdict.State, trial.State))
 	}
 	switch {
-	case trial.State != result.Measured: // a lost agent takes its histograms with it
+	case a.Verdict.State != result.Measured: // a lost agent takes its histograms with it
 		return nil
 	case merged == nil:
 		return in(store.HistogramsFile, errors.New("a MEASURED attempt must have it"))

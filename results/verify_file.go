@@ -41,18 +41,18 @@ func verifyFile(path string, trust Trust) (*Verified, error) {
 }
 
 func verifyComparison(document map[string]any, trust Trust) (*Verified, error) {
-	v, err := szl.Verify(document)
+	compared, err := szl.Verify(document)
 	if err != nil {
 		return nil, err
 	}
-	s, err := trust.check(store.Chain{v.Receipt})
+	v, err := trust.check(store.Chain{compared.Receipt})
 	if err != nil {
 		return nil, err
 	}
-	s.State, s.ManifestSHA256 = string(v.State), v.ManifestSHA256
-	s.checked("the receipt, and the digests of %s", plain.Count(v.Results, "result"))
-	s.checked("every figure and the verdict, recomputed from %s", plain.Count(v.Runs, "run"))
-	return s, nil
+	v.State, v.ManifestSHA256 = string(compared.State), compared.ManifestSHA256
+	v.checked("the receipt, and the digests of %s", plain.Count(compared.Results, "result"))
+	v.checked("every figure and the verdict, recomputed from %s", plain.Count(compared.Runs, "run"))
+	return v, nil
 }
 
 func verifyChain(data []byte, trust Trust) (*Verified, error) {
@@ -72,17 +72,17 @@ func verifyChain(data []byte, trust Trust) (*Verified, error) {
 		return nil, err
 	}
 	if last.Type == "plan" || last.Type == "attempt" {
-		return nil, errUnsealed(len(chain))
+		return nil, store.ErrUnsealed
 	}
 	return verifyAlone(chain, trust)
 }
 
 func verifyAlone(chain store.Chain, trust Trust) (*Verified, error) {
-	s, err := trust.check(chain)
+	v, err := trust.check(chain)
 	if err != nil {
 		return nil, err
 	}
-	s.checked("the hash of %s", plain.Count(len(chain), "receipt"))
-	s.Unchecked = append(s.Unchecked, "the results that it anchors: name their folder, or the whole output of compare")
-	return s, nil
+	v.checked("the hash of %s", plain.Count(len(chain), "receipt"))
+	v.unchecked("the results that it anchors: name their folder, or the whole output of compare")
+	return v, nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loadline/loadline/internal/analysis"
+
 	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
@@ -18,60 +20,43 @@ func verifyFolder(ctx context.Context, dir string, trust Trust) (*Verified, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFiles(f); err != nil {
+	if err := f.CheckSealed(); err != nil {
 		return nil, err
 	}
-	s, err := trust.check(f.Chain)
+	v, err := trust.check(f.Chain)
 	if err != nil {
 		return nil, err
 	}
-	s.State, s.Interrupted = string(f.Seal.Verdict.State), !f.Finished
-	s.checked("a chain of %s, and the digests of %s", plain.Count(len(f.Chain), "receipt"), plain.Count(f.Files(), "file"))
+	v.State, v.Interrupted = string(f.Seal.Verdict.State), !f.Finished
+	v.checked("a chain of %s, and the digests of %s", plain.Count(len(f.Chain), "receipt"), plain.Count(f.Files(), "file"))
 	if f.Plan == nil {
-		return s, nil
+		return v, nil
 	}
 	if err := checkPlans(f); err != nil {
 		return nil, err
 	}
 	if f.Plan.Binding != nil {
-		s.ManifestSHA256 = f.Plan.Binding.ManifestSHA256
-		s.checked("the plan against its manifest")
+		v.ManifestSHA256 = f.Plan.Binding.ManifestSHA256
+		v.checked("the plan against its manifest")
 	}
-	requests := 0
+	requests, judged := 0, 0
 	for i := range f.Attempts {
-		if err := checkAttempt(ctx, f, &f.Attempts[i]); err != nil {
+		a := &f.Attempts[i]
+		if err := checkAttempt(ctx, f, a); err != nil {
 			return nil, err
 		}
-		requests += f.Attempts[i].Requests
+		if requests += a.Requests; a.Method == analysis.Method {
+			judged++
+		}
 	}
-	s.checked("one outcome for each of %s, and the state of %s", plain.Count(requests, "request"), plain.Count(len(f.Attempts), "attempt"))
-	return s, checkReports(f, s)
-}
-
-// checkFiles demands a sealed chain, and exactly the files that it anchors.
-func checkFiles(f *store.Folder) error {
-	if len(f.Problems) > 0 {
-		return errors.New(f.Problems[0])
+	v.checked("one outcome for each of %s", plain.Count(requests, "request"))
+	if judged > 0 {
+		v.checked("the state of %s", plain.Count(judged, "attempt"))
 	}
-	found, err := f.Inventory()
-	switch {
-	case err != nil:
-		return err
-	case len(found.Orphans) > 0:
-		return fmt.Errorf("%s has no receipt: it is extra, or %s was truncated", found.Orphans[0], store.ReceiptsFile)
-	case f.Torn():
-		return fmt.Errorf("%s, line %d is truncated: %w", store.ReceiptsFile, len(f.Chain)+1, errUnsealed(len(f.Chain)))
-	case !f.Sealed:
-		return fmt.Errorf("%s: %w", store.ReceiptsFile, errUnsealed(len(f.Chain)))
-	case len(found.Unfinished) > 0:
-		return fmt.Errorf("%s has no receipt: it is extra, or a command that continued this folder was killed or is still running", found.Unfinished[0])
+	if i := slices.IndexFunc(f.Attempts, func(a result.Attempt) bool { return a.Method != analysis.Method }); i >= 0 {
+		v.unchecked("the state of %s, sealed by method %d", plain.Count(len(f.Attempts)-judged, "attempt"), f.Attempts[i].Method)
 	}
-	return f.CheckSeal(found.Others)
-}
-
-func errUnsealed(receipts int) error {
-	return fmt.Errorf("the chain ends after %s without a seal, so the run is unfinished: it was interrupted, it is still running, or the chain was truncated; "+
-		"run the command again with the same --out to finish it", plain.Count(receipts, "receipt"))
+	return v, checkReports(f, v)
 }
 
 func checkPlans(f *store.Folder) error {
@@ -84,7 +69,9 @@ func checkPlans(f *store.Folder) error {
 	// A report shows what the last plan names, so a plan that shrank could hide results.
 	for _, a := range f.Attempts {
 		named := f.Plan.Arm(a.Arm) != nil
-		if counts(a) && (!named || !slices.Contains(f.Plan.Load.Rates, a.Rate) || a.Run < 1 || a.Run > max(f.Plan.Load.Runs, 1)) {
+		onGrid := slices.Contains(f.Plan.Load.Rates, a.Rate) && a.Run >= 1 && a.Run <= max(f.Plan.Load.Runs, 1)
+		choosesRates := f.Plan.Kind.Steady() && !f.Plan.Kind.Grid()
+		if counts(a) && (!named || !onGrid && !choosesRates) {
 			return fmt.Errorf("%s leaves out the trial of %s", store.PlanFile(len(f.Plans)), store.AttemptPath(a.Seq, store.AttemptFile))
 		}
 	}

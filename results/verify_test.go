@@ -2,8 +2,10 @@ package results_test
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,6 +25,7 @@ import (
 // their receipts are written, so the chain and every digest always hold.
 type recipe struct {
 	key         ed25519.PrivateKey
+	method      int // this build's, if 0
 	interrupted bool
 	plan        func(*spec.Spec)
 	load        func(*storetest.Load) // after the histograms are made
@@ -36,7 +39,7 @@ func (r recipe) make(t testing.TB) (dir, head string) {
 	declared, err := binding.Read("../examples/sweep.manifest.json")
 	must(t, err)
 	dir = t.TempDir()
-	w, err := store.Create(dir, store.Options{SignKey: r.key, Manifest: declared.Data})
+	w, err := store.Create(dir, store.Options{SignKey: r.key, Manifest: declared.Data, Method: cmp.Or(r.method, analysis.Method)})
 	must(t, err)
 	defer w.Close()
 	plan := declared.Plan
@@ -118,7 +121,7 @@ func TestAForgeryFailsEvenUnderAChainMadeAnew(t *testing.T) {
 		"$.arms[0].points[0].goodput is 5":     {report: replacing(`"goodput": null`, `"goodput": 5`)},
 		"$.arms[0].peak_goodput is absent":     {report: replacing(`"peak_goodput"`, `"other"`)},
 		`$.state is "FAILED"`:                  {report: replacing(`"MEASURED"`, `"FAILED"`)},
-		"$.labels lacks the label simulated":   {report: replacing(`"name": "simulated"`, `"name": "real"`)},
+		`$.labels[0].name is "real"`:           {report: replacing(`"name": "simulated"`, `"name": "real"`)},
 		"$.arms is absent":                     {report: func(string) string { return "{}" }},
 		"0001/histograms.bin":                  {load: func(l *storetest.Load) { l.Records[3].TTFT /= 2 }},
 		"request 3 has another phase":          {load: func(l *storetest.Load) { l.Records[3].Phase = "tail" }},
@@ -147,6 +150,39 @@ func TestAnotherBuildsWordsKeysAndLastBitsHoldAndAreNamed(t *testing.T) {
 		if got := strings.Join(holds(t, dir, results.Trust{Head: head}).Unchecked, "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("unchecked: %q, want %q", got, want)
 		}
+	}
+}
+
+func TestAnotherMethodsEstimatesStandAndItsFactsAreRecomputed(t *testing.T) {
+	const later = analysis.Method + 1
+	for _, other := range []recipe{
+		{report: replacing(`"peak_goodput": 10`, `"peak_goodput": 9`)},
+		{report: replacing(`"passes": true`, `"passes": false`)},
+		{load: func(l *storetest.Load) { l.Attempt.Verdict.State = result.Invalid }},
+	} {
+		dir, _ := other.make(t)
+		fails(t, dir, results.Trust{}, "but")
+		other.method = later
+		dir, _ = other.make(t)
+		if open := strings.Join(holds(t, dir, results.Trust{}).Unchecked, "\n"); !strings.Contains(open, fmt.Sprintf("which method %d made", later)) {
+			t.Error(open)
+		}
+	}
+	dir, _ := recipe{method: later, report: replacing(`"MEASURED"`, `"FAILED"`)}.make(t)
+	if state := holds(t, dir, results.Trust{}).State; state != "FAILED" {
+		t.Errorf("the state is %s, not the sealed one", state)
+	}
+	for want, forge := range map[string]func(string) string{
+		"points[1].goodput is 11":       replacing(`"goodput": 10,`, `"goodput": 11,`),
+		"points[1].good is 9":           replacing(`"good": 8`, `"good": 9`),
+		"points[0].goodput is absent":   replacing(`"goodput": null`, `"other": null`),
+		"points[1].ttft_ms.p50 is 40":   replacing(`"p50": 50`, `"p50": 40`),
+		"$.plan.load.num_prompts is 91": replacing(`"num_prompts": `, `"num_prompts": 91, "was": `),
+		"lacks the label simulated":     replacing(`"name": "simulated"`, `"name": "real"`),
+		"$ is []":                       func(string) string { return "[]" },
+	} {
+		dir, _ := recipe{method: later, report: forge}.make(t)
+		fails(t, dir, results.Trust{}, want)
 	}
 }
 

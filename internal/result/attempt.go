@@ -73,6 +73,8 @@ type Attempt struct {
 
 	// Verdict is the judgement under the plan's objectives.
 	Verdict Verdict `json:"verdict"`
+	// Method is the version of the analysis that gave the verdict. The store reads it from the receipt.
+	Method int `json:"-"`
 }
 
 // Fault is one thing that kept an attempt or a run from being measured.

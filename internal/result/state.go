@@ -9,7 +9,7 @@ import (
 )
 
 // Format is the version of the result folder that this build writes.
-const Format = 1
+const Format = 2
 
 // State says whether figures stand.
 type State string

@@ -19,6 +19,13 @@ func (c Chain) Head() string {
 	return c[len(c)-1].SelfHash
 }
 
+func (c Chain) size() (bytes int) {
+	for i := range c {
+		bytes += len(c[i].Line())
+	}
+	return bytes
+}
+
 // ReadChain reads one canonical receipt a line. It returns the receipts before
 // the first fault, and that fault. A last line that a crash cut short is no
 // fault: it is returned as torn.

@@ -27,9 +27,8 @@ func resume(t *testing.T, dir string) (completed []int) {
 	seal(t, w, nil)
 	must(t, w.Close())
 	f := open(t, dir)
-	found, err := f.Inventory()
-	if err != nil || !f.Finished || f.Torn() || len(f.Problems)+len(found.Unfinished)+len(found.Orphans)+len(found.Others) > 0 {
-		t.Fatalf("after resuming: %+v, %+v, %v", f, found, err)
+	if err := f.CheckSealed(); err != nil || !f.Finished || f.Files() != len(storetest.Files(t, dir))-1 {
+		t.Fatalf("after resuming: %+v, %v", f, err)
 	}
 	for _, a := range f.Attempts {
 		records := all(t, f.Records(&a))

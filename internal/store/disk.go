@@ -7,10 +7,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
+
+	"github.com/loadline/loadline/internal/jsonio"
 )
 
 // disk is a folder's path. Its methods take slash-separated names inside it.
@@ -40,80 +44,70 @@ func (d disk) exists(name string) bool {
 // maxDocument bounds a file that is read whole.
 const maxDocument = 256 << 20
 
-func readWhole(name string, file *os.File, err error) ([]byte, error) {
+func (d disk) read(name string) ([]byte, error) {
+	file, err := d.open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxDocument+1))
-	if len(data) > maxDocument {
+	if info, err := file.Stat(); err == nil && info.Size() > maxDocument {
 		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxDocument>>20)
 	}
-	return data, err
+	return io.ReadAll(io.LimitReader(file, maxDocument))
 }
 
-func (d disk) read(name string) ([]byte, error) {
+func (d disk) anchor(name string) (anchor, error) {
 	file, err := d.open(name)
-	return readWhole(name, file, err)
-}
-
-func anchorOf(r io.Reader) (anchor, error) {
+	if err != nil {
+		return anchor{}, err
+	}
+	defer file.Close()
 	sum := sha256.New()
-	n, err := io.Copy(sum, r)
+	n, err := io.Copy(sum, file)
 	return anchor{SHA256: hex.EncodeToString(sum.Sum(nil)), Bytes: n}, err
 }
 
-func (d disk) anchors(names ...string) (map[string]anchor, error) {
-	anchors := map[string]anchor{}
-	for _, name := range names {
-		file, err := d.open(name)
-		if err != nil {
-			return nil, err
+// check holds files to their receipt. One of the wrong size is not read.
+func (d disk) check(files map[string]anchor) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		want := files[name]
+		if info, err := os.Lstat(d.path(name)); err == nil && info.Mode().IsRegular() && info.Size() != want.Bytes {
+			fate := "was changed"
+			if info.Size() < want.Bytes {
+				fate = "is truncated"
+			}
+			return fmt.Errorf("%s %s: it has %d bytes, and its receipt says %d", name, fate, info.Size(), want.Bytes)
 		}
-		anchors[name], err = anchorOf(file)
-		if err := errors.Join(err, file.Close()); err != nil {
-			return nil, err
+		if got, err := d.anchor(name); err != nil {
+			return err
+		} else if got != want {
+			return fmt.Errorf("%s was changed: its SHA-256 is %s, and its receipt says %.64s", name, got.SHA256, want.SHA256)
 		}
 	}
-	return anchors, nil
+	return nil
 }
 
-// openChecked opens a file only if all of it matches its receipt.
-func (d disk) openChecked(name string, want anchor) (*os.File, error) {
-	file, err := d.open(name)
-	if err != nil {
+// readAnchored reads one of files if it matches its receipt, and gives nil for a name that is not among them.
+func (d disk) readAnchored(files map[string]anchor, name string) ([]byte, error) {
+	want, anchored := files[name]
+	if !anchored {
+		return nil, nil
+	}
+	if err := d.check(map[string]anchor{name: want}); err != nil {
 		return nil, err
 	}
-	got, err := anchorOf(file)
-	switch {
-	case err != nil:
-	case got.Bytes < want.Bytes:
-		err = fmt.Errorf("%s is truncated: it has %d bytes, and its receipt says %d", name, got.Bytes, want.Bytes)
-	case got.Bytes > want.Bytes:
-		err = fmt.Errorf("%s was changed: it has %d bytes, and its receipt says %d", name, got.Bytes, want.Bytes)
-	case got != want:
-		err = fmt.Errorf("%s was changed: its SHA-256 is %s, and its receipt says %.64s", name, got.SHA256, want.SHA256)
-	default:
-		_, err = file.Seek(0, io.SeekStart)
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
+	return d.read(name)
 }
 
-func (d disk) readChecked(name string, want anchor) ([]byte, error) {
-	file, err := d.openChecked(name, want)
-	return readWhole(name, file, err)
-}
-
-func (d disk) check(name string, want anchor) error {
-	file, err := d.openChecked(name, want)
+func (d disk) readJSON(name string, v any) error {
+	data, err := d.read(name)
 	if err != nil {
 		return err
 	}
-	return file.Close()
+	if err := jsonio.Unmarshal(data, v); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 // list names everything in the folder but its directories, in order.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/loadline/loadline/internal/result"
@@ -61,9 +60,23 @@ func (f *Folder) Records(a *result.Attempt) iter.Seq2[loadcore.Record, error] {
 	return rows[loadcore.Record](f, a, RecordsFile)
 }
 
-// Schedule streams an attempt's schedule in index order.
-func (f *Folder) Schedule(a *result.Attempt) iter.Seq2[result.Entry, error] {
-	return rows[result.Entry](f, a, ScheduleFile)
+// Schedule reads an attempt's schedule, in index order, and holds it to the attempt's workload_sha256.
+func (f *Folder) Schedule(a *result.Attempt) ([]result.Entry, error) {
+	name := AttemptPath(a.Seq, ScheduleFile)
+	var schedule []result.Entry
+	for entry, err := range rows[result.Entry](f, a, ScheduleFile) {
+		if err != nil {
+			return nil, err
+		}
+		if entry.Index != len(schedule) || entry.Index >= a.Requests {
+			return nil, fmt.Errorf("%s: line %d is request %d of %d", name, len(schedule)+1, entry.Index, a.Requests)
+		}
+		schedule = append(schedule, entry)
+	}
+	if len(schedule) != a.Requests || a.Requests > 0 && result.WorkloadSHA256(schedule) != a.WorkloadSHA256 {
+		return nil, fmt.Errorf("%s: its length or its workload_sha256 is not the attempt's", name)
+	}
+	return schedule, nil
 }
 
 // Samples returns an attempt's readings of engines and GPUs.
@@ -71,26 +84,26 @@ func (f *Folder) Samples(a *result.Attempt) ([]result.Sample, error) {
 	return collect(rows[result.Sample](f, a, SamplesFile))
 }
 
-func rows[T any](f *Folder, a *result.Attempt, file string) iter.Seq2[T, error] {
-	name := AttemptPath(a.Seq, file)
-	return unpack[T](name, a.Seq, func() (*os.File, error) {
-		want, stored := f.evidence[name]
-		if !stored {
-			return nil, nil
+func rows[T any](f *Folder, a *result.Attempt, table string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		name := AttemptPath(a.Seq, table)
+		want, anchored := f.evidence[name]
+		if !anchored {
+			return
 		}
-		return disk(f.Dir).openChecked(name, want)
-	})
+		if err := disk(f.Dir).check(map[string]anchor{name: want}); err != nil {
+			yield(*new(T), err)
+			return
+		}
+		unpack[T](disk(f.Dir), a.Seq, table)(yield)
+	}
 }
 
 // Histograms returns an attempt's merged histograms, or nil if it ended without any.
 func (f *Folder) Histograms(a *result.Attempt) (*stats.Histograms, error) {
 	name := AttemptPath(a.Seq, HistogramsFile)
-	want, stored := f.evidence[name]
-	if !stored {
-		return nil, nil
-	}
-	data, err := disk(f.Dir).readChecked(name, want)
-	if err != nil {
+	data, err := disk(f.Dir).readAnchored(f.evidence, name)
+	if data == nil {
 		return nil, err
 	}
 	merged := new(stats.Histograms)
@@ -102,11 +115,7 @@ func (f *Folder) Histograms(a *result.Attempt) (*stats.Histograms, error) {
 
 // Derived returns a file that the latest seal anchors, or nil if it has none of that name.
 func (f *Folder) Derived(name string) ([]byte, error) {
-	want, stored := f.sealFiles[name]
-	if !stored {
-		return nil, nil
-	}
-	return disk(f.Dir).readChecked(name, want)
+	return disk(f.Dir).readAnchored(f.sealFiles, name)
 }
 
 // Sealing is the folder that a seal's reports describe: as if s were written,

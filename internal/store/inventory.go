@@ -2,37 +2,38 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/loadline/loadline/internal/plain"
 )
 
-// Inventory sorts the files that are not evidence.
-type Inventory struct {
-	// Unfinished belong to a step that was under way: the next plan or attempt, or a file that was being replaced.
-	Unfinished []string
-	// Orphans lie among the attempts, yet no receipt or unfinished step explains them.
-	Orphans []string
-	// Others are the reports and the operator's own files, which a seal anchors.
-	Others []string
+// inventory sorts the files that are not evidence.
+type inventory struct {
+	// unfinished belong to a step that was under way: the next plan or attempt, or a file that was being replaced.
+	unfinished []string
+	// orphans lie among the attempts, yet no receipt or unfinished step explains them.
+	orphans []string
+	// others are the reports and the operator's own files, which a seal anchors.
+	others []string
 }
 
-// Inventory lists the folder as it is now.
-func (f *Folder) Inventory() (Inventory, error) {
-	var found Inventory
+func (f *Folder) inventory() (inventory, error) {
+	var found inventory
 	names, err := disk(f.Dir).list()
 	for _, name := range names {
 		switch {
 		case f.isEvidence(name):
 		case f.isUnfinished(name):
-			found.Unfinished = append(found.Unfinished, name)
+			found.unfinished = append(found.unfinished, name)
 		case isAttemptPath(name):
-			found.Orphans = append(found.Orphans, name)
+			found.orphans = append(found.orphans, name)
 		default:
-			found.Others = append(found.Others, name)
+			found.others = append(found.others, name)
 		}
 	}
 	return found, err
@@ -46,29 +47,38 @@ func (f *Folder) isEvidence(name string) bool {
 func (f *Folder) isUnfinished(name string) bool {
 	whole, isPartial := strings.CutSuffix(name, partial)
 	if isAttemptPath(name) {
-		return whole == AttemptPath(f.lastSeq+1, path.Base(whole)) && slices.Contains(attemptFiles(), path.Base(whole))
+		return whole == AttemptPath(f.lastSeq+1, path.Base(whole)) && slices.Contains(attemptFiles, path.Base(whole))
 	}
 	next := len(f.Plans) + 1
 	return whole == PlanFile(next) || whole == manifestFile(next) || isPartial && (whole == ReportJSON || whole == ReportHTML)
 }
 
-func isAttemptPath(name string) bool { return strings.HasPrefix(name, attemptsDir+"/") }
+// ErrUnsealed is the error for a chain that no seal ends.
+var ErrUnsealed = errors.New("the chain ends without a seal, so the run is unfinished: it was interrupted, it is still running, " +
+	"or the chain was truncated; run the command again with the same --out to finish it")
 
-func attemptFiles() []string {
-	return []string{AttemptFile, ScheduleFile, RecordsFile, SamplesFile, HistogramsFile}
-}
-
-// Torn reports whether the chain's file ends in the middle of a receipt.
-func (f *Folder) Torn() bool { return len(f.torn) > 0 }
-
-// CheckSeal checks the files that the latest seal anchors, and that others holds no more than those.
-func (f *Folder) CheckSeal(others []string) error {
-	for _, name := range slices.Sorted(maps.Keys(f.sealFiles)) {
-		if err := disk(f.Dir).check(name, f.sealFiles[name]); err != nil {
-			return err
-		}
+// CheckSealed demands a chain that ends in a seal, and exactly the files that it anchors.
+func (f *Folder) CheckSealed() error {
+	if len(f.Problems) > 0 {
+		return errors.New(f.Problems[0])
 	}
-	for _, name := range others {
+	found, err := f.inventory()
+	switch {
+	case err != nil:
+		return err
+	case len(found.orphans) > 0:
+		return fmt.Errorf("%s has no receipt: it is extra, or %s was truncated", found.orphans[0], ReceiptsFile)
+	case len(f.torn) > 0:
+		return fmt.Errorf("%s, line %d is truncated: %w", ReceiptsFile, len(f.Chain)+1, ErrUnsealed)
+	case !f.Sealed:
+		return fmt.Errorf("%s, after %s: %w", ReceiptsFile, plain.Count(len(f.Chain), "receipt"), ErrUnsealed)
+	case len(found.unfinished) > 0:
+		return fmt.Errorf("%s has no receipt: it is extra, or a command that continued this folder was killed or is still running", found.unfinished[0])
+	}
+	if err := disk(f.Dir).check(f.sealFiles); err != nil {
+		return err
+	}
+	for _, name := range found.others {
 		if _, anchored := f.sealFiles[name]; !anchored {
 			return fmt.Errorf("%s is extra: no receipt anchors it; if it is yours, move it out of the folder", name)
 		}

@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
@@ -31,9 +30,6 @@ func Open(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseNewer(dir, data); err != nil {
-		return nil, err
-	}
 	chain, torn, broken := ReadChain(data)
 	f := &Folder{Dir: dir, Head: Genesis, evidence: map[string]anchor{}, torn: torn}
 	for i, r := range chain {
@@ -46,28 +42,31 @@ func Open(dir string) (*Folder, error) {
 		f.Problems = append(f.Problems, fmt.Sprintf("%s, %v", ReceiptsFile, broken))
 		f.Sealed, f.Finished = false, false
 	}
-	if f.Plan == nil && len(f.Problems) > 0 {
+	if len(f.Problems) == 0 {
+		return f, nil
+	}
+	// What looks like damage may be the rules of a later format.
+	if format := f.declaredFormat(data); format > result.Format {
+		return nil, fmt.Errorf("%s is in result format %d, and this loadline reads up to format %d; %w", dir, format, result.Format, ErrNewerFormat)
+	}
+	if f.Plan == nil {
 		return nil, fmt.Errorf("%s cannot be read: %s", dir, f.Problems[0])
 	}
 	return f, nil
 }
 
-// refuseNewer comes before any check of the chain, whose rules a later format may change.
-func refuseNewer(dir string, receipts []byte) error {
-	plan, _ := disk(dir).read(PlanFile(1))
-	for _, document := range append(slices.Collect(bytes.Lines(receipts)), plan) {
-		var declared struct {
+// declaredFormat is the later of the formats that the first plan and the first unread receipt claim.
+func (f *Folder) declaredFormat(receipts []byte) int {
+	var plan, receipt struct {
+		Format int `json:"format"`
+		Run    struct {
 			Format int `json:"format"`
-			Run    struct {
-				Format int `json:"format"`
-			} `json:"run"`
-		}
-		_ = jsonio.Unmarshal(document, &declared) // damage is named later
-		if format := max(declared.Format, declared.Run.Format); format > result.Format {
-			return fmt.Errorf("%s is in result format %d, and this loadline reads up to format %d; %w", dir, format, result.Format, ErrNewerFormat)
-		}
+		} `json:"run"`
 	}
-	return nil
+	line, _, _ := bytes.Cut(receipts[f.Chain.size():], []byte("\n"))
+	_ = jsonio.Unmarshal(line, &receipt) // damage is named by the caller
+	_ = disk(f.Dir).readJSON(PlanFile(1), &plan)
+	return max(plan.Format, receipt.Run.Format)
 }
 
 // apply takes in one receipt. Damage to its files is a Problem; an error means that the receipt itself makes no sense.
@@ -79,6 +78,9 @@ func (f *Folder) apply(r Receipt) error {
 	if err := f.admit(&s); err != nil {
 		return err
 	}
+	if s.Format == 1 {
+		s.Method = 1
+	}
 	var damage error
 	switch s.Type {
 	case planStep:
@@ -86,9 +88,8 @@ func (f *Folder) apply(r Receipt) error {
 	case attemptStep:
 		damage = f.applyAttempt(&s)
 	default:
-		at, _ := time.Parse(time.RFC3339, r.Time)
-		f.Seal = &Seal{Finished: s.Seal.Finished, Verdict: s.Seal.Verdict, Build: s.Seal.Build, Time: at}
-		f.sealFiles, f.derived = s.Files, s.Seal.Derived
+		f.Seal, f.sealFiles, f.derived = &s.Seal.Seal, s.Files, s.Seal.Written
+		f.Seal.Method = s.Method
 	}
 	if damage != nil {
 		f.Problems = append(f.Problems, damage.Error())
@@ -107,11 +108,11 @@ func (f *Folder) admit(s *step) error {
 	var required string
 	var owns func(name string) bool
 	switch {
-	case s.Format < 1:
+	case s.Format < 1 || s.Format > result.Format:
 		return errors.New("not the receipt of a result folder")
 	case s.Type == planStep:
 		required = PlanFile(len(f.Plans) + 1)
-		owns = func(name string) bool { return !isAttemptPath(name) }
+		owns = func(name string) bool { return name == required || name == manifestFile(len(f.Plans)+1) }
 	case s.Type == attemptStep && s.Attempt != nil && len(f.Plans) > 0:
 		if s.Attempt.Seq != f.lastSeq+1 {
 			return fmt.Errorf("attempt %d follows attempt %d", s.Attempt.Seq, f.lastSeq)
@@ -120,7 +121,7 @@ func (f *Folder) admit(s *step) error {
 		owns = func(name string) bool { return path.Dir(name) == path.Dir(required) }
 	case s.Type == sealStep && s.Seal != nil:
 		owns = func(name string) bool { return !isAttemptPath(name) }
-		for _, name := range s.Seal.Derived {
+		for _, name := range s.Seal.Written {
 			if _, ok := s.Files[name]; !ok {
 				return fmt.Errorf("it does not anchor %q", name)
 			}
@@ -139,11 +140,12 @@ func (f *Folder) admit(s *step) error {
 	return nil
 }
 
-func (f *Folder) applyPlan(s *step) error {
+func (f *Folder) applyPlan(s *step) (err error) {
 	f.Plans = append(f.Plans, StoredPlan{FirstSeq: f.lastSeq + 1})
 	n := len(f.Plans)
 	plan := new(spec.Spec)
-	if err := f.load(s, PlanFile(n), plan); err != nil {
+	// A plan stands even where its manifest is damaged.
+	if err := f.load(map[string]anchor{PlanFile(n): s.Files[PlanFile(n)]}, PlanFile(n), plan); err != nil {
 		return err
 	}
 	if manifestDigest(plan) != s.ManifestSHA256 || plan.Format != s.Format {
@@ -151,51 +153,28 @@ func (f *Folder) applyPlan(s *step) error {
 	}
 	stored := &f.Plans[n-1]
 	stored.Plan, f.Plan = plan, plan
-	if want, ok := s.Files[manifestFile(n)]; ok {
-		var err error
-		if stored.Manifest, err = disk(f.Dir).readChecked(manifestFile(n), want); err != nil {
-			return err
-		}
-	}
-	return f.checkRest(s, PlanFile(n))
+	stored.Manifest, err = disk(f.Dir).readAnchored(s.Files, manifestFile(n))
+	return err
 }
 
 func (f *Folder) applyAttempt(s *step) error {
 	f.lastSeq++
 	name := AttemptPath(f.lastSeq, AttemptFile)
-	var a result.Attempt
-	if err := f.load(s, name, &a); err != nil {
+	a := result.Attempt{Method: s.Method}
+	if err := f.load(s.Files, name, &a); err != nil {
 		return err
 	}
 	if summarize(&a) != *s.Attempt {
 		return fmt.Errorf("%s does not say what its receipt says", name)
 	}
-	if err := f.checkRest(s, name); err != nil {
-		return err
-	}
 	f.Attempts = append(f.Attempts, a)
 	return nil
 }
 
-func (f *Folder) load(s *step, name string, v any) error {
-	data, err := disk(f.Dir).readChecked(name, s.Files[name])
-	if err != nil {
+// load checks files, and decodes one of them.
+func (f *Folder) load(files map[string]anchor, name string, v any) error {
+	if err := disk(f.Dir).check(files); err != nil {
 		return err
 	}
-	if err := jsonio.Unmarshal(data, v); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func (f *Folder) checkRest(s *step, loaded string) error {
-	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
-		if name == loaded {
-			continue
-		}
-		if err := disk(f.Dir).check(name, s.Files[name]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return disk(f.Dir).readJSON(name, v)
 }

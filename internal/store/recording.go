@@ -1,13 +1,15 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"os"
 	"slices"
 	"sync"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
@@ -20,7 +22,9 @@ type Recording struct {
 	seq int
 
 	mu               sync.Mutex
-	records, samples table
+	records, samples journal
+	zip              *gzip.Writer
+	member           bytes.Buffer
 	seen             []bool // by index
 	stopped          bool
 }
@@ -41,12 +45,11 @@ func (w *Writer) Begin(a *result.Attempt, schedule []result.Entry) (*Recording, 
 		return nil, err
 	}
 	a.Seq, a.Requests = w.folder.lastSeq+1, len(schedule)
+	r := w.newRecording(a)
 	err := errors.Join(w.disk.makeDir(attemptsDir), w.disk.makeDir(AttemptPath(a.Seq, "")))
 	if err == nil && len(schedule) > 0 {
 		a.WorkloadSHA256 = result.WorkloadSHA256(schedule)
-		err = w.disk.replace(AttemptPath(a.Seq, ScheduleFile), func(out io.Writer) error {
-			return pack(new(packer), out, a.Seq, schedule)
-		})
+		err = w.disk.replace(AttemptPath(a.Seq, ScheduleFile), func(out io.Writer) error { return pack(r.zip, out, a.Seq, schedule) })
 	}
 	if err == nil { // this file comes last: it says that the attempt began
 		err = w.writeJSON(AttemptPath(a.Seq, AttemptFile), a)
@@ -54,15 +57,28 @@ func (w *Writer) Begin(a *result.Attempt, schedule []result.Entry) (*Recording, 
 	if err != nil {
 		return nil, w.cannotWrite(err)
 	}
-	w.recording = w.newRecording(a)
-	return w.recording, nil
+	w.recording = r
+	return r, nil
 }
 
 func (w *Writer) newRecording(a *result.Attempt) *Recording {
 	r := &Recording{w: w, seq: a.Seq, seen: make([]bool, a.Requests)}
+	r.zip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
 	r.records.path = w.disk.path(AttemptPath(a.Seq, RecordsFile))
 	r.samples.path = w.disk.path(AttemptPath(a.Seq, SamplesFile))
 	return r
+}
+
+// appendRows adds one gzip member to a table.
+func appendRows[T any](r *Recording, table *journal, values []T) error {
+	if len(values) == 0 {
+		return nil
+	}
+	r.member.Reset()
+	if err := pack(r.zip, &r.member, r.seq, values); err != nil {
+		return err
+	}
+	return r.w.cannotWrite(table.append(r.member.Bytes()))
 }
 
 // AddRecords stores a batch, whole or not at all. It is synced when the call returns.
@@ -83,7 +99,7 @@ func (r *Recording) addRecords(records []loadcore.Record) (err error) {
 		}
 	}
 	if err == nil {
-		err = r.w.cannotWrite(appendRows(&r.records, r.seq, records))
+		err = appendRows(r, &r.records, records)
 	}
 	if err != nil {
 		for i := range marked {
@@ -111,27 +127,17 @@ func (r *Recording) AddSamples(samples []result.Sample) error {
 	if r.stopped {
 		return errStopped
 	}
-	return r.w.cannotWrite(appendRows(&r.samples, r.seq, samples))
+	return appendRows(r, &r.samples, samples)
 }
 
 // Records streams what is stored so far. Nothing may be added meanwhile.
 func (r *Recording) Records() iter.Seq2[loadcore.Record, error] {
-	return unanchored[loadcore.Record](r, RecordsFile)
+	return unpack[loadcore.Record](r.w.disk, r.seq, RecordsFile)
 }
 
 // Samples returns what is stored so far.
 func (r *Recording) Samples() ([]result.Sample, error) {
-	return collect(unanchored[result.Sample](r, SamplesFile))
-}
-
-func unanchored[T any](r *Recording, file string) iter.Seq2[T, error] {
-	name := AttemptPath(r.seq, file)
-	return unpack[T](name, r.seq, func() (*os.File, error) {
-		if info, err := os.Stat(r.w.disk.path(name)); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
-			return nil, nil
-		}
-		return r.w.disk.open(name)
-	})
+	return collect(unpack[result.Sample](r.w.disk, r.seq, SamplesFile))
 }
 
 // Finish stores the attempt as it ended, and its receipt. Only one that is not
@@ -158,7 +164,7 @@ func (r *Recording) Finish(a *result.Attempt, merged *stats.Histograms) error {
 }
 
 func (r *Recording) commit(a *result.Attempt, merged *stats.Histograms) error {
-	for _, t := range []*table{&r.records, &r.samples} {
+	for _, t := range []*journal{&r.records, &r.samples} {
 		if t.size == 0 { // a first batch that failed leaves an empty file
 			if err := t.heal(); err != nil {
 				return err
@@ -178,7 +184,7 @@ func (r *Recording) commit(a *result.Attempt, merged *stats.Histograms) error {
 		return err
 	}
 	var names []string
-	for _, file := range attemptFiles() {
+	for _, file := range attemptFiles {
 		if name := AttemptPath(a.Seq, file); r.w.disk.exists(name) {
 			names = append(names, name)
 		}
@@ -193,7 +199,7 @@ func (r *Recording) addLost() error {
 	}
 	const batchSize = 10_000
 	var batch []loadcore.Record
-	for entry, err := range unanchored[result.Entry](r, ScheduleFile) {
+	for entry, err := range unpack[result.Entry](r.w.disk, r.seq, ScheduleFile) {
 		if err != nil {
 			return err
 		}

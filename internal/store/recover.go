@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -31,7 +30,7 @@ func (w *Writer) stopRecording() {
 
 // recover keeps an attempt that began, and removes the files of any other unfinished step: nothing acknowledged those.
 func (w *Writer) recover() error {
-	found, err := w.folder.Inventory()
+	found, err := w.folder.inventory()
 	if err != nil {
 		return err
 	}
@@ -40,7 +39,7 @@ func (w *Writer) recover() error {
 	if !began && w.disk.exists(AttemptPath(seq, RecordsFile)) {
 		return fmt.Errorf("%s is missing", AttemptPath(seq, AttemptFile))
 	}
-	for _, name := range found.Unfinished {
+	for _, name := range found.unfinished {
 		if began && isAttemptPath(name) && !strings.HasSuffix(name, partial) {
 			continue
 		}
@@ -56,16 +55,12 @@ func (w *Writer) recover() error {
 
 func (w *Writer) keepAsInvalid(seq int) error {
 	name := AttemptPath(seq, AttemptFile)
-	data, err := w.disk.read(name)
-	if err != nil {
+	var a result.Attempt
+	if err := w.disk.readJSON(name, &a); err != nil {
 		return err
 	}
-	var a result.Attempt
-	if err := jsonio.Unmarshal(data, &a); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
 	scheduled := 0
-	for _, err := range unanchored[result.Entry](&Recording{w: w, seq: seq}, ScheduleFile) {
+	for _, err := range unpack[result.Entry](w.disk, seq, ScheduleFile) {
 		if err != nil {
 			return err
 		}

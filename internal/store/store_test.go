@@ -117,9 +117,11 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	a := &f.Attempts[0]
 	records := all(t, f.Records(a))
 	slices.SortFunc(records, func(a, b loadcore.Record) int { return a.Index - b.Index })
+	schedule, err := f.Schedule(a)
+	must(t, err)
 	stored, err := f.Samples(a)
 	must(t, err)
-	if !reflect.DeepEqual(records, l.Records) || !reflect.DeepEqual(all(t, f.Schedule(a)), l.Schedule) || !reflect.DeepEqual(stored, samples) {
+	if !reflect.DeepEqual(records, l.Records) || !reflect.DeepEqual(schedule, l.Schedule) || !reflect.DeepEqual(stored, samples) {
 		t.Error("records, schedule or samples came back different")
 	}
 	merged, err := f.Histograms(a)
@@ -186,7 +188,7 @@ func TestAForeignFolderIsLeftAlone(t *testing.T) {
 }
 
 func TestANewerFormatIsRefusedByName(t *testing.T) {
-	for name, from := range map[string]string{"receipts.jsonl": `"format":1`, "plan.json": `"format": 1`} {
+	for name, from := range map[string]string{"receipts.jsonl": `"format":2`, "plan.json": `"format": 2`} {
 		dir := finished(t)
 		storetest.Edit(t, dir, name, func(b []byte) []byte { return bytes.ReplaceAll(b, []byte(from), []byte(`"format":7`)) })
 		_, err := store.Open(dir)

@@ -24,6 +24,8 @@ type Options struct {
 	SignKey ed25519.PrivateKey
 	// Manifest is stored beside each plan that has a Binding. If it is nil, the one stored before is carried on.
 	Manifest []byte
+	// Method is the version of the analysis that judges attempts and makes the reports. Every receipt names it.
+	Method int
 }
 
 // Writer is the one process that may add to a folder. It is not safe for concurrent use.
@@ -73,22 +75,20 @@ func (w *Writer) reopen() (err error) {
 		return err
 	}
 	f := w.folder
-	for i := range f.Chain {
-		w.receipts.size += int64(len(f.Chain[i].Line()))
-	}
+	w.receipts.size = int64(f.Chain.size())
 	// A receipt that lacks only its newline is whole.
 	var last []byte
 	if r, err := f.Chain.Next(append(slices.Clip(f.torn), '\n')); err == nil && f.apply(r) == nil {
 		last = r.Line()
 	}
-	found, err := f.Inventory()
+	found, err := f.inventory()
 	if err != nil {
 		return err
 	}
 	if err := w.mayContinue(found); err != nil {
 		return err
 	}
-	if f.Torn() {
+	if len(f.torn) > 0 {
 		if err := w.receipts.append(last); err != nil {
 			return w.cannotWrite(err)
 		}
@@ -97,17 +97,17 @@ func (w *Writer) reopen() (err error) {
 	return w.cannotWrite(w.recover())
 }
 
-func (w *Writer) mayContinue(found Inventory) error {
+func (w *Writer) mayContinue(found inventory) error {
 	f := w.folder
 	const remedy = "restore it from a copy, or name a new folder"
 	if len(f.Problems) > 0 {
 		return fmt.Errorf("%s cannot be continued, because its evidence was altered: %s; %s", f.Dir, f.Problems[0], remedy)
 	}
-	if len(found.Orphans) > 0 {
-		return fmt.Errorf("%s cannot be continued, because its evidence was altered: %s has no receipt; %s", f.Dir, found.Orphans[0], remedy)
+	if len(found.orphans) > 0 {
+		return fmt.Errorf("%s cannot be continued, because its evidence was altered: %s has no receipt; %s", f.Dir, found.orphans[0], remedy)
 	}
 	if len(f.Chain) == 0 {
-		if strays := slices.DeleteFunc(slices.Concat(found.Others, found.Unfinished), func(name string) bool {
+		if strays := slices.DeleteFunc(slices.Concat(found.others, found.unfinished), func(name string) bool {
 			return !isAttemptPath(name) && f.isUnfinished(name)
 		}); len(strays) > 0 {
 			return fmt.Errorf("%s cannot be continued: it holds %s, yet %s is empty; %s", f.Dir, strays[0], ReceiptsFile, remedy)
@@ -176,17 +176,17 @@ func (w *Writer) Seal(s Seal) (head string, err error) {
 			}
 		}
 	}
-	found, err := w.folder.Inventory()
+	found, err := w.folder.inventory()
 	if err != nil {
 		return "", err
 	}
 	// A link has no digest. It must not cost the seal, and verify names it.
-	found.Others = slices.DeleteFunc(found.Others, func(name string) bool {
+	found.others = slices.DeleteFunc(found.others, func(name string) bool {
 		info, err := os.Lstat(w.disk.path(name))
 		return err != nil || !info.Mode().IsRegular()
 	})
-	seal := &closing{Finished: s.Finished, Verdict: s.Verdict, Build: buildinfo.Current(), Derived: derived}
-	if err := w.commit(step{Type: sealStep, Seal: seal}, found.Others); err != nil {
+	s.Build = buildinfo.Current()
+	if err := w.commit(step{Type: sealStep, Seal: &closing{s, derived}}, found.others); err != nil {
 		return "", w.cannotWrite(err)
 	}
 	return w.folder.Head, nil
@@ -200,9 +200,11 @@ func (w *Writer) Close() error {
 
 // commit makes a step part of the folder, once its files are synced.
 func (w *Writer) commit(s step, names []string) (err error) {
-	s.Format = result.Format
-	if s.Files, err = w.disk.anchors(names...); err != nil {
-		return err
+	s.Format, s.Method, s.Files = result.Format, w.options.Method, map[string]anchor{}
+	for _, name := range names {
+		if s.Files[name], err = w.disk.anchor(name); err != nil {
+			return err
+		}
 	}
 	if err := w.folder.admit(&s); err != nil {
 		return err

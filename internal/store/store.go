@@ -9,7 +9,7 @@ package store
 import (
 	"fmt"
 	"path"
-	"time"
+	"strings"
 
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/result"
@@ -37,6 +37,10 @@ const (
 	HistogramsFile = "histograms.bin"
 )
 
+var attemptFiles = []string{AttemptFile, ScheduleFile, RecordsFile, SamplesFile, HistogramsFile}
+
+func isAttemptPath(name string) bool { return strings.HasPrefix(name, attemptsDir+"/") }
+
 // AttemptPath names one file of an attempt, from the top of the folder.
 func AttemptPath(seq int, name string) string {
 	return path.Join(attemptsDir, fmt.Sprintf("%04d", seq), name)
@@ -57,13 +61,13 @@ func numbered(stem string, n int) string {
 // Seal closes one command's work on a folder.
 type Seal struct {
 	// Finished is false when the command was interrupted, or failed, before its last trial.
-	Finished bool
-	Verdict  result.Verdict
+	Finished bool           `json:"finished"`
+	Verdict  result.Verdict `json:"verdict"`
 	// Derived holds the reports to write, by file name. A reader leaves it nil.
-	Derived map[string][]byte
-	// Build and Time are the store's to fill in.
-	Build buildinfo.Build
-	Time  time.Time
+	Derived map[string][]byte `json:"-"`
+	// Build and Method, the version of the analysis that made the estimates, are the store's to fill in.
+	Build  buildinfo.Build `json:"build"`
+	Method int             `json:"-"`
 }
 
 // The types of step.
@@ -77,6 +81,8 @@ const (
 type step struct {
 	Type   string `json:"type"`
 	Format int    `json:"format"`
+	// Method is absent in format 1, which had only method 1.
+	Method int `json:"method"`
 	// Files are evidence, fixed for good. A seal's hold only until the next seal.
 	Files map[string]anchor `json:"files"`
 
@@ -104,11 +110,9 @@ func summarize(a *result.Attempt) summary {
 }
 
 type closing struct {
-	Finished bool            `json:"finished"`
-	Verdict  result.Verdict  `json:"verdict"`
-	Build    buildinfo.Build `json:"build"`
-	// Derived lists the seal's files that loadline wrote; the rest are the operator's.
-	Derived []string `json:"derived"`
+	Seal
+	// Written lists the seal's files that loadline wrote; the rest are the operator's.
+	Written []string `json:"derived"`
 }
 
 func manifestDigest(p *spec.Spec) string {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,17 +25,10 @@ type row[T any] struct {
 	Value *T  `json:",embed"` //nolint:staticcheck // it knows only the options of encoding/json
 }
 
-// packer writes rows as gzip members. A file of several members reads as one stream.
-type packer struct {
-	zip *gzip.Writer
-}
-
-func pack[T any](p *packer, w io.Writer, seq int, values []T) error {
-	if p.zip == nil {
-		p.zip, _ = gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
-	}
-	p.zip.Reset(w)
-	out := jsontext.NewEncoder(p.zip, jsonio.Options())
+// pack writes rows as one gzip member. A file of several members reads as one stream.
+func pack[T any](zip *gzip.Writer, w io.Writer, seq int, values []T) error {
+	zip.Reset(w)
+	out := jsontext.NewEncoder(zip, jsonio.Options())
 	line := row[T]{Seq: seq}
 	var core pace.Turn
 	for i := range values {
@@ -46,22 +38,25 @@ func pack[T any](p *packer, w io.Writer, seq int, values []T) error {
 			return err
 		}
 	}
-	return p.zip.Close()
+	return zip.Close()
 }
 
-// unpack streams the rows of the file that open gives. A nil file has none.
-func unpack[T any](name string, seq int, open func() (*os.File, error)) iter.Seq2[T, error] {
+// unpack streams the rows of one of an attempt's tables. A file that is missing or empty has none.
+func unpack[T any](d disk, seq int, table string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		file, err := open()
-		if file != nil {
+		name := AttemptPath(seq, table)
+		if info, err := os.Lstat(d.path(name)); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+			return
+		}
+		file, err := d.open(name)
+		if err == nil {
 			defer file.Close()
-			if err = scanRows(file, seq, yield); err != nil {
-				err = fmt.Errorf("%s: %w", name, err)
+			if err = scanRows(file, seq, yield); err == nil {
+				return
 			}
+			err = fmt.Errorf("%s: %w", name, err)
 		}
-		if err != nil {
-			yield(*new(T), err)
-		}
+		yield(*new(T), err)
 	}
 }
 
@@ -90,41 +85,23 @@ func scanRows[T any](packed io.Reader, seq int, yield func(T, error) bool) error
 	return lines.Err()
 }
 
-// table is a journal of rows, with one gzip member for each batch.
-type table struct {
-	journal
-	packer packer
-	member bytes.Buffer
-}
-
-func appendRows[T any](t *table, seq int, values []T) error {
-	if len(values) == 0 {
-		return nil
-	}
-	t.member.Reset()
-	if err := pack(&t.packer, &t.member, seq, values); err != nil {
-		return err
-	}
-	return t.append(t.member.Bytes())
-}
-
-// heal cuts a table back to its whole members. One that is left empty is removed, as it is not gzip.
-func (t *table) heal() error {
-	file, err := os.Open(t.path)
+// heal cuts a journal of gzip members back to the whole ones. One that is left empty is removed, as it is not gzip.
+func (j *journal) heal() error {
+	file, err := os.Open(j.path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	t.size, err = wholeMembers(file)
+	j.size, err = wholeMembers(file)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if t.size == 0 {
-		return os.Remove(t.path)
+	if j.size == 0 {
+		return os.Remove(j.path)
 	}
-	return t.append(nil)
+	return j.append(nil)
 }
 
 func wholeMembers(file *os.File) (size int64, err error) {
