@@ -66,15 +66,11 @@ type Config struct {
 // A refusal, such as for the wrong credentials, is an error, unless the agent
 // has already served and is to go on: then it is logged.
 func Run(ctx context.Context, config Config) error {
-	host, hello, err := config.describe()
+	a, err := newAgent(config)
 	if err != nil {
 		return err
 	}
-	dialer, err := newDialer(config.Join, config.CredentialsFile, config.Dial)
-	if err != nil {
-		return err
-	}
-	stopMetrics, err := wire.ServeMetrics(config.MetricsListen, host.metrics.Collectors()...)
+	stopMetrics, err := wire.ServeMetrics(config.MetricsListen, a.metrics.registry)
 	if err != nil {
 		return err
 	}
@@ -82,7 +78,7 @@ func Run(ctx context.Context, config Config) error {
 
 	var giveUp time.Time
 	for served := false; ; {
-		joined, err := dialer.Join(ctx, hello, giveUp, host.Log)
+		joined, err := a.join(ctx, giveUp)
 		switch {
 		case err == nil:
 		case ctx.Err() != nil:
@@ -90,12 +86,12 @@ func Run(ctx context.Context, config Config) error {
 		case !served || config.Once:
 			return err
 		default:
-			host.Log.Error("cannot join", "error", err)
+			a.Logger.Error("cannot join", "error", err)
 			sleep(ctx, afterRefusal)
 			continue
 		}
 		served = true
-		dismissed := serve(ctx, joined, host)
+		dismissed := joined.serve(ctx)
 		if ctx.Err() != nil || dismissed && config.Once {
 			return nil
 		}
@@ -108,11 +104,19 @@ func Run(ctx context.Context, config Config) error {
 
 const afterRefusal = 5 * time.Second
 
-// describe checks the configuration, and turns it into what attempts need and what the coordinator is told.
-func (c Config) describe() (*host, *pb.JoinRequest, error) {
+// agent is a checked Config, and what all of its sessions share.
+type agent struct {
+	Config
+	policy  *wire.Policy
+	hello   *pb.JoinRequest
+	dialer  *dialer
+	metrics *metrics
+}
+
+func newAgent(c Config) (*agent, error) {
 	policy, err := wire.ParsePolicy(c.Near, c.AllowTargets)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	hostname, _ := os.Hostname()
 	hello := &pb.JoinRequest{
@@ -122,16 +126,16 @@ func (c Config) describe() (*host, *pb.JoinRequest, error) {
 		Features: wire.Features(),
 	}
 	if !wire.Finite(hello.GetWeight()) || hello.GetWeight() < 0 {
-		return nil, nil, fmt.Errorf("--weight must be a number above 0, not %v", c.Weight)
+		return nil, fmt.Errorf("--weight must be a number above 0, not %v", c.Weight)
 	}
 	if err := errors.Join(checkSources(c.SourceIPs), checkSpool(c.SpoolDir)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	host := &host{Policy: policy, SourceIPs: c.SourceIPs, SpoolDir: c.SpoolDir, Log: c.Logger, metrics: newMetrics()}
-	if host.Log == nil {
-		host.Log = hclog.NewNullLogger()
+	if c.Logger == nil {
+		c.Logger = hclog.NewNullLogger()
 	}
-	return host, hello, nil
+	dialer, err := newDialer(c.Join, c.CredentialsFile, c.Dial)
+	return &agent{Config: c, policy: policy, hello: hello, dialer: dialer, metrics: newMetrics()}, err
 }
 
 // checkSources finds a foreign address now, before it can pass for an engine that refuses connections.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -16,27 +16,19 @@ import (
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
-// host is what all of an agent's attempts share.
-type host struct {
-	Policy    *wire.Policy
-	SourceIPs []netip.Addr
-	SpoolDir  string
-	Log       hclog.Logger
-	metrics   *metrics
-}
-
-// attempt is this agent's part in one attempt.
+// attempt is this agent's part in one attempt: fetch and spool the shard,
+// acknowledge the start, send, and upload every record.
 type attempt struct {
-	ID     *pb.Attempt
-	link   *link
-	host   *host
-	log    hclog.Logger
-	notify func() // Status has news
-	news   chan struct{}
-	done   chan struct{}
+	session *session
+	id      *pb.Attempt
+	log     hclog.Logger
+	orders  atomic.Pointer[pb.Orders]
+	ordered chan struct{} // the orders have changed
+	done    chan struct{} // closed when run has returned
+	// fail stops the sending. The first cause is the attempt's fault.
+	fail context.CancelCauseFunc
 
 	mu     sync.Mutex
-	orders *pb.Orders
 	stage  pb.Stage
 	start  int64 // the instant that has been acknowledged
 	runner *loadcore.Runner
@@ -47,70 +39,58 @@ var (
 	errLapsed  = fmt.Errorf("it heard nothing from the coordinator for %v, so its lease ran out and it stopped sending; check the network, and that neither process was paused", wire.Lease)
 )
 
-// newAttempt makes the attempt that orders name.
-func newAttempt(l *link, host *host, orders *pb.Orders, notify func()) *attempt {
-	return &attempt{
-		ID: orders.GetAttempt(), link: l, host: host, log: host.Log.With("trial", plain.Line(orders.GetAttempt().GetTrial())),
-		notify: notify, news: make(chan struct{}, 1), done: make(chan struct{}), orders: orders, stage: pb.Stage_STAGE_PREPARING,
+func (s *session) newAttempt(orders *pb.Orders) *attempt {
+	a := &attempt{
+		session: s, id: orders.GetAttempt(), log: s.Logger.With("trial", plain.Line(orders.GetAttempt().GetTrial())),
+		ordered: make(chan struct{}, 1), done: make(chan struct{}), stage: pb.Stage_STAGE_PREPARING,
 	}
+	a.orders.Store(orders)
+	return a
 }
 
-// Obey takes newer orders for this attempt.
-func (a *attempt) Obey(orders *pb.Orders) {
+func (a *attempt) status() *pb.Status {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.orders = orders
-	signal(a.news)
-}
-
-// Status is where the attempt stands.
-func (a *attempt) Status() *pb.Status {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	status := &pb.Status{Attempt: a.ID, Stage: a.stage, StartNs: a.start}
+	status := &pb.Status{Attempt: a.id, Stage: a.stage, StartNs: a.start}
 	if a.runner != nil {
 		status.InFlight = uint32(max(a.runner.InFlight(), 0))
 	}
-	a.host.metrics.inFlight.Set(float64(status.GetInFlight()))
 	return status
 }
 
-// Done is closed when Run has returned.
-func (a *attempt) Done() <-chan struct{} { return a.done }
-
-// Run takes part. When ctx ends the attempt is abandoned, with nothing more
-// said. When stay ends it stops sending, and hands in what it has.
-func (a *attempt) Run(ctx, stay context.Context) {
+// run takes part. When ctx ends the attempt is abandoned, with nothing more
+// said. When the agent is told to exit it stops sending, and uploads what it has.
+func (a *attempt) run(ctx context.Context) {
 	defer close(a.done)
-	// The cause that ends sound is what spoiled the attempt.
-	sound, spoil := context.WithCancelCause(ctx)
-	defer spoil(nil)
-	defer context.AfterFunc(stay, func() { spoil(errLeaving) })()
+	healthy, fail := context.WithCancelCause(ctx)
+	a.fail = fail
+	defer fail(nil)
+	defer context.AfterFunc(a.session.exit, func() { fail(errLeaving) })()
 
 	summary := &pb.Summary{}
-	if err := a.takePart(ctx, sound, spoil, summary); err != nil {
-		spoil(err)
+	if err := a.execute(ctx, healthy, summary); err != nil {
+		fail(err)
 	}
 	if ctx.Err() != nil {
 		return
 	}
-	if fault := context.Cause(sound); fault != nil {
-		a.log.Warn("attempt spoiled", "reason", fault)
+	if fault := context.Cause(healthy); fault != nil {
+		a.log.Warn("attempt failed", "reason", fault)
 		summary.Faults = []*pb.Fault{wire.EncodeFault(fault)}
 	}
 	if summary.Clock == nil {
-		summary.Clock = a.link.Estimate()
+		summary.Clock = a.session.clockEstimate()
 	}
 	err := retry(ctx, func() error {
-		_, err := a.link.Bulk.Conclude(ctx, &pb.ConcludeRequest{Session: a.link.Session, Attempt: a.ID, Summary: summary})
+		_, err := a.session.bulk.Conclude(ctx, &pb.ConcludeRequest{Session: a.session.id, Attempt: a.id, Summary: summary})
 		return err
 	})
-	a.host.metrics.attempts.Inc()
+	a.session.metrics.attempts.Inc()
 	a.log.Debug("attempt ended", "error", err)
 }
 
-func (a *attempt) takePart(ctx, sound context.Context, spoil func(error), summary *pb.Summary) error {
-	shard, err := a.fetch(sound)
+func (a *attempt) execute(ctx, healthy context.Context, summary *pb.Summary) error {
+	shard, err := a.fetch(healthy)
 	if err != nil {
 		return err
 	}
@@ -119,8 +99,8 @@ func (a *attempt) takePart(ctx, sound context.Context, spoil func(error), summar
 	if err != nil {
 		return err
 	}
-	defer reporter.close()
-	runner, err := loadcore.Prepare(sound, shard.options(a.host.SourceIPs), shard.requests())
+	defer reporter.spool.Close()
+	runner, err := loadcore.Prepare(healthy, shard.options(a.session.SourceIPs), shard.requests())
 	if err != nil {
 		return err
 	}
@@ -129,20 +109,20 @@ func (a *attempt) takePart(ctx, sound context.Context, spoil func(error), summar
 	defer a.set(func() { a.runner = nil })
 
 	sampler := newSampler(shard, a.log)
-	orders, err := a.arm(sound, sampler)
+	orders, err := a.arm(healthy, sampler)
 	if err != nil {
 		return err
 	}
 	start := time.Duration(orders.GetStartNs())
 	a.log.Info("sending", "requests", len(shard.slots))
 
-	reporter.start(ctx, spoil)
-	stopSampling := sampler.start(sound, a.link.Local(start), reporter.addSample)
-	a.send(sound, spoil, runner, start, reporter.addRecord, summary)
-	reporter.hurry()
+	reporter.start(ctx)
+	stopSampling := sampler.start(healthy, a.session.localTime(start), reporter.addSample)
+	a.send(healthy, runner, start, reporter.addRecord, summary)
+	reporter.flush()
 	a.set(func() { a.stage = pb.Stage_STAGE_ENDED })
 	// The last reading of an engine waits for every agent, or it would miss some of the load.
-	_, _ = a.await(sound, func(o *pb.Orders) bool { return o.GetStep() >= pb.Step_STEP_CONCLUDE })
+	_, _ = a.await(healthy, func(o *pb.Orders) bool { return o.GetStep() >= pb.Step_STEP_CONCLUDE })
 	stopSampling()
 	summary.Histograms, err = reporter.finish()
 	return err
@@ -168,26 +148,20 @@ func (a *attempt) arm(ctx context.Context, sampler *sampler) (*pb.Orders, error)
 // await returns the first orders that are wanted.
 func (a *attempt) await(ctx context.Context, wanted func(*pb.Orders) bool) (*pb.Orders, error) {
 	for {
-		if orders := a.latest(); wanted(orders) {
+		if orders := a.orders.Load(); wanted(orders) {
 			return orders, nil
 		}
 		select {
-		case <-a.news:
+		case <-a.ordered:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-func (a *attempt) latest() *pb.Orders {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.orders
-}
-
 func (a *attempt) set(change func()) {
 	a.mu.Lock()
 	change()
 	a.mu.Unlock()
-	a.notify()
+	signal(a.session.changed)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -23,28 +24,33 @@ const (
 	abandonAfter = 2 * wire.Lease
 )
 
-// Errors that end Control.
 var (
-	errDismissed = errors.New("the run is over")
-	errForgotten = errors.New("the coordinator no longer knows this agent")
-	errSilent    = fmt.Errorf("nothing was heard from the coordinator for %v", abandonAfter)
+	errDismissed  = errors.New("the run is over")
+	errForgotten  = errors.New("the coordinator no longer knows this agent")
+	errSilent     = fmt.Errorf("nothing was heard from the coordinator for %v", abandonAfter)
+	errSpareReady = errors.New("the spare connection answered first")
 )
 
-// follower is the rest of the agent, as the control stream sees it. None of its functions may block.
-type follower struct {
-	Obey   func(*pb.Orders)
-	Status func() *pb.Status
-	// Changed delivers when Status has news.
-	Changed <-chan struct{}
+// controller passes orders and status, and keeps the clock and the lease.
+type controller struct {
+	*session
+	stream    pb.FleetService_ControlClient
+	heard     time.Time
+	roundTrip time.Duration // the latest, queues included
+	exchanges int
+	burst     int // exchanges that are left of the current burst
+
+	// These are nil unless the connection in use is in doubt.
+	spare      *grpc.ClientConn
+	spareReady chan struct{}
 }
 
-// Control passes orders and status, and keeps the clock and the lease, over
-// one connection after another. It returns why the session ended.
-func (l *link) Control(ctx context.Context, follower follower) error {
-	c := &control{link: l, follower: follower, heard: time.Now()}
+// control runs one control stream after another, and returns why the session ended.
+func (s *session) control(ctx context.Context) error {
+	c := &controller{session: s, heard: time.Now()}
 	defer c.dropSpare()
 	for {
-		err := c.converse(ctx)
+		err := c.runStream(ctx)
 		switch {
 		case errors.Is(err, errDismissed) || errors.Is(err, errSilent):
 			return err
@@ -59,61 +65,50 @@ func (l *link) Control(ctx context.Context, follower follower) error {
 	}
 }
 
-type control struct {
-	*link
-	follower  follower
-	heard     time.Time
-	roundTrip time.Duration // the latest, queues included
-	exchanges int
-	burst     int    // exchanges that are left of the current burst
-	spare     *spare // nil unless the connection in use is in doubt
-}
-
 type arrival struct {
 	message *pb.ControlResponse
 	err     error
 	at      time.Duration
 }
 
-// converse runs one control stream until it breaks, or is silent while a spare
+// runStream runs one control stream until it breaks, or is silent while a spare
 // connection works. A coordinator that is merely slow answers on the old one
 // first, so a large fleet does not bury it in handshakes.
-func (c *control) converse(ctx context.Context) error {
-	ctx, hangUp := context.WithCancel(ctx)
+func (c *controller) runStream(ctx context.Context) (err error) {
+	streamCtx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	stream, err := pb.NewFleetServiceClient(c.control).Control(ctx)
-	if err != nil {
+	if c.stream, err = pb.NewFleetServiceClient(c.controlConn).Control(streamCtx); err != nil {
 		return err
 	}
 	arrivals := make(chan arrival)
-	go c.receive(ctx, stream, arrivals)
+	go c.receive(streamCtx, c.stream, arrivals)
 
-	c.report(stream, c.Session)
+	c.report(c.id)
 	c.burst = max(firstBurst-c.exchanges, laterBurst)
-	c.ping(stream)
+	c.ping()
 	beat := time.NewTicker(wire.Heartbeat)
 	defer beat.Stop()
 	for opened := time.Now(); err == nil; {
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
-		case <-c.spare.ready():
+		case <-c.spareReady:
 			err = errSpareReady
-		case <-c.follower.Changed:
-			c.report(stream, "")
+		case <-c.changed:
+			c.report("")
 		case <-beat.C:
-			err = c.beat(stream, opened)
+			err = c.beat(opened)
 		case next := <-arrivals:
-			err = c.take(stream, next)
+			err = c.handle(ctx, next)
 		}
 	}
 	return err
 }
 
-func (c *control) beat(stream pb.FleetService_ControlClient, opened time.Time) error {
+func (c *controller) beat(opened time.Time) error {
 	if c.burst <= 0 {
 		c.burst = laterBurst
-		c.ping(stream)
+		c.ping()
 	}
 	switch quiet := time.Since(c.heard); {
 	case quiet > abandonAfter:
@@ -125,24 +120,24 @@ func (c *control) beat(stream pb.FleetService_ControlClient, opened time.Time) e
 }
 
 // A failed send shows, with its cause, as a failed receive.
-func (c *control) ping(stream pb.FleetService_ControlClient) {
-	_ = stream.Send(&pb.ControlRequest{Kind: &pb.ControlRequest_Ping{Ping: &pb.Ping{SentNs: int64(c.Clock.Now())}}})
+func (c *controller) ping() {
+	_ = c.stream.Send(&pb.ControlRequest{Kind: &pb.ControlRequest_Ping{Ping: &pb.Ping{SentNs: int64(c.clock.Now())}}})
 }
 
-func (c *control) report(stream pb.FleetService_ControlClient, session string) {
-	status := c.follower.Status()
+func (c *controller) report(session string) {
+	status := c.status()
 	if c.exchanges >= firstBurst {
-		status.Clock = c.Estimate()
+		status.Clock = c.clockEstimate()
 	}
-	_ = stream.Send(&pb.ControlRequest{Session: session, Kind: &pb.ControlRequest_Status{Status: status}})
+	_ = c.stream.Send(&pb.ControlRequest{Session: session, Kind: &pb.ControlRequest_Status{Status: status}})
 }
 
 // receive stamps messages as they arrive, until the stream ends.
-func (c *control) receive(ctx context.Context, stream pb.FleetService_ControlClient, arrivals chan<- arrival) {
+func (c *controller) receive(ctx context.Context, stream pb.FleetService_ControlClient, arrivals chan<- arrival) {
 	for {
 		message, err := stream.Recv()
 		select {
-		case arrivals <- arrival{message: message, err: err, at: c.Clock.Now()}:
+		case arrivals <- arrival{message: message, err: err, at: c.clock.Now()}:
 		case <-ctx.Done():
 			return
 		}
@@ -152,7 +147,7 @@ func (c *control) receive(ctx context.Context, stream pb.FleetService_ControlCli
 	}
 }
 
-func (c *control) take(stream pb.FleetService_ControlClient, next arrival) error {
+func (c *controller) handle(ctx context.Context, next arrival) error {
 	if next.err != nil {
 		return next.err
 	}
@@ -161,21 +156,21 @@ func (c *control) take(stream pb.FleetService_ControlClient, next arrival) error
 	if orders := next.message.GetOrders(); orders.GetDismissed() {
 		return errDismissed
 	} else if orders != nil {
-		c.follower.Obey(orders)
+		c.follow(ctx, orders)
 	}
 	if pong := next.message.GetPong(); pong != nil {
 		sent := time.Duration(pong.GetPingSentNs())
 		if sent > next.at {
 			return errors.New("the coordinator answered a ping that was never sent")
 		}
-		c.Lease.Renew(sent, c.Clock.Now())
-		c.Tracker.Add(wire.Exchange{Sent: sent, Received: time.Duration(pong.GetReceivedNs()), Answered: time.Duration(pong.GetSentNs()), Returned: next.at})
+		c.lease.renew(sent, c.clock.Now())
+		c.tracker.Add(wire.Exchange{Sent: sent, Received: time.Duration(pong.GetReceivedNs()), Answered: time.Duration(pong.GetSentNs()), Returned: next.at})
 		c.roundTrip = next.at - sent
 		c.exchanges++
 		if c.burst--; c.burst > 0 {
-			c.ping(stream)
+			c.ping()
 		} else {
-			c.report(stream, "")
+			c.report("")
 		}
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
@@ -51,11 +50,12 @@ func newDialer(address, credentialsFile string, inProcess func(context.Context) 
 	return &dialer{address: net.JoinHostPort(host, port), host: host, bundle: bundle}, err
 }
 
-// Join dials until a coordinator admits the agent or refuses it, or until giveUp if that is not zero.
-func (d *dialer) Join(ctx context.Context, hello *pb.JoinRequest, giveUp time.Time, log hclog.Logger) (*link, error) {
+// join dials until a coordinator admits the agent or refuses it, or until giveUp if that is not zero.
+func (a *agent) join(ctx context.Context, giveUp time.Time) (*session, error) {
+	d, log := a.dialer, a.Logger
 	remind := time.Now().Add(2 * time.Second)
 	for pause := 50 * time.Millisecond; ; pause = min(pause*5/4, time.Second) {
-		joined, err := d.tryJoin(ctx, hello)
+		joined, err := a.tryJoin(ctx)
 		switch {
 		case err == nil:
 			log.Info("joined", "coordinator", d.address)
@@ -75,39 +75,40 @@ func (d *dialer) Join(ctx context.Context, hello *pb.JoinRequest, giveUp time.Ti
 }
 
 // tryJoin returns a BLOCKED error for a refusal by either side.
-func (d *dialer) tryJoin(ctx context.Context, hello *pb.JoinRequest) (*link, error) {
+func (a *agent) tryJoin(ctx context.Context) (*session, error) {
+	d := a.dialer
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
-	var distrust atomic.Pointer[error]
-	control, err := d.connect(d.address, joinTimeout, true, func(why error) { distrust.Store(&why) })
+	var refusal atomic.Pointer[error]
+	control, err := d.connect(d.address, joinTimeout, func(why error) { refusal.Store(&why) })
 	if err != nil {
 		return nil, err
 	}
 	// Even an agent that must refuse asks first, so that the coordinator's log says why too.
 	var coordinator peer.Peer
-	reply, err := pb.NewFleetServiceClient(control).Join(ctx, hello, grpc.Peer(&coordinator))
-	if err = d.judge(reply, err, distrust.Load()); err != nil {
+	reply, err := pb.NewFleetServiceClient(control).Join(ctx, a.hello, grpc.Peer(&coordinator))
+	if err = d.checkJoin(reply, err, refusal.Load()); err != nil {
 		_ = control.Close()
 		return nil, err
 	}
-	bulk, err := d.connect(coordinator.Addr.String(), 2*time.Second, false, func(error) {})
+	bulk, err := d.connect(coordinator.Addr.String(), 2*time.Second, nil)
 	if err != nil {
 		_ = control.Close()
 		return nil, err
 	}
 	bulk.Connect()
-	return &link{
-		Session: reply.GetSession(), Bulk: pb.NewFleetServiceClient(bulk), Clock: wire.NewClock(),
-		dialer: d, address: coordinator.Addr.String(), control: control, bulk: bulk,
+	return &session{
+		agent: a, id: reply.GetSession(), address: coordinator.Addr.String(), clock: wire.NewClock(),
+		controlConn: control, bulkConn: bulk, bulk: pb.NewFleetServiceClient(bulk),
 	}, nil
 }
 
-func (d *dialer) judge(reply *pb.JoinResponse, err error, distrust *error) error {
+func (d *dialer) checkJoin(reply *pb.JoinResponse, err error, refusal *error) error {
 	switch code := status.Code(err); {
 	case code == codes.Unauthenticated || code == codes.FailedPrecondition || code == codes.InvalidArgument:
 		return result.Errorf(result.Blocked, "the coordinator at %s refused this agent: %s", d.address, plain.Line(status.Convert(err).Message()))
-	case distrust != nil:
-		return result.Errorf(result.Blocked, "refused the coordinator at %s: %w", d.address, *distrust)
+	case refusal != nil:
+		return result.Errorf(result.Blocked, "refused the coordinator at %s: %w", d.address, *refusal)
 	case code == codes.Unimplemented:
 		return result.Errorf(result.Blocked, "the server at %s is not a coordinator that this agent can talk to; check --join, and run the same release of loadline on both", d.address)
 	case err == nil && (reply.GetVersion() < wire.MinVersion || reply.GetVersion() > wire.MaxVersion):
@@ -119,9 +120,13 @@ func (d *dialer) judge(reply *pb.JoinResponse, err error, distrust *error) error
 
 var errExposed = errors.New("it is not on loopback, which needs mutual TLS; pass --credentials with the agent.pem of `loadline keygen`")
 
-// connect makes a connection that dials when it is first used. Only one for
-// joining may lack TLS off loopback, and distrust then hears of it.
-func (d *dialer) connect(address string, dialTimeout time.Duration, joining bool, distrust func(why error)) (*grpc.ClientConn, error) {
+// connect makes a connection that dials when it is first used. The one for joining
+// has onRefusal, which hears why the coordinator is refused. No other may lack TLS off loopback.
+func (d *dialer) connect(address string, dialTimeout time.Duration, onRefusal func(why error)) (*grpc.ClientConn, error) {
+	joining := onRefusal != nil
+	if !joining {
+		onRefusal = func(error) {}
+	}
 	dial := func(ctx context.Context, _ string) (net.Conn, error) {
 		if d.inProcess != nil {
 			return d.inProcess(ctx)
@@ -130,7 +135,7 @@ func (d *dialer) connect(address string, dialTimeout time.Duration, joining bool
 		if d.bundle != nil || !exposed(conn, err) {
 			return conn, err
 		}
-		distrust(errExposed)
+		onRefusal(errExposed)
 		if err == nil && !joining {
 			return nil, errors.Join(errExposed, conn.Close())
 		}
@@ -138,7 +143,7 @@ func (d *dialer) connect(address string, dialTimeout time.Duration, joining bool
 	}
 	return grpc.NewClient("passthrough:///coordinator",
 		grpc.WithContextDialer(dial),
-		grpc.WithTransportCredentials(wire.ClientTLS(d.bundle, d.host, distrust)),
+		grpc.WithTransportCredentials(wire.ClientTLS(d.bundle, d.host, onRefusal)),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxToAgent), grpc.MaxCallSendMsgSize(wire.MaxFromAgent)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 10 * time.Second, PermitWithoutStream: true}),
 		grpc.WithConnectParams(grpc.ConnectParams{

@@ -25,7 +25,7 @@ const (
 	batchBytes      = 256 << 10
 	uploadBytes     = 1 << 20
 	// So many records, or chunks, do not wait for the tick: storing more at once would hold up a busy core.
-	hurryRecords, hurryChunks = 256, 4096
+	flushRecords, flushChunks = 256, 4096
 	// queuedRecords may wait for the spool. It never waits for the coordinator.
 	queuedRecords = 8192
 )
@@ -56,7 +56,7 @@ type reporter struct {
 }
 
 func (a *attempt) newReporter(s *shard) (*reporter, error) {
-	file, err := newSpool(a.host.SpoolDir)
+	file, err := newSpool(a.session.SpoolDir)
 	return &reporter{
 		attempt: a, shard: s, spool: file, histograms: new(stats.Histograms),
 		records: make(chan loadcore.Record, min(queuedRecords, len(s.slots))),
@@ -64,13 +64,11 @@ func (a *attempt) newReporter(s *shard) (*reporter, error) {
 	}, err
 }
 
-func (r *reporter) close() { r.spool.Close() }
-
-func (r *reporter) start(ctx context.Context, spoil func(error)) {
-	r.workers.Go(func() { r.spoolAll(spoil) })
+func (r *reporter) start(ctx context.Context) {
+	r.workers.Go(r.spoolAll)
 	r.workers.Go(func() {
 		if err := r.uploadAll(ctx); err != nil {
-			spoil(fmt.Errorf("cannot upload its results: %w", err))
+			r.attempt.fail(fmt.Errorf("cannot upload its results: %w", err))
 		}
 	})
 }
@@ -78,8 +76,8 @@ func (r *reporter) start(ctx context.Context, spoil func(error)) {
 // addRecord wakes nobody until a batch is full, so it costs the load next to nothing.
 func (r *reporter) addRecord(record loadcore.Record) {
 	r.records <- record
-	if r.queuedChunks.Add(int64(record.Chunks)) >= hurryChunks || len(r.records) >= hurryRecords {
-		r.hurry()
+	if r.queuedChunks.Add(int64(record.Chunks)) >= flushChunks || len(r.records) >= flushRecords {
+		r.flush()
 	}
 }
 
@@ -89,7 +87,7 @@ func (r *reporter) addSample(sample result.Sample) {
 	r.samples = append(r.samples, wire.EncodeSample(&sample))
 }
 
-func (r *reporter) hurry() { signal(r.urgent) }
+func (r *reporter) flush() { signal(r.urgent) }
 
 // finish waits until all is acknowledged, or cannot be, and returns the histograms of every record.
 func (r *reporter) finish() ([]byte, error) {
@@ -98,7 +96,7 @@ func (r *reporter) finish() ([]byte, error) {
 	return r.histograms.MarshalBinary()
 }
 
-func (r *reporter) spoolAll(spoil func(error)) {
+func (r *reporter) spoolAll() {
 	defer close(r.spooled)
 	// Agents start together. Random phases keep them from all doing their chores, and calling the coordinator, at once.
 	tick := time.NewTimer(rand.N(batchEvery))
@@ -114,7 +112,7 @@ func (r *reporter) spoolAll(spoil func(error)) {
 		for batch := r.nextBatch(); batch != nil; batch = r.nextBatch() {
 			if err := r.write(batch); err != nil {
 				r.broken = true // the queue is still emptied, or the runner could not end
-				spoil(err)
+				r.attempt.fail(err)
 			}
 		}
 		if r.shard.GetLiveHistograms() && time.Since(shown) >= histogramsEvery {
@@ -138,7 +136,7 @@ func (r *reporter) nextBatch() *pb.Batch {
 		record := <-r.records
 		r.queuedChunks.Add(-int64(record.Chunks))
 		r.histograms.Add(&record)
-		r.attempt.host.metrics.count(&record)
+		r.attempt.session.metrics.count(&record)
 		if r.shard.GetDropGaps() {
 			record.Gaps = nil
 		}
@@ -172,7 +170,7 @@ func (r *reporter) write(batch *pb.Batch) error {
 }
 
 func (r *reporter) uploadAll(ctx context.Context) error {
-	l := r.attempt.link
+	s := r.attempt.session
 	for range r.spooled {
 		for {
 			request, err := r.nextUpload()
@@ -184,7 +182,7 @@ func (r *reporter) uploadAll(ctx context.Context) error {
 				break
 			}
 			var reply *pb.UploadResponse
-			if err := retry(ctx, func() (err error) { reply, err = l.Bulk.Upload(ctx, request); return err }); err != nil {
+			if err := retry(ctx, func() (err error) { reply, err = s.bulk.Upload(ctx, request); return err }); err != nil {
 				return err
 			}
 			if last := request.GetBatches()[sent-1].GetNumber(); reply.GetAcknowledged() != last {
@@ -200,7 +198,7 @@ func (r *reporter) uploadAll(ctx context.Context) error {
 
 // nextUpload reads the oldest batches that are not yet acknowledged.
 func (r *reporter) nextUpload() (*pb.UploadRequest, error) {
-	request := &pb.UploadRequest{Session: r.attempt.link.Session, Attempt: r.attempt.ID}
+	request := &pb.UploadRequest{Session: r.attempt.session.id, Attempt: r.attempt.id}
 	r.mu.Lock()
 	waiting := r.waiting
 	if len(waiting) > 0 {
@@ -222,11 +220,4 @@ func (r *reporter) nextUpload() (*pb.UploadRequest, error) {
 		request.Batches = append(request.Batches, batch)
 	}
 	return request, nil
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -19,7 +19,7 @@ const (
 	engineEvery, gpuEvery = 100 * time.Millisecond, time.Second
 )
 
-// sampler reads engines' metrics and GPUs. A reading that fails leaves a gap, and spoils nothing.
+// sampler reads engines' metrics and GPUs. A reading that fails leaves a gap, and fails nothing.
 type sampler struct {
 	log     hclog.Logger
 	sources []*source

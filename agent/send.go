@@ -13,31 +13,31 @@ import (
 const watchEvery = 100 * time.Millisecond
 
 // send keeps the schedule from start, a reading of the coordinator's clock, until every request has a record.
-func (a *attempt) send(ctx context.Context, spoil func(error), runner *loadcore.Runner, start time.Duration, emit func(loadcore.Record), summary *pb.Summary) {
-	l := a.link
-	l.Tracker.Steady(l.Clock.Now())
-	defer l.Tracker.Release()
-	held := l.Lease.Hold()
+func (a *attempt) send(ctx context.Context, runner *loadcore.Runner, start time.Duration, emit func(loadcore.Record), summary *pb.Summary) {
+	s := a.session
+	s.tracker.Steady(s.clock.Now())
+	defer s.tracker.Release()
+	held := s.lease.hold()
 	allowed := func() bool {
-		ok := held(l.Clock.Now())
+		ok := held(s.clock.Now())
 		if !ok {
-			spoil(errLapsed)
+			a.fail(errLapsed)
 		}
 		return ok
 	}
 	// Cancelling the runner, unlike StopSending, does not read the rest of the spool, which may be gigabytes.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	obey := func() {
-		if a.latest().GetStep() > pb.Step_STEP_SEND {
+	stopIfOrdered := func() {
+		if a.orders.Load().GetStep() > pb.Step_STEP_SEND {
 			stop()
 		}
 	}
-	obey()
+	stopIfOrdered()
 	a.set(func() { a.stage = pb.Stage_STAGE_SENDING })
 	began, cpuBefore := time.Now(), processCPU()
-	if a.latest().GetStep() == pb.Step_STEP_SEND {
-		summary.LateStartNs = int64(max(began.Sub(l.Local(start)), 0))
+	if a.orders.Load().GetStep() == pb.Step_STEP_SEND {
+		summary.LateStartNs = int64(max(began.Sub(s.localTime(start)), 0))
 	}
 
 	ended := make(chan struct{})
@@ -48,8 +48,8 @@ func (a *attempt) send(ctx context.Context, spoil func(error), runner *loadcore.
 		for last, sending := began, true; sending; {
 			select {
 			case <-tick.C:
-			case <-a.news:
-				obey()
+			case <-a.ordered:
+				stopIfOrdered()
 			case <-ended:
 				sending = false
 			}
@@ -59,15 +59,15 @@ func (a *attempt) send(ctx context.Context, spoil func(error), runner *loadcore.
 			last = now
 		}
 	})
-	due := func(offset time.Duration) time.Time { return l.Local(start + offset) }
+	due := func(offset time.Duration) time.Time { return s.localTime(start + offset) }
 	report, err := runner.Run(ctx, loadcore.Timing{Due: due, Allowed: allowed}, emit)
 	close(ended)
 	watcher.Wait()
 	if err != nil {
-		spoil(err)
+		a.fail(err)
 	}
 
-	summary.Clock, summary.StampSource = l.Estimate(), report.StampSource
+	summary.Clock, summary.StampSource = s.clockEstimate(), report.StampSource
 	summary.Cpu = (processCPU() - cpuBefore).Seconds() / max(time.Since(began), time.Millisecond).Seconds()
 	for _, roundTrip := range report.RoundTrips {
 		summary.EndpointRoundTripsNs = append(summary.EndpointRoundTripsNs, int64(roundTrip))

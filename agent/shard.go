@@ -33,7 +33,7 @@ type detail struct{ size, askedPrompt, askedOutput int }
 func (a *attempt) fetch(ctx context.Context) (*shard, error) {
 	s := &shard{}
 	err := retry(ctx, func() error {
-		reply, err := a.link.Bulk.FetchAssignment(ctx, &pb.FetchAssignmentRequest{Session: a.link.Session, Attempt: a.ID})
+		reply, err := a.session.bulk.FetchAssignment(ctx, &pb.FetchAssignmentRequest{Session: a.session.id, Attempt: a.id})
 		s.Assignment = reply.GetAssignment()
 		return err
 	})
@@ -46,12 +46,12 @@ func (a *attempt) fetch(ctx context.Context) (*shard, error) {
 	s.engines = make([]*target, len(s.GetEndpoints()))
 	for i, endpoint := range s.GetEndpoints() {
 		if endpoint.GetBaseUrl() != "" {
-			if s.engines[i], err = openTarget(endpoint, a.host.Policy); err != nil {
+			if s.engines[i], err = openTarget(endpoint, a.session.policy); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if s.bodies, err = newSpool(a.host.SpoolDir); err != nil {
+	if s.bodies, err = newSpool(a.session.SpoolDir); err != nil {
 		return nil, err
 	}
 	expected := min(s.GetRequests(), 1<<20)
@@ -67,7 +67,7 @@ func (a *attempt) fetch(ctx context.Context) (*shard, error) {
 func (a *attempt) download(ctx context.Context, s *shard) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := a.link.Bulk.FetchShard(ctx, &pb.FetchShardRequest{Session: a.link.Session, Attempt: a.ID, Skip: uint64(len(s.slots))})
+	stream, err := a.session.bulk.FetchShard(ctx, &pb.FetchShardRequest{Session: a.session.id, Attempt: a.id, Skip: uint64(len(s.slots))})
 	for err == nil && uint64(len(s.slots)) < s.GetRequests() {
 		var piece *pb.FetchShardResponse
 		if piece, err = stream.Recv(); err == nil {

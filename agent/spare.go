@@ -2,64 +2,46 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/connectivity"
 
 	"github.com/loadline/loadline/internal/wire"
 )
 
-var errSpareReady = errors.New("the spare connection answered first")
-
-// spare is a control connection that is dialled until it works or is closed.
-type spare struct {
-	conn  *grpc.ClientConn
-	works chan struct{}
-}
-
-// ready is closed once the coordinator has answered on it. Without a spare it never is.
-func (s *spare) ready() <-chan struct{} {
-	if s == nil {
-		return nil
-	}
-	return s.works
-}
-
-func (s *spare) watch() {
-	for state := s.conn.GetState(); state != connectivity.Shutdown; state = s.conn.GetState() {
-		if state == connectivity.Ready {
-			close(s.works)
-			return
-		}
-		s.conn.Connect()
-		s.conn.WaitForStateChange(context.Background(), state) // closing it is a change
-	}
-}
-
-func (c *control) dialSpare() error {
+// dialSpare starts a second control connection, which is dialled until it works or is dropped.
+func (c *controller) dialSpare() error {
 	if c.spare != nil {
 		return nil
 	}
 	// Short dials, one after another, notice a mended link sooner than one that TCP repeats.
-	conn, err := c.dialer.connect(c.address, wire.Heartbeat+2*c.roundTrip, false, func(error) {})
+	conn, err := c.dialer.connect(c.address, wire.Heartbeat+2*c.roundTrip, nil)
 	if err != nil {
 		return err
 	}
-	c.spare = &spare{conn: conn, works: make(chan struct{})}
-	go c.spare.watch()
+	ready := make(chan struct{})
+	c.spare, c.spareReady = conn, ready
+	go func() {
+		for state := conn.GetState(); state != connectivity.Shutdown; state = conn.GetState() {
+			if state == connectivity.Ready {
+				close(ready)
+				return
+			}
+			conn.Connect()
+			conn.WaitForStateChange(context.Background(), state) // closing it is a change
+		}
+	}()
 	return nil
 }
 
-func (c *control) dropSpare() {
+func (c *controller) dropSpare() {
 	if c.spare != nil {
-		_ = c.spare.conn.Close()
-		c.spare = nil
+		_ = c.spare.Close()
+		c.spare, c.spareReady = nil, nil
 	}
 }
 
-func (c *control) switchToSpare(ctx context.Context) error {
+func (c *controller) switchToSpare(ctx context.Context) error {
 	left := abandonAfter - time.Since(c.heard)
 	if left <= 0 {
 		return errSilent
@@ -68,9 +50,9 @@ func (c *control) switchToSpare(ctx context.Context) error {
 		return err
 	}
 	select {
-	case <-c.spare.ready():
-		_ = c.control.Close()
-		c.control, c.spare = c.spare.conn, nil
+	case <-c.spareReady:
+		c.controlConn, c.spare = c.spare, c.controlConn
+		c.dropSpare()
 		return nil
 	case <-time.After(left):
 		return errSilent

@@ -78,7 +78,7 @@ func TestResultsThatCannotBeRightSpoilTheAttempt(t *testing.T) {
 				trial := evenTrial(10, 0, nowhere)
 				trial.Unpaced, trial.MaxLag, trial.MaxClockBound = true, 10*ms, 10*ms
 				a := run(t.Context(), t, f, trial, nil)
-				a.mustBeSpoiled(t, result.Invalid, words)
+				a.mustHaveFault(t, result.Invalid, words)
 				if got := a.Histograms.Count(stats.TTFT); got != int64(a.count(loadcore.Completed)) {
 					t.Errorf("the histograms count %d of %d completed requests", got, a.count(loadcore.Completed))
 				}
@@ -94,7 +94,7 @@ func TestAnAgentThatDiesIsGivenUpOnlyAfterItsLeaseAndItsRequestsAreLost(t *testi
 			f := puppetFleet(t, survivor, &puppet{name: "b", diesAt: step})
 			began := time.Now()
 			a := run(t.Context(), t, f, evenTrial(10, ms, nowhere), nil)
-			a.mustBeSpoiled(t, result.Invalid, "agent b was lost")
+			a.mustHaveFault(t, result.Invalid, "agent b was lost")
 			if took := time.Since(began); took < wire.Lease || took > 2*wire.Lease || a.count(loadcore.Lost) != lost {
 				t.Errorf("%v: %d lost after %v, want %d", step, a.count(loadcore.Lost), took, lost)
 			}
@@ -112,7 +112,7 @@ func TestAnAgentThatAnswersButNeverDeliversCannotHangTheRun(t *testing.T) {
 	for _, step := range []pb.Step{pb.Step_STEP_PREPARE, pb.Step_STEP_ARM, pb.Step_STEP_SEND, pb.Step_STEP_CONCLUDE} {
 		synctest.Test(t, func(t *testing.T) {
 			f := puppetFleet(t, &puppet{name: "a"}, &puppet{name: "b", hangsAt: step})
-			run(t.Context(), t, f, evenTrial(10, ms, nowhere), nil).mustBeSpoiled(t, result.Invalid, "agent b answers, but has delivered nothing")
+			run(t.Context(), t, f, evenTrial(10, ms, nowhere), nil).mustHaveFault(t, result.Invalid, "agent b answers, but has delivered nothing")
 		})
 	}
 }
@@ -136,7 +136,7 @@ func TestAWideClockBoundStopsTwoAgentsBeforeTheyStartButNotOne(t *testing.T) {
 		trial.MaxClockBound = 10 * ms
 		run(t.Context(), t, puppetFleet(t, &puppet{name: "far", bound: 20 * ms}), trial, nil).mustBeWhole(t)
 		a := run(t.Context(), t, puppetFleet(t, &puppet{name: "near"}, &puppet{name: "far", bound: 20 * ms}), trial, nil)
-		a.mustBeSpoiled(t, result.Invalid, "agent far: its clock bound of 20ms")
+		a.mustHaveFault(t, result.Invalid, "agent far: its clock bound of 20ms")
 		if a.count(loadcore.NotSent) != 10 {
 			t.Errorf("%d of 10 were held back", a.count(loadcore.NotSent))
 		}

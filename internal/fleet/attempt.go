@@ -32,12 +32,12 @@ type attempt struct {
 	sink   Sink
 	parts  []*part
 	ledger *ledger
-	// makers bounds how many shards are made at once, so that control traffic is never starved.
-	makers  chan struct{}
-	uploads chan *upload
-	ended   chan struct{} // closed when uploads are no longer taken
-	making  sync.RWMutex  // held to read while trial.Request runs
-	dealt   bool          // guarded by making: trial.Request may no longer run
+	// bodyWorkers bounds how many shards are made at once, so that control traffic is never starved.
+	bodyWorkers chan struct{}
+	uploads     chan *upload
+	ended       chan struct{} // closed when uploads are no longer taken
+	bodyLock    sync.RWMutex  // held to read while trial.Request runs
+	prepared    bool          // guarded by bodyLock: trial.Request may no longer run
 
 	// Guarded by the fleet's lock.
 	step    pb.Step
@@ -51,8 +51,12 @@ type attempt struct {
 // part is one agent's share of an attempt.
 type part struct {
 	member     *member
-	shard      []int
+	endpoints  []int // the positions of those that it sends to
+	weight     float64
+	limit      int   // its share of the concurrency cap
+	shard      []int // indexes, in the order that they are due
 	assignment *pb.Assignment
+	batches    uint64 // the last that was taken; it belongs to whoever commits records
 
 	// Guarded by the fleet's lock.
 	agent      result.Agent
@@ -63,7 +67,7 @@ type part struct {
 	over       bool // concluded, or given up
 }
 
-// Run makes one attempt with every agent that is present. A spoiled or
+// Run makes one attempt with every agent that is present. A faulty or
 // interrupted attempt has Faults; an error is that of t.Request or of the sink.
 func (f *Fleet) Run(ctx context.Context, t Trial, sink Sink) (Outcome, error) {
 	if err := t.check(); err != nil {
@@ -71,13 +75,13 @@ func (f *Fleet) Run(ctx context.Context, t Trial, sink Sink) (Outcome, error) {
 	}
 	a := &attempt{
 		fleet: f, trial: t, sink: sink, step: pb.Step_STEP_PREPARE, ledger: newLedger(t.Slots),
-		makers: make(chan struct{}, runtime.GOMAXPROCS(0)), uploads: make(chan *upload), ended: make(chan struct{}),
+		bodyWorkers: make(chan struct{}, runtime.GOMAXPROCS(0)), uploads: make(chan *upload), ended: make(chan struct{}),
 	}
-	if err := a.enrol(ctx); err != nil {
+	if err := a.begin(ctx); err != nil {
 		if ctx.Err() != nil {
 			err = errInterrupted
 		}
-		a.spoil(err)
+		a.addFault(err)
 		return a.outcome(), nil
 	}
 	var committer sync.WaitGroup
@@ -87,7 +91,7 @@ func (f *Fleet) Run(ctx context.Context, t Trial, sink Sink) (Outcome, error) {
 		a.arm(ctx)
 		a.send(ctx)
 	}
-	a.disband()
+	a.release()
 	committer.Wait()
 	if ready {
 		a.reconcile()
@@ -97,22 +101,23 @@ func (f *Fleet) Run(ctx context.Context, t Trial, sink Sink) (Outcome, error) {
 
 var errInterrupted = errors.New("the run was interrupted")
 
-func (a *attempt) enrol(ctx context.Context) error {
+func (a *attempt) begin(ctx context.Context) error {
 	f := a.fleet
 	present, err := f.quorum(ctx)
 	if err != nil {
 		return err
 	}
-	hands, err := deal(&a.trial, present)
+	parts, err := deal(&a.trial, present)
 	if err != nil {
 		return err
 	}
-	for _, h := range hands {
-		if err := h.member.require(a.trial.Needs...); err != nil {
+	for _, p := range parts {
+		if err := p.member.require(a.trial.Needs...); err != nil {
 			return err
 		}
 	}
-	a.parts = assign(&a.trial, hands)
+	assign(&a.trial, parts)
+	a.parts = parts
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.attempt != nil {
@@ -122,14 +127,16 @@ func (a *attempt) enrol(ctx context.Context) error {
 	f.tried++
 	f.attempt, a.id = a, &pb.Attempt{Run: f.run, Trial: a.trial.ID, Serial: f.tried}
 	for _, p := range a.parts {
-		a.ledger.deal(p)
+		for _, index := range p.shard {
+			a.ledger.owners[index] = p
+		}
 		p.member.part, p.assignment.LiveHistograms = p, f.watched
 		p.member.notify()
 	}
 	return nil
 }
 
-func (a *attempt) disband() {
+func (a *attempt) release() {
 	a.fleet.update(func() {
 		for _, p := range a.parts {
 			p.over, p.member.part = true, nil
@@ -142,12 +149,12 @@ func (a *attempt) disband() {
 
 // prepare reports whether every shard was spooled and the sink is ready.
 func (a *attempt) prepare(ctx context.Context) bool {
-	prepared := a.whileSound(ctx, func(p *part) bool {
+	prepared := a.awaitParts(ctx, func(p *part) bool {
 		return p.fetched == len(p.shard) && a.status(p).GetStage() == pb.Stage_STAGE_PREPARED
 	})
-	a.making.Lock()
-	a.dealt = true
-	a.making.Unlock()
+	a.bodyLock.Lock()
+	a.prepared = true
+	a.bodyLock.Unlock()
 	if prepared && a.sink.Ready != nil {
 		if err := a.sink.Ready(); err != nil {
 			a.fleet.update(func() { a.fail(err) })
@@ -166,7 +173,7 @@ func (a *attempt) arm(ctx context.Context) {
 			a.start = proposed + lead
 			a.order(pb.Step_STEP_ARM)
 		})
-		if !a.whileSound(ctx, func(p *part) bool { return a.status(p).GetStartNs() == int64(a.start) }) {
+		if !a.awaitParts(ctx, func(p *part) bool { return a.status(p).GetStartNs() == int64(a.start) }) {
 			return
 		}
 		// The order to send should travel no slower than the proposal did.
@@ -176,7 +183,7 @@ func (a *attempt) arm(ctx context.Context) {
 		}
 		if lead >= longestLead {
 			f.update(func() {
-				a.spoil(fmt.Errorf("the agents took %v to acknowledge a start; check their hosts' load and the network", took.Round(time.Millisecond)))
+				a.addFault(fmt.Errorf("the agents took %v to acknowledge a start; check their hosts' load and the network", took.Round(time.Millisecond)))
 			})
 			return
 		}
@@ -184,25 +191,25 @@ func (a *attempt) arm(ctx context.Context) {
 	}
 }
 
-// whileSound waits until every part is done, and reports whether the attempt was still unspoiled by then.
-func (a *attempt) whileSound(ctx context.Context, done func(*part) bool) (sound bool) {
+// awaitParts waits until every part is done, and reports whether the attempt was still healthy by then.
+func (a *attempt) awaitParts(ctx context.Context, done func(*part) bool) (healthy bool) {
 	err := a.fleet.await(ctx, func() bool {
 		all := a.watch(done, done)
-		sound = a.sound()
-		return all || !sound
+		healthy = a.healthy()
+		return all || !healthy
 	})
 	if err != nil {
-		a.fleet.update(func() { a.spoil(errInterrupted) })
+		a.fleet.update(func() { a.addFault(errInterrupted) })
 	}
-	return sound && err == nil
+	return healthy && err == nil
 }
 
-// send lets the agents send, unless the attempt is already spoiled, and follows them until each has concluded or is lost.
+// send lets the agents send, unless the attempt already has a fault, and follows them until each has concluded or is lost.
 func (a *attempt) send(ctx context.Context) {
 	f := a.fleet
 	f.update(func() {
 		a.checkClocks(func(p *part) time.Duration { return time.Duration(p.member.status.GetClock().GetBoundNs()) })
-		if a.sound() {
+		if a.healthy() {
 			a.order(pb.Step_STEP_SEND)
 		}
 	})
@@ -210,7 +217,7 @@ func (a *attempt) send(ctx context.Context) {
 	for {
 		if ctx.Err() != nil && interrupted.IsZero() {
 			interrupted = time.Now()
-			f.update(func() { a.spoil(errInterrupted) })
+			f.update(func() { a.addFault(errInterrupted) })
 		}
 		pause, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.Heartbeat/2)
 		err := f.await(pause, a.advance)
@@ -240,7 +247,7 @@ func (a *attempt) advance() bool {
 	}
 	if a.watch(ended, owesNothing) {
 		a.order(pb.Step_STEP_CONCLUDE)
-	} else if !a.sound() {
+	} else if !a.healthy() {
 		a.order(pb.Step_STEP_STOP)
 	}
 	for _, p := range a.parts {
@@ -299,9 +306,9 @@ func (a *attempt) snapshot() Live {
 	return live
 }
 
-func (a *attempt) sound() bool { return len(a.faults) == 0 && a.failure == nil }
+func (a *attempt) healthy() bool { return len(a.faults) == 0 && a.failure == nil }
 
-func (a *attempt) spoil(why error) {
+func (a *attempt) addFault(why error) {
 	a.faults = append(a.faults, result.Fault{State: result.StateOf(why), Reason: why.Error()})
 }
 
@@ -316,6 +323,6 @@ func (a *attempt) giveUp(p *part, why error) {
 		a.fleet.log.Info("gave up on an agent", "agent", p.agent.Name, "trial", a.trial.ID, "reason", why)
 		p.over = true
 		p.member.notify()
-		a.spoil(why)
+		a.addFault(why)
 	}
 }

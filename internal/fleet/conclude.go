@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// longestPause spoils an attempt even if it delayed too few scored requests to move their p99: the load was not the schedule's.
+	// longestPause invalidates an attempt even if it delayed too few scored requests to move their p99: the load was not the schedule's.
 	longestPause = time.Second
 	// latestStart matters only at an unbounded rate, where a late start shows in no latency.
 	latestStart = 250 * time.Millisecond
@@ -68,7 +68,7 @@ func (a *attempt) conclude(p *part, summary *pb.Summary) {
 		problems = append(problems, fmt.Errorf("it started %v late, so the client limited the load; check its host's load and the network", late.Round(time.Millisecond)))
 	}
 	for _, problem := range problems[:min(len(problems), maxFaults)] {
-		a.spoil(fmt.Errorf("agent %s: %w", p.agent.Name, problem))
+		a.addFault(fmt.Errorf("agent %s: %w", p.agent.Name, problem))
 	}
 }
 
@@ -80,12 +80,12 @@ func decodeClock(m *pb.Clock) result.Clock {
 	return clock
 }
 
-// checkClocks spoils a sound attempt whose agents may be too far out of step. The caller holds the lock.
+// checkClocks invalidates a healthy attempt whose agents may be too far out of step. The caller holds the lock.
 func (a *attempt) checkClocks(bound func(*part) time.Duration) {
-	if limit := a.trial.MaxClockBound; limit > 0 && len(a.parts) > 1 && a.sound() {
+	if limit := a.trial.MaxClockBound; limit > 0 && len(a.parts) > 1 && a.healthy() {
 		for _, p := range a.parts {
 			if bound(p) > limit {
-				a.spoil(fmt.Errorf("agent %s: its clock bound of %v is above the limit of %v; run the coordinator nearer to the agents, or raise --max-lag",
+				a.addFault(fmt.Errorf("agent %s: its clock bound of %v is above the limit of %v; run the coordinator nearer to the agents, or raise --max-lag",
 					p.agent.Name, bound(p).Round(time.Microsecond), limit))
 			}
 		}
@@ -109,9 +109,9 @@ func (a *attempt) reconcile() {
 	a.fleet.mu.Lock()
 	defer a.fleet.mu.Unlock()
 	if count > 0 {
-		a.fleet.figures.records.WithLabelValues(string(loadcore.Lost)).Add(float64(count))
-		if a.sound() {
-			a.spoil(fmt.Errorf("the agents never reported %d requests; see their logs", count))
+		a.fleet.metrics.records.WithLabelValues(string(loadcore.Lost)).Add(float64(count))
+		if a.healthy() {
+			a.addFault(fmt.Errorf("the agents never reported %d requests; see their logs", count))
 		}
 	}
 	a.checkClocks(func(p *part) time.Duration { return p.agent.Clock.Bound })
@@ -121,8 +121,8 @@ func (a *attempt) reconcile() {
 	}
 	if err == nil {
 		a.ledger.histograms = merged
-	} else if a.sound() {
-		a.spoil(fmt.Errorf("the agents' histograms disagree with their records: %w; run the same release of loadline on every host", err))
+	} else if a.healthy() {
+		a.addFault(fmt.Errorf("the agents' histograms disagree with their records: %w; run the same release of loadline on every host", err))
 	}
 }
 
@@ -170,6 +170,6 @@ func (a *attempt) outcome() Outcome {
 		}
 		outcome.Agents = append(outcome.Agents, agent)
 	}
-	a.fleet.figures.attempts.WithLabelValues(fmt.Sprint(!a.sound())).Inc()
+	a.fleet.metrics.attempts.WithLabelValues(fmt.Sprint(!a.healthy())).Inc()
 	return outcome
 }

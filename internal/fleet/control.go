@@ -25,7 +25,7 @@ func (s *service) Control(stream pb.FleetService_ControlServer) error {
 			m.link, m.hungUp = nil, true
 		}
 	})
-	s.hear(m, own, first.GetStatus())
+	s.noteStatus(m, own, first.GetStatus())
 
 	pongs := make(chan *pb.Pong)
 	go func() { // ends with the stream, which ends when Control returns
@@ -64,7 +64,7 @@ func (f *Fleet) connect(session string, own *link) (*member, error) {
 	}
 	m.link, m.hungUp = own, false
 	m.notify()
-	f.announce()
+	f.broadcast()
 	return m, nil
 }
 
@@ -75,7 +75,7 @@ func (f *Fleet) listen(ctx context.Context, stream pb.FleetService_ControlServer
 		if err != nil {
 			return
 		}
-		f.hear(m, own, message.GetStatus())
+		f.noteStatus(m, own, message.GetStatus())
 		if ping := message.GetPing(); ping != nil {
 			select {
 			case pongs <- &pb.Pong{PingSentNs: ping.GetSentNs(), ReceivedNs: int64(received)}:
@@ -86,8 +86,8 @@ func (f *Fleet) listen(ctx context.Context, stream pb.FleetService_ControlServer
 	}
 }
 
-// hear notes that m is alive, and its status if it sent one.
-func (f *Fleet) hear(m *member, own *link, status *pb.Status) {
+// noteStatus notes that m is alive, and its status if it sent one.
+func (f *Fleet) noteStatus(m *member, own *link, status *pb.Status) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	m.heard = time.Now()
@@ -99,6 +99,6 @@ func (f *Fleet) hear(m *member, own *link, status *pb.Status) {
 	// A large fleet's routine reports must not wake the waiters.
 	if old.GetStage() != status.GetStage() || old.GetStartNs() != status.GetStartNs() ||
 		old.GetAttempt().GetSerial() != status.GetAttempt().GetSerial() || old.GetClock() == nil {
-		f.announce()
+		f.broadcast()
 	}
 }

@@ -11,55 +11,39 @@ import (
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
-// hand is one agent's offer, and what it is dealt.
-type hand struct {
-	member *member
-	claim
-	limit int   // its share of the concurrency cap
-	shard []int // indexes, in the order that they are due
-}
-
-// deal divides a schedule, and any concurrency cap, among agents. It leaves out those that get nothing.
-func deal(t *Trial, members []*member) ([]*hand, error) {
-	hands, err := offers(t, members)
+// deal divides a schedule, and any concurrency cap, among agents. The shards are
+// disjoint and hold every slot: who sends a request changes nothing about when
+// or where it goes. Agents that get nothing are left out.
+func deal(t *Trial, members []*member) ([]*part, error) {
+	parts, err := candidates(t, members)
+	if err == nil && t.MaxConcurrency > 0 && t.MaxConcurrency < len(parts) {
+		parts, err = fewest(t, parts)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if t.MaxConcurrency > 0 && t.MaxConcurrency < len(hands) {
-		if hands, err = fewest(t, hands); err != nil {
-			return nil, err
-		}
-	}
-	isProbe := func(s loadcore.Slot) bool { return s.Phase == loadcore.Probe }
-	isLoad := func(s loadcore.Slot) bool { return !isProbe(s) }
-	if err := split(t, hands, isLoad); err != nil {
-		return nil, err
-	}
+	split(t, parts, false)
 	if t.MaxConcurrency > 0 {
 		// Shares of the cap are whole numbers. Shards must follow them, or the
 		// agent with the larger share ends early and the rest runs under the cap.
-		shareCap(t.MaxConcurrency, hands)
-		for _, h := range hands {
-			h.shard, h.Weight = nil, float64(h.limit)
+		shareCap(t.MaxConcurrency, parts)
+		for _, p := range parts {
+			p.shard, p.weight = nil, float64(p.limit)
 		}
-		if err := split(t, hands, isLoad); err != nil {
-			return nil, err
-		}
+		split(t, parts, false)
 	}
 	// Probes are dealt apart, since an agent sends them only while it has load.
-	if err := split(t, hands, isProbe); err != nil {
-		return nil, err
-	}
-	for _, h := range hands {
-		slices.SortFunc(h.shard, func(a, b int) int {
+	split(t, parts, true)
+	for _, p := range parts {
+		slices.SortFunc(p.shard, func(a, b int) int {
 			return cmp.Or(cmp.Compare(t.Slots[a].Offset, t.Slots[b].Offset), cmp.Compare(a, b))
 		})
 	}
-	return slices.DeleteFunc(hands, func(h *hand) bool { return len(h.shard) == 0 }), nil
+	return slices.DeleteFunc(parts, func(p *part) bool { return len(p.shard) == 0 }), nil
 }
 
-// offers says which endpoints each agent should send to, and leaves out agents with none.
-func offers(t *Trial, members []*member) ([]*hand, error) {
+// candidates says which endpoints each agent should send to, and leaves out agents with none.
+func candidates(t *Trial, members []*member) ([]*part, error) {
 	endpoints := map[*member][]int{}
 	for position, e := range t.Endpoints {
 		chosen, err := reaching(members, e.Base)
@@ -70,36 +54,36 @@ func offers(t *Trial, members []*member) ([]*hand, error) {
 			endpoints[m] = append(endpoints[m], position)
 		}
 	}
-	var hands []*hand
+	var parts []*part
 	for _, m := range members {
 		if endpoints[m] != nil {
-			hands = append(hands, &hand{member: m, claim: claim{Weight: m.profile.Weight, Endpoints: endpoints[m]}})
+			parts = append(parts, &part{member: m, weight: m.profile.Weight, endpoints: endpoints[m]})
 		}
 	}
-	return hands, nil
+	return parts, nil
 }
 
 // fewest keeps as many agents as the cap has slots: first those needed to cover the endpoints, then the heaviest.
-func fewest(t *Trial, hands []*hand) ([]*hand, error) {
+func fewest(t *Trial, parts []*part) ([]*part, error) {
 	covered := map[int]bool{}
-	uncovered := func(h *hand) (n int) {
-		for _, e := range h.Endpoints {
+	uncovered := func(p *part) (n int) {
+		for _, e := range p.endpoints {
 			if !covered[e] {
 				n++
 			}
 		}
 		return n
 	}
-	var kept []*hand
+	var kept []*part
 	for len(kept) < t.MaxConcurrency {
-		best := slices.MaxFunc(hands, func(a, b *hand) int {
-			return cmp.Or(cmp.Compare(uncovered(a), uncovered(b)), cmp.Compare(a.Weight, b.Weight))
+		best := slices.MaxFunc(parts, func(a, b *part) int {
+			return cmp.Or(cmp.Compare(uncovered(a), uncovered(b)), cmp.Compare(a.weight, b.weight))
 		})
-		for _, e := range best.Endpoints {
+		for _, e := range best.endpoints {
 			covered[e] = true
 		}
 		kept = append(kept, best)
-		hands = slices.DeleteFunc(hands, func(h *hand) bool { return h == best })
+		parts = slices.DeleteFunc(parts, func(p *part) bool { return p == best })
 	}
 	if len(covered) < len(t.Endpoints) {
 		return nil, result.Errorf(result.Blocked, "a concurrency cap of %d cannot be divided among the agents that claim the %d endpoints; "+
@@ -108,48 +92,57 @@ func fewest(t *Trial, hands []*hand) ([]*hand, error) {
 	return kept, nil
 }
 
-// split adds the wanted slots to the shards.
-func split(t *Trial, hands []*hand, wanted func(loadcore.Slot) bool) error {
-	var slots []loadcore.Slot
+// split adds the probes, or all other slots, to the shards. The agents of each
+// endpoint take turns by smooth weighted round robin, which spreads every burst over them.
+func split(t *Trial, parts []*part, probes bool) {
+	type account struct {
+		*part
+		credit float64
+	}
+	byEndpoint := make([][]*account, len(t.Endpoints))
+	for _, p := range parts {
+		for _, e := range p.endpoints {
+			byEndpoint[e] = append(byEndpoint[e], &account{part: p})
+		}
+	}
 	for _, slot := range t.Slots {
-		if wanted(slot) {
-			slots = append(slots, slot)
+		if (slot.Phase == loadcore.Probe) != probes {
+			continue
 		}
-	}
-	claims := make([]claim, len(hands))
-	for i, h := range hands {
-		claims[i] = h.claim
-	}
-	shards, err := splitSlots(slots, claims)
-	for i, positions := range shards {
-		for _, position := range positions {
-			hands[i].shard = append(hands[i].shard, slots[position].Index)
+		accounts := byEndpoint[slot.Endpoint]
+		next, total := accounts[0], 0.0
+		for _, a := range accounts {
+			total += a.weight
+			if a.credit += a.weight; a.credit > next.credit {
+				next = a
+			}
 		}
+		next.credit -= total
+		next.shard = append(next.shard, slot.Index)
 	}
-	return err
 }
 
 // shareCap gives each agent one slot, and each further slot to the one with the most requests for each that it has.
-func shareCap(limit int, hands []*hand) {
+func shareCap(limit int, parts []*part) {
 	requests := 0
-	for _, h := range hands {
-		requests += len(h.shard)
+	for _, p := range parts {
+		requests += len(p.shard)
 	}
-	spare := limit - len(hands)
+	spare := limit - len(parts)
 	left := spare
-	for _, h := range hands { // most of them at once, so that a huge cap takes no time
-		h.limit = 1 + int(float64(max(spare-len(hands), 0))*float64(len(h.shard))/float64(max(requests, 1)))
-		left -= h.limit - 1
+	for _, p := range parts { // most of them at once, so that a huge cap takes no time
+		p.limit = 1 + int(float64(max(spare-len(parts), 0))*float64(len(p.shard))/float64(max(requests, 1)))
+		left -= p.limit - 1
 	}
 	for ; left > 0 && requests > 0; left-- {
-		slices.MaxFunc(hands, func(a, b *hand) int {
+		slices.MaxFunc(parts, func(a, b *part) int {
 			return cmp.Compare(float64(len(a.shard))/float64(a.limit), float64(len(b.shard))/float64(b.limit))
 		}).limit++
 	}
 }
 
-// assign turns hands into parts. Each endpoint is sampled by one agent, and so is each host's GPUs.
-func assign(t *Trial, hands []*hand) []*part {
+// assign names each part's agent and writes its assignment. Each endpoint is sampled by one agent, and so is each host's GPUs.
+func assign(t *Trial, parts []*part) {
 	var span time.Duration
 	for _, slot := range t.Slots {
 		span = max(span, slot.Offset)
@@ -159,21 +152,20 @@ func assign(t *Trial, hands []*hand) []*part {
 		interval = time.Second // its length is unknown
 	}
 	names, hosts, sampled := map[string]bool{}, map[string]bool{}, map[int]bool{}
-	var parts []*part
-	for _, h := range hands {
-		agent := h.member.profile
+	for _, p := range parts {
+		agent := p.member.profile
 		for n := 2; names[agent.Name]; n++ {
-			agent.Name = fmt.Sprintf("%s#%d", h.member.profile.Name, n)
+			agent.Name = fmt.Sprintf("%s#%d", p.member.profile.Name, n)
 		}
-		agent.Requests, agent.MaxConcurrency = len(h.shard), h.limit
+		agent.Requests, agent.MaxConcurrency = len(p.shard), p.limit
 		assignment := &pb.Assignment{
-			Requests: uint64(len(h.shard)), TimeoutNs: int64(t.Timeout), MaxConcurrency: uint32(min(h.limit, 1<<31-1)),
+			Requests: uint64(len(p.shard)), TimeoutNs: int64(t.Timeout), MaxConcurrency: uint32(min(p.limit, 1<<31-1)),
 			Unpaced: t.Unpaced, KeepText: t.KeepText, DropGaps: t.DropGaps, RequestIdPrefix: t.RequestIDPrefix,
 			SampleGpus: t.Sample && !hosts[agent.Host], SampleIntervalNs: int64(interval),
 		}
 		names[agent.Name], hosts[agent.Host] = true, true
 		for position, e := range t.Endpoints {
-			if !slices.Contains(h.Endpoints, position) {
+			if !slices.Contains(p.endpoints, position) {
 				assignment.Endpoints = append(assignment.Endpoints, &pb.Endpoint{})
 				continue
 			}
@@ -183,7 +175,6 @@ func assign(t *Trial, hands []*hand) []*part {
 				assignment.SampleEndpoints = append(assignment.SampleEndpoints, uint32(position))
 			}
 		}
-		parts = append(parts, &part{member: h.member, agent: agent, shard: h.shard, assignment: assignment, advanced: time.Now()})
+		p.agent, p.assignment, p.advanced = agent, assignment, time.Now()
 	}
-	return parts
 }

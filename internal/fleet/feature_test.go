@@ -18,7 +18,7 @@ func TestAnOlderAgentServesWhatItCanAndIsNamedForTheRest(t *testing.T) {
 		f, trial := puppetFleet(t, &puppet{name: "old"}), evenTrial(4, ms, "http://engine")
 		run(t.Context(), t, f, trial, nil).mustBeWhole(t)
 		trial.Needs = []wire.Feature{wire.StrictStreams}
-		run(t.Context(), t, f, trial, nil).mustBeSpoiled(t, result.Blocked, "agent old runs an older loadline")
+		run(t.Context(), t, f, trial, nil).mustHaveFault(t, result.Blocked, "agent old runs an older loadline")
 		if f.Can(wire.StrictStreams) {
 			t.Error("the fleet claims a feature that its agent lacks")
 		}

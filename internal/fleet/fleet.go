@@ -44,7 +44,7 @@ type Fleet struct {
 	listener    net.Listener // nil without a port
 	local       *bufconn.Listener
 	serving     sync.WaitGroup
-	figures     *figures
+	metrics     *metrics
 	stopMetrics func()
 	watched     bool // somebody may read the figures
 
@@ -74,8 +74,8 @@ func Open(config Config) (*Fleet, error) {
 	if f.log == nil {
 		f.log = hclog.NewNullLogger()
 	}
-	f.figures, f.watched = newFigures(f), config.MetricsListen != ""
-	if f.stopMetrics, err = wire.ServeMetrics(config.MetricsListen, f.figures.collectors()...); err != nil {
+	f.metrics, f.watched = newMetrics(f), config.MetricsListen != ""
+	if f.stopMetrics, err = wire.ServeMetrics(config.MetricsListen, f.metrics.registry); err != nil {
 		return nil, err
 	}
 	if f.listener, err = listen(config.Listen, bundle != nil); err != nil {
@@ -163,11 +163,11 @@ func (f *Fleet) update(change func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change()
-	f.announce()
+	f.broadcast()
 }
 
-// announce wakes whoever awaits a change. The caller holds the lock.
-func (f *Fleet) announce() {
+// broadcast wakes whoever awaits a change. The caller holds the lock.
+func (f *Fleet) broadcast() {
 	close(f.changed)
 	f.changed = make(chan struct{})
 }

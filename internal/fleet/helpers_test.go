@@ -135,7 +135,7 @@ func (a attempt) mustBeWhole(t *testing.T) {
 	}
 }
 
-func (a attempt) mustBeSpoiled(t *testing.T, state result.State, words string) {
+func (a attempt) mustHaveFault(t *testing.T, state result.State, words string) {
 	t.Helper()
 	if len(a.Faults) == 0 || a.Faults[0].State != state || !strings.Contains(a.Faults[0].Reason, words) {
 		t.Fatalf("faults %v, want first a %s one that says %q", a.Faults, state, words)

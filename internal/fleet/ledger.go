@@ -11,11 +11,9 @@ import (
 // ledger holds each request to exactly one outcome. It is filled in while
 // shards are made, and from then on belongs to whoever commits records.
 type ledger struct {
-	slots   []loadcore.Slot
-	entries []entry
-	owners  []*part // nil once the request has its outcome
-	// batches is the last batch that was taken from each part.
-	batches    map[*part]uint64
+	slots      []loadcore.Slot
+	entries    []entry
+	owners     []*part           // nil once the request has its outcome
 	histograms *stats.Histograms // of the records that were taken
 }
 
@@ -28,13 +26,7 @@ type entry struct {
 func newLedger(slots []loadcore.Slot) *ledger {
 	return &ledger{
 		slots: slots, entries: make([]entry, len(slots)), owners: make([]*part, len(slots)),
-		batches: map[*part]uint64{}, histograms: new(stats.Histograms),
-	}
-}
-
-func (l *ledger) deal(p *part) {
-	for _, index := range p.shard {
-		l.owners[index] = p
+		histograms: new(stats.Histograms),
 	}
 }
 

@@ -100,7 +100,7 @@ func TestClaimsAndWeightsDecideWhoSendsAndEachEndpointIsSampledOnce(t *testing.T
 	}
 
 	trial.MaxConcurrency = 1
-	run(t.Context(), t, f, trial, nil).mustBeSpoiled(t, result.Blocked, "raise --max-concurrency to 2")
+	run(t.Context(), t, f, trial, nil).mustHaveFault(t, result.Blocked, "raise --max-concurrency to 2")
 }
 
 func TestAClaimThatFitsNoEndpointIsPointedOut(t *testing.T) {
@@ -162,7 +162,7 @@ func TestEveryWayOfEndingEarlyAccountsForEachRequestAndLeavesTheFleetUsable(t *t
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	run(ctx, t, f, long, func(fleet.Live) bool { interrupt(); return false }).mustBeSpoiled(t, result.Invalid, "interrupted")
+	run(ctx, t, f, long, func(fleet.Live) bool { interrupt(); return false }).mustHaveFault(t, result.Invalid, "interrupted")
 
 	full := errors.New("disk full")
 	if _, err := f.Run(t.Context(), long, fleet.Sink{Records: func([]loadcore.Record) error { return full }}); !errors.Is(err, full) {
@@ -179,7 +179,7 @@ func TestEveryWayOfEndingEarlyAccountsForEachRequestAndLeavesTheFleetUsable(t *t
 			leave()
 		}
 		return false
-	}).mustBeSpoiled(t, result.Invalid, "agent leaves")
+	}).mustHaveFault(t, result.Invalid, "agent leaves")
 
 	start(t, agent.Config{Name: "leaves", Dial: f.DialLocal})
 	wait(t, f, 2)

@@ -27,13 +27,13 @@ type member struct {
 	policy   *wire.Policy
 	features []string
 
-	heard  time.Time
-	status *pb.Status
-	link   *link // nil while it has no control stream
-	hungUp bool  // its last control stream ended, and no other has begun
-	calls  map[uint64]*call
-	part   *part // nil outside an attempt
-	vetted bool  // its claims have been held against an arm
+	heard       time.Time
+	status      *pb.Status
+	link        *link // nil while it has no control stream
+	hungUp      bool  // its last control stream ended, and no other has begun
+	calls       map[uint64]*call
+	part        *part // nil outside an attempt
+	nearChecked bool  // its claims have been held against an arm
 }
 
 // link is one control stream.
@@ -148,11 +148,11 @@ func (f *Fleet) Can(feature wire.Feature) bool {
 func (f *Fleet) warnOfIdleClaims(members []*member, endpoints []Endpoint) {
 	for _, m := range members {
 		near := m.policy.Near()
-		if len(near) > 0 && !m.vetted && !slices.ContainsFunc(endpoints, func(e Endpoint) bool { return m.policy.Claims(e.Base) }) {
+		if len(near) > 0 && !m.nearChecked && !slices.ContainsFunc(endpoints, func(e Endpoint) bool { return m.policy.Claims(e.Base) }) {
 			f.log.Warn("an agent's --near names no endpoint of this arm, which is right only if it names another arm's",
 				"agent", m.profile.Name, "near", near[0], "endpoint", endpoints[0].Base)
 		}
-		m.vetted = true
+		m.nearChecked = true
 	}
 }
 

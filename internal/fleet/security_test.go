@@ -185,7 +185,7 @@ func TestAnEndpointThatNoAgentMayReachIsBlocked(t *testing.T) {
 	if err := f.Ready(t.Context(), fleet.Endpoint{Base: server.URL}); result.StateOf(err) != result.Blocked {
 		t.Errorf("got %v", err)
 	}
-	run(t.Context(), t, f, evenTrial(1, 0, server.URL), nil).mustBeSpoiled(t, result.Blocked, "--allow-target")
+	run(t.Context(), t, f, evenTrial(1, 0, server.URL), nil).mustHaveFault(t, result.Blocked, "--allow-target")
 }
 
 func TestTheKeyReachesEveryRequestOverTLSAndComesBackInNothing(t *testing.T) {

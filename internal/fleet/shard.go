@@ -70,11 +70,11 @@ func (s *service) FetchShard(request *pb.FetchShardRequest, stream pb.FleetServi
 
 // piece makes the requests of p's shard from position first on, and enters them in the ledger.
 func (a *attempt) piece(p *part, first int, bodies []byte) (*pb.FetchShardResponse, error) {
-	a.makers <- struct{}{}
-	defer func() { <-a.makers }()
-	a.making.RLock()
-	defer a.making.RUnlock()
-	if a.dealt {
+	a.bodyWorkers <- struct{}{}
+	defer func() { <-a.bodyWorkers }()
+	a.bodyLock.RLock()
+	defer a.bodyLock.RUnlock()
+	if a.prepared {
 		return nil, errAttemptOver()
 	}
 	piece := &pb.FetchShardResponse{Bodies: bodies}

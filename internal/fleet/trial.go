@@ -33,7 +33,7 @@ type Trial struct {
 	Sample          bool
 	RequestIDPrefix string
 
-	// MaxClockBound spoils an attempt whose agents may be further out of step; 0 sets no limit.
+	// MaxClockBound invalidates an attempt whose agents may be further out of step; 0 sets no limit.
 	// It does not apply to a single agent, which has nobody to be out of step with.
 	MaxClockBound time.Duration
 	// MaxLag is the limit on client delay. An agent may stand still for that long, or for a second if that is longer.
@@ -45,7 +45,7 @@ type Trial struct {
 // Sink receives an attempt as it happens. Any of its functions may be nil.
 type Sink struct {
 	// Ready is called once every shard is spooled. The start instant is chosen
-	// after it returns. If the attempt is spoiled before that, no function is called.
+	// after it returns. If the attempt has a fault before that, no function is called.
 	Ready func() error
 	// Records must have made its records durable when it returns. After Ready it
 	// gets each index exactly once; those that no agent reported come last, as Lost.
@@ -67,7 +67,7 @@ type Live struct {
 
 // Outcome is what an attempt's records cannot tell.
 type Outcome struct {
-	// Started is the instant of offset 0; zero if the attempt was spoiled before it was chosen.
+	// Started is the instant of offset 0; zero if the attempt had a fault before it was chosen.
 	Started time.Time
 	// Agents are those that had a shard.
 	Agents []result.Agent

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -60,14 +61,14 @@ func (a *attempt) commitUploads() {
 		var c commit
 		select {
 		case u := <-a.uploads:
-			a.gather(&c, u)
+			a.addUpload(&c, u)
 		case <-a.ended:
 			return
 		}
 		for waiting := true; waiting && len(c.records) < commitRecords; {
 			select {
 			case u := <-a.uploads:
-				a.gather(&c, u)
+				a.addUpload(&c, u)
 			default:
 				waiting = false
 			}
@@ -83,28 +84,28 @@ func (a *attempt) commitUploads() {
 	}
 }
 
-func (a *attempt) gather(c *commit, u *upload) {
+func (a *attempt) addUpload(c *commit, u *upload) {
 	c.uploads = append(c.uploads, u)
-	if err := a.take(c, u); err != nil {
+	if err := a.decodeUpload(c, u); err != nil {
 		u.err = status.Error(codes.InvalidArgument, err.Error())
 		a.fleet.update(func() {
 			a.giveUp(u.part, fmt.Errorf("agent %s sent results that cannot be right: %w; check its build and its spool's disk", u.part.agent.Name, err))
 		})
 	}
-	u.acknowledged = a.ledger.batches[u.part]
+	u.acknowledged = u.part.batches
 }
 
-func (a *attempt) take(c *commit, u *upload) error {
+func (a *attempt) decodeUpload(c *commit, u *upload) error {
 	p := u.part
 	a.fleet.mu.Lock()
 	step := a.step
 	a.fleet.mu.Unlock()
 	if step < pb.Step_STEP_SEND {
-		return fmt.Errorf("they came before the start")
+		return errors.New("they came before the start")
 	}
 	var core pace.Turn
 	for _, batch := range u.request.GetBatches() {
-		last := a.ledger.batches[p]
+		last := p.batches
 		if batch.GetNumber() <= last {
 			continue // a resend
 		}
@@ -132,7 +133,7 @@ func (a *attempt) take(c *commit, u *upload) error {
 			sample.Agent = p.agent.Name
 			c.samples = append(c.samples, sample)
 		}
-		a.ledger.batches[p]++
+		p.batches++
 	}
 	return nil
 }
@@ -164,7 +165,7 @@ func (a *attempt) count(c *commit) {
 	var ended, good, bad int
 	for i := range c.records {
 		r := &c.records[i]
-		a.fleet.figures.records.WithLabelValues(string(r.Outcome)).Inc()
+		a.fleet.metrics.records.WithLabelValues(string(r.Outcome)).Inc()
 		if !r.WasSent() {
 			continue
 		}
@@ -175,7 +176,7 @@ func (a *attempt) count(c *commit) {
 			bad++
 		}
 	}
-	a.fleet.figures.good.Add(float64(good))
+	a.fleet.metrics.good.Add(float64(good))
 	a.fleet.mu.Lock()
 	defer a.fleet.mu.Unlock()
 	a.live.Ended += ended

@@ -11,9 +11,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// ServeMetrics answers GET /metrics on addr with figures, and those of the process,
+// ServeMetrics answers GET /metrics on addr with the registry's figures, and those of the process,
 // until stop is called. With no addr it serves nothing.
-func ServeMetrics(addr string, figures ...prometheus.Collector) (stop func(), err error) {
+func ServeMetrics(addr string, registry *prometheus.Registry) (stop func(), err error) {
 	if addr == "" {
 		return func() {}, nil
 	}
@@ -21,9 +21,7 @@ func ServeMetrics(addr string, figures ...prometheus.Collector) (stop func(), er
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve metrics: %w; give --metrics-listen a free HOST:PORT", err)
 	}
-	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	registry.MustRegister(figures...)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}

@@ -40,16 +40,16 @@ func ServerTLS(bundle *Bundle, refused func(from net.Addr, why error)) credentia
 // Admit says why the peer of a call may not act as an agent, or returns nil.
 func Admit(ctx context.Context) error {
 	if from, ok := peer.FromContext(ctx); ok {
-		if judged, ok := from.AuthInfo.(verdict); ok {
-			return judged.refusal
+		if checked, ok := from.AuthInfo.(admission); ok {
+			return checked.refusal
 		}
 	}
 	return errors.New("its connection was never checked")
 }
 
-type verdict struct{ refusal error }
+type admission struct{ refusal error }
 
-func (verdict) AuthType() string { return "loadline" }
+func (admission) AuthType() string { return "loadline" }
 
 type serverTLS struct {
 	credentials.TransportCredentials
@@ -61,7 +61,7 @@ func (s *serverTLS) Clone() credentials.TransportCredentials { return s }
 
 func (s *serverTLS) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	if _, overTCP := raw.RemoteAddr().(*net.TCPAddr); !overTCP {
-		return raw, verdict{}, nil // an agent in this process
+		return raw, admission{}, nil // an agent in this process
 	}
 	reader := bufio.NewReaderSize(raw, 16)
 	conn := &readerConn{raw, reader}
@@ -77,9 +77,9 @@ func (s *serverTLS) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInf
 		linger(raw)
 		return nil, nil, err
 	case s.bundle == nil:
-		return conn, verdict{}, nil
+		return conn, admission{}, nil
 	case !speaksTLS:
-		return rationed(conn), verdict{errors.New("it has no credentials; start it with --credentials agent.pem")}, nil
+		return limited(conn), admission{errors.New("it has no credentials; start it with --credentials agent.pem")}, nil
 	}
 	secured := tls.Server(conn, &tls.Config{
 		MinVersion: tls.VersionTLS13, NextProtos: []string{"h2"}, Certificates: []tls.Certificate{s.bundle.own},
@@ -92,9 +92,9 @@ func (s *serverTLS) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInf
 		return nil, nil, err
 	}
 	if err := s.bundle.check(secured.ConnectionState().PeerCertificates, Agent); err != nil {
-		return rationed(secured), verdict{fmt.Errorf("%w; %s", err, sameKeygen)}, nil
+		return limited(secured), admission{fmt.Errorf("%w; %s", err, sameKeygen)}, nil
 	}
-	return secured, verdict{}, nil
+	return secured, admission{}, nil
 }
 
 // linger waits for the peer to hang up. Closing on unread bytes would reset the connection and could lose our reply.
@@ -103,8 +103,8 @@ func linger(conn net.Conn) {
 	_, _ = io.CopyN(io.Discard, conn, 1<<16)
 }
 
-// rationed ends a stranger's connection after far more than a refusal or a health check takes.
-func rationed(conn net.Conn) net.Conn { return &readerConn{conn, io.LimitReader(conn, 256<<10)} }
+// limited ends a stranger's connection after far more than a refusal or a health check takes.
+func limited(conn net.Conn) net.Conn { return &readerConn{conn, io.LimitReader(conn, 256<<10)} }
 
 type readerConn struct {
 	net.Conn
