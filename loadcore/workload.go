@@ -8,6 +8,8 @@ type Workload struct {
 	// Path is the file of a file dataset, and FileSHA256 the digest of its bytes.
 	Path       string `json:"path,omitempty"`
 	FileSHA256 string `json:"file_sha256,omitempty"`
+	// Encoding names that of a file which is not Unicode, such as gbk.
+	Encoding string `json:"encoding,omitempty"`
 	// Chat selects the body of /v1/chat/completions over that of /v1/completions.
 	Chat bool `json:"chat"`
 	// API names any other route, as --backend does. Chat then says whether its prompts are messages.

@@ -47,11 +47,10 @@ type Distribution struct {
 	Max  int     `json:"max"`
 }
 
-// Describe summarises the trace at spec.Path, read with its TimeUnit, BlockSize, Columns and TraceModel.
+// Describe summarises the trace at spec.Path.
 func Describe(spec loadcore.Workload) (TraceSummary, error) {
-	options := fileOptions(spec)
-	options.Layout = dataset.Trace
-	file, err := dataset.Open(spec.Path, options)
+	spec.Dataset = Trace
+	file, err := dataset.Open(spec)
 	if err != nil {
 		return TraceSummary{}, err
 	}

@@ -15,11 +15,11 @@ import (
 const (
 	Random           = "random"
 	PrefixRepetition = "prefix_repetition"
-	ShareGPT         = "sharegpt"
-	Custom           = "custom"
-	OpenAIBatch      = "batch"
-	Text             = "text"
-	Trace            = "trace"
+	ShareGPT         = dataset.ShareGPT
+	Custom           = dataset.Custom
+	OpenAIBatch      = dataset.Batch
+	Text             = dataset.Text
+	Trace            = dataset.Trace
 )
 
 const (
@@ -51,7 +51,7 @@ func openSource(spec loadcore.Workload, mayChat bool) (*Source, error) {
 	s := &Source{spec: spec}
 	var err error
 	if spec.Path != "" {
-		if s.file, err = dataset.Open(spec.Path, fileOptions(spec)); err != nil {
+		if s.file, err = dataset.Open(spec); err != nil {
 			return nil, err
 		}
 		s.spec.Chat = spec.Chat || mayChat && s.file.HasMessages
@@ -70,13 +70,6 @@ func openSource(spec loadcore.Workload, mayChat bool) (*Source, error) {
 	return s, nil
 }
 
-func fileOptions(spec loadcore.Workload) dataset.Options {
-	return dataset.Options{
-		Layout: dataset.Layout(spec.Dataset), Columns: spec.Columns, Model: spec.TraceModel,
-		TimeUnit: spec.TimeUnit, BlockSize: spec.BlockSize,
-	}
-}
-
 func (s *Source) adoptFile() error {
 	spec, file := &s.spec, s.file
 	switch {
@@ -89,7 +82,7 @@ func (s *Source) adoptFile() error {
 	case file.HasIDs && spec.Chat:
 		return fmt.Errorf("%s holds token ids, which chat does not take; use /v1/completions", spec.Path)
 	}
-	spec.Dataset, spec.FileSHA256 = string(file.Layout), file.SHA256
+	spec.Dataset, spec.FileSHA256 = file.Layout, file.SHA256
 	if spec.Dataset == Trace {
 		spec.Overlong = cmp.Or(spec.Overlong, clip)
 	} else {
@@ -111,6 +104,7 @@ func refuseMisfits(spec loadcore.Workload) error {
 		{"an input length", spec.InputLen != 0 || spec.PrefixLen != 0, !file},
 		{"a range ratio", spec.InputRangeRatio != 0 || spec.OutputRangeRatio != 0, !file},
 		{"--token-ids", spec.TokenIDs, !file || trace},
+		{"--encoding", spec.Encoding != "", file},
 		{"--overlong clip", spec.Overlong == clip, trace},
 		{"--overlong skip", spec.Overlong == skip, file},
 		{"--trace-time-unit", spec.TimeUnit != "", trace},

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // column is what a CSV column or a JSON key means.
@@ -19,6 +21,7 @@ const (
 	blocksColumn
 	modelColumn
 	promptColumn
+	// Only JSON has these.
 	messagesColumn
 	turnsColumn
 	bodyColumn
@@ -91,17 +94,18 @@ type header struct {
 	// places holds a cell's index plus 1, or 0 for a column that is absent.
 	places [columnCount]int
 	// doubled is a name that occurs twice, if there is one.
-	doubled   string
+	doubled string
+	// delimiter is 0 for the keys of a JSON object.
 	delimiter rune
 }
 
-func (v vocabulary) header(names []string) header {
-	h := header{names: names}
+func (v vocabulary) header(names []string, delimiter rune) *header {
+	h := &header{names: names, delimiter: delimiter}
 	var ranks [columnCount]int
 	for i, name := range names {
 		m, known := v[simplify(name)]
 		switch {
-		case !known:
+		case !known, h.isTable() && m.column >= messagesColumn:
 		case h.places[m.column] == 0 || m.rank < ranks[m.column]:
 			h.places[m.column], ranks[m.column] = i+1, m.rank
 		case m.rank == ranks[m.column]:
@@ -110,6 +114,8 @@ func (v vocabulary) header(names []string) header {
 	}
 	return h
 }
+
+func (h *header) isTable() bool { return h.delimiter != 0 }
 
 func (h *header) has(c column) bool { return h.places[c] != 0 }
 
@@ -123,11 +129,11 @@ func (h *header) isTrace() bool {
 	return !h.has(promptColumn) && h.has(outputColumn) && (h.has(timeColumn) || h.has(inputColumn))
 }
 
-func (h *header) check() error {
+func (h *header) check(layout string) error {
 	if h.doubled != "" {
 		return fmt.Errorf("%s is named twice; remove one", excerpt(h.doubled))
 	}
-	if !h.isTrace() {
+	if layout != Trace {
 		return nil
 	}
 	for c, usual := range []string{
@@ -140,4 +146,35 @@ func (h *header) check() error {
 		}
 	}
 	return nil
+}
+
+// record is a row: a table's cells, or the raw values of a JSON object.
+type record struct {
+	*header
+	values []string
+}
+
+// raw returns a column's value as the file has it, or "" if it has none.
+func (r record) raw(c column) string {
+	at := r.places[c] - 1
+	if at < 0 || at >= len(r.values) || r.values[at] == "null" && !r.isTable() {
+		return ""
+	}
+	return r.values[at]
+}
+
+// text returns a column's value without quotes or space around it.
+func (r record) text(c column) string {
+	if r.isTable() {
+		return r.raw(c)
+	}
+	return trim(unquote(r.raw(c)))
+}
+
+// json returns a column's value as JSON.
+func (r record) json(c column) jsontext.Value {
+	if r.isTable() && r.raw(c) != "" {
+		return quote(r.raw(c))
+	}
+	return jsontext.Value(r.raw(c))
 }

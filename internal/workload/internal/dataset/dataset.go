@@ -7,27 +7,24 @@
 package dataset
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"time"
-)
 
-// Layout is a kind of file.
-type Layout string
+	"github.com/loadline/loadline/loadcore"
+)
 
 // The layouts, by their names on the command line.
 const (
-	ShareGPT Layout = "sharegpt"
-	Custom   Layout = "custom"
-	Batch    Layout = "batch"
-	Text     Layout = "text"
-	Trace    Layout = "trace"
+	ShareGPT = "sharegpt"
+	Custom   = "custom"
+	Batch    = "batch"
+	Text     = "text"
+	Trace    = "trace"
 )
 
 const (
@@ -39,23 +36,9 @@ const (
 	BytesPerToken = 4
 )
 
-// Options settle what a file cannot tell. The zero value detects everything.
-type Options struct {
-	Layout Layout
-	// Columns maps time, input, output or blocks to a trace's own name for it.
-	Columns map[string]string
-	// Model keeps only a trace's rows for that model.
-	Model     string
-	TimeUnit  string
-	BlockSize int
-
-	// notText keeps a table or JSON of an unknown layout from being detected as lines of text.
-	notText bool
-}
-
 // File is the usable rows of a file. Its methods are safe for concurrent use.
 type File struct {
-	Layout Layout
+	Layout string
 	SHA256 string
 	Rows   int
 	// Skipped counts the rows that are left out; Notes says why, and what was assumed.
@@ -75,52 +58,40 @@ type File struct {
 	Sorted bool
 
 	clock clock
-	spool *spool
+	spool
 }
 
-var structuredName = regexp.MustCompile(`(?i)\.(csv|tsv|jsonl?)(\.\w+)?$`)
-
-// Open reads the file at path.
-func Open(path string, o Options) (*File, error) {
-	in, err := os.Open(path)
+// Open reads a workload's file. What the workload leaves unsaid is detected.
+func Open(w loadcore.Workload) (*File, error) {
+	in, err := os.Open(w.Path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the dataset: %w", err)
 	}
 	defer in.Close()
-	o.notText = structuredName.MatchString(path)
-	f, err := Read(in, o)
+	f, err := read(in, w)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", w.Path, err)
 	}
 	return f, nil
 }
 
-// Read reads a whole file from a stream.
-func Read(in io.Reader, o Options) (_ *File, err error) {
-	r, err := newReader(o)
+func read(in io.Reader, w loadcore.Workload) (*File, error) {
+	r, err := newReader(w)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, r.file.Close())
-		}
-	}()
 	digest := sha256.New()
-	text, release, err := decode(bufio.NewReaderSize(io.TeeReader(in, digest), 1<<16))
-	if err != nil {
-		return nil, err
+	if err = r.readStream(io.TeeReader(in, digest)); errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the compressed file is cut short; fetch it again")
+	} else if err == nil {
+		err = r.finish()
 	}
-	defer release()
-	if err := r.readAll(text); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, errors.Join(err, r.file.Close())
 	}
 	r.file.SHA256 = hex.EncodeToString(digest.Sum(nil))
-	return r.file, r.finish()
+	return r.file, nil
 }
-
-// Close removes the spool.
-func (f *File) Close() error { return f.spool.close() }
 
 func atLine(line int, err error) error {
 	if err == nil {

@@ -17,7 +17,11 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"github.com/loadline/loadline/loadcore"
 )
+
+type options = loadcore.Workload
 
 const (
 	azure    = "TIMESTAMP,ContextTokens,GeneratedTokens\n2024-03-21 09:30:03.2500000,4700,10\n2024-03-21 09:30:04.7500000,120,27\n"
@@ -39,13 +43,13 @@ const (
 )
 
 // summary spells out all that a file holds.
-func summary(in io.Reader, o Options) (rows string, notes []string, err error) {
-	f, err := Read(in, o)
+func summary(in io.Reader, o options) (rows string, notes []string, err error) {
+	f, err := read(in, o)
 	if err != nil {
 		return "", nil, err
 	}
 	defer f.Close()
-	rows = string(f.Layout)
+	rows = f.Layout
 	for row, err := range f.All() {
 		if err != nil {
 			return "", nil, err
@@ -63,7 +67,7 @@ func summary(in io.Reader, o Options) (rows string, notes []string, err error) {
 	return rows, f.Notes, nil
 }
 
-func expect(t *testing.T, name, content string, o Options, want string) {
+func expect(t *testing.T, name, content string, o options, want string) {
 	t.Helper()
 	if got, _, err := summary(strings.NewReader(content), o); got != want {
 		t.Errorf("%s: got %q and error %v, want %q", name, got, err, want)
@@ -91,7 +95,7 @@ func TestEveryLayoutHoweverItWasSaved(t *testing.T) {
 	packer, _ := zstd.NewWriter(nil)
 	saves := map[string]func(string) string{
 		"clean":            func(s string) string { return s },
-		"BOM":              func(s string) string { return byteOrderMark + s },
+		"BOM":              func(s string) string { return "\ufeff" + s },
 		"CRLF":             crlf,
 		"CR":               strings.NewReplacer("\n", "\r").Replace,
 		"no final newline": strings.TrimSpace,
@@ -114,14 +118,14 @@ func TestEveryLayoutHoweverItWasSaved(t *testing.T) {
 		text:     `text "^Café, or tea?"+0 "^prompt"+0`,
 	} {
 		for name, save := range saves {
-			expect(t, name, save(content), Options{}, want)
+			expect(t, name, save(content), options{}, want)
 		}
-		if got, _, err := summary(iotest.OneByteReader(strings.NewReader(crlf(content))), Options{}); got != want {
+		if got, _, err := summary(iotest.OneByteReader(strings.NewReader(crlf(content))), options{}); got != want {
 			t.Errorf("a byte at a time: got %q and error %v, want %q", got, err, want)
 		}
 		if content != text {
-			expect(t, "title", "Exported on Monday, by ops\n# v2\n\n"+content, Options{}, want)
-			expect(t, "Markdown", "```\n"+content+"```\n", Options{}, want)
+			expect(t, "title", "Exported on Monday, by ops\n# v2\n\n"+content, options{}, want)
+			expect(t, "Markdown", "```\n"+content+"```\n", options{}, want)
 		}
 	}
 }
@@ -153,13 +157,13 @@ func TestTracesAsPeopleSpellThem(t *testing.T) {
 		numbers("1700000000000", "1700000001500"),
 		numbers("1700000000000000001", "1700000001500000001"),
 	} {
-		expect(t, content, content, Options{}, twoRequests)
+		expect(t, content, content, options{}, twoRequests)
 	}
-	expect(t, "unsorted", numbers("9000", "7500"), Options{}, "trace 1.5s:4700+10 0s:120+27")
-	expect(t, "a unit", numbers("1", "4"), Options{TimeUnit: "500ms"}, twoRequests)
-	expect(t, "days", dates("45246.5", "45246.75"), Options{TimeUnit: "d"}, "trace 0s:4700+10 6h0m0s:120+27")
-	expect(t, "one model", burstGPT, Options{Model: "chatgpt"}, "trace 0s:120+27")
-	expect(t, "own names", "at,in,out\n0,4700,10\n1.5,120,27", Options{Columns: map[string]string{"time": "at", "input": "in", "output": "out"}}, twoRequests)
+	expect(t, "unsorted", numbers("9000", "7500"), options{}, "trace 1.5s:4700+10 0s:120+27")
+	expect(t, "a unit", numbers("1", "4"), options{TimeUnit: "500ms"}, twoRequests)
+	expect(t, "days", dates("45246.5", "45246.75"), options{TimeUnit: "d"}, "trace 0s:4700+10 6h0m0s:120+27")
+	expect(t, "one model", burstGPT, options{TraceModel: "chatgpt"}, "trace 0s:120+27")
+	expect(t, "own names", "at,in,out\n0,4700,10\n1.5,120,27", options{Columns: map[string]string{"time": "at", "input": "in", "output": "out"}}, twoRequests)
 }
 
 func TestPromptsAsPeopleSpellThem(t *testing.T) {
@@ -171,9 +175,24 @@ func TestPromptsAsPeopleSpellThem(t *testing.T) {
 		`{"messages": [{"role": "User ", "content": "a"}, {"role": "assistant", "content": "12345"}]}`: `custom [{"content":"^a","role":"user"}]+2`,
 		"[INST] a [/INST]\n{name} is b": `text "^[INST] a [/INST]"+0 "^{name} is b"+0`,
 	} {
-		expect(t, content, content, Options{}, want)
+		expect(t, content, content, options{}, want)
 	}
-	expect(t, "forced", `{"a": 1}`, Options{Layout: Text}, `text "^{\"a\": 1}"+0`)
+	expect(t, "forced", `{"a": 1}`, options{Dataset: Text}, `text "^{\"a\": 1}"+0`)
+}
+
+func TestANamedEncoding(t *testing.T) {
+	const gbk = "\xba\xbd\xb5\xc0"
+	for content, want := range map[string]string{
+		gbk: `text "^航道"+0`, "prompt\r\n" + gbk: `custom "^航道"+0`, zipped(`{"prompt":"` + gbk + `"}`): `custom "^航道"+0`,
+	} {
+		expect(t, content, content, options{Encoding: "GBK"}, want)
+	}
+	expect(t, "a backslash as a second byte", "[\"\x95\x5c\"]", options{Encoding: "shift_jis"}, `custom "^表"+0`)
+	for name, want := range map[string]string{"": "--encoding gbk", "utf-8": "garbled: not valid utf-8", "klingon": "is not known"} {
+		if _, notes, err := summary(strings.NewReader(gbk), options{Encoding: name}); !strings.Contains(fmt.Sprint(notes, err), want) {
+			t.Errorf("%q gave %q and error %v, want %q", name, notes, err, want)
+		}
+	}
 }
 
 func TestBlockSizeIsDetected(t *testing.T) {
@@ -182,7 +201,7 @@ func TestBlockSizeIsDetected(t *testing.T) {
 		for _, row := range rows {
 			fmt.Fprintf(&content, `{"timestamp":0,"input_length":%d,"output_length":1,"hash_ids":[1%s]}`, row[0], strings.Repeat(",1", row[1]-1))
 		}
-		f, err := Read(strings.NewReader(content.String()), Options{})
+		f, err := read(strings.NewReader(content.String()), options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -201,7 +220,7 @@ func TestWhatIsLeftOutOrAssumedIsCounted(t *testing.T) {
 		"timestamp,input_length,output_length\n0,1,1\n90000,1,1":   "times are taken to be in ms, so the trace lasts 1m30s; if not, pass --trace-time-unit",
 		batch + `{"body": {"prompt": "a", "n": 2}}`:                "1 row skipped: it asks for several choices, whose tokens cannot be timed as one stream (first at line 2)",
 	} {
-		if _, notes, err := summary(strings.NewReader(content), Options{}); len(notes) != 1 || notes[0] != want {
+		if _, notes, err := summary(strings.NewReader(content), options{}); len(notes) != 1 || notes[0] != want {
 			t.Errorf("got %q and error %v, want %q", notes, err, want)
 		}
 	}
@@ -243,11 +262,11 @@ func TestAWrongFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		zipped(strings.Repeat(text, 9000))[:200]:                  "cut short",
 		zipped(text)[:25]:                                         "cut short",
 	} {
-		if _, _, err := summary(strings.NewReader(content), Options{}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, _, err := summary(strings.NewReader(content), options{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.80q:\n got %v\nwant %s", content, err, want)
 		}
 	}
-	if _, _, err := summary(strings.NewReader(azure), Options{Layout: ShareGPT}); !strings.Contains(fmt.Sprint(err), "pass --dataset-name trace") {
+	if _, _, err := summary(strings.NewReader(azure), options{Dataset: ShareGPT}); !strings.Contains(fmt.Sprint(err), "pass --dataset-name trace") {
 		t.Errorf("a trace read as ShareGPT gave %v", err)
 	}
 }
@@ -257,7 +276,7 @@ func TestAnUnknownTableIsNotSentAsLinesOfText(t *testing.T) {
 	if err := os.WriteFile(path, []byte("question,answer\nWhy?,Because.\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Open(path, Options{}); !strings.Contains(fmt.Sprint(err), "--dataset-name text") {
+	if _, err := Open(options{Path: path}); !strings.Contains(fmt.Sprint(err), "--dataset-name text") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -273,7 +292,7 @@ func (e *endless) Read(p []byte) (int, error) {
 func TestAnEndlessRowIsRefusedAtTheLimit(t *testing.T) {
 	for opening, line := range map[string]string{"hello\n": "line 2:", azure: "line 4:", custom + `{"prompt":"`: "line 3:"} {
 		var rest endless
-		_, _, err := summary(io.MultiReader(strings.NewReader(opening), &rest), Options{})
+		_, _, err := summary(io.MultiReader(strings.NewReader(opening), &rest), options{})
 		if !errors.Is(err, errRowTooLong) || !strings.HasPrefix(err.Error(), line) || rest.read > MaxRowBytes+1<<20 {
 			t.Errorf("%q: %v after %d bytes", opening, err, rest.read)
 		}

@@ -10,41 +10,44 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 )
 
-// headSize is how much of a file's text is seen when its layout is detected.
-const headSize = 1 << 16
-
-const byteOrderMark = "\ufeff"
-
-// decode undoes compression and wide encodings, and ends every line with a line feed.
-func decode(raw *bufio.Reader) (text *bufio.Reader, release func(), err error) {
-	release = func() {}
-	var in io.Reader = raw
+func decompressed(in io.Reader) (io.Reader, error) {
+	raw := bufio.NewReaderSize(in, 1<<16)
 	switch magic, _ := raw.Peek(10); {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		if in, err = gzip.NewReader(raw); err != nil {
-			return nil, nil, fmt.Errorf("the gzip header is damaged: %w", err)
-		}
+		return gzip.NewReader(raw)
 	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
-		unpacker, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-		if err != nil {
-			return nil, nil, err
-		}
-		in, release = unpacker, unpacker.Close
+		// With one decoder it starts no goroutine, and so needs no Close.
+		return zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 	case bytes.HasPrefix(magic, []byte("BZh")) && bytes.HasSuffix(magic, []byte("1AY&SY")):
-		in = bzip2.NewReader(raw)
+		return bzip2.NewReader(raw), nil
 	}
-	plain := bufio.NewReader(&stickyErrors{Reader: in})
-	head, _ := plain.Peek(64)
-	return bufio.NewReaderSize(transform.NewReader(widened(plain, head), &lineFeeds{}), headSize), release, nil
+	return raw, nil
 }
 
-// widened picks the encoding by the byte order mark or, without one, by where the zero bytes are.
-func widened(in io.Reader, head []byte) io.Reader {
+// decoded gives UTF-8 whose lines end in line feeds, behind a buffer that holds the longest row.
+func decoded(in io.Reader, name string) (*bufio.Reader, error) {
+	raw := bufio.NewReader(in)
+	head, _ := raw.Peek(64)
+	var decoder transform.Transformer = wideEncoding(head).NewDecoder()
+	if name != "" {
+		named, err := htmlindex.Get(name)
+		if err != nil {
+			return nil, fmt.Errorf("--encoding %s is not known; use a name such as utf-8, gbk, big5, shift_jis, euc-kr or windows-1251", excerpt(name))
+		}
+		decoder = unicode.BOMOverride(named.NewDecoder())
+	}
+	return bufio.NewReaderSize(transform.NewReader(transform.NewReader(raw, decoder), &lineFeeds{}), MaxRowBytes+1), nil
+}
+
+// wideEncoding goes by the byte order mark or, without one, by where the zero bytes are.
+func wideEncoding(head []byte) encoding.Encoding {
 	var zeros [2]int
 	for i, b := range head {
 		if b == 0 {
@@ -53,29 +56,13 @@ func widened(in io.Reader, head []byte) io.Reader {
 	}
 	switch {
 	case bytes.HasPrefix(head, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(head, []byte("\x00\x00\xfe\xff")):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewDecoder().Reader(in)
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
 	case bytes.HasPrefix(head, []byte("\xff\xfe")), zeros[0] == 0 && zeros[1] > len(head)/4:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(in)
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	case bytes.HasPrefix(head, []byte("\xfe\xff")), zeros[1] == 0 && zeros[0] > len(head)/4:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(in)
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	}
-	return in
-}
-
-// stickyErrors repeats an error, since Peek swallows one, and keeps a cut archive from passing as a short file.
-type stickyErrors struct {
-	io.Reader
-	err error
-}
-
-func (s *stickyErrors) Read(p []byte) (n int, err error) {
-	if s.err == nil {
-		n, s.err = s.Reader.Read(p)
-	}
-	if errors.Is(s.err, io.ErrUnexpectedEOF) {
-		s.err = errors.New("the compressed file is cut short; fetch it again")
-	}
-	return n, s.err
+	return encoding.Nop
 }
 
 // lineFeeds turns CRLF and a lone CR into LF.

@@ -23,12 +23,12 @@ func FuzzText(f *testing.F)      { fuzz(f, Text, text, "\xff\xfea\x00") }
 func FuzzDetection(f *testing.F) { fuzz(f, "", azure, shareGPT, text, zipped(custom)) }
 
 // fuzz checks that whatever is accepted can be used: times lie within the span, and prompts are JSON even when salted.
-func fuzz(f *testing.F, layout Layout, seeds ...string) {
+func fuzz(f *testing.F, layout string, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		file, err := Read(strings.NewReader(content), Options{Layout: layout})
+		file, err := read(strings.NewReader(content), options{Dataset: layout})
 		if err != nil {
 			return
 		}
@@ -58,7 +58,7 @@ func BenchmarkRead(b *testing.B) {
 			body := strings.Repeat(c.twoRows, n/2)
 			b.Run(fmt.Sprintf("%s/%d", c.name, n), func(b *testing.B) {
 				for b.Loop() {
-					file, err := Read(io.MultiReader(strings.NewReader(c.header), strings.NewReader(body)), Options{})
+					file, err := read(io.MultiReader(strings.NewReader(c.header), strings.NewReader(body)), options{})
 					if err != nil {
 						b.Fatal(err)
 					}

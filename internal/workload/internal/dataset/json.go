@@ -3,6 +3,7 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,98 +14,29 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// splitter cuts JSON text into rows without parsing it: the values of JSONL, of
-// an array, or of several of either. It bounds a row and knows where it began,
-// which a JSON decoder does not.
-type splitter struct {
-	text *bufio.Reader
-	line int
+// lenient passes over a lone surrogate, which scraped conversations are full of.
+func lenient() jsontext.Options { return jsontext.AllowInvalidUTF8(true) }
+
+// jsonReader takes the rows of JSONL, of an array, or of several of either.
+type jsonReader struct {
+	*reader
+	text    *bufio.Reader
+	decoder jsontext.Decoder
 	// arrayLine is where the open outer array began, or 0.
 	arrayLine int
-	row       []byte
-}
-
-// seek moves to the first byte of the next row, or returns io.EOF.
-func (s *splitter) seek() error {
-	for {
-		c, _, err := s.text.ReadRune()
-		switch {
-		case errors.Is(err, io.EOF) && s.arrayLine != 0:
-			return fmt.Errorf("the array opened on line %d never closes; the file is cut short", s.arrayLine)
-		case err != nil:
-			return err
-		case c == '{' || c == '"' && s.arrayLine != 0:
-			return s.text.UnreadRune()
-		case c == '\n':
-			s.line++
-		case c == '[' && s.arrayLine == 0:
-			s.arrayLine = s.line
-		case c == ']' && s.arrayLine != 0:
-			s.arrayLine = 0
-		case c == ',' || trim(string(c)) == "":
-		default:
-			rest, _ := s.text.ReadSlice('\n')
-			if found := string(c) + string(rest); !isRemark(found) {
-				return fmt.Errorf("expected a JSON object but found %s", excerpt(trim(found)))
-			}
-			s.line++
-		}
-	}
-}
-
-// take reads one object or string. What is malformed it leaves for the parser to name.
-func (s *splitter) take() error {
-	s.row = s.row[:0]
-	depth, quoted, escaped := 0, false, false
-	for len(s.row) <= MaxRowBytes {
-		if _, err := s.text.Peek(1); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		chunk, _ := s.text.Peek(s.text.Buffered())
-		done := false
-		for i, c := range chunk {
-			switch {
-			case c == '\n':
-				s.line++
-			case escaped:
-				escaped = false
-			case quoted:
-				escaped, quoted = c == '\\', c != '"'
-			case c == '"':
-				quoted = true
-			case c == '{' || c == '[':
-				depth++
-			case c == '}' || c == ']':
-				depth--
-			}
-			if done = quoted && c == '\n' || !quoted && depth == 0; done {
-				chunk = chunk[:i+1]
-				break
-			}
-		}
-		s.row = append(s.row, chunk...)
-		if _, err := s.text.Discard(len(chunk)); err != nil || done && len(s.row) <= MaxRowBytes {
-			return err
-		}
-	}
-	return errRowTooLong
+	names     []string
+	// row keeps its header while the keys stay the same, as they mostly do.
+	row record
 }
 
 func (r *reader) readJSON(text *bufio.Reader, line int) error {
-	s := splitter{text: text, line: line}
-	p := objectParser{columns: r.columns}
-	for {
-		if err := s.seek(); errors.Is(err, io.EOF) {
+	j := jsonReader{reader: r, text: text, row: record{header: &header{}}}
+	for r.line = line; ; {
+		err := j.seek()
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
-			return atLine(s.line, err)
-		}
-		r.line = s.line
-		err := s.take()
-		if err == nil {
-			err = r.jsonRow(&p, r.asUTF8(s.row))
+		} else if err == nil {
+			err = j.take()
 		}
 		if err != nil {
 			return atLine(r.line, err)
@@ -112,102 +44,89 @@ func (r *reader) readJSON(text *bufio.Reader, line int) error {
 	}
 }
 
-// objectParser splits objects into members. Rows mostly have the same keys, so it keeps their header.
-type objectParser struct {
-	columns vocabulary
-	decoder jsontext.Decoder
-	header  header
-	names   []string
-	values  []string
+// seek moves to the first byte of the next row, or returns io.EOF.
+func (j *jsonReader) seek() error {
+	for {
+		c, _, err := j.text.ReadRune()
+		switch {
+		case errors.Is(err, io.EOF) && j.arrayLine != 0:
+			return fmt.Errorf("the array opened on line %d never closes; the file is cut short", j.arrayLine)
+		case err != nil:
+			return err
+		case c == '{' || c == '"' && j.arrayLine != 0:
+			return j.text.UnreadRune()
+		case c == '\n':
+			j.line++
+		case c == '[' && j.arrayLine == 0:
+			j.arrayLine = j.line
+		case c == ']' && j.arrayLine != 0:
+			j.arrayLine = 0
+		case c == ',' || trim(string(c)) == "":
+		default:
+			rest, _ := j.text.ReadSlice('\n')
+			if found := string(c) + string(rest); !isRemark(found) {
+				return fmt.Errorf("expected a JSON object but found %s", excerpt(trim(found)))
+			}
+			j.line++
+		}
+	}
 }
 
-// lenient passes over a lone surrogate, which scraped conversations are full of.
-func lenient() jsontext.Options { return jsontext.AllowInvalidUTF8(true) }
-
-func (p *objectParser) parse(object []byte) error {
-	p.decoder.Reset(bytes.NewBuffer(object), lenient())
-	p.names, p.values = p.names[:0], p.values[:0]
-	if _, err := p.decoder.ReadToken(); err != nil {
+// take reads one row, looking ever further ahead until it ends.
+func (j *jsonReader) take() error {
+	window, readErr := j.text.Peek(j.text.Buffered())
+	err := j.parse(window)
+	for errors.Is(err, io.ErrUnexpectedEOF) && readErr == nil {
+		window, readErr = j.text.Peek(2*len(window) + headSize)
+		err = j.parse(window)
+	}
+	syntax, invalid := errors.AsType[*jsontext.SyntacticError](err)
+	switch cut := errors.Is(err, io.ErrUnexpectedEOF); {
+	case cut && len(window) > MaxRowBytes:
+		return errRowTooLong
+	case cut && !errors.Is(readErr, io.EOF) && !errors.Is(readErr, bufio.ErrBufferFull):
+		return readErr
+	case invalid:
+		at := int(syntax.ByteOffset)
+		return fmt.Errorf("the row is not valid JSON: %s, near %s", syntax.Err.Error(), excerpt(string(window[max(0, at-30):min(len(window), at+20)])))
+	case err != nil:
 		return err
 	}
-	for p.decoder.PeekKind() != '}' {
-		name, err := p.decoder.ReadToken()
-		if err != nil {
-			return err
-		}
-		p.names = append(p.names, name.String())
-		value, err := p.decoder.ReadValue()
-		if err != nil {
-			return err
-		}
-		p.values = append(p.values, string(value))
+	text := string(window[:j.decoder.InputOffset()])
+	if mended := j.asUTF8(text); mended != text {
+		err = j.parse([]byte(mended))
 	}
-	if !slices.Equal(p.names, p.header.names) {
-		p.header = p.columns.header(slices.Clone(p.names))
+	if err := cmp.Or(err, j.addRow(j.row)); err != nil {
+		return err
 	}
-	_, err := p.decoder.ReadToken()
+	j.line += strings.Count(text, "\n")
+	_, err = j.text.Discard(len(text))
 	return err
 }
 
-func (r *reader) jsonRow(p *objectParser, text []byte) error {
-	if text[0] == '"' {
-		text = slices.Concat([]byte(`{"prompt":`), text, []byte("}"))
-	}
-	if err := p.parse(text); err != nil {
-		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			at := min(int(syntax.ByteOffset), len(text))
-			return fmt.Errorf("the row is not valid JSON: %w, near %s", syntax.Err, excerpt(string(text[max(0, at-30):min(len(text), at+20)])))
-		}
-		return fmt.Errorf("the row is not valid JSON: %w", err)
-	}
-	h := &p.header
-	var row record
-	for c, place := range h.places {
-		if place != 0 && p.values[place-1] != "null" {
-			row[c] = p.values[place-1]
-		}
-	}
-	for _, c := range []column{timeColumn, inputColumn, outputColumn, modelColumn, urlColumn} {
-		row[c] = trim(unquote(row[c]))
-	}
-	layout, known := r.layoutOf(h)
-	if !known {
-		return fmt.Errorf("the row has none of prompt, messages, conversations, body or input_length, only %s", excerpt(strings.Join(p.names, ", ")))
-	}
-	if err := r.setLayout(layout); err != nil {
+// parse reads the object that text begins with. A bare string is a prompt.
+func (j *jsonReader) parse(text []byte) error {
+	j.decoder.Reset(bytes.NewBuffer(text), lenient())
+	j.names, j.row.values = j.names[:0], j.row.values[:0]
+	add := func(name string) error {
+		value, err := j.decoder.ReadValue()
+		j.names, j.row.values = append(j.names, name), append(j.row.values, string(value))
 		return err
 	}
-	if layout == Trace || h.doubled != "" {
-		if err := h.check(); err != nil {
-			return err
+	var err error
+	if text[0] == '"' {
+		err = add("prompt")
+	}
+	for err == nil && (j.decoder.InputOffset() == 0 || j.decoder.StackDepth() > 0) {
+		var token jsontext.Token
+		if token, err = j.decoder.ReadToken(); token.Kind() == '"' {
+			err = add(token.String())
 		}
 	}
-	switch layout {
-	case Trace:
-		return r.addTrace(h, &row)
-	case ShareGPT:
-		return r.addConversation(&row)
-	case Batch:
-		return r.addBatch(&row)
-	default:
-		return r.addCustom(p, &row)
+	if err == nil && !slices.Equal(j.names, j.row.names) {
+		j.row.header = j.columns.header(slices.Clone(j.names), 0)
 	}
-}
-
-func (r *reader) layoutOf(h *header) (layout Layout, known bool) {
-	switch asked := r.options.Layout; {
-	case asked == Trace && h.isTrace():
-		return Trace, true
-	case h.has(turnsColumn), asked == ShareGPT && h.has(messagesColumn):
-		return ShareGPT, true
-	case h.has(promptColumn), h.has(messagesColumn):
-		return Custom, true
-	case h.has(bodyColumn):
-		return Batch, true
-	case r.file.Layout == ShareGPT:
-		return ShareGPT, true // published sets hold rows with an id and nothing else
-	}
-	return Trace, h.isTrace()
+	return err
 }
 
 // unquote returns the text of a JSON string, and any other value as it is.

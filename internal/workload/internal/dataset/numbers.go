@@ -60,25 +60,30 @@ func parseCount(text string, decimalComma bool) (int, error) {
 	return n, nil
 }
 
-func requiredCount(h *header, row *record, c column) (int, error) {
-	if row[c] == "" {
-		return 0, fmt.Errorf("%s is empty; fill it in or delete the row", h.name(c))
+func (r record) count(c column) (int, error) {
+	if r.text(c) == "" {
+		return 0, fmt.Errorf("%s is empty; fill it in or delete the row", r.name(c))
 	}
-	n, err := parseCount(row[c], h.delimiter == ';')
-	if err != nil {
-		return 0, fmt.Errorf("%s is %s, %w", h.name(c), excerpt(row[c]), err)
-	}
-	return n, nil
+	n, err := parseCount(r.text(c), r.delimiter == ';')
+	return n, r.blame(c, err)
 }
 
-// optionalCount returns 0 for a value that is absent, and refuses one that is given as 0.
-func optionalCount(h *header, row *record, c column) (int, error) {
-	if row[c] == "" {
+// blame puts a column's name and value before an error that begins with "which".
+func (r record) blame(c column, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s is %s, %w", r.name(c), excerpt(r.text(c)), err)
+}
+
+// outputLength returns 0 for a length that is absent, and refuses one that is given as 0.
+func (r record) outputLength() (int, error) {
+	if r.text(outputColumn) == "" {
 		return 0, nil
 	}
-	n, err := requiredCount(h, row, c)
+	n, err := r.count(outputColumn)
 	if err == nil && n == 0 {
-		err = fmt.Errorf("%s is 0; it must be at least 1", h.name(c))
+		err = fmt.Errorf("%s is 0; it must be at least 1", r.name(outputColumn))
 	}
 	return n, err
 }

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,9 +15,6 @@ import (
 // maxFields bounds the different body fields that one file may bring.
 const maxFields = 256
 
-// record holds a row's value for each column: a cell's text, or raw JSON.
-type record [columnCount]string
-
 type members = map[string]jsontext.Value
 
 func estimate(bytes int) int { return min(MaxTokens, (bytes+BytesPerToken-1)/BytesPerToken) }
@@ -27,41 +25,35 @@ func quote(text string) []byte {
 	return quoted
 }
 
-func (r *reader) addText(text string, row Row, fields members) error {
+func (r *reader) addText(text string, output int, fields members) error {
 	if trim(text) == "" {
 		return r.skip("the prompt is empty")
 	}
-	row.Kind, row.Input = TextPrompt, estimate(len(text))
-	return r.addPrompt(row, quote(text), 1, fields)
+	return r.addPrompt(Row{Kind: TextPrompt, Input: estimate(len(text)), Output: output}, quote(text), 1, fields)
 }
 
 // addPrompt spools a prompt's JSON value, in which its text begins at head.
 func (r *reader) addPrompt(row Row, value []byte, head int, fields members) error {
-	row.head, row.fieldsAt = head, len(value)
-	if len(fields) > 0 {
-		encoded, err := json.Marshal(fields, lenient())
-		if err != nil {
-			return err
-		}
-		value = append(value, encoded...)
-	}
+	f := r.file
+	f.HasMessages, f.HasIDs = f.HasMessages || row.Kind == MessagesPrompt, f.HasIDs || row.Kind == IDsPrompt
 	for name := range fields {
-		r.fields[name] = true
+		if at, found := slices.BinarySearch(f.Fields, name); !found {
+			if f.Fields = slices.Insert(f.Fields, at, name); len(f.Fields) > maxFields {
+				return fmt.Errorf("the rows so far bring more than %d different body fields", maxFields)
+			}
+		}
 	}
-	if len(r.fields) > maxFields {
-		return fmt.Errorf("the rows so far bring more than %d different body fields", maxFields)
+	var encoded []byte
+	if len(fields) > 0 {
+		encoded, _ = json.Marshal(fields, lenient()) // they were parsed from JSON
 	}
-	r.file.Rows++
-	return r.file.spool.add(row, value)
+	return f.add(row, stamp{}, bytes.Join([][]byte{value[:head], value[head:], encoded}, []byte{0}))
 }
 
 // addConversation takes the first turn of the user that the assistant answered, and the answer's length.
-func (r *reader) addConversation(row *record) error {
-	if hasMedia(row) {
-		return r.skip(mediaReason)
-	}
+func (r *reader) addConversation(row record) error {
 	var turns []members
-	if err := json.Unmarshal([]byte(cmp.Or(row[turnsColumn], row[messagesColumn], "[]")), &turns, lenient()); err != nil {
+	if err := json.Unmarshal([]byte(cmp.Or(row.raw(turnsColumn), row.raw(messagesColumn), "[]")), &turns, lenient()); err != nil {
 		return errors.New("the conversation is not a list of turns such as {\"from\": \"human\", \"value\": \"...\"}")
 	}
 	asked := ""
@@ -71,15 +63,11 @@ func (r *reader) addConversation(row *record) error {
 		case role == "user":
 			asked = text
 		case role == "assistant" && trim(asked) != "" && trim(text) != "":
-			return r.addText(asked, Row{Output: estimate(len(text))}, nil)
+			return r.addText(asked, estimate(len(text)), nil)
 		}
 	}
 	return r.skip("no turn of the user has an answer")
 }
-
-const mediaReason = "it refers to an image, video or audio file"
-
-func hasMedia(row *record) bool { return !slices.Contains([]string{"", `""`, "[]"}, row[mediaColumn]) }
 
 // member returns the first of the named members, in any letter case.
 func member(object members, names ...string) jsontext.Value {
@@ -122,33 +110,30 @@ func textOf(content jsontext.Value) string {
 	return text.String()
 }
 
-func (r *reader) addCustom(p *objectParser, row *record) error {
-	if hasMedia(row) {
-		return r.skip(mediaReason)
-	}
-	output, err := optionalCount(&p.header, row, outputColumn)
+func (r *reader) addCustom(row record) error {
+	output, err := row.outputLength()
 	if err != nil {
 		return err
 	}
-	if row[timeColumn] != "" {
+	if row.text(timeColumn) != "" {
 		r.count("read without their times", "only a trace of lengths is replayed in time")
 	}
 	fields := members{}
-	for i, name := range p.names {
-		if (name == "tools" || name == "tool_choice") && row[messagesColumn] != "" && p.values[i] != "null" {
-			fields[name] = jsontext.Value(p.values[i])
+	for i, name := range row.names {
+		if (name == "tools" || name == "tool_choice") && row.raw(messagesColumn) != "" && row.values[i] != "null" {
+			fields[name] = jsontext.Value(row.values[i])
 		}
 	}
-	return r.addRequest(jsontext.Value(row[promptColumn]), jsontext.Value(row[messagesColumn]), output, fields)
+	return r.addRequest(row.json(promptColumn), row.json(messagesColumn), output, fields)
 }
 
 // addBatch takes a row's body. Its url only tells what kind of request it is: no host is ever taken from it.
-func (r *reader) addBatch(row *record) error {
-	if route, _, _ := strings.Cut(row[urlColumn], "?"); route != "" && !strings.HasSuffix(strings.TrimRight(route, "/"), "completions") {
+func (r *reader) addBatch(row record) error {
+	if route, _, _ := strings.Cut(row.text(urlColumn), "?"); route != "" && !strings.HasSuffix(strings.TrimRight(route, "/"), "completions") {
 		return r.skip("its url is not that of completions or chat completions")
 	}
 	var body members
-	if err := json.Unmarshal([]byte(row[bodyColumn]), &body, lenient()); err != nil {
+	if err := json.Unmarshal(row.json(bodyColumn), &body, lenient()); err != nil {
 		return errors.New("body is not a JSON object")
 	}
 	output := 0
@@ -180,21 +165,17 @@ func (r *reader) addRequest(prompt, messages jsontext.Value, output int, fields 
 		return r.addMessages(messages, output, fields)
 	}
 	if len(prompt) == 0 || prompt.Kind() == '"' {
-		return r.addText(unquote(string(prompt)), Row{Output: output}, fields)
+		return r.addText(unquote(string(prompt)), output, fields)
 	}
 	var texts []string
 	if json.Unmarshal(prompt, &texts, lenient()) == nil && len(texts) <= 1 {
-		return r.addText(strings.Join(texts, ""), Row{Output: output}, fields)
+		return r.addText(strings.Join(texts, ""), output, fields)
 	}
 	var ids []uint32
 	if json.Unmarshal(prompt, &ids) != nil {
 		return fmt.Errorf("the prompt is %s; it must be one string, or one list of token ids", excerpt(string(prompt)))
 	}
-	value, err := json.Marshal(ids)
-	if err != nil {
-		return err
-	}
-	r.file.HasIDs = true
+	value, _ := json.Marshal(ids) // numbers cannot fail
 	return r.addPrompt(Row{Kind: IDsPrompt, Input: len(ids), Output: output}, value, 1, fields)
 }
 
@@ -231,13 +212,12 @@ func (r *reader) addMessages(value jsontext.Value, output int, fields members) e
 		return r.skip("its messages hold no text")
 	}
 	out[len(out)-1] = ']'
-	r.file.HasMessages = true
 	return r.addPrompt(Row{Kind: MessagesPrompt, Input: estimate(size), Output: output}, out, head, fields)
 }
 
 // textStart returns the offset at which a message's first text begins, or 0 if it has none.
 func textStart(message []byte) int {
-	decoder := jsontext.NewDecoder(strings.NewReader(string(message)), lenient())
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(message), lenient())
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {

@@ -2,31 +2,40 @@ package dataset
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+
+	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/loadcore"
 )
 
-// maxTitleLines is how far down a header, or the first JSON row, is looked for.
-const maxTitleLines = 50
+const (
+	// headSize is how much of a file's text is seen when its layout is detected.
+	headSize = 1 << 16
+	// maxTitleLines is how far down a header, or the first JSON row, is looked for.
+	maxTitleLines = 50
+)
+
+// structuredName keeps a table or JSON of an unknown layout from being taken for lines of text.
+var structuredName = regexp.MustCompile(`(?i)\.(csv|tsv|jsonl?)(\.\w+)?$`)
 
 // reader is the state of one pass over a file.
 type reader struct {
-	options Options
+	asked   loadcore.Workload
 	file    *File
 	columns vocabulary
 	// line is where the row in hand begins.
 	line    int
 	tallies []*tally
-	fields  map[string]bool
 	blocks  blockSizes
 }
 
@@ -34,21 +43,17 @@ type reader struct {
 type tally struct {
 	action, reason  string
 	rows, firstLine int
+	// last tells the latest row that was counted from any other.
+	last int
 }
 
-func newReader(o Options) (*reader, error) {
-	columns, err := newVocabulary(o.Columns)
-	if err != nil {
-		return nil, err
-	}
+func newReader(w loadcore.Workload) (*reader, error) {
 	f := &File{}
-	if f.clock.unit, err = parseUnit(o.TimeUnit); err != nil {
-		return nil, err
+	columns, columnsErr := newVocabulary(w.Columns)
+	if err := cmp.Or(columnsErr, f.clock.setUnit(w.TimeUnit), spoolError(f.index.create(), f.payloads.create())); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
-	if f.spool, err = newSpool(); err != nil {
-		return nil, err
-	}
-	return &reader{options: o, file: f, columns: columns, fields: map[string]bool{}}, nil
+	return &reader{asked: w, file: f, columns: columns}, nil
 }
 
 func (r *reader) count(action, reason string) {
@@ -57,7 +62,9 @@ func (r *reader) count(action, reason string) {
 		at = len(r.tallies)
 		r.tallies = append(r.tallies, &tally{action: action, reason: reason, firstLine: r.line})
 	}
-	r.tallies[at].rows++
+	if t, row := r.tallies[at], r.line+r.file.Rows+r.file.Skipped; t.last != row {
+		t.rows, t.last = t.rows+1, row
+	}
 }
 
 // skip leaves out the row in hand. It returns nil, for the caller to return in turn.
@@ -67,7 +74,15 @@ func (r *reader) skip(reason string) error {
 	return nil
 }
 
-func (r *reader) readAll(text *bufio.Reader) error {
+func (r *reader) readStream(in io.Reader) error {
+	in, err := decompressed(in)
+	if err != nil {
+		return err
+	}
+	text, err := decoded(in, r.asked.Encoding)
+	if err != nil {
+		return err
+	}
 	head, err := text.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -75,7 +90,7 @@ func (r *reader) readAll(text *bufio.Reader) error {
 	if err := refuseBinary(head); err != nil {
 		return err
 	}
-	if r.options.Layout == Text {
+	if r.asked.Dataset == Text {
 		return r.readText(text)
 	}
 	lines := strings.Split(string(head), "\n")
@@ -89,7 +104,7 @@ func (r *reader) readAll(text *bufio.Reader) error {
 		}
 		if opensJSON(line, lines[i+1:]) {
 			err := r.readJSON(text, 1+r.passTitle(text, i))
-			if err != nil && r.options.Layout == "" && filled > 1 {
+			if err != nil && r.asked.Dataset == "" && filled > 1 {
 				return fmt.Errorf("%w; if the file is one prompt a line, pass --dataset-name text", err)
 			}
 			return err
@@ -103,7 +118,7 @@ func (r *reader) readAll(text *bufio.Reader) error {
 	if filled == 0 && len(head) < headSize {
 		return errors.New("the file is empty")
 	}
-	if r.options.Layout != "" || r.options.notText || 2*tabular >= filled {
+	if r.asked.Dataset != "" || structuredName.MatchString(r.asked.Path) || 2*tabular >= filled {
 		return fmt.Errorf("found neither JSON nor a known header in the first %d lines; a trace needs columns such as "+
 			"TIMESTAMP,ContextTokens,GeneratedTokens, and for one prompt a line pass --dataset-name text", maxTitleLines)
 	}
@@ -152,49 +167,82 @@ func trim(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\x1a' })
 }
 
-// asUTF8 reads a row that is not UTF-8 as Windows-1252, which is what Excel and Notepad write.
-func (r *reader) asUTF8(row []byte) []byte {
-	if utf8.Valid(row) {
-		return row
+// asUTF8 reads text that is not UTF-8 as Windows-1252, which is what Excel and Notepad write.
+func (r *reader) asUTF8(text string) string {
+	if r.asked.Encoding != "" && strings.ContainsRune(text, utf8.RuneError) {
+		r.count("garbled", "not valid "+r.asked.Encoding+"; check --encoding")
 	}
-	r.count("read as Windows-1252", "not valid UTF-8")
-	// Every byte has a reading in this encoding, so there is no error.
-	decoded, _ := charmap.Windows1252.NewDecoder().Bytes(row)
-	return decoded
+	if utf8.ValidString(text) {
+		return text
+	}
+	r.count("read as Windows-1252", "not valid UTF-8; if that is wrong, name the file's encoding, as in --encoding gbk")
+	text, _ = charmap.Windows1252.NewDecoder().String(text) // every byte has a reading
+	return text
 }
 
 var errRowTooLong = fmt.Errorf("the row that begins here does not end within the limit of %d MiB", MaxRowBytes>>20)
 
 func (r *reader) readText(text *bufio.Reader) error {
-	if err := r.setLayout(Text); err != nil {
-		return err
-	}
-	var line []byte
-	for r.line = 1; ; {
-		part, err := text.ReadSlice('\n')
-		switch line = append(line, part...); {
-		case len(line) > MaxRowBytes+1:
-			return atLine(r.line, errRowTooLong)
-		case errors.Is(err, bufio.ErrBufferFull):
-			continue
-		case err != nil && !errors.Is(err, io.EOF):
+	r.file.Layout = Text
+	for r.line = 1; ; r.line++ {
+		line, err := text.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			err = errRowTooLong
+		} else if prompt := trim(r.asUTF8(strings.TrimPrefix(string(line), "\ufeff"))); prompt != "" {
+			err = cmp.Or(r.addText(prompt, 0, nil), err)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return atLine(r.line, err)
 		}
-		if prompt := trim(string(r.asUTF8(bytes.TrimPrefix(line, []byte(byteOrderMark))))); prompt != "" {
-			if err := r.addText(prompt, Row{}, nil); err != nil {
-				return atLine(r.line, err)
-			}
-		}
-		if err != nil {
-			return nil
-		}
-		line, r.line = line[:0], r.line+1
 	}
 }
 
+// addRow takes a row of a table or of JSON.
+func (r *reader) addRow(row record) error {
+	layout := r.layoutOf(row.header)
+	if layout == "" {
+		return fmt.Errorf("the row has none of prompt, messages, conversations, body or input_length, only %s", excerpt(strings.Join(row.names, ", ")))
+	}
+	if err := cmp.Or(r.setLayout(layout), row.check(layout)); err != nil {
+		return err
+	}
+	switch {
+	case layout == Trace:
+		return r.addTrace(row)
+	case layout == Batch:
+		return r.addBatch(row)
+	case !slices.Contains([]string{"", `""`, "[]"}, row.raw(mediaColumn)):
+		return r.skip("it refers to an image, video or audio file")
+	case layout == ShareGPT:
+		return r.addConversation(row)
+	default:
+		return r.addCustom(row)
+	}
+}
+
+func (r *reader) layoutOf(h *header) string {
+	switch asked := r.asked.Dataset; {
+	case h.isTrace() && (asked == Trace || h.isTable()):
+		return Trace
+	case h.has(turnsColumn), asked == ShareGPT && h.has(messagesColumn):
+		return ShareGPT
+	case h.has(promptColumn), h.has(messagesColumn):
+		return Custom
+	case h.has(bodyColumn):
+		return Batch
+	case r.file.Layout == ShareGPT:
+		return ShareGPT // published sets hold rows with an id and nothing else
+	case h.isTrace():
+		return Trace
+	}
+	return ""
+}
+
 // setLayout holds every row to the layout of the first.
-func (r *reader) setLayout(layout Layout) error {
-	asked, found := r.options.Layout, r.file.Layout
+func (r *reader) setLayout(layout string) error {
+	asked, found := r.asked.Dataset, r.file.Layout
 	switch {
 	case found != "" && found != layout:
 		return fmt.Errorf("this row has the %s layout, but those above have the %s layout", layout, found)
@@ -208,21 +256,13 @@ func (r *reader) setLayout(layout Layout) error {
 func (r *reader) finish() error {
 	f := r.file
 	for _, t := range r.tallies {
-		rows := fmt.Sprintf("%d rows", t.rows)
-		if t.rows == 1 {
-			rows = "1 row"
-		}
-		f.Notes = append(f.Notes, fmt.Sprintf("%s %s: %s (first at line %d)", rows, t.action, t.reason, t.firstLine))
+		f.Notes = append(f.Notes, fmt.Sprintf("%s %s: %s (first at line %d)", plain.Count(t.rows, "row"), t.action, t.reason, t.firstLine))
 	}
 	if f.Rows == 0 {
 		return errors.New(strings.Join(append([]string{"the file holds no usable row"}, f.Notes...), "; "))
 	}
-	f.Fields = slices.Sorted(maps.Keys(r.fields))
-	if err := f.spool.flush(); err != nil {
+	if err := spoolError(f.index.Flush(), f.payloads.Flush()); err != nil || f.Layout != Trace {
 		return err
-	}
-	if f.Layout != Trace {
-		return nil
 	}
 	return r.finishTrace()
 }

@@ -12,26 +12,20 @@ import (
 	"time"
 )
 
-func (r *reader) addTrace(h *header, row *record) error {
-	if model := r.options.Model; model != "" && !h.has(modelColumn) {
+func (r *reader) addTrace(row record) error {
+	if model := r.asked.TraceModel; model != "" && !row.has(modelColumn) {
 		return fmt.Errorf("there is no model column in which to look for %q; for the whole trace pass --dataset-name trace alone", model)
-	} else if model != "" && !strings.EqualFold(row[modelColumn], model) {
+	} else if model != "" && !strings.EqualFold(row.text(modelColumn), model) {
 		return r.skip("its model is not " + model)
 	}
 	clock := &r.file.clock
 	if clock.spelling == "" {
-		clock.usualUnit = usualUnit(h)
+		clock.usualUnit = usualUnit(row.header)
 	}
-	at, err := clock.parse(row[timeColumn], h.delimiter == ';', r.line)
-	if err != nil {
-		return fmt.Errorf("%s is %s, %w", h.name(timeColumn), excerpt(row[timeColumn]), err)
-	}
-	input, err := requiredCount(h, row, inputColumn)
-	if err != nil {
-		return err
-	}
-	output, err := requiredCount(h, row, outputColumn)
-	switch {
+	at, timeErr := clock.parse(row.text(timeColumn), row.delimiter == ';', r.line)
+	input, inputErr := row.count(inputColumn)
+	output, outputErr := row.count(outputColumn)
+	switch err := cmp.Or(row.blame(timeColumn, timeErr), inputErr, outputErr); {
 	case err != nil:
 		return err
 	case output == 0:
@@ -39,17 +33,14 @@ func (r *reader) addTrace(h *header, row *record) error {
 	case input == 0:
 		return r.skip("no prompt tokens")
 	}
-	blocks, err := parseBlocks(row[blocksColumn])
+	blocks, err := parseBlocks(row.raw(blocksColumn))
+	if err = row.blame(blocksColumn, err); err == nil && len(blocks) > 0 {
+		err = r.blocks.add(input, len(blocks)/8, r.asked.BlockSize)
+	}
 	if err != nil {
-		return fmt.Errorf("%s is %s, %w", h.name(blocksColumn), excerpt(row[blocksColumn]), err)
+		return err
 	}
-	if len(blocks) > 0 {
-		if err := r.blocks.add(input, len(blocks)/8, r.options.BlockSize); err != nil {
-			return err
-		}
-	}
-	r.file.Rows++
-	return r.file.spool.add(Row{Input: input, Output: output, stamp: at}, blocks)
+	return r.file.add(Row{Input: input, Output: output}, at, blocks)
 }
 
 // usualUnit goes by the names of the columns. A day marks the layout that should have dates.
@@ -147,7 +138,7 @@ func (b *blockSizes) choose() int {
 func (r *reader) finishTrace() error {
 	f := r.file
 	if r.blocks.seen {
-		f.BlockSize = cmp.Or(r.options.BlockSize, r.blocks.choose())
+		f.BlockSize = cmp.Or(r.asked.BlockSize, r.blocks.choose())
 	}
 	assumed, err := f.clock.settle()
 	if err != nil {
@@ -157,29 +148,23 @@ func (r *reader) finishTrace() error {
 	if err != nil {
 		return err
 	}
-	f.clock.origin = first.stamp
 	var earliest, latest time.Duration
-	origin, early := first.stamp, 0
+	origin := first.entry.Stamp
+	f.clock.origin, f.Sorted = origin, true
 	for row, err := range f.All() {
 		if err != nil {
 			return err
 		}
-		at, ok := f.clock.offset(row.stamp)
-		if !ok {
+		at, ok := f.clock.offset(row.entry.Stamp)
+		if at < earliest {
+			earliest, origin = at, row.entry.Stamp
+		}
+		f.Sorted, latest = f.Sorted && at >= latest, max(latest, at)
+		if !ok || latest-earliest > 99*365*day {
 			return errors.New("the times are more than a century apart; check them, and --trace-time-unit")
 		}
-		if at < latest {
-			early++
-		}
-		if at < earliest {
-			earliest, origin = at, row.stamp
-		}
-		latest = max(latest, at)
 	}
-	f.clock.origin, f.Span, f.Sorted = origin, latest-earliest, early == 0
-	if _, ok := f.clock.offset(first.stamp); !ok || f.Span > 99*365*day {
-		return errors.New("the times are more than a century apart; check them, and --trace-time-unit")
-	}
+	f.clock.origin, f.Span = origin, latest-earliest
 	// Whole milliseconds beside hash ids are Mooncake's own layout, which needs no remark.
 	if assumed && (f.clock.unit != time.Millisecond || !r.blocks.seen) {
 		f.Notes = append(f.Notes, fmt.Sprintf("times are taken to be in %s, so the trace lasts %s; if not, pass --trace-time-unit",
