@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -26,9 +27,9 @@ type loadFlags struct {
 	FlushTimeout     time.Duration `group:"Load" type:"timeout" default:"10s" help:"How long to retry a refused flush."`
 	Metadata         []string      `group:"Load" type:"pairs" placeholder:"KEY=VALUE" help:"Facts for the provenance block, such as gpu=H100. ARM.KEY speaks of one arm."`
 
-	Engine   engineFlags   `embed:"" group:"Engine"`
-	Workload workloadFlags `embed:""`
-	Fleet    fleetFlags    `embed:"" group:"Fleet"`
+	Engine   engineFlags        `embed:"" group:"Engine"`
+	Workload vllm.WorkloadFlags `embed:""`
+	Fleet    fleetFlags         `embed:"" group:"Fleet"`
 }
 
 // experiment leaves the arms and the workload to its caller.
@@ -59,17 +60,9 @@ func (f *loadFlags) workload(c *console, planned *loadcore.Workload) (*loadcore.
 	if err != nil {
 		return nil, err
 	}
-	var w loadcore.Workload
-	if planned != nil {
-		w, err = f.Workload.over(*planned, chat || !chosen && planned.Chat)
-	} else {
-		w, err = f.Workload.workload(chat)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, note := range f.Workload.strays(w) {
+	w, notes, err := f.Workload.Workload(planned, chat || !chosen && planned != nil && planned.Chat)
+	for _, note := range notes {
 		fmt.Fprintf(c.stderr, "note: %s\n", note)
 	}
-	return &w, nil
+	return &w, err
 }

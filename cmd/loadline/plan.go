@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
+	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/sizing/forecast"
 	"github.com/loadline/loadline/internal/workload"
@@ -27,8 +29,9 @@ type planCmd struct {
 	Runs       int     `group:"Experiment" default:"3" help:"Repeats of each point."`
 	NumPrompts int     `group:"Experiment" default:"1000" help:"Requests in each window."`
 
-	Trace      string     `group:"Trace" placeholder:"FILE" help:"Describe a trace's rate, burstiness, lengths and prefix reuse."`
-	TraceFlags traceFlags `group:"Trace" embed:""`
+	Trace      string               `group:"Trace" placeholder:"FILE" help:"Describe a trace's rate, burstiness, lengths and prefix reuse."`
+	File       workload.FileFlags   `group:"Trace" embed:""`
+	TimedTrace vllm.TimedTraceFlags `embed:""`
 }
 
 func (*planCmd) Help() string {
@@ -78,7 +81,7 @@ func (p *planCmd) describeTrace() (*workload.TraceSummary, error) {
 		return nil, nil
 	}
 	spec := loadcore.Workload{Path: p.Trace}
-	if err := p.TraceFlags.apply(&spec); err != nil {
+	if err := errors.Join(p.TimedTrace.Apply(&spec), p.File.Apply(&spec)); err != nil {
 		return nil, err
 	}
 	summary, err := workload.Describe(spec)

@@ -1,4 +1,4 @@
-package main
+package vllm
 
 import (
 	"fmt"
@@ -12,11 +12,14 @@ import (
 	"github.com/loadline/loadline/loadcore"
 )
 
-func parseWorkloadFlags(t *testing.T, line string) *workloadFlags {
+func parseWorkloadFlags(t *testing.T, line string) *WorkloadFlags {
 	t.Helper()
-	var flags workloadFlags
-	parser := kong.Must(&flags,
-		kong.NamedMapper("list", listMapper(true)), kong.NamedMapper("pairs", listMapper(false)), kong.WithHyphenPrefixedParameters(true))
+	var flags WorkloadFlags
+	list := kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
+		target.Set(reflect.ValueOf(strings.Split(ctx.Scan.Pop().String(), ",")))
+		return nil
+	})
+	parser := kong.Must(&flags, kong.NamedMapper("list", list), kong.NamedMapper("pairs", list), kong.WithHyphenPrefixedParameters(true))
 	if _, err := parser.Parse(strings.Fields(line)); err != nil {
 		t.Fatalf("%s: %v", line, err)
 	}
@@ -41,11 +44,11 @@ func TestWorkloadFlags(t *testing.T) {
 		"--dataset-name timed_trace --dataset-path f --timed-trace-chunk-hash-size 512 --timed-trace-sec-multiplier 0.001 --timed-trace-label-timestamp at": {
 			Dataset: "trace", Path: "f", NoReuse: true, BlockSize: 512, TimeUnit: "1ms", Columns: map[string]string{"time": "at"},
 		},
-		`--dataset-path f --temperature 0 --top-k -1 --top-p 0.5 --extra-body {"top_p":1,"seed":9007199254740993} --lora-modules a b --lora-assignment round-robin`: {
+		`--dataset-path f --temperature 0 --top-k -1 --top-p 0.5 --extra-body {"top_p":1,"seed":9007199254740993} --lora-modules a,b --lora-assignment round-robin`: {
 			Path: "f", Fields: `{"seed":9007199254740993,"temperature":0,"top_k":-1,"top_p":1}`, LoRAModules: []string{"a", "b"}, LoRARoundRobin: true,
 		},
 	} {
-		if got, err := parseWorkloadFlags(t, line).workload(false); err != nil || !reflect.DeepEqual(got, want) {
+		if got, _, err := parseWorkloadFlags(t, line).Workload(nil, false); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s:\n got %+v, %v\nwant %+v", line, got, err, want)
 		}
 	}
@@ -62,7 +65,7 @@ func TestOnlyGivenWorkloadFlagsChangeAStoredWorkload(t *testing.T) {
 	} {
 		want := stored
 		change(&want)
-		if got, err := parseWorkloadFlags(t, line).over(stored, false); err != nil || !reflect.DeepEqual(got, want) {
+		if got, _, err := parseWorkloadFlags(t, line).Workload(&stored, false); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s:\n got %+v, %v\nwant %+v", line, got, err, want)
 		}
 	}
@@ -70,8 +73,7 @@ func TestOnlyGivenWorkloadFlagsChangeAStoredWorkload(t *testing.T) {
 
 func TestAFlagOfAnotherDatasetGetsANote(t *testing.T) {
 	flags := parseWorkloadFlags(t, "--dataset-name prefix_repetition --random-input-len 9")
-	w, err := flags.workload(false)
-	if got := flags.strays(w); err != nil || !slices.Equal(got, []string{"--random-input-len has no effect on the prefix_repetition dataset"}) {
+	if _, got, err := flags.Workload(nil, false); err != nil || !slices.Equal(got, []string{"--random-input-len has no effect on the prefix_repetition dataset"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -82,11 +84,11 @@ func TestBadWorkloadFlagsAreRefusedByName(t *testing.T) {
 		"--extra-body null":                  "--extra-body must be one JSON object",
 		"--chat-template-kwargs {}":          "needs --backend openai-chat",
 		`--random-range-ratio {"input":0.1}`: "--random-range-ratio must be",
-		"--temperature NaN":                  "temperature is NaN",
+		"--temperature NaN":                  "temperature must be a finite number",
 		"--dataset-path f --output-len 0":    "the output length is 0",
 		"--lora-assignment first":            "--lora-assignment",
 	} {
-		if _, err := parseWorkloadFlags(t, line).workload(false); !strings.Contains(fmt.Sprint(err), want) {
+		if _, _, err := parseWorkloadFlags(t, line).Workload(nil, false); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", line, err, want)
 		}
 	}
