@@ -132,7 +132,7 @@ func TestReportOfADamagedFolder(t *testing.T) {
 	if _, errs := runReport(t, exitInvalid, dir, "--format", "csv", "--require", "goodput:1"); !strings.Contains(errs, records) {
 		t.Errorf("standard error does not name %s: %s", records, errs)
 	}
-	if out, errs := runReport(t, exitInvalid, sweptFolder(t), "no-such"); !strings.Contains(out, "Capacity") || !strings.Contains(errs, "no-such") {
+	if out, errs := runReport(t, exitInvalid, sweptFolder(t), "no-such"); !strings.Contains(out, "a b") || !strings.Contains(errs, "no-such") {
 		t.Errorf("one missing path gave:\n%s%s", out, errs)
 	}
 }

@@ -1,178 +1,156 @@
 package report
 
 import (
-	"math"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
 	"slices"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/report/chart"
 	"github.com/loadline/loadline/internal/report/page"
+	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
-	"github.com/loadline/loadline/stats"
 )
 
-var offeredLoad = chart.Axis{Name: "offered load (req/s)"}
+var offeredLoad = page.Axis{Name: "offered load (req/s)"}
 
-func curveBlocks(r *analysis.Report) []page.Block {
+func leadChart(r *analysis.Report) page.Charts {
 	if !r.Kind.Steady() {
-		return nil
+		return page.Charts{}
 	}
-	charts := []*chart.Chart{attainmentChart(r)}
-	for _, l := range latencies {
-		if l.metric != stats.ITL {
-			charts = append(charts, latencyChart(r, l))
-		}
-	}
-	charts[0].Keys = charts[1].Keys
-	return []page.Block{
-		page.Charts{Layout: page.Lead, Charts: []*chart.Chart{goodputChart(r)}, Sketch: "Goodput against offered load, in req/s:",
-			Caption: "Goodput counts the requests that met every objective; throughput counts all that finished. " +
-				"Bars are 95% intervals, cut off where they leave the chart. A ring marks the peak, a dotted line the capacity, and a hollow point a queue that was still growing."},
-		page.Section{Title: "Attainment and latency",
-			Help:   "The capacity is the highest load at which the share of good requests still meets its target. The latencies show which objective gives way first.",
-			Blocks: []page.Block{page.Charts{Layout: page.Grid, Charts: charts}}},
-	}
+	return page.Charts{Charts: []*page.Chart{goodputChart(r)},
+		Caption: "Goodput counts the requests that met every objective; throughput counts all that finished. " +
+			"An upright line is the capacity. Its band and the bars are 95% intervals, cut off where they leave the chart. " +
+			"A ring marks the peak, and a hollow point a queue that was still growing."}
 }
 
-// armKeys names each arm's colour, then any strokes that the arms share.
-func armKeys(r *analysis.Report, dots bool, strokes ...chart.Key) (keys []chart.Key) {
+func curvesSection(r *analysis.Report) page.Section {
+	var charts page.Charts
+	if r.Kind.Steady() {
+		charts.Charts = []*page.Chart{attainmentChart(r), latencies[0].chart(r), latencies[1].chart(r), latencies[3].chart(r)}
+	}
+	return page.Section{Title: "Attainment and latency", Blocks: []page.Block{charts},
+		Help: "The capacity is the highest load at which the share of good requests still meets its target. The latencies show which objective gives way first."}
+}
+
+// addCurves draws one figure of each arm against the offered load. The legend names the arm by its solid line.
+func addCurves(c *page.Chart, r *analysis.Report, stroke page.Stroke, of func(*analysis.Point) (float64, *analysis.Spread)) {
 	for i, arm := range r.Arms {
-		keys = append(keys, chart.Key{Color: i, Stroke: chart.Solid, Dot: dots, Label: page.Shorten(arm.Name, 64)})
+		line := page.Line{Label: when(stroke == page.Solid, page.Shorten(arm.Name, 64)), Color: i, Stroke: stroke, Dots: stroke == page.Solid}
+		for _, p := range arm.Points {
+			y, spread := of(&p)
+			spread = cmp.Or(spread, &analysis.Spread{})
+			line.Points = append(line.Points, page.Point{X: float64(p.Rate), Y: y, Low: spread.Low, High: spread.High, Hollow: p.Growing})
+		}
+		c.Lines = append(c.Lines, line)
 	}
-	for _, key := range strokes {
-		key.Color = chart.Colors - 1
-		keys = append(keys, key)
-	}
-	return keys
 }
 
-// against draws one figure of an arm against the offered load.
-func against(arm analysis.Arm, color int, stroke chart.Stroke, of func(*analysis.Point) (float64, *analysis.Spread)) chart.Line {
-	line := chart.Line{Color: color, Stroke: stroke, Dots: stroke == chart.Solid}
-	for i := range arm.Points {
-		p := &arm.Points[i]
-		if p.Rate.IsInf() {
-			continue
-		}
-		y, spread := of(p)
-		point := chart.Point{X: float64(p.Rate), Y: y, Hollow: p.Growing}
-		if spread != nil {
-			point.Low, point.High = spread.Low, spread.High
-		}
-		line.Points = append(line.Points, point)
-	}
-	return line
+// explain adds a stroke that the arms share to the legend.
+func explain(c *page.Chart, stroke page.Stroke, label string) {
+	c.Lines = append(c.Lines, page.Line{Label: label, Color: page.Grey, Stroke: stroke})
 }
 
-func goodputChart(r *analysis.Report) *chart.Chart {
-	c := &chart.Chart{
-		Title: "Goodput and throughput", X: offeredLoad, Y: chart.Axis{Name: "req/s"},
-		Lines: []chart.Line{{Stroke: chart.Guide, Points: []chart.Point{{}, {X: math.MaxFloat64}}}},
-		Keys: armKeys(r, true, chart.Key{Stroke: chart.Thin, Label: "goodput"},
-			chart.Key{Stroke: chart.Dashed, Label: "throughput"}, chart.Key{Stroke: chart.Guide, Label: "all that was offered"}),
-	}
+func capacitySpans(r *analysis.Report) (spans []page.Span) {
 	for i, arm := range r.Arms {
-		goodput := against(arm, i, chart.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Goodput), p.GoodputSpread })
-		c.Lines = append(c.Lines,
-			against(arm, i, chart.Dashed, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Throughput), p.ThroughputSpread }),
-			goodput)
-		// With many arms the words would hide the curves.
-		word := func(s string) string {
-			if len(r.Arms) > 3 {
-				return ""
+		if m := arm.Capacity; m != nil {
+			interval := cmp.Or(m.Interval, &analysis.Interval{Low: m.Value, High: m.Value})
+			spans = append(spans, page.Span{Label: "capacity " + markText(m), Color: i, From: interval.Low, To: interval.High, At: m.Value})
+		}
+	}
+	return spans
+}
+
+func goodputChart(r *analysis.Report) *page.Chart {
+	c := &page.Chart{Title: "Goodput and throughput", X: offeredLoad, Y: page.Axis{Name: "req/s"}, Spans: capacitySpans(r), Diagonal: true}
+	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Goodput), p.GoodputSpread })
+	for i, arm := range r.Arms {
+		if line := &c.Lines[i]; arm.Peak != nil {
+			line.Label += " (peak " + markText(arm.Peak) + ")"
+			for j := range line.Points {
+				line.Points[j].Ring = line.Points[j].X == arm.Peak.Rate
 			}
-			return s
 		}
-		if arm.Peak != nil {
-			c.Marks = append(c.Marks, chart.Mark{Color: i, X: arm.Peak.Rate, Y: arm.Peak.Value, Label: word("peak ") + markText(arm.Peak)})
-		}
-		if arm.Capacity != nil {
-			x := arm.Capacity.Value
-			c.Marks = append(c.Marks, chart.Mark{Color: i, X: x, Y: goodput.At(x), Label: word("capacity ") + markText(arm.Capacity), Drop: true})
+	}
+	addCurves(c, r, page.Dashed, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Throughput), p.ThroughputSpread })
+	explain(c, page.Thin, "goodput")
+	explain(c, page.Dashed, "throughput")
+	explain(c, page.Guide, "all that was offered")
+	return c
+}
+
+func attainmentChart(r *analysis.Report) *page.Chart {
+	c := &page.Chart{
+		Title: "Attainment", X: offeredLoad, Y: page.Axis{Name: "good / offered", Scale: page.Share},
+		Rule: &page.Rule{Y: r.Attainment, Label: "target " + target(r.Attainment)},
+	}
+	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Attainment), p.AttainmentSpread })
+	return c
+}
+
+func (l latency) rule(r *analysis.Report) *page.Rule {
+	return &page.Rule{Y: l.limit(r.Objectives), Label: "objective " + spec.Number(l.limit(r.Objectives)).String() + " ms"}
+}
+
+func (l latency) chart(r *analysis.Report) *page.Chart {
+	c := &page.Chart{Title: l.long + " (" + l.short + ")", X: offeredLoad, Y: page.Axis{Name: "ms", Scale: page.Log}, Rule: l.rule(r)}
+	addCurves(c, r, page.Dashed, func(p *analysis.Point) (float64, *analysis.Spread) { return l.of(p).P50, nil })
+	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return l.of(p).P99, nil })
+	explain(c, page.Thin, "p99")
+	explain(c, page.Dashed, "median")
+	return c
+}
+
+func (l latency) percentileChart(r *analysis.Report, focus []row) *page.Chart {
+	c := &page.Chart{Title: l.long + " (" + l.short + ")", X: page.Axis{Name: "percentile", Scale: page.Nines}, Y: page.Axis{Name: "ms"}, Rule: l.rule(r)}
+	for _, w := range focus {
+		if at := slices.IndexFunc(w.Curves, func(curve analysis.Curve) bool { return curve.Metric == l.metric }); at >= 0 {
+			points := chartPoints(w.Curves[at].Points)
+			// The maximum is p100, which is infinitely far along this axis. It stands just past its neighbour.
+			if last := len(points) - 1; last > 0 && points[last].X == 100 {
+				points[last].X = 100 - 0.8*(100-points[last-1].X)
+			}
+			c.Lines = append(c.Lines, page.Line{Label: page.Shorten(w.arm, 64), Color: armColor(r, w.arm), Stroke: page.Solid, Points: points})
 		}
 	}
 	return c
 }
 
-func attainmentChart(r *analysis.Report) *chart.Chart {
-	c := &chart.Chart{
-		Title: "Attainment", X: offeredLoad, Y: chart.Axis{Name: "good / offered", Scale: chart.Share}, Keys: armKeys(r, true),
-		Rules: []chart.Rule{{Y: r.Attainment, Label: "target " + target(r.Attainment)}},
-	}
-	for i, arm := range r.Arms {
-		c.Lines = append(c.Lines,
-			against(arm, i, chart.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Attainment), p.AttainmentSpread }))
-	}
-	return c
+func chartPoints(pairs [][2]float64) []page.Point {
+	return collect(pairs, func(pair [2]float64) page.Point { return page.Point{X: pair[0], Y: pair[1]} })
 }
 
-func objectiveRule(r *analysis.Report, l latency) []chart.Rule {
-	limit := l.limit(r.Objectives)
-	if limit == nil {
-		return nil
-	}
-	return []chart.Rule{{Y: *limit, Label: "objective " + spec.Number(*limit).String() + " ms"}}
-}
-
-func latencyChart(r *analysis.Report, l latency) *chart.Chart {
-	c := &chart.Chart{
-		Title: l.long + " (" + l.short + ")", X: offeredLoad, Y: chart.Axis{Name: "ms", Scale: chart.Log}, Rules: objectiveRule(r, l),
-		Keys: armKeys(r, true, chart.Key{Stroke: chart.Thin, Label: "p99"}, chart.Key{Stroke: chart.Dashed, Label: "median"}),
-	}
-	for i, arm := range r.Arms {
-		c.Lines = append(c.Lines,
-			against(arm, i, chart.Dashed, func(p *analysis.Point) (float64, *analysis.Spread) {
-				median, _, _ := percentiles(l.of(&p.Figures))
-				return median, nil
-			}),
-			against(arm, i, chart.Solid, func(p *analysis.Point) (float64, *analysis.Spread) {
-				_, _, tail := percentiles(l.of(&p.Figures))
-				return tail, nil
-			}))
-	}
-	return c
-}
-
-func percentileChart(r *analysis.Report, l latency, rate spec.Number) *chart.Chart {
-	c := &chart.Chart{
-		Title: l.long + " (" + l.short + ")", X: chart.Axis{Name: "percentile", Scale: chart.Nines},
-		Y: chart.Axis{Name: "ms"}, Rules: objectiveRule(r, l), Keys: armKeys(r, false),
-	}
-	for i, arm := range r.Arms {
-		p := pointAt(arm, rate)
-		if p == nil {
-			continue
-		}
-		at := slices.IndexFunc(p.Curves, func(curve analysis.Curve) bool { return curve.Metric == l.metric })
-		if at < 0 {
-			continue
-		}
-		points := chartPoints(p.Curves[at].Points)
-		// The maximum is p100, which is infinitely far along this axis. It stands just past its neighbour.
-		if last := len(points) - 1; last > 0 && points[last].X == 100 {
-			points[last].X = 100 - 0.8*(100-points[last-1].X)
-		}
-		c.Lines = append(c.Lines, chart.Line{Color: i, Stroke: chart.Solid, Points: points})
-	}
-	return c
-}
-
-func chartPoints(pairs [][2]float64) []chart.Point {
-	points := make([]chart.Point, len(pairs))
-	for i, pair := range pairs {
-		points[i] = chart.Point{X: pair[0], Y: pair[1]}
-	}
-	return points
-}
-
-func distributionSection(r *analysis.Report, rate spec.Number) page.Section {
-	charts := page.Charts{Layout: page.Grid}
-	for _, l := range latencies {
-		charts.Charts = append(charts.Charts, percentileChart(r, l, rate))
-	}
+func distributionSection(r *analysis.Report, focus []row) page.Section {
 	return page.Section{
-		Title:  "Latency by percentile" + when(r.Kind.Steady(), ", at "+rateText(rate)+" req/s"),
+		Title:  "Latency by percentile" + atRate(r, focus),
 		Help:   "From the merged HDR histograms of all runs. Each step to the right is ten times rarer; a curve ends at its slowest sample.",
-		Blocks: []page.Block{charts},
+		Blocks: []page.Block{page.Charts{Charts: collect(latencies, func(l latency) *page.Chart { return l.percentileChart(r, focus) })}},
 	}
+}
+
+// writeSVG draws one chart that stands alone, so it carries the report's state and labels.
+func writeSVG(w io.Writer, sources []Source, o Options) error {
+	if len(sources) != 1 {
+		return errors.New("a chart shows one folder, or one client's result files; name only one")
+	}
+	r := sources[0].Report
+	focus, _ := inDepth(r, o.Rate) // WriteAll has checked the rate
+	charts := map[string]*page.Chart{"goodput": goodputChart(r), "attainment": attainmentChart(r)}
+	for _, l := range latencies {
+		c := l.percentileChart(r, focus)
+		c.Title += atRate(r, focus)
+		charts[string(l.metric)], charts[string(l.metric)+"-percentiles"] = l.chart(r), c
+	}
+	name := cmp.Or(o.Chart, when(r.Kind.Steady() || r.Kind.Staged(), "goodput"), "ttft-percentiles")
+	switch {
+	case charts[name] == nil:
+		return fmt.Errorf("unknown chart %q; use one of %s", name, join(", ", slices.Sorted(maps.Keys(charts))...))
+	case charts[name].Empty():
+		return fmt.Errorf("these results have nothing to draw in the %s chart; the text report shows what they hold", name)
+	}
+	notes := join(" · ", when(r.State != result.Measured, string(r.State)), subtitle(Source{Report: r}), join(" · ", labelNames(r)...))
+	_, err := io.WriteString(w, charts[name].File(notes))
+	return err
 }

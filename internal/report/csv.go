@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/internal/result"
 )
 
 // writeCSV writes a row for each arm and rate. An unknown figure is an empty cell.
@@ -18,7 +20,7 @@ func writeCSV(w io.Writer, sources []Source) error {
 	if slices.ContainsFunc(sources, func(s Source) bool { return s.foreign() != sources[0].foreign() }) {
 		return errors.New("one table cannot hold both loadline's figures and another client's, which are defined differently; report them apart")
 	}
-	blank := Source{Report: &analysis.Report{Arms: make([]analysis.Arm, 1)}}
+	blank := Source{Report: &analysis.Report{}}
 	table := [][]string{csvLine(blank, row{Point: &analysis.Point{}}).names}
 	for _, source := range sources {
 		for _, line := range rows(source.Report) {
@@ -53,46 +55,35 @@ func (r *csvRow) number(name string, v float64) {
 func csvLine(s Source, w row) (line csvRow) {
 	r := s.Report
 	counted := func(name string, n int) { line.add(name, when(w.Runs > 0, strconv.Itoa(n))) }
-	line.text("arm", r.Arms[w.arm].Name)
+	line.text("arm", w.arm)
 	line.add("rate", w.Rate.String())
 	line.add("runs", strconv.Itoa(w.Runs))
 	line.text("state", string(w.State))
 	counted("offered", w.Offered)
 	counted("completed", w.Completed)
 	counted("failed", w.Failed)
-	var kinds, labels []string
-	for _, f := range w.Failures {
-		kinds = append(kinds, f.Kind+":"+strconv.Itoa(f.Count))
-	}
-	line.text("failures", strings.Join(kinds, " "))
+	line.text("failures", join(" ", collect(w.Failures, func(f analysis.Failure) string { return f.Kind + ":" + strconv.Itoa(f.Count) })...))
 	line.add("good", when(w.Goodput != nil, strconv.Itoa(w.Good)))
 	line.number("throughput", value(w.Throughput))
 	line.number("goodput", value(w.Goodput))
-	low, high, cv := math.NaN(), math.NaN(), math.NaN()
-	if spread := w.GoodputSpread; spread != nil {
-		low, high, cv = spread.Low, spread.High, value(spread.CV)
-	}
-	line.number("goodput_low", low)
-	line.number("goodput_high", high)
-	line.number("goodput_cv", cv)
+	spread := cmp.Or(w.GoodputSpread, &analysis.Spread{Interval: analysis.Interval{Low: math.NaN(), High: math.NaN()}})
+	line.number("goodput_low", spread.Low)
+	line.number("goodput_high", spread.High)
+	line.number("goodput_cv", value(spread.CV))
 	line.number("good_of_completed", value(w.GoodOfCompleted))
 	line.number("attainment", value(w.Attainment))
 	for _, l := range latencies {
-		median, upper, tail := percentiles(l.of(&w.Figures))
-		line.number(string(l.metric)+"_p50_ms", median)
-		line.number(string(l.metric)+"_p90_ms", upper)
-		line.number(string(l.metric)+"_p99_ms", tail)
+		for i, ms := range percentiles(l.of(w.Point)) {
+			line.number(string(l.metric)+"_"+percentileNames[i]+"_ms", ms)
+		}
 	}
 	line.number("output_throughput", value(w.OutputThroughput))
 	line.number("seconds", value(w.Seconds))
 	line.text("denominator", r.Denominator)
 	line.add("queue_growing", when(w.Runs > 0 && r.Plan != nil, strconv.FormatBool(w.Growing)))
-	line.text("purpose", string(w.purpose))
+	line.text("purpose", string(cmp.Or(w.stage, result.Measure)))
 	line.text("objectives", r.Objectives.String())
-	for _, label := range r.Labels {
-		labels = append(labels, label.Name)
-	}
-	line.text("labels", strings.Join(labels, "|"))
+	line.text("labels", join("|", labelNames(r)...))
 	line.text("report_state", string(r.State))
 	line.text("source", s.Name())
 	return line

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jedib0t/go-pretty/v6/text"
-
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/report/page"
@@ -19,11 +17,6 @@ import (
 )
 
 var update = flag.Bool("update", false, "rewrite the golden reports")
-
-func TestMain(m *testing.M) {
-	text.OverrideRuneWidthEastAsianWidth(false) // the locale decides how wide a rule is
-	os.Exit(m.Run())
-}
 
 // fixture is a stored report, so that these tests follow the renderers and not the analysis.
 func fixture(t testing.TB, name string) *analysis.Report {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,12 +29,7 @@ func writeHlog(w io.Writer, sources []Source) error {
 	if err != nil {
 		return err
 	}
-	var counted []*analysis.Trial
-	for _, t := range trials(r) {
-		if t.State == result.Measured {
-			counted = append(counted, t)
-		}
-	}
+	counted := slices.DeleteFunc(trials(r), func(t *analysis.Trial) bool { return t.State != result.Measured })
 	if len(counted) == 0 {
 		return fmt.Errorf("%s has no trial that stands, so it has no histogram to export", folder.Dir)
 	}
@@ -41,10 +37,7 @@ func writeHlog(w io.Writer, sources []Source) error {
 
 	var out bytes.Buffer
 	log, base := hdrhistogram.NewHistogramLogWriter(&out), counted[0].Started.Truncate(time.Second)
-	notes := []string{"Values are microseconds", "Interval_Max is milliseconds", "tags are ARM/RATE/METRIC"}
-	for _, label := range r.Labels {
-		notes = append(notes, label.Name)
-	}
+	notes := append([]string{"Values are microseconds", "Interval_Max is milliseconds", "tags are ARM/RATE/METRIC"}, labelNames(r)...)
 	err = errors.Join(log.OutputLogFormatVersion(), log.OutputComment(join("; ", notes...)),
 		log.OutputStartTime(base.UnixMilli()), log.OutputBaseTime(base.UnixMilli()), log.OutputLegend())
 	if err != nil {
@@ -57,7 +50,7 @@ func writeHlog(w io.Writer, sources []Source) error {
 		if err != nil {
 			return err
 		}
-		point := row{purpose: t.Purpose, Point: &analysis.Point{Rate: t.Rate}}.name()
+		point := cmp.Or(when(r.Kind.Staged(), string(t.Purpose)), rateText(t.Rate))
 		for _, metric := range stats.Metrics() {
 			if histograms == nil || histograms.Count(metric) == 0 {
 				continue
@@ -66,7 +59,7 @@ func writeHlog(w io.Writer, sources []Source) error {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(&out, "Tag=%s/%s/%s,%.3f,%.3f,%.3f,%s\n", tags[armIndex(r, t.Arm)], point, metric,
+			fmt.Fprintf(&out, "Tag=%s/%s/%s,%.3f,%.3f,%.3f,%s\n", tags[armColor(r, t.Arm)], point, metric,
 				t.Started.Sub(base).Seconds()+t.WindowStart, value(t.Seconds), histograms.Max(metric).Seconds()*1000, payload)
 		}
 	}

@@ -105,7 +105,7 @@ func armsJSON(s Source) (arms []armJSON) {
 				p.Goodput, p.Throughput, p.Attainment, p.GoodOfCompleted, p.GoodputSpread, nil,
 			}
 			if s.Files != nil {
-				point.Worst = savedPercentiles(&p.Figures)
+				point.Worst = savedPercentiles(&p)
 			}
 			arm.Points = append(arm.Points, point)
 		}
@@ -117,13 +117,12 @@ func armsJSON(s Source) (arms []armJSON) {
 	return arms
 }
 
-func savedPercentiles(f *analysis.Figures) map[string]float64 {
+func savedPercentiles(p *analysis.Point) map[string]float64 {
 	saved := map[string]float64{}
 	for _, l := range latencies {
-		median, upper, tail := percentiles(l.of(f))
-		for name, v := range map[string]float64{"_p50": median, "_p90": upper, "_p99": tail} {
+		for i, v := range percentiles(l.of(p)) {
 			if !math.IsNaN(v) {
-				saved[string(l.metric)+name] = v
+				saved[string(l.metric)+"_"+percentileNames[i]] = v
 			}
 		}
 	}

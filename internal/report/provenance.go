@@ -1,66 +1,89 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/spec"
 )
 
-// facts builds the provenance block of one folder.
+// facts builds the provenance of one source, a topic at a time.
 type facts struct {
-	*analysis.Report
+	Source
+	plan   *spec.Spec
+	topics page.Facts
+	// missing names the facts of this topic that a reader would look for, and that nothing gave.
+	missing []string
 	// used holds the keys of metadata and of the manifest that some fact has shown.
 	used map[string]bool
 }
 
-func provenance(s Source) page.Facts {
-	if s.Report.Plan == nil {
-		return nil
+func provenanceSection(s Source) page.Section {
+	f := &facts{Source: s, plan: s.Report.Plan, used: map[string]bool{}}
+	help := "What was measured, on what, and how. A manifest fills in what is missing, as does --metadata with the keys revision, tokenizer, quantization, gpu, driver, build and flags."
+	if s.Files != nil {
+		help = "The files hold only the client's arguments and its --metadata."
+		for i, arm := range s.Files.Arms {
+			f.topic(s.Report.Arms[i].Name, func() { f.files(arm) })
+		}
+	} else if f.plan != nil {
+		f.topic("Identity", f.identity)
+		f.topic("Hardware", f.hardware)
+		f.topic("Server", f.server)
+		f.topic("Workload", f.workload)
+		f.topic("Load", f.load)
+		f.topic("Protocol", f.protocol)
+		f.topic("Results", f.results)
+		f.topic("Also declared", f.unused)
 	}
-	f := facts{s.Report, map[string]bool{}}
-	groups := page.Facts{
-		{Title: "Identity", Facts: f.identity(s.Head)},
-		{Title: "Hardware", Facts: f.hardware()},
-		{Title: "Server", Facts: f.server()},
-		{Title: "Workload", Facts: f.workload()},
-		{Title: "Load", Facts: f.load()},
-		{Title: "Protocol", Facts: f.protocol()},
-		{Title: "Results", Facts: f.results()},
-	}
-	groups[0].Facts = append(groups[0].Facts, f.unused()...)
-	return groups
+	return page.Section{Title: "Provenance", Help: help, Blocks: []page.Block{f.topics}}
 }
 
-// known leaves out the facts that have no value. Use it for those that a reader would not miss.
-func known(list ...page.Fact) []page.Fact {
-	return slices.DeleteFunc(list, func(fact page.Fact) bool { return fact.Value == "" })
-}
-
-// quiet facts are left out of a short report, unless they are missing.
-func quiet(list []page.Fact) []page.Fact {
-	for i := range list {
-		list[i].Minor = true
+func (f *facts) topic(title string, fill func()) {
+	f.topics, f.missing = append(f.topics, page.Topic{Title: title}), nil
+	fill()
+	if topic := &f.topics[len(f.topics)-1]; len(f.missing) > 0 {
+		topic.Notes = append(topic.Notes, note(page.Warn, "MISSING", strings.Join(f.missing, ", ")))
+	} else if len(topic.Notes) == 0 {
+		f.topics = f.topics[:len(f.topics)-1]
 	}
-	return list
 }
 
-func minor(list ...page.Fact) []page.Fact { return known(quiet(list)...) }
+// add states a fact from those of its parts that are not empty, if there are any.
+func (f *facts) add(name string, parts ...string) {
+	if topic, value := &f.topics[len(f.topics)-1], join(", ", parts...); value != "" {
+		topic.Notes = append(topic.Notes, note(page.Muted, brief(name, 120), brief(value, 2000)))
+	}
+}
 
-func fact(name, value string) page.Fact { return page.Fact{Name: name, Value: brief(value, 2000)} }
+// want is add for a fact that is worth naming where it is missing.
+func (f *facts) want(name string, parts ...string) {
+	if f.add(name, parts...); join("", parts...) == "" {
+		f.missing = append(f.missing, name)
+	}
+}
+
+func (f *facts) addAll(values map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if !f.used[key] {
+			f.add(key, values[key])
+		}
+	}
+}
 
 // byArm states a fact once for all the arms that agree on it.
-func (f facts) byArm(name string, of func(spec.Arm) string) (list []page.Fact) {
+func (f *facts) byArm(state func(string, ...string), name string, of func(spec.Arm) string) {
 	var values []string
 	arms := map[string][]string{}
-	for _, arm := range f.Plan.Arms {
+	for _, arm := range f.plan.Arms {
 		value := of(arm)
 		if arms[value] == nil {
 			values = append(values, value)
@@ -68,109 +91,95 @@ func (f facts) byArm(name string, of func(spec.Arm) string) (list []page.Fact) {
 		arms[value] = append(arms[value], page.Shorten(arm.Name, 32))
 	}
 	for _, value := range values {
-		list = append(list, fact(name+when(len(values) > 1, " of "+strings.Join(arms[value], " and ")), value))
+		state(name+when(len(values) > 1, " of "+strings.Join(arms[value], " and ")), value)
 	}
-	return list
 }
+
+func (f *facts) manifest() *spec.Binding { return cmp.Or(f.plan.Binding, &spec.Binding{}) }
 
 // declared is what the manifest or the operator says of an arm under any of the keys.
-func (f facts) declared(arm spec.Arm, keys ...string) string {
-	var manifest map[string]string
-	if f.Plan.Binding != nil {
-		manifest = f.Plan.Binding.Declared
-	}
-	var values []string
+func (f *facts) declared(arm spec.Arm, keys ...string) (values []string) {
 	for _, key := range keys {
 		for _, path := range []string{"subject." + key, "arms." + arm.Name + "." + key} {
-			f.used[path], values = true, distinct(values, manifest[path])
+			f.used[path], values = true, distinct(values, f.manifest().Declared[path])
 		}
-		own, ok := f.Plan.Metadata[arm.Name+"."+key]
-		f.used[arm.Name+"."+key] = true
-		if !ok {
-			f.used[key], own = true, f.Plan.Metadata[key]
+		if _, own := f.plan.Metadata[arm.Name+"."+key]; own {
+			key = arm.Name + "." + key
 		}
-		values = distinct(values, own)
+		f.used[key], values = true, distinct(values, f.plan.Metadata[key])
 	}
-	return strings.Join(values, ", ")
+	return values
 }
 
-func (f facts) stated(name string, keys ...string) []page.Fact {
-	return f.byArm(name, func(arm spec.Arm) string { return f.declared(arm, keys...) })
+func (f *facts) stated(name string, keys ...string) {
+	f.byArm(f.want, name, func(arm spec.Arm) string { return join(", ", f.declared(arm, keys...)...) })
 }
 
 // unused lists the rest of what was declared, so that nothing is lost.
-func (f facts) unused() (list []page.Fact) {
-	add := func(declared map[string]string, isMinor bool) {
-		for _, key := range slices.Sorted(maps.Keys(declared)) {
-			if !f.used[key] && declared[key] != "" {
-				list = append(list, page.Fact{Name: brief(key, 80), Value: brief(declared[key], 2000), Minor: isMinor})
-			}
-		}
-	}
-	add(f.Plan.Metadata, false)
-	if f.Plan.Binding != nil {
-		add(f.Plan.Binding.Declared, true)
-	}
-	return list
+func (f *facts) unused() {
+	f.addAll(f.plan.Metadata)
+	f.addAll(f.manifest().Declared)
 }
 
-func (f facts) identity(head string) []page.Fact {
-	manifest := ""
-	if f.Plan.Binding != nil {
-		manifest = f.Plan.Binding.ManifestSHA256
+func (f *facts) files(arm FileArm) {
+	f.addAll(arm.Setup)
+	f.want("saved", join(" to ", distinct(nil, slices.Min(arm.Dates), slices.Max(arm.Dates))...))
+	f.add("files", plain.Some(arm.Files, 12))
+	if arm.Setup["objectives"] == "" {
+		f.want("objectives", objectivesText(f.Report.Objectives))
 	}
-	return slices.Concat(
-		known(fact("started", f.Plan.Created.UTC().Format("2006-01-02 15:04 UTC")), fact("loadline", buildText(f.Plan.Build))),
-		f.byArm("model", func(arm spec.Arm) string {
-			return join(", ", distinct(distinct(nil, arm.Model), f.declared(arm, "model"))...)
-		}),
-		f.stated("revision", "model_revision", "revision"), f.stated("tokenizer", "tokenizer_revision", "tokenizer"),
-		f.stated("quantization", "quantization", "precision"),
-		known(fact("manifest", manifest)), minor(fact("receipt head", head)),
-	)
+	f.missing = append(f.missing, "asked lengths", "seed", "flush")
+}
+
+func (f *facts) identity() {
+	f.add("started", f.plan.Created.UTC().Format("2006-01-02 15:04 UTC"))
+	f.add("loadline", buildText(f.plan.Build))
+	f.byArm(f.want, "model", func(arm spec.Arm) string { return join(", ", distinct(f.declared(arm, "model"), arm.Model)...) })
+	f.stated("revision", "model_revision", "revision")
+	f.stated("tokenizer", "tokenizer_revision", "tokenizer")
+	f.stated("quantization", "quantization", "precision")
+	f.add("manifest", f.manifest().ManifestSHA256)
+	f.add("receipt head", f.Head)
 }
 
 func buildText(b buildinfo.Build) string {
 	commit := b.Commit[:min(len(b.Commit), 12)]
-	if strings.Contains(b.Version, commit) {
-		return b.Version
-	}
-	if b.Modified {
-		commit += "+modified"
-	}
-	return join(" ", b.Version, commit)
+	return join(" ", b.Version, when(!strings.Contains(b.Version, commit), commit+when(b.Modified, "+modified")))
 }
 
-// readings gathers the extremes of one sampled metric over an arm's trials, and the names of its sources.
-func (f facts) readings(arm spec.Arm, key string) (values []float64, names []string) {
+// readings gathers the extremes of one sampled metric over an arm's trials, and its sources with their names.
+func (f *facts) readings(arm spec.Arm, key string) (values []float64, sources map[string]string) {
+	sources = map[string]string{}
 	for _, t := range trials(f.Report) {
 		for _, s := range t.Timeline.Series {
 			if t.Arm == arm.Name && s.Key == key {
-				values, names = append(values, s.Min, s.Max), distinct(names, s.Name+"\n"+sourceName(s))
+				values, sources[sourceName(s)] = append(values, s.Min, s.Max), s.Name
 			}
 		}
 	}
-	return values, names
+	return values, sources
 }
 
-func suffixed(text, suffix string) string {
-	if text == "" {
-		return ""
+// tally says how often each text occurs.
+func tally(texts []string) string {
+	counts := map[string]int{}
+	for _, text := range texts {
+		counts[text]++
 	}
-	return text + suffix
+	var parts []string
+	for _, text := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d × %s", counts[text], text))
+	}
+	return plain.Some(parts, 12)
 }
 
-func (f facts) hardware() []page.Fact {
-	gpus := f.byArm("GPUs", func(arm spec.Arm) string {
-		_, names := f.readings(arm, "temperature_c")
-		seen := tally{}
-		for _, name := range names {
-			model, _, _ := strings.Cut(name, "\n")
-			seen[model]++
-		}
-		return join("; ", f.declared(arm, "gpu", "hardware"), suffixed(seen.String(), " on the agents' hosts"))
+func (f *facts) hardware() {
+	f.byArm(f.want, "GPUs", func(arm spec.Arm) string {
+		_, gpus := f.readings(arm, "temperature_c")
+		return join("; ", append(f.declared(arm, "gpu", "hardware"), suffixed(tally(slices.Collect(maps.Values(gpus))), " on the agents' hosts"))...)
 	})
-	state := f.byArm("GPU readings", func(arm spec.Arm) string {
+	f.stated("driver", "driver")
+	f.byArm(f.want, "GPU readings", func(arm spec.Arm) string {
 		reading := func(key, unit string) string {
 			values, _ := f.readings(arm, key)
 			return suffixed(extent(values, whole), unit)
@@ -187,67 +196,45 @@ func (f facts) hardware() []page.Fact {
 			trips = append(trips, roundTrips(a)...)
 		}
 	}
-	client := ""
-	if len(names) > 0 {
-		client = plain.Count(len(names), "agent") + " on " + plain.Some(hosts, 3)
-	}
-	return slices.Concat(gpus, f.stated("driver", "driver"), quiet(state),
-		known(fact("client", client), fact("stamps", strings.Join(stamps, " and "))),
-		minor(fact("agent build", plain.Some(builds, 3)), fact("round trip", suffixed(extent(trips, figure), " ms to the engines"))))
+	f.add("client", when(len(names) > 0, plain.Count(len(names), "agent")+" on "+plain.Some(hosts, 3)))
+	f.add("stamps", stamps...)
+	f.add("agent build", plain.Some(builds, 3))
+	f.add("round trip", suffixed(extent(trips, Figure), " ms to the engines"))
 }
 
-// tally counts how often each text was seen.
-type tally map[string]int
-
-func (t tally) String() string {
-	var parts []string
-	for _, text := range slices.Sorted(maps.Keys(t)) {
-		parts = append(parts, fmt.Sprintf("%d × %s", t[text], text))
+func (f *facts) server() {
+	byServer := func(name string, of func(spec.Server) string) {
+		f.byArm(f.want, name, func(arm spec.Arm) string {
+			return join(" | ", distinct(nil, collect(arm.Servers, of)...)...)
+		})
 	}
-	return plain.Some(parts, 12)
-}
-
-func (f facts) server() []page.Fact {
-	ofServers := func(of func(spec.Server) string) func(spec.Arm) string {
-		return func(arm spec.Arm) string {
-			var values []string
-			for _, server := range arm.Servers {
-				values = distinct(values, of(server))
-			}
-			return strings.Join(values, " | ")
-		}
-	}
-	settings := func(server spec.Server) string {
-		var pairs []string
-		for _, key := range slices.Sorted(maps.Keys(server.Settings)) {
-			pairs = append(pairs, key+"="+brief(server.Settings[key], 120))
-		}
-		return strings.Join(pairs, ", ")
-	}
-	context := func(server spec.Server) string {
-		if server.ContextLimit == 0 {
-			return ""
-		}
-		return strconv.Itoa(server.ContextLimit) + " tokens"
-	}
-	busiest := func(arm spec.Arm) string {
-		most := func(key string, write func(float64) string, words string) string {
+	f.byArm(f.want, "engine", func(arm spec.Arm) string { return join("; ", engines(arm), join(", ", f.declared(arm, "engine")...)) })
+	f.stated("build", "build", "sha", "commit")
+	f.stated("launch flags", "configuration", "flags")
+	f.byArm(f.add, "endpoints", func(arm spec.Arm) string { return plain.Some(arm.Endpoints, 8) })
+	byServer("context", func(s spec.Server) string { return when(s.ContextLimit > 0, strconv.Itoa(s.ContextLimit)+" tokens") })
+	byServer("settings", func(s spec.Server) string {
+		return join(", ", collect(slices.Sorted(maps.Keys(s.Settings)), func(key string) string { return key + "=" + brief(s.Settings[key], 120) })...)
+	})
+	f.byArm(f.want, "highest metrics", func(arm spec.Arm) string {
+		most := func(key string, scale float64, words string) string {
 			values, _ := f.readings(arm, key)
-			if len(values) == 0 {
-				return ""
-			}
-			return write(slices.Max(values)) + words
+			return when(len(values) > 0, whole(scale*slices.Max(append(values, 0)))+words)
 		}
-		peaks := join(", ", most("running", whole, " running"), most("waiting", whole, " waiting"),
-			most("kv_usage", func(v float64) string { return percent("%.0f", &v) }, " of the KV cache"),
-			most("preemptions", whole, " preemptions in a trial"))
-		return when(peaks != "", "sampled at up to "+peaks)
+		return join(", ", most("running", 1, " running"), most("waiting", 1, " waiting"),
+			most("kv_usage", 100, "% of the KV cache"), most("preemptions", 1, " preemptions in a trial"))
+	})
+}
+
+// engines names what serves an arm; "" if nothing answered.
+func engines(arm spec.Arm) string {
+	var names []string
+	for _, server := range arm.Servers {
+		name := server.Engine
+		if d, ok := engine.Lookup(name); ok {
+			name = d.Title
+		}
+		names = distinct(names, cmp.Or(when(server.Simulated, "simulator speaking as "+name), join(" ", name, server.Version)))
 	}
-	return slices.Concat(
-		f.byArm("engine", func(arm spec.Arm) string { return join("; ", engines(f.Plan, arm.Name), f.declared(arm, "engine")) }),
-		f.stated("build", "build", "sha", "commit"), f.stated("launch flags", "configuration", "flags"),
-		minor(f.byArm("endpoints", func(arm spec.Arm) string { return plain.Some(arm.Endpoints, 8) })...),
-		quiet(f.byArm("context", ofServers(context))), quiet(f.byArm("settings", ofServers(settings))),
-		quiet(f.byArm("metrics", busiest)),
-	)
+	return join(", ", names...)
 }

@@ -6,7 +6,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/page"
@@ -32,17 +31,21 @@ func Write(w io.Writer, format string, r *analysis.Report, o Options) error {
 
 // WriteAll renders several sources, each apart from the others.
 func WriteAll(w io.Writer, format string, sources []Source, o Options) error {
-	if err := checkRate(sources, o.Rate); err != nil {
-		return err
+	o.Full = o.Full || format != "text"
+	pages := make([]page.Page, len(sources))
+	for i, source := range sources {
+		var err error
+		if pages[i], err = pageOf(source, o); err != nil {
+			return fmt.Errorf("%s: %w", source.Name(), err)
+		}
 	}
 	switch format {
 	case "text":
-		o.Terminal.Full = o.Full
-		return o.Terminal.Write(w, pages(sources, o))
+		return o.Terminal.Write(w, pages)
 	case "markdown":
-		return page.WriteMarkdown(w, pages(sources, o))
+		return page.WriteMarkdown(w, pages)
 	case "html":
-		return page.WriteHTML(w, pages(sources, o))
+		return page.WriteHTML(w, pages)
 	case "json":
 		return writeJSON(w, sources)
 	case "csv":
@@ -53,33 +56,4 @@ func WriteAll(w io.Writer, format string, sources []Source, o Options) error {
 		return writeHlog(w, sources)
 	}
 	return fmt.Errorf("unknown format %q", format)
-}
-
-func pages(sources []Source, o Options) []page.Page {
-	all := make([]page.Page, len(sources))
-	for i, source := range sources {
-		if source.Files != nil {
-			all[i] = filesPage(source)
-		} else {
-			all[i] = folderPage(source, o)
-		}
-	}
-	return all
-}
-
-func checkRate(sources []Source, rate float64) error {
-	if rate == 0 {
-		return nil
-	}
-	for _, source := range sources {
-		var measured []string
-		found := false
-		for _, r := range measuredRates(source.Report) {
-			measured, found = append(measured, rateText(r)), found || sameRate(float64(r), rate)
-		}
-		if !found {
-			return fmt.Errorf("--rate %v was not measured in %s; its rates are: %s", rate, source.Name(), strings.Join(measured, " "))
-		}
-	}
-	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/mattn/go-runewidth"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	markup "github.com/yuin/goldmark/renderer/html"
@@ -103,7 +103,7 @@ func TestOutsideTextStaysText(t *testing.T) {
 			if words := inspect(t, converted.String(), common+"strong em"); !strings.Contains(words, hostileMarkup) {
 				t.Error("the Markdown does not read back as the same text")
 			}
-			if strings.Count(converted.String(), "<h1") != 1 || strings.Count(converted.String(), "<em>") != strings.Count(converted.String(), "<em>missing<") {
+			if strings.Count(converted.String(), "<h1") != 1 || strings.Contains(converted.String(), "<em>") {
 				t.Error("outside text made a heading or an emphasis in the Markdown")
 			}
 
@@ -143,12 +143,14 @@ func TestEveryChartIsWellFormedAndLabelled(t *testing.T) {
 	}
 }
 
+var colorCodes = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
 func TestTextFitsItsTerminal(t *testing.T) {
 	for _, name := range fixtures {
 		for _, r := range []*analysis.Report{fixture(t, name), poisoned(t, name)} {
 			for asked, want := range map[int]int{0: 100, 60: 60, 200: 100} {
 				for line := range strings.Lines(render(t, "text", r, Options{Full: true, Terminal: page.Terminal{Width: asked, Color: true}})) {
-					if got := text.StringWidthWithoutEscSequences(strings.TrimSuffix(line, "\n")); got > want {
+					if got := new(runewidth.Condition).StringWidth(colorCodes.ReplaceAllString(line, "")); got > want {
 						t.Fatalf("%s at width %d has a line of %d columns:\n%s", name, asked, got, line)
 					}
 				}
@@ -160,7 +162,7 @@ func TestTextFitsItsTerminal(t *testing.T) {
 func TestColorChangesNoWord(t *testing.T) {
 	r := fixture(t, "sweep")
 	plain, colored := render(t, "text", r, Options{}), render(t, "text", r, Options{Terminal: page.Terminal{Color: true}})
-	if strings.Contains(plain, "\x1b") || !strings.Contains(colored, "\x1b[") || text.StripEscape(colored) != plain {
+	if strings.Contains(plain, "\x1b") || !strings.Contains(colored, "\x1b[") || colorCodes.ReplaceAllString(colored, "") != plain {
 		t.Errorf("with colour:\n%s\nwithout:\n%s", colored, plain)
 	}
 }
@@ -179,8 +181,8 @@ func TestMetadataFillsTheProvenance(t *testing.T) {
 	r.Plan.Binding = &spec.Binding{Declared: map[string]string{"subject.model_revision": "abc123", "subject.weights_sha256": "f00d"}}
 	got := render(t, "markdown", r, Options{})
 	for _, want := range []string{
-		"| driver of vllm | 550 |", "| driver of sglang | 560 |", "| note | after the fix |",
-		"| revision | abc123 |", "| subject.weights_sha256 | f00d |", "| tokenizer | *missing* |",
+		"**driver of vllm**: 550\n", "**driver of sglang**: 560\n", "**note**: after the fix\n",
+		"**revision**: abc123\n", "**subject.weights_sha256**: f00d\n", "**MISSING**: tokenizer, quantization\n",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("the provenance lacks %s", want)

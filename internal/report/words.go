@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -8,15 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/report/page"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/spec"
 )
 
 // unknown stands where there is no figure. A 0 is always a measured 0.
 const unknown = "–"
 
-// value is NaN for an unknown figure, which charts skip and figure prints as unknown.
+// value is NaN for an unknown figure, which charts skip and Figure prints as unknown.
 func value(v *float64) float64 {
 	if v == nil {
 		return math.NaN()
@@ -24,19 +24,22 @@ func value(v *float64) float64 {
 	return *v
 }
 
-func figure(v float64) string {
-	if math.IsNaN(v) {
+// Figure writes a number to three digits, or as a whole number if it has more.
+func Figure(v float64) string {
+	switch size := math.Abs(v); {
+	case math.IsNaN(v):
 		return unknown
+	case size < 0.0005:
+		return strconv.FormatFloat(v, 'g', 1, 64)
 	}
-	return page.Figure(v)
+	decimals := 0
+	for limit := 99.95; math.Abs(v) < limit && decimals < 3; limit /= 10 {
+		decimals++
+	}
+	return strconv.FormatFloat(v, 'f', decimals, 64)
 }
 
-func signed(v float64) string {
-	if v > 0 {
-		return "+" + figure(v)
-	}
-	return figure(v)
-}
+func signed(v float64) string { return when(v > 0, "+") + Figure(v) }
 
 // Share writes a percentage. It rounds down, so that a share just short of a target never reads as meeting it.
 func Share(v *float64) string {
@@ -55,20 +58,24 @@ func percent(format string, v *float64) string {
 
 func target(attainment float64) string { return fmt.Sprintf("%.6g%%", attainment*100) }
 
-func millis(d time.Duration) string { return figure(float64(d) / float64(time.Millisecond)) }
+func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // rateText keeps a rate as it was typed, unless it is a quotient such as a trace's mean.
 func rateText(rate spec.Number) string {
 	if text := rate.String(); len(text) <= 7 {
 		return text
 	}
-	return figure(float64(rate))
+	return Figure(float64(rate))
 }
 
 // sameRate takes a rate as a report prints it, too.
-func sameRate(rate, typed float64) bool {
-	shown, _ := strconv.ParseFloat(rateText(spec.Number(rate)), 64)
-	return rate == typed || shown == typed
+func sameRate(rate spec.Number, typed float64) bool {
+	shown, _ := strconv.ParseFloat(rateText(rate), 64)
+	return float64(rate) == typed || shown == typed
+}
+
+func markText(mark *analysis.Mark) string {
+	return when(mark.AtLeast && !mark.Growing, "≥ ") + cmp.Or(when(mark.Value == mark.Rate, rateText(spec.Number(mark.Rate))), Figure(mark.Value))
 }
 
 // extent writes the least and the greatest of some values, or the one value; "" for none.
@@ -76,16 +83,12 @@ func extent(values []float64, write func(float64) string) string {
 	if len(values) == 0 {
 		return ""
 	}
-	low, high := write(slices.Min(values)), write(slices.Max(values))
-	if low == high {
-		return low
-	}
-	return low + " to " + high
+	return join(" to ", distinct(nil, write(slices.Min(values)), write(slices.Max(values)))...)
 }
 
 func whole(v float64) string { return strconv.FormatFloat(v, 'f', 0, 64) }
 
-// when is text if the condition holds, and else "", which known and join leave out.
+// when is text if the condition holds, and else "", which join leaves out.
 func when[T ~string](condition bool, text T) T {
 	if condition {
 		return text
@@ -98,28 +101,24 @@ func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
 }
 
-// distinct adds an item to a list that does not have it yet.
-func distinct(list []string, item string) []string {
-	if item == "" || slices.Contains(list, item) {
-		return list
+func suffixed(text, suffix string) string { return when(text != "", text+suffix) }
+
+// distinct adds the items that are not empty, and that a list does not have yet.
+func distinct(list []string, items ...string) []string {
+	for _, item := range items {
+		if item != "" && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
 	}
-	return append(list, item)
+	return list
 }
 
-// StateCell gives a state its tone.
-func StateCell(state result.State) page.Cell {
-	if state == result.Measured {
-		return page.Cell{Text: string(state), Tone: page.Good}
+func collect[From, To any](items []From, of func(From) To) []To {
+	all := make([]To, len(items))
+	for i, item := range items {
+		all[i] = of(item)
 	}
-	return page.Cell{Text: string(state), Tone: page.Bad}
-}
-
-func cells(texts ...string) []page.Cell {
-	row := make([]page.Cell, len(texts))
-	for i, text := range texts {
-		row[i].Text = text
-	}
-	return row
+	return all
 }
 
 // brief shortens outside text that has no bound of its own.

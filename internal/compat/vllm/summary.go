@@ -52,7 +52,7 @@ func (b *bench) summary(terminal page.Terminal) string {
 	s, state := &sheet{terminal: terminal}, report.StateCell(b.verdict.State)
 	s.rule(" Serving Benchmark Result ", "=")
 	if b.verdict.State != result.Measured && b.Completed > 0 {
-		s.WriteString(terminal.Block(page.Paragraph{Text: state.Text + ": these figures only help to find why.", Tone: page.Bad}))
+		s.WriteString(terminal.Block(page.Cell{Text: state.Text + ": these figures only help to find why.", Tone: page.Bad}))
 	}
 	if b.Offered > 0 {
 		b.printFigures(s)

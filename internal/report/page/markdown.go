@@ -12,84 +12,71 @@ import (
 
 // WriteMarkdown writes the pages in the dialect of GitHub and GitLab, without charts.
 func WriteMarkdown(w io.Writer, pages []Page) error {
-	var parts []string
-	for _, p := range pages {
-		blocks := prune(p.Blocks, func(block Block) bool { return block.kind() != Charts{}.kind() })
-		parts = append(parts, "# "+escape(p.Title)+"\n", marked(p.State)+" · "+escape(p.Subtitle)+"\n", markdownBlocks(blocks))
-	}
+	parts := each(pages, func(p Page) string {
+		return "# " + escape(p.Title) + "\n\n" + markdownBlocks(slices.Concat(p.Lead, []Block{p}, p.Blocks))
+	})
 	_, err := io.WriteString(w, strings.Join(parts, "\n"))
 	return err
 }
 
-func markdownBlocks(blocks []Block) string {
-	parts := make([]string, len(blocks))
-	for i, block := range blocks {
-		parts[i] = markdownBlock(block)
-	}
-	return strings.Join(parts, "\n")
-}
+func markdownBlocks(blocks []Block) string { return strings.Join(each(blocks, markdownBlock), "\n") }
 
 func markdownBlock(block Block) string {
-	var out strings.Builder
 	switch b := block.(type) {
+	case Page:
+		return strings.Join(each(append(slices.Clone(b.Badges), Cell{Text: b.Subtitle}), marked), " · ") + "\n"
 	case Section:
-		out.WriteString("## " + escape(b.Title) + "\n\n")
-		if b.Help != "" {
-			out.WriteString(escape(b.Help) + "\n\n")
+		return markdownSection(b)
+	case Cell:
+		if b.Text != "" {
+			return escape(b.Text) + "\n"
 		}
-		out.WriteString(markdownBlocks(b.Blocks))
-	case Fold:
-		return "<details><summary>" + html.EscapeString(plain.Line(b.Title)) + "</summary>\n\n" + markdownBlocks(b.Blocks) + "\n</details>\n"
-	case Paragraph:
-		return escape(b.Text) + "\n"
 	case Notes:
-		for _, note := range b {
-			out.WriteString("- ")
-			if note.About.Text != "" {
-				out.WriteString(bold(note.About.Text) + ": ")
-			}
-			out.WriteString(escape(note.Text) + "\n")
-		}
-	case Cards:
-		for _, card := range b {
-			out.WriteString("### " + strings.TrimSpace(escape(card.Title)+" "+marked(card.State)) + "\n\n")
-			for _, figure := range card.Figures {
-				out.WriteString("- " + bold(figure.Name) + ": " + escape(figure.Sentence) + "\n")
-			}
-			out.WriteString("\n")
-		}
-		return strings.TrimSuffix(out.String(), "\n")
+		return strings.Join(each(b, markdownNote), "")
+	case Answers:
+		return strings.Join(each(b, markdownAnswer), "\n")
 	case Facts:
-		return markdownFacts(b)
-	case Table:
+		return strings.Join(each(b, func(topic Topic) string { return "### " + escape(topic.Title) + "\n\n" + markdownBlock(topic.Notes) }), "\n")
+	case *Table:
 		return markdownTable(b)
 	}
-	return out.String()
+	return ""
 }
 
-func markdownFacts(facts Facts) string {
+func markdownSection(s Section) string {
+	body := markdownBlocks(s.Blocks)
+	switch {
+	case body == "":
+		return ""
+	case s.Folded:
+		return "<details><summary>" + html.EscapeString(plain.Line(s.Title)) + "</summary>\n\n" + body + "\n</details>\n"
+	case s.Help != "":
+		body = escape(s.Help) + "\n\n" + body
+	}
+	return "## " + escape(s.Title) + "\n\n" + body
+}
+
+func markdownNote(note Note) string {
+	return "- " + strings.Join(each([]Cell{{note.About.Text, Strong}, {Text: note.Text}}, marked), ": ") + "\n"
+}
+
+func markdownAnswer(a Answer) string {
+	sentence := each([]Cell{{a.Arm, Strong}, {Text: a.Verb}, {a.Figure, Strong}, {Text: a.Rest}}, marked)
+	lines := each(a.Lines, func(line Cell) string { return markdownNote(Note{Text: line.Text}) })
+	return strings.Join(sentence, " ") + "\n" + strings.Join(lines, "")
+}
+
+func markdownTable(table *Table) string {
+	if len(table.Bands) == 0 {
+		return ""
+	}
+	first := 0 // the bands' titles make a column, if there are any
+	if table.Bands[0].Title.Text == "" {
+		first = 1
+	}
 	var out strings.Builder
-	out.WriteString(markdownRow("Topic", "Fact", "Value") + markdownRow("---", "---", "---"))
-	for _, group := range facts {
-		topic := bold(group.Title)
-		for _, fact := range group.Facts {
-			value := escape(fact.Value)
-			if fact.Value == "" {
-				value = "*missing*"
-			}
-			out.WriteString(markdownRow(topic, escape(fact.Name), value))
-			topic = ""
-		}
-	}
-	return out.String()
-}
-
-func markdownTable(table Table) string {
-	banded := slices.ContainsFunc(table.Bands, func(b Band) bool { return b.Title != "" })
-	var names, rules []string
-	if banded {
-		names, rules = []string{"arm"}, []string{"---"}
-	}
+	row := func(cells []string) { out.WriteString("| " + strings.Join(cells[first:], " | ") + " |\n") }
+	names, rules := []string{"arm"}, []string{"---"}
 	for _, column := range table.Columns {
 		rule := "---:"
 		if column.Words {
@@ -97,37 +84,26 @@ func markdownTable(table Table) string {
 		}
 		names, rules = append(names, escape(column.Group+" "+column.Name)), append(rules, rule)
 	}
-	var out strings.Builder
-	out.WriteString(markdownRow(names...) + markdownRow(rules...))
+	row(names)
+	row(rules)
 	for _, band := range table.Bands {
-		for _, row := range band.Rows {
-			var cells []string
-			if banded {
-				cells = append(cells, escape(band.Title))
+		for _, cells := range band.Rows {
+			texts := []string{escape(band.Title.Text)}
+			for _, cell := range cells {
+				texts = append(texts, marked(cell))
 			}
-			for _, cell := range row {
-				cells = append(cells, marked(cell))
-			}
-			out.WriteString(markdownRow(cells...))
+			row(texts)
 		}
 	}
 	return out.String()
 }
 
-func markdownRow(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
-
 func marked(c Cell) string {
-	if c.Tone == Strong || c.Tone == Bad {
-		return bold(c.Text)
+	text := escape(c.Text)
+	if text != "" && (c.Tone == Strong || c.Tone == Bad) {
+		return "**" + text + "**"
 	}
-	return escape(c.Text)
-}
-
-func bold(s string) string {
-	if s = escape(s); s == "" {
-		return ""
-	}
-	return "**" + s + "**"
+	return text
 }
 
 // markup matches what could start formatting, a link or a mention. An underscore inside a word cannot.

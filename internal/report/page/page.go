@@ -1,37 +1,36 @@
-// Package page lays one document out for a terminal, as Markdown and as HTML.
-// Every string in a page is plain text, which each layout keeps from acting as
-// markup. It knows nothing of what the figures mean.
+// Package page lays one document out for a terminal, as Markdown and as HTML,
+// and draws its charts as static SVG. Every string in a page is plain text,
+// which each layout keeps from acting as markup. It knows nothing of what the
+// figures mean.
 package page
 
 import (
 	"slices"
+	"strconv"
 
-	"github.com/loadline/loadline/internal/report/chart"
+	"github.com/mattn/go-runewidth"
+
+	"github.com/loadline/loadline/internal/plain"
 )
 
 // Page is the report of one source.
 type Page struct {
-	Title    string
-	Subtitle string
-	State    Cell
-	// Badges stand beside the state in HTML, where the blocks that explain them may be a screen away.
+	Title, Subtitle string
+	// Badges are the state, and the labels that a reader must know before any figure.
 	Badges []Cell
+	// Lead is the answer. In a terminal it stands even above the title.
+	Lead   []Block
 	Blocks []Block
-	// More tells the reader of a short text report how to see the rest.
-	More string
-	// Recap ends a long page on a screen, where its top has scrolled away.
-	Recap []Block
 }
 
-// Block is one of the types below.
-type Block interface{ kind() string }
+// Block is a Section, Cell, Notes, Answers, Facts, *Table or Charts. One that has nothing to show is left out.
+type Block any
 
-// Tone says how much a text should catch the eye.
+// Tone says how much a text should catch the eye. It only ever repeats what the words say.
 type Tone string
 
-// A tone only ever repeats what the words say.
+// Color gives further tones.
 const (
-	Plain  Tone = ""
 	Muted  Tone = "muted"
 	Strong Tone = "strong"
 	Good   Tone = "good"
@@ -39,30 +38,29 @@ const (
 	Bad    Tone = "bad"
 )
 
-// Cell is a text with its tone.
+const colors = 8
+
+// Grey is the last of the colours, for what belongs to no arm.
+const Grey = colors - 1
+
+// Color is the tone of the lines of that colour in a chart.
+func Color(color int) Tone { return Tone("c" + strconv.Itoa(color%colors)) }
+
+// Cell is a text with its tone. As a block it is a paragraph.
 type Cell struct {
 	Text string
 	Tone Tone
 }
 
-// Section is a titled part of a page. It is left out where none of its blocks shows.
+// Section is a titled part of a page.
 type Section struct {
 	Title string
 	// Help explains the section to a reader who is new to it. A terminal leaves it out.
-	Help   string
-	Blocks []Block
+	Help string
+	// A Folded section is detail, which HTML and Markdown close unless it is Open.
+	Folded, Open bool
+	Blocks       []Block
 }
-
-// Fold holds detail: closed in HTML and Markdown, and shown in a terminal only on request.
-type Fold struct {
-	// Open unfolds it in HTML.
-	Open   bool
-	Title  string
-	Blocks []Block
-}
-
-// Paragraph is running text.
-type Paragraph Cell
 
 // Notes is a list of remarks.
 type Notes []Note
@@ -73,43 +71,37 @@ type Note struct {
 	Text  string
 }
 
-// Cards are the headline figures, one card for each arm.
-type Cards []Card
+// Answers say what each arm came to.
+type Answers []Answer
 
-// Card is one arm's headline.
-type Card struct {
-	Title, Subtitle string
-	Color           int
-	State           Cell
-	Figures         []Headline
+// Answer is a sentence with its figure set off, and the lines that qualify it.
+type Answer struct {
+	Color                   int
+	Arm, Verb, Figure, Rest string
+	Lines                   []Cell
 }
 
-// Headline is a figure with all that qualifies it.
-type Headline struct {
-	Name     string
-	Sentence string
-	// HTML takes the sentence apart: the value in large type, and its notes a line each.
-	Meaning, Value, Unit string
-	Notes                []Cell
-}
+// Facts are named values, by topic.
+type Facts []Topic
 
-// Facts are groups of named values.
-type Facts []FactGroup
-
-// FactGroup is the facts on one topic.
-type FactGroup struct {
+// Topic has a note for each fact.
+type Topic struct {
 	Title string
-	Facts []Fact
+	Notes Notes
 }
 
-// Fact is a named value. An empty value is shown as missing.
-type Fact struct {
-	Name, Value string
-	// Minor facts are shown in a terminal only on request.
-	Minor bool
+// Charts stand side by side, or one alone fills the page. Only HTML draws them.
+type Charts struct {
+	Charts []*Chart
+	// Low suits a row of timelines.
+	Low     bool
+	Caption string
 }
 
-// Table has rows of figures, in bands that each have a title.
+// Drawn lists the charts that have a value to draw.
+func (c Charts) Drawn() []*Chart { return slices.DeleteFunc(slices.Clone(c.Charts), (*Chart).Empty) }
+
+// Table has rows of figures, in bands.
 type Table struct {
 	Columns []Column
 	Bands   []Band
@@ -118,82 +110,23 @@ type Table struct {
 // Column is headed by its name, under a group that its neighbours may share.
 type Column struct {
 	Group, Name string
-	// Short, if it is set, is the name in a terminal.
-	Short string
 	// Words are set on the left, and figures on the right.
 	Words bool
 }
 
-// Band is the rows of one arm.
+// Band is the rows under one title, such as an arm's name.
 type Band struct {
-	Title string
-	Color int
+	Title Cell
 	Rows  [][]Cell
 }
 
-// Charts stand together under one legend. Only HTML draws them all.
-type Charts struct {
-	Layout Layout
-	Charts []*chart.Chart
-	// Caption says how to read them.
-	Caption string
-	// Sketch, if it is set, titles a terminal's drawing of the first chart's solid lines.
-	Sketch string
-}
-
-// Layout is the way that charts share the width of a page.
-type Layout string
-
-// On a narrow screen, each is one column.
-const (
-	Lead  Layout = "lead"  // one large chart
-	Grid  Layout = "grid"  // side by side, under the first one's legend
-	Strip Layout = "strip" // side by side and low, each with its own legend
-)
-
-func (Section) kind() string   { return "section" }
-func (Fold) kind() string      { return "fold" }
-func (Paragraph) kind() string { return "paragraph" }
-func (Notes) kind() string     { return "notes" }
-func (Cards) kind() string     { return "cards" }
-func (Facts) kind() string     { return "facts" }
-func (Table) kind() string     { return "table" }
-func (Charts) kind() string    { return "charts" }
-
-// prune drops the blocks that keep refuses, and then those that are left with nothing to show.
-func prune(blocks []Block, keep func(Block) bool) (kept []Block) {
-	for _, block := range blocks {
-		if !keep(block) {
-			continue
-		}
-		size := 1
-		switch b := block.(type) {
-		case Section:
-			b.Blocks = prune(b.Blocks, keep)
-			block, size = b, len(b.Blocks)
-		case Fold:
-			b.Blocks = prune(b.Blocks, keep)
-			block, size = b, len(b.Blocks)
-		case Charts:
-			b.Charts = slices.DeleteFunc(slices.Clone(b.Charts), (*chart.Chart).Empty)
-			block, size = b, len(b.Charts)
-		case Table:
-			b.Bands = slices.DeleteFunc(slices.Clone(b.Bands), func(band Band) bool { return len(band.Rows) == 0 })
-			block, size = b, len(b.Bands)
-		case Paragraph:
-			size = len(b.Text)
-		case Notes:
-			size = len(b)
-		case Cards:
-			size = len(b)
-		case Facts:
-			size = len(b)
-		}
-		if size > 0 {
-			kept = append(kept, block)
-		}
+// Add appends a row, and starts a band where its title is not that of the row before.
+func (t *Table) Add(band Cell, row ...Cell) {
+	if len(t.Bands) == 0 || t.Bands[len(t.Bands)-1].Title != band {
+		t.Bands = append(t.Bands, Band{Title: band})
 	}
-	return kept
+	last := &t.Bands[len(t.Bands)-1]
+	last.Rows = append(last.Rows, row)
 }
 
 // Group is a run of columns under one heading.
@@ -203,7 +136,7 @@ type Group struct {
 }
 
 // Groups returns the upper row of headings. A column without a group stands alone.
-func (t Table) Groups() (groups []Group) {
+func (t *Table) Groups() (groups []Group) {
 	for i, column := range t.Columns {
 		if i > 0 && column.Group != "" && column.Group == t.Columns[i-1].Group {
 			groups[len(groups)-1].Span++
@@ -212,4 +145,28 @@ func (t Table) Groups() (groups []Group) {
 		}
 	}
 	return groups
+}
+
+// each lays out every item, and leaves out those that come to nothing.
+func each[T any](items []T, layOut func(T) string) (parts []string) {
+	for _, item := range items {
+		if part := layOut(item); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// columns measures text whatever the locale, since a sealed page must draw the same anywhere.
+var columns runewidth.Condition
+
+func width(s string) int { return columns.StringWidth(s) }
+
+// Shorten cuts a name to so many columns in its middle, since names and addresses tend to differ at their ends.
+func Shorten(name string, most int) string {
+	if name = plain.Line(name); width(name) <= most {
+		return name
+	}
+	half := (most - 1) / 2
+	return columns.Truncate(name, half, "") + columns.TruncateLeft(name, width(name)-half, "…")
 }

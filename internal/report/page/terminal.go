@@ -1,11 +1,10 @@
 package page
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/loadline/loadline/internal/plain"
 )
@@ -15,210 +14,204 @@ type Terminal struct {
 	Color bool
 	// Width is in columns, and 0 off a screen. Text is never set wider than 100, which is also the default.
 	Width int
-	// Full shows folds and minor facts.
-	Full bool
 }
 
-const (
-	widest    = 100
-	narrowest = 40
-	screenful = 50
-)
+const widest, narrowest, longestCell = 100, 40, 34
 
-// Columns is the width that text is set to.
-func (t Terminal) Columns() int {
-	if t.Width <= 0 {
-		return widest
-	}
-	return min(max(t.Width, narrowest), widest)
+func (t Terminal) room() int { return min(max(cmp.Or(t.Width, widest), narrowest), widest) }
+
+// escapes holds the parameters of each tone's ANSI sequence.
+var escapes = map[Tone]string{
+	Muted: "2", Strong: "1", Good: "32", Warn: "33", Bad: "31",
+	"c0": "1;34", "c1": "1;33", "c2": "1;32", "c3": "1;35", "c4": "1;93", "c5": "1;31", "c6": "1;36", "c7": "1",
 }
 
 // Paint makes a cell safe to print, in its tone.
 func (t Terminal) Paint(c Cell) string {
-	tones := map[Tone]text.Color{Muted: text.Faint, Strong: text.Bold, Good: text.FgGreen, Warn: text.FgYellow, Bad: text.FgRed}
-	if color, ok := tones[c.Tone]; ok {
-		return t.colored(c.Text, color)
+	if !t.Color || c.Text == "" || c.Tone == "" {
+		return plain.Line(c.Text)
 	}
-	return plain.Line(c.Text)
+	return "\x1b[" + escapes[c.Tone] + "m" + plain.Line(c.Text) + "\x1b[0m"
 }
 
-func (t Terminal) colored(s string, colors ...text.Color) string {
-	if !t.Color || s == "" {
-		return plain.Line(s)
-	}
-	return text.Colors(colors).EscapeSeq() + plain.Line(s) + text.EscapeReset
-}
-
-// Hang sets body, wrapped, to the right of lead, which is ready to print. Further lines start at indent.
-func (t Terminal) Hang(lead string, indent int, body Cell) string {
-	lines := wrap(plain.Line(body.Text), t.Columns()-width(lead), t.Columns()-indent)
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(lead+t.Paint(Cell{line, body.Tone}), " ")
-		lead = strings.Repeat(" ", indent)
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
-
-// wrap breaks s at spaces, and inside a word only if no line could hold it.
-// The library's wrapping has no shorter first line.
-func wrap(s string, first, rest int) []string {
-	lines, room := []string{""}, first
-	for word := range strings.FieldsSeq(s) {
-		for piece := range strings.SplitSeq(text.WrapHard(word, rest), "\n") {
-			last := &lines[len(lines)-1]
-			switch {
-			case *last == "" && width(piece) <= room:
-				*last = piece
-			case width(*last)+1+width(piece) <= room:
-				*last += " " + piece
-			default:
-				lines, room = append(lines, piece), rest
+// flow sets cells as running text, after a lead. It breaks inside a word only if no line could hold it.
+func (t Terminal) flow(lead string, indent int, cells ...Cell) string {
+	var out strings.Builder
+	at := 0
+	for _, cell := range cells {
+		for word := range strings.FieldsSeq(plain.Line(cell.Text)) {
+			for piece := range strings.SplitSeq(columns.Wrap(word, t.room()-indent), "\n") {
+				gap := " "
+				if out.Len() == 0 {
+					gap = lead
+				} else if at+1+width(piece) > t.room() {
+					out.WriteString("\n")
+					gap, at = strings.Repeat(" ", indent), 0
+				}
+				out.WriteString(gap + t.Paint(Cell{piece, cell.Tone}))
+				at += len(gap) + width(piece)
 			}
 		}
 	}
-	return lines
+	if out.Len() == 0 {
+		return ""
+	}
+	return out.String() + "\n"
 }
-
-func width(s string) int { return text.StringWidthWithoutEscSequences(s) }
 
 // Write prints the pages one after another.
 func (t Terminal) Write(w io.Writer, pages []Page) error {
-	keep := func(block Block) bool {
-		charts, isCharts := block.(Charts)
-		_, isFold := block.(Fold)
-		return (t.Full || !isFold) && (!isCharts || t.sketch(charts) != "")
-	}
-	var parts []string
-	for _, p := range pages {
-		blocks := slices.Clone(p.Blocks)
-		head := t.Hang(t.Paint(p.State)+"  ", 0, Cell{p.Title, Strong}) + t.Hang("", 0, Cell{p.Subtitle, Muted})
-		if !t.Full {
-			blocks = append(blocks, Paragraph{p.More, Muted})
-		}
-		blocks = prune(blocks, keep)
-		body := t.blocks(blocks)
-		if recap := prune([]Block{Section{Title: "In short", Blocks: p.Recap}}, keep); t.Width > 0 && strings.Count(body, "\n") > screenful {
-			body = t.blocks(append(blocks, recap...))
-		}
-		parts = append(parts, head+"\n"+body)
-	}
-	_, err := io.WriteString(w, strings.Join(parts, "\n"+strings.Repeat("═", t.Columns())+"\n\n"))
+	parts := each(pages, func(p Page) string {
+		return t.blocks(slices.Concat(p.Lead, []Block{p}, p.Blocks))
+	})
+	_, err := io.WriteString(w, strings.Join(parts, "\n"+strings.Repeat("═", t.room())+"\n\n"))
 	return err
 }
 
-func (t Terminal) blocks(blocks []Block) string {
-	parts := make([]string, len(blocks))
-	for i, block := range blocks {
-		parts[i] = t.Block(block)
-	}
-	return strings.Join(parts, "\n")
-}
+func (t Terminal) blocks(blocks []Block) string { return strings.Join(each(blocks, t.Block), "\n") }
 
-// Block sets one block.
+// Block sets one block. Of a page it sets the heading.
 func (t Terminal) Block(block Block) string {
-	var out strings.Builder
 	switch b := block.(type) {
+	case Page:
+		var head []Cell
+		for _, badge := range b.Badges {
+			head = append(head, badge, Cell{"·", Muted})
+		}
+		return t.flow("", 0, append(head, Cell{b.Title, Strong})...) + t.flow("", 0, Cell{b.Subtitle, Muted})
 	case Section:
-		title := text.Snip(plain.Line(b.Title), t.Columns()-4, "…")
-		rule := strings.Repeat("─", max(0, t.Columns()-width(title)-1))
-		return t.Paint(Cell{title, Strong}) + " " + t.Paint(Cell{rule, Muted}) + "\n" + t.blocks(b.Blocks)
-	case Fold:
-		return t.Hang("", 0, Cell{b.Title, Strong}) + t.blocks(b.Blocks)
-	case Paragraph:
-		return t.Hang("", 0, Cell(b))
+		return t.section(b)
+	case Cell:
+		return t.flow("", 0, b)
 	case Notes:
-		return t.Notes(b)
-	case Cards:
-		for _, card := range b {
-			out.WriteString(t.card(card))
-		}
+		return strings.Join(each(b, t.note), "")
+	case Answers:
+		return strings.Join(each(b, t.answer), "")
 	case Facts:
-		for _, group := range b {
-			out.WriteString(t.facts(group))
-		}
-	case Table:
+		return strings.Join(each(b, func(topic Topic) string { return t.flow("", 0, Cell{topic.Title, Strong}) + t.Block(topic.Notes) }), "")
+	case *Table:
 		return t.table(b)
-	case Charts:
-		return t.sketch(b)
 	}
-	return out.String()
+	return ""
 }
 
-// Notes sets a list of remarks.
-func (t Terminal) Notes(notes Notes) string {
+func (t Terminal) section(s Section) string {
+	body, title := t.blocks(s.Blocks), Shorten(s.Title, t.room()-4)
+	switch {
+	case body == "":
+		return ""
+	case s.Folded:
+		return t.flow("", 0, Cell{s.Title, Strong}) + body
+	}
+	return t.flow("", 0, Cell{title, Strong}, Cell{strings.Repeat("─", t.room()-width(title)-1), Muted}) + body
+}
+
+func (t Terminal) note(note Note) string {
+	if note.About.Text != "" {
+		note.About.Text += ":"
+	}
+	return t.flow("- ", 2, note.About, Cell{Text: note.Text})
+}
+
+func (t Terminal) answer(a Answer) string {
+	lines := each(a.Lines, func(line Cell) string { return t.flow("  ", 4, line) })
+	return t.flow("", 4, Cell{a.Arm, Color(a.Color)}, Cell{Text: a.Verb}, Cell{a.Figure, Strong}, Cell{Text: a.Rest}) + strings.Join(lines, "")
+}
+
+// table splits one that is too wide, between its groups if it can, and repeats its first column.
+func (t Terminal) table(table *Table) string {
+	if len(table.Bands) == 0 {
+		return ""
+	}
+	for _, gap := range []int{2, 1} {
+		if widths := table.widths(gap); spanned(widths, gap) <= t.room() || gap == 1 && len(widths) <= 2 {
+			return t.grid(table, widths, gap)
+		}
+	}
+	cut := (len(table.Columns) + 1) / 2
+	if groups := table.Groups(); len(groups) > 2 {
+		cut = groups[(len(groups)+1)/2].First
+	}
+	return t.table(table.only(1, cut)) + "\n" + t.table(table.only(cut, len(table.Columns)))
+}
+
+// only keeps the first column and those from one position up to another.
+func (t *Table) only(from, to int) *Table {
+	part := &Table{Columns: slices.Concat(t.Columns[:1], t.Columns[from:to])}
+	for _, band := range t.Bands {
+		for _, row := range band.Rows {
+			part.Add(band.Title, slices.Concat(row[:1], row[from:to])...)
+		}
+	}
+	return part
+}
+
+func (t *Table) widths(gap int) []int {
+	widths := make([]int, len(t.Columns))
+	for i, column := range t.Columns {
+		widths[i] = width(column.Name)
+		for _, band := range t.Bands {
+			for _, row := range band.Rows {
+				widths[i] = max(widths[i], width(Shorten(row[i].Text, longestCell)))
+			}
+		}
+	}
+	for _, g := range t.Groups() {
+		widths[g.First] += max(0, width(g.Name)-spanned(widths[g.First:][:g.Span], gap))
+	}
+	return widths
+}
+
+func spanned(widths []int, gap int) int {
+	room := -gap
+	for _, w := range widths {
+		room += gap + w
+	}
+	return room
+}
+
+func (t Terminal) grid(table *Table, widths []int, gap int) string {
 	var out strings.Builder
-	for _, note := range notes {
-		switch {
-		case note.About.Text == "":
-			out.WriteString(t.Hang("- ", 2, Cell{Text: note.Text}))
-		case width(note.About.Text) > t.Columns()/2:
-			out.WriteString(t.Hang("- ", 2, Cell{note.About.Text + ":", note.About.Tone}) + t.Hang("  ", 2, Cell{Text: note.Text}))
-		default:
-			out.WriteString(t.Hang("- "+t.Paint(note.About)+": ", 2, Cell{Text: note.Text}))
+	line := func(parts []string) {
+		if text := strings.TrimRight(strings.Join(parts, strings.Repeat(" ", gap)), " "); text != "" {
+			out.WriteString(text + "\n")
+		}
+	}
+	row := func(cells []Cell) {
+		parts := make([]string, len(cells))
+		for i, cell := range cells {
+			cell.Text = Shorten(cell.Text, longestCell)
+			parts[i] = t.padded(cell, widths[i], table.Columns[i].Words)
+		}
+		line(parts)
+	}
+	var groups []string
+	for _, g := range table.Groups() {
+		room := spanned(widths[g.First:][:g.Span], gap)
+		if dashes := room - width(g.Name) - 2; g.Span > 1 && dashes >= 2 {
+			g.Name = strings.Repeat("─", dashes/2) + " " + g.Name + " " + strings.Repeat("─", dashes-dashes/2)
+		}
+		groups = append(groups, t.padded(Cell{g.Name, Muted}, room, table.Columns[g.First].Words))
+	}
+	line(groups)
+	var names []Cell
+	for _, column := range table.Columns {
+		names = append(names, Cell{column.Name, Muted})
+	}
+	row(names)
+	for _, band := range table.Bands {
+		out.WriteString(t.flow("", 0, band.Title))
+		for _, cells := range band.Rows {
+			row(cells)
 		}
 	}
 	return out.String()
 }
 
-func (t Terminal) card(card Card) string {
-	var out strings.Builder
-	lead := t.arm(card.Title, card.Color) + "  "
-	if card.State.Text != "" {
-		lead += t.Paint(card.State) + "  "
+func (t Terminal) padded(cell Cell, room int, left bool) string {
+	space := strings.Repeat(" ", room-width(cell.Text))
+	if left {
+		return t.Paint(cell) + space
 	}
-	out.WriteString(t.Hang(lead, 2, Cell{card.Subtitle, Muted}))
-	names := 0
-	for _, figure := range card.Figures {
-		names = max(names, width(figure.Name))
-	}
-	for _, figure := range card.Figures {
-		out.WriteString(t.Hang("  "+text.Pad(figure.Name, names+2, ' '), names+4, Cell{Text: figure.Sentence}))
-	}
-	return out.String()
-}
-
-// arm sets a name in the colour of its line.
-func (t Terminal) arm(name string, color int) string {
-	return t.colored(Shorten(name, t.Columns()-14), text.Bold, lineColor(color))
-}
-
-func lineColor(color int) text.Color {
-	colors := []text.Color{text.FgBlue, text.FgYellow, text.FgGreen, text.FgMagenta, text.FgCyan, text.FgRed}
-	return colors[color%len(colors)]
-}
-
-// facts runs a group together, since a line for each fact would push the table off the screen.
-func (t Terminal) facts(group FactGroup) string {
-	const indent = 10
-	var known, missing []string
-	for _, fact := range group.Facts {
-		switch {
-		case fact.Value == "":
-			missing = append(missing, fact.Name)
-		case t.Full || !fact.Minor:
-			known = append(known, fact.Name+": "+fact.Value)
-		}
-	}
-	if len(missing) > 0 {
-		known = append(known, "MISSING: "+strings.Join(missing, ", "))
-	}
-	var lines []string
-	for _, item := range known {
-		if last := len(lines) - 1; last >= 0 && !t.Full && indent+width(lines[last])+3+width(plain.Line(item)) <= t.Columns() {
-			lines[last] += " · " + plain.Line(item)
-		} else {
-			lines = append(lines, plain.Line(item))
-		}
-	}
-	var out strings.Builder
-	lead := text.Pad(plain.Line(group.Title), indent, ' ')
-	if width(group.Title) >= indent {
-		out.WriteString(t.Hang("", 0, Cell{Text: group.Title}))
-		lead = strings.Repeat(" ", indent)
-	}
-	for _, line := range lines {
-		out.WriteString(t.Hang(lead, indent+2, Cell{Text: line}))
-		lead = strings.Repeat(" ", indent)
-	}
-	return out.String()
+	return space + t.Paint(cell)
 }

@@ -1,11 +1,9 @@
-package chart
+package page
 
 import (
 	"math"
 	"slices"
 	"strconv"
-
-	"github.com/go-analyze/charts/chartdraw"
 )
 
 // Scale is the way that values are spread along an axis.
@@ -32,7 +30,7 @@ func (a Axis) shows(value float64) bool {
 	return !math.IsNaN(position) && !math.IsInf(position, 0)
 }
 
-// position maps a value to the evenly spaced scale that the library draws.
+// position maps a value to the evenly spaced scale that is drawn.
 func (a Axis) position(value float64) float64 {
 	switch a.Scale {
 	case Log:
@@ -44,8 +42,28 @@ func (a Axis) position(value float64) float64 {
 	}
 }
 
-// ticks returns round positions that span values, about want of them.
-func (a Axis) ticks(values []float64, want int) []chartdraw.Tick {
+type tick struct {
+	value float64
+	label string
+}
+
+// ruler is an axis laid from one coordinate to another.
+type ruler struct {
+	Axis
+	ticks      []tick
+	start, end float64
+}
+
+func (r ruler) last() float64 { return r.ticks[len(r.ticks)-1].value }
+
+// at keeps what lies past the axis at its edge.
+func (r ruler) at(value float64) float64 {
+	low, high := r.position(r.ticks[0].value), r.position(r.last())
+	return r.start + (r.end-r.start)*min(max((r.position(value)-low)/(high-low), 0), 1)
+}
+
+// ticks returns round values that span values, about want of them.
+func (a Axis) ticks(values []float64, want int) (ticks []tick) {
 	if a.Max > 0 {
 		values = append(values, a.Max)
 	}
@@ -53,10 +71,7 @@ func (a Axis) ticks(values []float64, want int) []chartdraw.Tick {
 		values = []float64{1}
 	}
 	low, high := slices.Min(values), slices.Max(values)
-	var ticks []chartdraw.Tick
-	add := func(value float64, label string) {
-		ticks = append(ticks, chartdraw.Tick{Value: a.position(value), Label: label})
-	}
+	add := func(value float64, label string) { ticks = append(ticks, tick{value, label}) }
 	switch a.Scale {
 	case Share:
 		step := 25
@@ -78,15 +93,15 @@ func (a Axis) ticks(values []float64, want int) []chartdraw.Tick {
 			add(value, short(value))
 		}
 	default:
-		for _, value := range RoundSteps(high, want) {
+		for _, value := range roundSteps(high, want) {
 			add(value, short(value))
 		}
 	}
 	return ticks
 }
 
-// RoundSteps returns round, even steps from 0 to high or just past it, about want of them.
-func RoundSteps(high float64, want int) []float64 {
+// roundSteps returns round, even steps from 0 to high or just past it, about want of them.
+func roundSteps(high float64, want int) []float64 {
 	if high < 1e-9 {
 		high = 1
 	}

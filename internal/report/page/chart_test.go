@@ -1,4 +1,4 @@
-package chart
+package page
 
 import (
 	"math"
@@ -12,13 +12,9 @@ import (
 // paths returns the coordinates of each path of a class.
 func paths(t *testing.T, c *Chart, class string) (all [][]float64) {
 	t.Helper()
-	svg, err := c.Inline(Size{600, 300})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, match := range regexp.MustCompile(`d="M ([^"]*)" class="`+class+`[ "]`).FindAllStringSubmatch(svg, -1) {
+	for _, match := range regexp.MustCompile(`class="`+class+`[^"]*" d="([^"]*)"`).FindAllStringSubmatch(c.inline(600, 300), -1) {
 		var numbers []float64
-		for field := range strings.FieldsSeq(match[1]) {
+		for _, field := range regexp.MustCompile(`[-\d.]+`).FindAllString(match[1], -1) {
 			number, _ := strconv.ParseFloat(field, 64)
 			numbers = append(numbers, number)
 		}
@@ -39,8 +35,8 @@ func TestValuesLandWhereTheirScaleSays(t *testing.T) {
 		{"log and nines", Nines, Log, []Point{{X: 0, Y: 1}, {X: 90, Y: 100}, {X: 99.9, Y: 1000}}, 1.0 / 3, 2.0 / 3},
 	} {
 		c := &Chart{X: Axis{Scale: test.x}, Y: Axis{Scale: test.y}, Lines: []Line{{Stroke: Solid, Points: test.points}},
-			Rules: []Rule{{Y: test.points[1].Y}}}
-		p := paths(t, c, "solid")[0]
+			Rule: &Rule{Y: test.points[1].Y}}
+		p := paths(t, c, "solid")[0][2:]
 		x, y := (p[2]-p[0])/(p[4]-p[0]), (p[3]-p[1])/(p[5]-p[1])
 		if math.Abs(x-test.wantX) > 0.005 || math.Abs(y-test.wantY) > 0.005 || p[5] >= p[1] {
 			t.Errorf("%s: the middle point is at %.3f, %.3f of the way, want %.3f, %.3f", test.name, x, y, test.wantX, test.wantY)
@@ -53,15 +49,15 @@ func TestValuesLandWhereTheirScaleSays(t *testing.T) {
 
 func TestAnIntervalSpansItsLimits(t *testing.T) {
 	c := &Chart{Lines: []Line{{Stroke: Solid, Points: []Point{{X: 1, Y: 10}, {X: 2, Y: 20, Low: 10, High: 30}, {X: 3, Y: 30}}}}}
-	line, bars := paths(t, c, "solid")[0], paths(t, c, "interval")
-	if want := []float64{line[2], line[1], line[2], line[5]}; len(bars) != 1 || !slices.Equal(bars[0], want) {
+	line, bars := paths(t, c, "solid")[0][2:], paths(t, c, "interval")
+	if want := []float64{line[2], line[1], line[5]}; len(bars) != 1 || !slices.Equal(bars[0], want) {
 		t.Errorf("got bars %v, want %v", bars, want)
 	}
 }
 
 func TestAnUnknownValueBreaksTheLine(t *testing.T) {
 	c := &Chart{Lines: []Line{{Stroke: Solid, Points: []Point{{X: 1, Y: 1}, {X: 2, Y: 2}, {X: 3, Y: math.NaN()}, {X: 4, Y: 1}, {X: 5, Y: 2}}}}}
-	if got := paths(t, c, "solid"); len(got) != 2 || !math.IsNaN(c.Lines[0].At(3.5)) || c.Lines[0].At(1.5) != 1.5 {
+	if got := c.inline(600, 300); !regexp.MustCompile(`"solid c0" d="M[^M"]*M[^M"]*"`).MatchString(got) {
 		t.Errorf("the line was drawn as %v", got)
 	}
 }
@@ -82,7 +78,7 @@ func TestTicksAreRoundAndSpanTheValues(t *testing.T) {
 	} {
 		var labels []string
 		for _, tick := range (Axis{Scale: test.scale}).ticks(test.values, 5) {
-			labels = append(labels, tick.Label)
+			labels = append(labels, tick.label)
 		}
 		if got := strings.Join(labels, " "); got != test.want {
 			t.Errorf("%v: got %s, want %s", test.values, got, test.want)
