@@ -1,10 +1,8 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
@@ -17,21 +15,22 @@ func compare(plan *spec.Spec, arms []Arm) *Comparison {
 	if len(arms) < 2 {
 		return nil
 	}
-	c := &Comparison{Verdict: result.Verdict{State: measured}}
+	c := &Comparison{}
 	var standing []*Arm
-	absent := result.Verdict{State: measured}
 	for i := range arms {
-		if arm := &arms[i]; arm.State == measured {
-			standing = append(standing, arm)
-		} else {
-			worsen(&absent, arm.State, "%s has no measured point, so it is in no comparison", arm.Name)
+		if arms[i].State == measured {
+			standing = append(standing, &arms[i])
 		}
 	}
-	if len(standing) < 2 {
-		c.Verdict = absent
-		return c
+	for _, arm := range arms {
+		if arm.State != measured {
+			absent := Finding{Code: "not_compared", Values: Values{"arm": arm.Name}}
+			if len(standing) < 2 {
+				absent.State = arm.State
+			}
+			c.Findings.add(absent)
+		}
 	}
-	c.Warnings = absent.Reasons
 	var pairs []Pair
 	for i, a := range standing {
 		for _, b := range standing[i+1:] {
@@ -41,36 +40,31 @@ func compare(plan *spec.Spec, arms []Arm) *Comparison {
 			pairs = append(pairs, pairOf(a, b))
 		}
 	}
-	if c.State == measured {
+	if c.State = c.Findings.state(); c.State == measured {
 		c.Pairs = pairs
 	}
 	return c
 }
 
-func (c *Comparison) warn(format string, args ...any) {
-	c.Warnings = appendNew(c.Warnings, fmt.Sprintf(format, args...))
-}
-
 // checkLoad demands the same bytes at the same offsets, unless a retry recorded a salt of its own.
 func (c *Comparison) checkLoad(a, b *Arm) {
-	var differing, resalted []string
+	var differing, resalted []result.Trial
 	for p, q := range sameRates(a, b) {
 		for x, y := range sameRuns(p, q) {
 			switch {
 			case x.WorkloadSHA256 == y.WorkloadSHA256:
 			case x.Salt != y.Salt && max(x.Attempt, y.Attempt) > 1:
-				resalted = append(resalted, nameOf(x.Trial, false))
+				resalted = append(resalted, x.Trial)
 			default:
-				differing = append(differing, nameOf(x.Trial, false))
+				differing = append(differing, x.Trial)
 			}
 		}
 	}
 	if len(differing) > 0 {
-		worsen(&c.Verdict, result.Invalid, "%s and %s did not get the same requests: workload_sha256 differs at %s; measure both again in a new folder",
-			a.Name, b.Name, listed(differing))
+		c.Findings.reject(result.Invalid, "unlike_load", Values{"a": a.Name, "b": b.Name, "trials": differing})
 	}
 	if len(resalted) > 0 {
-		c.warn("a retry drew new prompts at %s, so there %s and %s got loads that are alike but not identical", listed(resalted), a.Name, b.Name)
+		c.Findings.warn("resalted", Values{"a": a.Name, "b": b.Name, "trials": resalted})
 	}
 }
 
@@ -93,34 +87,32 @@ func (c *Comparison) checkTokens(a, b *Arm) {
 			}
 		}
 	}
-	check := func(what string, sums [2]int, advice string) {
-		least, most := min(sums[0], sums[1]), max(sums[0], sums[1])
-		if most == 0 {
-			c.warn("%s and %s have no %s token counts for the same requests, so it is unchecked that they did the same work", a.Name, b.Name, what)
+	check := func(what string, sums [2]int) {
+		v := Values{"a": a.Name, "b": b.Name, "what": what, "tokens": sums, "tolerance": tokenTolerance}
+		if least, most := slices.Min(sums[:]), slices.Max(sums[:]); most == 0 {
+			c.Findings.warn("work_unchecked", v)
 		} else if float64(most-least) > tokenTolerance*float64(least) {
-			worsen(&c.Verdict, result.Invalid, "%s and %s did different work: %d against %d %s tokens over the requests that both completed, more than %s apart; each curve stands alone; to compare them, %s",
-				a.Name, b.Name, sums[0], sums[1], what, percent(tokenTolerance), advice)
+			c.Findings.reject(result.Invalid, "unlike_work", v)
 		}
 	}
-	check("prompt", prompts, "give both the same tokenizer and chat template")
-	check("output", outputs, "make both honour ignore_eos and the token limit")
+	check("prompt", prompts)
+	check("output", outputs)
 }
 
 // checkSetUp names what, besides the engine, may explain a difference.
 func (c *Comparison) checkSetUp(plan *spec.Spec, a, b *Arm) {
 	x, y := *plan.Arm(a.Name), *plan.Arm(b.Name)
-	if x.Model != y.Model && x.Model != "" && y.Model != "" {
-		c.warn("%s serves %q and %s serves %q; check that these are the same weights", a.Name, x.Model, b.Name, y.Model)
+	check := func(code Code, ofA, ofB any) {
+		if ofA != ofB {
+			c.Findings.warn(code, Values{"a": a.Name, "b": b.Name, "of_a": ofA, "of_b": ofB})
+		}
 	}
-	if len(x.Endpoints) != len(y.Endpoints) {
-		c.warn("%s has %s and %s has %d", a.Name, plain.Count(len(x.Endpoints), "endpoint"), b.Name, len(y.Endpoints))
+	if x.Model != "" && y.Model != "" {
+		check("unlike_models", x.Model, y.Model)
 	}
-	if simulated(x) != simulated(y) {
-		c.warn("only one of %s and %s is a real engine", a.Name, b.Name)
-	}
-	if a.anyTrial(unflushed) != b.anyTrial(unflushed) {
-		c.warn("the cache was flushed for only one of %s and %s", a.Name, b.Name)
-	}
+	check("unlike_endpoints", len(x.Endpoints), len(y.Endpoints))
+	check("one_simulated", simulated(x), simulated(y))
+	check("one_unflushed", a.anyTrial(unflushed), b.anyTrial(unflushed))
 }
 
 func simulated(arm spec.Arm) bool {

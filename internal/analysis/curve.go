@@ -1,9 +1,7 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 )
 
 // ReadCurve works out each point's spreads and whether it passes, then the arm's
@@ -19,19 +17,24 @@ func ReadCurve(arm *Arm, attainment float64) {
 			c.points = append(c.points, p)
 		}
 	}
-	if len(c.points) == 0 {
-		arm.PeakText, arm.CapacityText = "no rate was measured", "no rate was measured"
-		return
+	if len(c.points) > 0 {
+		c.readPeaks()
+		c.readCapacity()
 	}
-	c.readPeaks()
-	c.readCapacity()
 }
 
 func (p *Point) summarise(target float64) {
 	p.GoodputSpread = goodputOf(p.Trials).spread()
 	p.ThroughputSpread = throughputOf(p.Trials).spread()
 	p.AttainmentSpread = attainmentOf(p.Trials).spread()
-	p.Passes = p.State == measured && p.Attainment != nil && *p.Attainment >= target && !p.Growing
+	if p.State != measured || p.Attainment == nil {
+		return
+	}
+	if p.Passes = *p.Attainment >= target && !p.Growing; !p.Passes {
+		p.Shortfall = &Finding{Code: "shortfall", Values: Values{
+			"rate": p.Rate, "attainment": *p.Attainment, "target": target, "outage": p.HadOutage(),
+		}}
+	}
 }
 
 // curve is an arm's measured points.
@@ -89,35 +92,13 @@ func (c *curve) readPeaks() {
 	arm.Peak = c.highest(func(p *Point) float64 { return *p.Goodput }, goodputOf)
 	peak := arm.Peak
 	if peak == nil {
-		arm.PeakText = "none: no request was good at any rate"
 		return
 	}
 	arm.PeakGoodput, arm.PeakRate = new(peak.Value), new(peak.Rate)
 	if top := arm.ThroughputPeak; top != nil && !peak.AtLeast && !peak.Growing && top.Value >= peak.Value {
 		arm.Headroom = new(tidy(top.Value - peak.Value))
 	}
-
-	notes := []string{intervalText(peak.Interval, short)}
-	switch {
-	case peak.RateAbove == nil:
-		notes = append(notes, "no higher rate was measured")
-	case peak.RateBelow == nil:
-		notes = append(notes, "no lower rate was measured")
-	default:
-		notes = append(notes, fmt.Sprintf("its rate lies between %s and %s", perSecond(*peak.RateBelow), perSecond(*peak.RateAbove)))
-	}
-	if peak.Ceiling = c.ceiling(); peak.Ceiling != nil {
-		notes = append(notes, fmt.Sprintf("a finer grid could find up to %s/s", short(*peak.Ceiling)))
-	}
-	atLeast := peak.AtLeast
-	if peak.Growing {
-		atLeast = false // what cannot be sustained is no lower bound
-		notes = append(notes, "NOT SUSTAINABLE: the queue was still growing")
-	}
-	if slices.ContainsFunc(c.points, (*Point).hadOutage) {
-		notes = append(notes, "an OUTAGE bent this curve")
-	}
-	arm.PeakText = markText(atLeast, fmt.Sprintf("%s/s at %s offered", short(peak.Value), perSecond(peak.Rate)), notes)
+	peak.Ceiling = c.ceiling()
 }
 
 // ceiling is the most goodput that could hide between grid rates, if that is
@@ -128,7 +109,7 @@ func (c *curve) ceiling() *float64 {
 	most := 0.0
 	for i, p := range c.points[1:] {
 		bound := float64(p.Rate) * *c.points[i].Attainment
-		if top := c.arm.ThroughputPeak; p.Growing && !p.hadOutage() && top != nil {
+		if top := c.arm.ThroughputPeak; p.Growing && !p.HadOutage() && top != nil {
 			bound = min(bound, top.Value)
 		}
 		most = max(most, bound)
@@ -145,7 +126,6 @@ func (c *curve) readCapacity() {
 		last--
 	}
 	if last < 0 {
-		arm.CapacityText = fmt.Sprintf("no rate passed (%s; try lower rates or looser objectives)", c.whyNot(c.points[0]))
 		return
 	}
 	m := &Mark{Value: *c.rate(last), Rate: *c.rate(last), RateBelow: c.rate(last), RateAbove: c.rate(last + 1)}
@@ -164,56 +144,18 @@ func (c *curve) readCapacity() {
 			m.Interval.Low = *c.rate(min(low, last))
 		}
 	}
-	notes := []string{intervalText(m.Interval, exact)}
-	if m.OpenEnded {
-		notes[0] = fmt.Sprintf("95%% interval from %s to beyond the swept range", exact(m.Interval.Low))
-	}
-	if m.AtLeast {
-		notes = append(notes, "no higher rate was measured")
-	} else {
-		notes = append(notes, c.whyNot(c.points[last+1]))
-	}
-
-	var dips []string
+	var dips Findings
 	for _, p := range c.points[:last] {
 		if !p.Passes {
-			dips = append(dips, c.whyNot(p))
+			dips = append(dips, *p.Shortfall)
 		}
 	}
 	if len(dips) > 0 {
-		notes = append(notes, "DOUBTFUL: a lower rate did not pass")
-		arm.Warnings = append(arm.Warnings, fmt.Sprintf("the capacity is doubtful: %s passed, yet %s; add runs or requests until the curve is monotone",
-			perSecond(m.Rate), listed(dips)))
+		arm.Findings.warn("not_monotone", Values{"capacity": c.points[last].Rate, "dips": dips})
 	}
-	arm.CapacityText = markText(m.AtLeast, perSecond(m.Value), notes)
 }
 
-// whyNot says why a point did not pass.
-func (c *curve) whyNot(p *Point) string {
-	switch {
-	case p.hadOutage():
-		return fmt.Sprintf("at %s the engine had an OUTAGE", perSecond(p.Rate))
-	case *p.Attainment >= c.target:
-		return fmt.Sprintf("at %s the queue was still growing", perSecond(p.Rate))
-	}
-	// Rounding down keeps a near miss from reading as the target.
-	return fmt.Sprintf("at %s attainment was %s, under %s", perSecond(p.Rate), percent(float64(int(*p.Attainment*1000+1e-9))/1000), exact(tidy(100*c.target))+"%")
-}
-
-func (p *Point) hadOutage() bool {
+// HadOutage reports whether an endpoint stopped answering in one of the point's trials.
+func (p *Point) HadOutage() bool {
 	return slices.ContainsFunc(p.Trials, func(t *Trial) bool { return t.Outage })
-}
-
-func intervalText(i *Interval, write func(float64) string) string {
-	if i == nil {
-		return "no interval from one run"
-	}
-	return fmt.Sprintf("95%% interval %s to %s", write(i.Low), write(i.High))
-}
-
-func markText(atLeast bool, figure string, notes []string) string {
-	if atLeast {
-		figure = "at least " + figure
-	}
-	return figure + " (" + strings.Join(notes, "; ") + ")"
 }

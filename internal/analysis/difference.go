@@ -1,14 +1,11 @@
 package analysis
 
 import (
-	"fmt"
+	"iter"
 	"math"
 	"slices"
-	"strings"
 
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/loadline/loadline/internal/sizing"
+	"github.com/loadline/loadline/stats"
 )
 
 // Differ is the goodput of b less that of a, two measured points at one rate. It
@@ -36,20 +33,27 @@ func Differ(a, b *Point) Difference {
 	}
 	standardError := math.Sqrt(x.sd*x.sd/float64(x.runs) + y.sd*y.sd/float64(y.runs))
 	if paired {
-		standardError = stat.StdDev(gaps, nil) / math.Sqrt(float64(d.Runs))
+		_, variance := stats.MeanVariance(gaps)
+		standardError = math.Sqrt(variance / float64(d.Runs))
 	}
 	// Runs that differ by the same request or two have no spread, and prove nothing by that.
 	counting := math.Hypot(x.countingError(), y.countingError())
 	at := levelAt(0.975, d.Runs)
 	reach := max(at.t*standardError, at.z*counting)
 	d.Interval = &Interval{tidy(d.Mean - reach), tidy(d.Mean + reach)}
-	d.Detectable = new(tidy(max(sizing.Detectable(float64(d.Runs-1))*standardError, 2.8*counting)))
+	d.Detectable = new(tidy(max(Detectable(d.Runs-1)*standardError, 2.8*counting)))
 	d.Resolved = math.Abs(d.Mean) > *d.Detectable
 	return d
 }
 
+// Detectable is the least effect, in standard errors, that a two-sided t test
+// at 5% finds four times in five.
+func Detectable(degrees int) float64 {
+	return stats.StudentQuantile(0.975, degrees) + stats.StudentQuantile(0.8, degrees)
+}
+
 // sameRuns yields the measured trials of two points that have the same run number.
-func sameRuns(a, b *Point) func(yield func(x, y *Trial) bool) {
+func sameRuns(a, b *Point) iter.Seq2[*Trial, *Trial] {
 	return func(yield func(x, y *Trial) bool) {
 		for _, x := range a.Trials {
 			i := slices.IndexFunc(b.Trials, func(y *Trial) bool { return y.Run == x.Run && y.State == measured })
@@ -61,7 +65,7 @@ func sameRuns(a, b *Point) func(yield func(x, y *Trial) bool) {
 }
 
 // sameRates yields the measured points of two arms that have the same rate.
-func sameRates(a, b *Arm) func(yield func(x, y *Point) bool) {
+func sameRates(a, b *Arm) iter.Seq2[*Point, *Point] {
 	return func(yield func(x, y *Point) bool) {
 		for i := range a.Points {
 			x := &a.Points[i]
@@ -86,7 +90,6 @@ func pairOf(a, b *Arm) Pair {
 		p.Differences = append(p.Differences, d)
 	}
 	p.Crossings = crossings(p.Differences)
-	p.Summary = p.summary()
 	return p
 }
 
@@ -113,33 +116,4 @@ func crossings(differences []Difference) []Crossing {
 		below = above
 	}
 	return list
-}
-
-func (p *Pair) summary() string {
-	if len(p.Differences) == 0 {
-		return fmt.Sprintf("%s and %s have no measured rate in common.", p.A, p.B)
-	}
-	if !slices.ContainsFunc(p.Differences, func(d Difference) bool { return d.Runs > 1 }) {
-		return fmt.Sprintf("One run supports no claim about %s and %s; raise --runs.", p.A, p.B)
-	}
-	rates := map[string][]string{}
-	for _, d := range p.Differences {
-		rates[d.Ahead] = append(rates[d.Ahead], perSecond(d.Rate))
-	}
-	if len(rates[""]) == len(p.Differences) {
-		return fmt.Sprintf("The difference between %s and %s is not resolved at any rate.", p.A, p.B)
-	}
-	var parts []string
-	for _, name := range []string{p.A, p.B} {
-		if len(rates[name]) > 0 {
-			parts = append(parts, fmt.Sprintf("%s has more goodput at %s", name, listed(rates[name])))
-		}
-	}
-	if len(rates[""]) > 0 {
-		parts = append(parts, "the difference is not resolved at "+listed(rates[""]))
-	}
-	for _, c := range p.Crossings {
-		parts = append(parts, fmt.Sprintf("the curves cross between %s and %s", perSecond(c.RateBelow), perSecond(c.RateAbove)))
-	}
-	return strings.Join(parts, "; ") + "."
 }

@@ -189,7 +189,7 @@ func checkSearch(t *testing.T, objectives string, about float64) {
 	reference := l.sketch("a", serve)
 	ReadCurve(reference, 0.9)
 	if reference.Capacity == nil || reference.Capacity.AtLeast {
-		t.Fatalf("the reference does not bracket the capacity: %s", reference.CapacityText)
+		t.Fatalf("the reference does not bracket the capacity: %+v", reference.Capacity)
 	}
 	want, within, most := reference.Capacity.Value, 0, 0
 	for seed := range 20 {

@@ -83,6 +83,7 @@ type Trial struct {
 	Attempt int       `json:"attempt"`
 	Started time.Time `json:"started"`
 	result.Verdict
+	Findings Findings `json:"findings,omitempty"`
 	Figures
 
 	WorkloadSHA256 string `json:"workload_sha256"`
@@ -95,7 +96,7 @@ type Trial struct {
 	TailRequests   int     `json:"tail_requests"`
 	StoppedEarly   bool    `json:"stopped_early"`
 
-	// MaxLag is the limit on p99 client delay, and ClientLimited says that loadline's own delay or resources spoiled the attempt.
+	// MaxLag is the limit on p99 client delay, and ClientLimited says that loadline's own delay or resources made it INVALID.
 	MaxLag        float64 `json:"max_lag_ms"`
 	ClientLimited bool    `json:"client_limited"`
 	// Growing says that the queue was still growing, so the window was no steady state.
@@ -115,7 +116,6 @@ type Trial struct {
 	Endpoints []EndpointPart `json:"endpoints"`
 	Timeline  Timeline       `json:"timeline"`
 
-	notes []note
 	usage []tokens // kept only for a comparison
 }
 
@@ -129,8 +129,9 @@ type Part struct {
 	E2EL        *Distribution `json:"e2el_ms"`
 	SendLag     *Distribution `json:"send_lag_ms"`
 	ClientDelay *Distribution `json:"client_delay_ms"`
-	// Outlier says how this part stands out from the others; "" if it does not.
-	Outlier string `json:"outlier"`
+	// Finding says how this part stands out from the others, if it does, and Outlier words it.
+	Finding *Finding `json:"finding,omitzero"`
+	Outlier string   `json:"outlier"`
 }
 
 // AgentPart is one agent's part. For a point, Agent holds the worst clock bound and CPU over its trials.

@@ -200,7 +200,9 @@ func BenchmarkJudge(b *testing.B) {
 			l := newLab(b, requests, "ttft:200", 20).around(0, 0)
 			a := l.run("a", 20, 1, mm1())
 			for b.Loop() {
-				l.judge(a)
+				if _, err := Judge(l.plan, a, l.Records(a), nil, nil); err != nil {
+					b.Fatal(err)
+				}
 			}
 		})
 	}

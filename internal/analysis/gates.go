@@ -1,18 +1,16 @@
 package analysis
 
 import (
-	"fmt"
-
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
 )
 
-// applyGates decides the state. Every gate that trips gives its reason.
+// applyGates finds every reason why the attempt does not stand.
 func (t *Trial) applyGates(from *tally) {
 	for _, fault := range from.attempt.Faults {
-		worsen(&t.Verdict, fault.State, "%s", fault.Reason)
+		t.Findings.add(quote(fault.State, fault.Reason)...)
 	}
-	if len(from.rows) == 0 && t.State != measured {
+	if len(from.rows) == 0 && t.Findings.state() != measured {
 		return // it ended before any load, and the fault says why
 	}
 	t.gateAccounts(from)
@@ -21,16 +19,14 @@ func (t *Trial) applyGates(from *tally) {
 	t.gateClocks(from)
 	t.gateUsage(from)
 	if from.plan.Protocol.Flush == "require" && t.Cache.State == result.CacheWarm && t.Purpose != result.Repeat {
-		t.invalid("a flush is required, but canary prompts still hit the cache after it; %s", cacheAdvice(t.Cache))
+		t.invalid("flush_required", Values{"advice": t.Cache.Advice})
 	}
-	if t.State == measured {
+	if t.Findings.state() == measured {
 		t.gateNothingMeasured(from)
 	}
 }
 
-func (t *Trial) invalid(format string, args ...any) {
-	worsen(&t.Verdict, result.Invalid, format, args...)
-}
+func (t *Trial) invalid(code Code, v Values) { t.Findings.reject(result.Invalid, code, v) }
 
 // gateAccounts demands exactly one record for each scheduled request.
 func (t *Trial) gateAccounts(from *tally) {
@@ -40,35 +36,24 @@ func (t *Trial) gateAccounts(from *tally) {
 	}
 	switch {
 	case !whole:
-		t.invalid("the %d records are not one for each of the %d scheduled requests; run the trial again",
-			len(from.rows), from.attempt.Requests)
+		t.invalid("unaccounted", Values{"records": len(from.rows), "requests": from.attempt.Requests})
 	case t.Offered == 0:
-		t.invalid("no request was scheduled in the window; raise --num-prompts")
+		t.invalid("empty_window", nil)
 	}
 }
 
 // gateOurOutcomes looks at every phase: a hole in the lead-in or the tail lightens the window's load.
 func (t *Trial) gateOurOutcomes(from *tally) {
-	for _, f := range listFailures(from.ourFaults) {
-		share := fmt.Sprintf("%d of %d requests", f.Count, len(from.rows))
-		switch loadcore.Outcome(f.Kind) {
-		case loadcore.ClientError:
-			t.ClientLimited = true
-			t.invalid("client-limited: %s failed on the load generator's own host%s; raise its limits or add agents", share, quoted(f.Message))
-		case loadcore.Lost:
-			t.invalid("%s were never reported by their agent; check the agent and run the trial again", share)
-		case loadcore.Cancelled:
-			t.invalid("%s were cancelled by loadline before they ended; run the trial again", share)
-		default:
-			t.invalid("%s were not sent, because sending had stopped; run the trial again", share)
-		}
+	for _, f := range from.ourFaults.list() {
+		t.ClientLimited = t.ClientLimited || loadcore.Outcome(f.Kind) == loadcore.ClientError
+		t.invalid(Code(f.Kind), Values{"count": f.Count, "requests": len(from.rows), "message": f.Message})
 	}
 }
 
 // gateClientDelay tests the window alone, so that a long lead-in cannot dilute
 // it, and then the whole schedule, because a stall outside the window bunches the load within.
 func (t *Trial) gateClientDelay(from *tally) {
-	delay, where := t.ClientDelay, ""
+	delay, whole := t.ClientDelay, false
 	if (delay == nil || delay.P99 <= t.MaxLag) && t.LeadInRequests+t.TailRequests > 0 {
 		var all times
 		for i := range from.rows {
@@ -76,32 +61,27 @@ func (t *Trial) gateClientDelay(from *tally) {
 				all.add(r.delay)
 			}
 		}
-		delay, where = all.summary(), " over the lead-in, window and tail"
+		delay, whole = all.summary(), true
 	}
-	if delay == nil || delay.P99 <= t.MaxLag {
-		return
+	if delay != nil && delay.P99 > t.MaxLag {
+		t.ClientLimited = true
+		t.invalid("client_delay", Values{
+			"p99_ms": delay.P99, "limit_ms": t.MaxLag, "whole_schedule": whole, "scheduled_rate": t.ScheduledRate, "achieved_rate": t.AchievedRate,
+		})
 	}
-	rates := ""
-	if t.ScheduledRate != nil && t.AchievedRate != nil {
-		rates = fmt.Sprintf(" (scheduled %s/s, achieved %s/s)", short(*t.ScheduledRate), short(*t.AchievedRate))
-	}
-	t.ClientLimited = true
-	t.invalid("client-limited: p99 client delay%s was %s ms, above the --max-lag of %s ms%s; add agents or give loadline cores of its own",
-		where, short(delay.P99), short(t.MaxLag), rates)
 }
 
 // gateClocks spares a lone agent, whose offset moves every arrival alike.
 func (t *Trial) gateClocks(from *tally) {
 	agents, limit := from.attempt.Agents, MaxClockBound(from.plan)
-	var wide []string
+	var wide []Values
 	for _, agent := range agents {
 		if len(agents) > 1 && agent.Clock.Bound > limit {
-			wide = append(wide, fmt.Sprintf("%s (%s ms)", agent.Name, short(millis(agent.Clock.Bound))))
+			wide = append(wide, Values{"name": agent.Name, "bound_ms": millis(agent.Clock.Bound)})
 		}
 	}
 	if len(wide) > 0 {
-		t.invalid("the clock bound is above %s ms for %s; move the coordinator nearer to the agents, or raise --max-lag",
-			short(millis(limit)), listed(wide))
+		t.invalid("clock_bound", Values{"limit_ms": millis(limit), "agents": wide})
 	}
 }
 
@@ -110,13 +90,12 @@ func (t *Trial) gateUsage(from *tally) {
 	for r := range rowsOf(window, from) {
 		without += one(r.ending == completed && r.output == loadcore.NoCount)
 	}
-	switch {
+	switch v := (Values{"count": without, "completed": t.Completed}); {
 	case without == 0:
 	case from.plan.Objectives.TPOT != nil:
-		t.invalid("the tpot objective needs token counts, but %d of %d completed requests had no usage; drop that objective or make the server report usage",
-			without, t.Completed)
+		t.invalid("usage_needed", v)
 	default:
-		t.warn("usage", "%d of %d completed requests had no usage, so token figures and their TPOT are UNAVAILABLE", without, t.Completed)
+		t.Findings.warn("no_usage", v)
 	}
 }
 
@@ -136,7 +115,6 @@ func (t *Trial) gateNothingMeasured(from *tally) {
 		overloaded += one(r.ending == timedOut || r.ending == shed && served)
 	}
 	if 2*overloaded < answered {
-		worsen(&t.Verdict, result.Failed, "no request completed: %s%s; check the endpoint and the engine's log",
-			kinds(t.Failures), quoted(t.Failures[0].Message))
+		t.Findings.reject(result.Failed, "none_completed", Values{"failures": t.Failures})
 	}
 }

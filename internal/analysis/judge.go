@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"iter"
 	"time"
 
@@ -38,7 +37,7 @@ func judge(t *tally, samples []result.Sample) *Trial {
 
 	trial.applyGates(t)
 	trial.warnOfOutage(t)
-	if trial.State == measured {
+	if trial.State = trial.Findings.state(); trial.State == measured {
 		trial.warnOfFailures()
 		trial.warnOfLengths(t)
 		trial.warnOfUnsteadiness(t)
@@ -52,7 +51,6 @@ func judge(t *tally, samples []result.Sample) *Trial {
 func describe(plan *spec.Spec, a *result.Attempt) *Trial {
 	return &Trial{
 		Seq: a.Seq, Trial: a.Trial, Attempt: a.Number, Started: a.Started,
-		Verdict:        result.Verdict{State: measured},
 		WorkloadSHA256: a.WorkloadSHA256, Salt: a.Salt,
 		WarmupRequests: a.WarmupRequests, StoppedEarly: a.StoppedEarly,
 		MaxLag: millis(MaxLag(plan)),
@@ -76,12 +74,3 @@ func MaxLag(plan *spec.Spec) time.Duration {
 // MaxClockBound is the limit on the error of an agent's clock offset. It is
 // looser than MaxLag, because that error shifts arrivals and never enters a latency.
 func MaxClockBound(plan *spec.Spec) time.Duration { return max(MaxLag(plan), 50*time.Millisecond) }
-
-// note is a warning with its topic, so that a report can say once what many trials share.
-type note struct{ topic, text string }
-
-func (t *Trial) warn(topic, format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	t.notes = append(t.notes, note{topic, text})
-	t.Warnings = append(t.Warnings, text)
-}

@@ -98,6 +98,8 @@ type lab struct {
 	attempts []result.Attempt
 	records  [][]loadcore.Record
 	samples  []result.Sample
+	ending   result.Verdict
+	reads    int // of an attempt's records
 }
 
 // newLab plans one run of a sweep with one arm, "a".
@@ -192,14 +194,27 @@ func (l *lab) judge(a *result.Attempt) *Trial {
 	if err != nil {
 		l.Fatal(err)
 	}
+	l.worded(&Report{Search: []*Trial{trial}})
 	return trial
 }
 
 func (l *lab) report() *Report { return l.rescore(Options{}) }
 
-func (l *lab) rescore(o Options) *Report {
-	r := build(l.plan, l.attempts, l, o)
-	r.conclude(result.Verdict{})
+func (l *lab) rescore(o Options) *Report { return l.worded(Analyze(l.evidence(), o)) }
+
+func (l *lab) evidence() Evidence {
+	return Evidence{Plan: l.plan, Attempts: l.attempts, Reader: l, Ending: l.ending}
+}
+
+// Word is report.Word, which only the external tests can import.
+var Word func(*Report)
+
+func (l *lab) worded(r *Report) *Report {
+	l.Helper()
+	Word(r)
+	if _, fault, found := strings.Cut(encode(l, r), "[template:"); found {
+		l.Errorf("a sentence does not fit its finding: %.300s", fault)
+	}
 	return r
 }
 
@@ -215,6 +230,7 @@ func (l *lab) tallies() []*tally {
 
 func (l *lab) Records(a *result.Attempt) iter.Seq2[loadcore.Record, error] {
 	return func(yield func(loadcore.Record, error) bool) {
+		l.reads++
 		for _, r := range l.records[a.Seq-1] {
 			if a.GapsDropped {
 				r.Gaps = nil

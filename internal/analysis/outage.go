@@ -42,13 +42,13 @@ func (w *watch) see(r *row) {
 
 // outage tells a dead engine from a busy one. Under overload latencies climb
 // to the timeout, whereas a hang cuts in while replies are still quick.
-func (w *watch) outage() (s streak, after string, found bool) {
+func (w *watch) outage() (s streak, recovered, found bool) {
 	const beyondChance = 5
 	hung := w.current.timedOut >= beyondChance && w.slowest > 0 && w.slowest < w.timeout/2
 	if hung || w.current.unreachable > 0 && w.current.length-w.current.timedOut > 1 {
-		return w.current, "never came back", true
+		return w.current, false, true
 	}
-	return w.longest, "came back later", w.longest.unreachable >= beyondChance
+	return w.longest, true, w.longest.unreachable >= beyondChance
 }
 
 func (t *Trial) warnOfOutage(from *tally) {
@@ -60,10 +60,9 @@ func (t *Trial) warnOfOutage(from *tally) {
 		}
 	}
 	for i, url := range urls {
-		if s, after, found := watches[i].outage(); found {
+		if s, recovered, found := watches[i].outage(); found {
 			t.Outage = true
-			t.warn(topicOutage, "OUTAGE: %s stopped answering %s s into the trial and %s; %d requests in a row failed, so the figures describe a crash, a hang or a lost link, not a steady load; read the engine's log",
-				url, short(s.since.Seconds()), after, s.length)
+			t.Findings.warn("outage", Values{"url": url, "since_s": s.since.Seconds(), "recovered": recovered, "count": s.length})
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -107,11 +106,11 @@ func markOutliers(parts []*Part, notableDelay float64) {
 		attainment, ttft, delay := median(attainments), median(ttfts), median(delays)
 		switch {
 		case part.ClientDelay != nil && part.ClientDelay.P99 > max(3*delay, notableDelay):
-			part.Outlier = fmt.Sprintf("p99 client delay %s ms, against %s ms for the others", short(part.ClientDelay.P99), short(delay))
+			part.Finding = &Finding{Code: "outlier_delay", Values: Values{"own": part.ClientDelay.P99, "others": delay}}
 		case *part.Attainment < attainment-max(0.2, 2/math.Sqrt(float64(part.Offered))):
-			part.Outlier = fmt.Sprintf("attainment %s, against %s for the others", percent(*part.Attainment), percent(attainment))
+			part.Finding = &Finding{Code: "outlier_attainment", Values: Values{"own": *part.Attainment, "others": attainment}}
 		case part.Completed >= fewest && part.TTFT.P50 > 2*ttft+5:
-			part.Outlier = fmt.Sprintf("median TTFT %s ms, against %s ms for the others", short(part.TTFT.P50), short(ttft))
+			part.Finding = &Finding{Code: "outlier_ttft", Values: Values{"own": part.TTFT.P50, "others": ttft}}
 		}
 	}
 }

@@ -49,11 +49,9 @@ func (f *Figures) count(tallies []*tally) {
 	if !used.noOutput {
 		f.OutputTokens = &used.output
 	}
-	var failures []failureCounts
 	for _, t := range tallies {
-		failures = append(failures, t.failures)
+		f.Failures = mergeFailures(append(f.Failures, t.failures.list()...))
 	}
-	f.Failures = listFailures(failures...)
 }
 
 // usage sums token counts, and remembers whether any was missing.

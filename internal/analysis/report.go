@@ -7,12 +7,13 @@ import (
 )
 
 // Report is all that a result folder shows. Its verdict decides the exit code, and
-// its Warnings gather those of the plan, the arms and the comparison.
+// its Findings gather those of the plan, the arms and the comparison.
 type Report struct {
 	Format int       `json:"format"`
 	Kind   spec.Kind `json:"kind"`
 	result.Verdict
-	Labels []Label `json:"labels"`
+	Findings Findings `json:"findings,omitempty"`
+	Labels   []Label  `json:"labels"`
 	// Missing names the planned trials that have no attempt that stands.
 	Missing []result.Trial `json:"missing"`
 
@@ -33,8 +34,6 @@ type Report struct {
 	Search []*Trial `json:"search"`
 
 	Plan *spec.Spec `json:"plan"`
-
-	fallen []*Trial // the last attempt of each trial that was tried and never stood
 }
 
 // Label is a fact about the whole run that a reader must know before any figure.
@@ -61,6 +60,7 @@ const (
 type Arm struct {
 	Name string `json:"name"`
 	result.Verdict
+	Findings Findings `json:"findings,omitempty"`
 	// These repeat Peak.Value, Peak.Rate and Capacity.Value.
 	PeakGoodput  *float64 `json:"peak_goodput"`
 	PeakRate     *float64 `json:"peak_rate"`
@@ -112,6 +112,7 @@ type Point struct {
 	Rate spec.Number `json:"rate"`
 	Runs int         `json:"runs"` // trials that count
 	result.Verdict
+	Findings Findings `json:"findings,omitempty"`
 	Figures
 	// Spreads are over repeats, and nil with fewer than two.
 	GoodputSpread    *Spread `json:"goodput_spread"`
@@ -120,6 +121,8 @@ type Point struct {
 	// Growing says that the queue was still growing. Passes says that the attainment was met in a steady state.
 	Growing bool `json:"queue_growing"`
 	Passes  bool `json:"passes"`
+	// Shortfall says why a point with figures does not pass.
+	Shortfall *Finding `json:"shortfall,omitzero"`
 	// Drifting says that latency moved one way through the window, though no queue grew.
 	Drifting bool `json:"latency_drifting"`
 
@@ -147,7 +150,8 @@ type Curve struct {
 // Comparison sets arms side by side. It never names a winner. Unless it is MEASURED it has no pairs.
 type Comparison struct {
 	result.Verdict
-	Pairs []Pair `json:"pairs"`
+	Findings Findings `json:"findings,omitempty"`
+	Pairs    []Pair   `json:"pairs"`
 }
 
 // Pair compares two arms. Every difference is B less A.
@@ -191,6 +195,7 @@ type Crossing struct {
 type Carryover struct {
 	Arm string `json:"arm"`
 	result.Verdict
+	Findings Findings `json:"findings,omitempty"`
 	// A trial is nil if it has no attempt that stands.
 	First   *Trial `json:"first"`
 	Repeat  *Trial `json:"repeat"`

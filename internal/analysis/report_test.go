@@ -3,8 +3,6 @@ package analysis
 import (
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,13 +11,11 @@ import (
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
-	"github.com/loadline/loadline/internal/store"
-	"github.com/loadline/loadline/internal/store/storetest"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
 
-func encode(t *testing.T, r *Report) string {
+func encode(t testing.TB, r *Report) string {
 	t.Helper()
 	data, err := jsonio.Marshal(r)
 	if err != nil {
@@ -212,8 +208,8 @@ func TestUnfinishedSweep(t *testing.T) {
 	wantSaid(t, []string{r.Arms[0].PeakText}, "at least 20/s")
 	wantSaid(t, []string{encode(t, r)}, `"rate":30,"runs":0,"state":"INVALID"`, `"goodput":null`)
 
-	nothing := build(l.plan, nil, l, Options{})
-	nothing.conclude(result.Verdict{State: result.Failed, Reasons: []string{"the engine is down"}})
+	l.attempts, l.ending = nil, result.Verdict{State: result.Failed, Reasons: []string{"the engine is down"}}
+	nothing := l.report()
 	wantState(t, nothing.Verdict, result.Failed, "the engine is down")
 	wantState(t, nothing.Arms[0].Verdict, result.Failed, "the engine is down")
 }
@@ -315,33 +311,31 @@ func TestCarryover(t *testing.T) {
 	wantState(t, l.report().Verdict, result.Invalid, "same requests")
 }
 
-func TestDamagedEvidenceFeedsNoFigure(t *testing.T) {
-	dir := t.TempDir()
-	w, err := store.Create(dir, store.Options{})
-	storetest.Must(t, err)
-	storetest.Must(t, w.AddPlan(storetest.Plan(20, "a", "b")))
-	for _, arm := range []string{"a", "b"} {
-		load := storetest.NewLoad(arm, 20)
-		recording, err := w.Begin(&load.Attempt, load.Schedule)
-		storetest.Must(t, err)
-		storetest.Must(t, recording.AddRecords(load.Records))
-		storetest.Must(t, recording.Finish(&load.Attempt, load.Histograms()))
-	}
-	storetest.Must(t, w.Close())
-	before, err := store.Open(dir)
-	storetest.Must(t, err)
-	damaged := store.AttemptPath(2, store.RecordsFile)
-	storetest.Must(t, os.Truncate(filepath.Join(dir, damaged), 100))
-	after, err := store.Open(dir)
-	storetest.Must(t, err)
-
-	for _, folder := range []*store.Folder{before, after} {
-		r, err := Analyze(folder, Options{})
-		storetest.Must(t, err)
-		wantState(t, r.Verdict, result.Invalid, store.RecordsFile)
-		near(t, "the sound arm's goodput", r.Arms[0].PeakGoodput, 7.5, 0)
-		if r.Arms[1].PeakGoodput != nil {
-			t.Error("damaged records gave a figure")
+func TestARunReadsItsRecordsOnce(t *testing.T) {
+	l := curves(t, 2, []int{100, 50}, []int{90, 10})
+	want := encode(t, l.report())
+	var scorer Scorer
+	l.reads = 0
+	for _, a := range l.attempts {
+		if _, err := scorer.Judge(l.plan, &a, l.Records(&a), nil, nil); err != nil {
+			t.Fatal(err)
 		}
 	}
+	if got := encode(t, l.worded(scorer.Report(l.evidence()))); got != want || l.reads != 8 {
+		t.Errorf("8 attempts were read %d times; the report is the same: %v", l.reads, got == want)
+	}
+}
+
+// The store fills in what an agent never reported, after the attempt was judged.
+func TestLostRecordsAreReadAgain(t *testing.T) {
+	l := curves(t, 1, []int{100})
+	whole := l.records[0]
+	fail(&whole[199], loadcore.Lost, 0)
+	l.records[0] = whole[:199]
+	var scorer Scorer
+	if _, err := scorer.Judge(l.plan, &l.attempts[0], l.Records(&l.attempts[0]), nil, nil); err != nil {
+		t.Fatal(err)
+	}
+	l.records[0] = whole
+	wantState(t, l.worded(scorer.Report(l.evidence())).Verdict, result.Invalid, "1 of 200 requests were never reported")
 }

@@ -107,8 +107,7 @@ func (t *Trial) warnOfForeignTraffic(from *tally, samples []result.Sample) {
 		}
 		if known && bounded && counted > most+slack {
 			warned[id.index] = true
-			t.warn("foreign", "%s counted %.0f %s tokens during the trial, but our requests explain at most %.0f; other traffic shared the engine, so stop it and measure again",
-				urls[id.index], counted, what, most)
+			t.Findings.warn("foreign_traffic", Values{"url": urls[id.index], "what": what, "counted": counted, "ours": most})
 		}
 	}
 }

@@ -3,14 +3,13 @@ package analysis
 import (
 	"math"
 
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
+	"github.com/loadline/loadline/stats"
 )
 
 // estimate is the mean of a figure over repeats, with what is known of its error.
 type estimate struct {
 	runs     int
-	mean, sd float64
+	mean, sd float64 // sd is NaN for one run
 	// For a figure that is a share of requests times full, good and offered give
 	// the share. offered is 0 for any other figure.
 	good, offered int
@@ -24,14 +23,11 @@ func estimateOf(trials []*Trial, figure func(*Trial) *float64) estimate {
 			values = append(values, *value)
 		}
 	}
-	e := estimate{runs: len(values)}
-	if e.runs > 0 {
-		e.mean = stat.Mean(values, nil)
+	if len(values) == 0 {
+		return estimate{}
 	}
-	if e.runs > 1 {
-		e.sd = stat.StdDev(values, nil)
-	}
-	return e
+	mean, variance := stats.MeanVariance(values)
+	return estimate{runs: len(values), mean: mean, sd: math.Sqrt(variance)}
 }
 
 func throughputOf(trials []*Trial) estimate {
@@ -65,7 +61,7 @@ func (e estimate) counting(trials []*Trial, full float64) estimate {
 type level struct{ t, z float64 }
 
 func levelAt(p float64, runs int) level {
-	return level{distuv.StudentsT{Sigma: 1, Nu: float64(runs - 1)}.Quantile(p), distuv.UnitNormal.Quantile(p)}
+	return level{stats.StudentQuantile(p, runs-1), stats.NormalQuantile(p)}
 }
 
 // limit is the confidence limit at a level. It is Student's over the repeats,

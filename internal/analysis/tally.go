@@ -230,16 +230,20 @@ func (f failureCounts) add(r *loadcore.Record) {
 	f[kind] = entry
 }
 
-// listFailures adds up counts by kind, with the commonest first.
-func listFailures(counts ...failureCounts) []Failure {
-	var list []Failure
-	for _, byKind := range counts {
-		for kind, entry := range byKind {
-			if i := slices.IndexFunc(list, func(f Failure) bool { return f.Kind == kind }); i >= 0 {
-				list[i].Count += entry.Count
-			} else {
-				list = append(list, entry.Failure)
-			}
+func (f failureCounts) list() (list []Failure) {
+	for _, entry := range f {
+		list = append(list, entry.Failure)
+	}
+	return mergeFailures(list)
+}
+
+// mergeFailures adds up counts by kind, with the commonest first.
+func mergeFailures(all []Failure) (list []Failure) {
+	for _, next := range all {
+		if i := slices.IndexFunc(list, func(f Failure) bool { return f.Kind == next.Kind }); i >= 0 {
+			list[i].Count += next.Count
+		} else {
+			list = append(list, next)
 		}
 	}
 	slices.SortFunc(list, func(a, b Failure) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Kind, b.Kind)) })

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"gonum.org/v1/gonum/stat"
+	"github.com/loadline/loadline/stats"
 
 	"github.com/loadline/loadline/internal/workload"
 )
@@ -107,14 +107,14 @@ func trendOf(tallies []*tally, since func(*tally) time.Duration) trend {
 			}
 		}
 	}
-	fit := stat.Correlation(due[:], latency[:], nil)
+	_, slope, fit := stats.Line(due[:], latency[:])
 	if math.IsNaN(fit) {
 		return trend{}
 	}
-	_, line.slope = stat.LinearRegression(due[:], latency[:], nil, false)
+	line.slope = slope
 	line.significance = fit * math.Sqrt((trendBlocks-2)/max(1-fit*fit, 1e-12))
 	line.first, line.last = latency[0]/trials, latency[trendBlocks-1]/trials
-	if mean, variance := stat.MeanVariance(lasts[:], nil); mean > 0 {
+	if mean, variance := stats.MeanVariance(lasts[:]); mean > 0 {
 		line.dispersion = variance / (mean * mean) * float64(line.requests) / trials / trendBlocks
 	}
 	return line

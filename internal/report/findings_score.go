@@ -1,7 +1,9 @@
 package report
 
 import (
+	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
@@ -13,15 +15,34 @@ import (
 
 // Analyze computes a folder's report from its records, and words it.
 func Analyze(f *store.Folder, o analysis.Options) (*analysis.Report, error) {
-	return analysis.Analyze(f, o)
+	if !(o.Attainment >= 0 && o.Attainment <= 1) {
+		return nil, fmt.Errorf("--attainment is a share of requests, above 0 and at most 1, not %v", o.Attainment)
+	}
+	return scoreFolder(f, func(e analysis.Evidence) *analysis.Report { return analysis.Analyze(e, o) })
 }
 
-// Scorer follows one run. The zero value is ready to use.
-type Scorer struct{}
+func scoreFolder(f *store.Folder, analyze func(analysis.Evidence) *analysis.Report) (*analysis.Report, error) {
+	if f.Plan == nil {
+		return nil, fmt.Errorf("%s holds no plan that can be read, so it has nothing to report%s", f.Dir, inBrackets(strings.Join(f.Problems, "; ")))
+	}
+	e := analysis.Evidence{Plan: f.Plan, Attempts: f.Attempts, Reader: f, Problems: f.Problems}
+	if f.Sealed && f.Seal != nil {
+		e.Ending = f.Seal.Verdict
+	}
+	r := analyze(e)
+	Word(r)
+	return r, nil
+}
 
-// Judge scores an attempt as it ends.
+// Scorer judges a run's attempts as they end and then gives its report, in
+// words, having read each record once. The zero value is ready to use.
+type Scorer struct{ scorer analysis.Scorer }
+
+// Judge scores an attempt as it ends. Its only error is one that records gave.
 func (s *Scorer) Judge(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms, samples []result.Sample) (*analysis.Trial, error) {
-	return analysis.Judge(plan, a, records, h, samples)
+	trial, err := s.scorer.Judge(plan, a, records, h, samples)
+	wordTrial(trial)
+	return trial, err
 }
 
 // Stored scores an attempt that the folder already holds.
@@ -33,7 +54,7 @@ func (s *Scorer) Stored(f *store.Folder, a *result.Attempt) (*analysis.Trial, er
 	return s.Judge(f.Plan, a, f.Records(a), h, nil)
 }
 
-// Report is the folder's report.
+// Report is what Analyze gives for the run's folder.
 func (s *Scorer) Report(f *store.Folder) (*analysis.Report, error) {
-	return Analyze(f, analysis.Options{})
+	return scoreFolder(f, s.scorer.Report)
 }

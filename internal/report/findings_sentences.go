@@ -1,0 +1,111 @@
+package report
+
+import "github.com/loadline/loadline/internal/analysis"
+
+const (
+	cacheAdvice  = `{{or .advice "turn the engine's prefix cache off, or restart it between trials"}}`
+	cachedShares = "{{pct .cached}} of prompt tokens came from the cache, where the workload was designed for {{pct .designed}}"
+	thanAsked    = " than asked: {{n .got}} tokens on average, not {{n .asked}}; "
+)
+
+// findingSentences holds a template for each code, over the finding's values.
+var findingSentences = map[analysis.Code]string{
+	"stated": "{{.text}}",
+
+	// Why an attempt does not stand.
+	"unaccounted":    "the {{.records}} records are not one for each of the {{.requests}} scheduled requests; run the trial again",
+	"empty_window":   "no request was scheduled in the window; raise --num-prompts",
+	"client_error":   "client-limited: {{.count}} of {{.requests}} requests failed on the load generator's own host{{aside .message}}; raise its limits or add agents",
+	"lost":           "{{.count}} of {{.requests}} requests were never reported by their agent; check the agent and run the trial again",
+	"cancelled":      "{{.count}} of {{.requests}} requests were cancelled by loadline before they ended; run the trial again",
+	"not_sent":       "{{.count}} of {{.requests}} requests were not sent, because sending had stopped; run the trial again",
+	"usage_needed":   "the tpot objective needs token counts, but {{.count}} of {{.completed}} completed requests had no usage; drop that objective or make the server report usage",
+	"flush_required": "a flush is required, but canary prompts still hit the cache after it; " + cacheAdvice,
+	"none_completed": "no request completed: {{kinds .failures}}; check the endpoint and the engine's log",
+	"already_counts": "attempt {{.attempt}} of this trial already counts",
+	"client_delay": "client-limited: p99 client delay{{if .whole_schedule}} over the lead-in, window and tail{{end}} was {{n .p99_ms}} ms, " +
+		"above the --max-lag of {{n .limit_ms}} ms{{if .achieved_rate}} (scheduled {{n .scheduled_rate}}/s, achieved {{n .achieved_rate}}/s){{end}}; " +
+		"add agents or give loadline cores of its own",
+	"clock_bound": "the clock bound is above {{n .limit_ms}} ms for {{range $i, $a := .agents}}{{if $i}}, {{end}}{{.name}} ({{n .bound_ms}} ms){{end}}; " +
+		"move the coordinator nearer to the agents, or raise --max-lag",
+
+	// Warnings of one trial.
+	"failures":      "{{.failed}} of {{.offered}} requests failed and are not good: {{kinds .failures}}",
+	"no_usage":      "{{.count}} of {{.completed}} completed requests had no usage, so token figures and their TPOT are UNAVAILABLE",
+	"textless":      "{{.count}} of {{.completed}} completed replies had usage but no text, so they are timed from their first event",
+	"outputs_short": "outputs were shorter" + thanAsked + "pass --ignore-eos to hold their length",
+	"outputs_cut":   "outputs were shorter" + thanAsked + "the engine did not honour ignore_eos, or ran out of context",
+	"outputs_long":  "outputs were longer" + thanAsked + "the engine did not honour the token limit",
+	"prompts_short": "prompts were shorter" + thanAsked + "the engine truncates them, or counts tokens in another way",
+	"prompts_long":  "prompts were longer" + thanAsked + "the engine adds to them, or counts tokens in another way",
+	"unsteady":      "the queue was still growing, so a longer run would show worse latencies; the engine cannot sustain this rate, or had not settled",
+	"short_tail":    "{{.count}} of {{.good}} good requests ended after the load had stopped, which may flatter them; raise --tail-prompts",
+	"still_warm":    "STILL_WARM: the flush was accepted, yet canary prompts still hit the cache; " + cacheAdvice,
+	"cached_more":   cachedShares + ", which flatters the engine; flush its cache or change --seed",
+	"cached_less":   cachedShares + "; its prefix cache may be off or too small",
+	"short_lead_in": "the lead-in of {{n .lead_in_s}} s was shorter than a request ({{n .request_s}} s), so the window began on an idle engine, " +
+		"which flatters goodput and understates throughput; raise --refill-prompts",
+	"outage": "OUTAGE: {{.url}} stopped answering {{n .since_s}} s into the trial and {{if .recovered}}came back later{{else}}never came back{{end}}; " +
+		"{{.count}} requests in a row failed, so the figures describe a crash, a hang or a lost link, not a steady load; read the engine's log",
+	"foreign_traffic": `{{.url}} counted {{printf "%.0f" .counted}} {{.what}} tokens during the trial, but our requests explain at most {{printf "%.0f" .ours}}; ` +
+		"other traffic shared the engine, so stop it and measure again",
+	"outlier_delay":      "p99 client delay {{n .own}} ms, against {{n .others}} ms for the others",
+	"outlier_attainment": "attainment {{pct .own}}, against {{pct .others}} for the others",
+	"outlier_ttft":       "median TTFT {{n .own}} ms, against {{n .others}} ms for the others",
+
+	// Of a point, and of an arm's curve.
+	"not_run":          "no trial has run yet",
+	"few_runs":         "only {{.runs}} of {{.planned}} runs stand",
+	"queue_growing":    "the queue was still growing",
+	"drift":            "mean latency drifted from {{n .first_ms}} to {{n .last_ms}} ms through the window",
+	"growing_rates":    "the queue was still growing at {{rates .rates}}: that is no steady state, and a longer run would show worse",
+	"drifting_rates":   "latency was still drifting at {{rates .rates}}; warm the engine for longer, or raise --num-prompts",
+	"not_monotone":     "the capacity is doubtful: {{rate .capacity}} passed, yet {{findings .dips}}; add runs or requests until the curve is monotone",
+	"above_saturation": "the capacity of {{rate .rate}} is above any throughput that the engine reached ({{n .saturation}}/s), so it may not last; raise --num-prompts",
+	"shortfall": "at {{rate .rate}} {{if .outage}}the engine had an OUTAGE{{else if ge .attainment .target}}the queue was still growing" +
+		"{{else}}attainment was {{pctDown .attainment}}, under {{pctExact .target}}{{end}}",
+	"unsettled": `the lead-in of {{count .requests "request"}} at {{rate .rate}} is short for an engine that saturates at {{n .saturation}}/s, ` +
+		"so the queue may not have settled, which flatters the peak and the capacity; use --refill-prompts {{.needed}}",
+	"short_window": `a window of {{count .requests "request"}} at {{rate .rate}} is too short to hold the queue's longer swings, ` +
+		"which flatters the peak and the capacity; use --num-prompts {{.needed}} or more",
+
+	// Of a comparison.
+	"not_compared":     "{{.arm}} has no measured point, so it is in no comparison",
+	"unlike_load":      "{{.a}} and {{.b}} did not get the same requests: workload_sha256 differs at {{trials .trials}}; measure both again in a new folder",
+	"resalted":         "a retry drew new prompts at {{trials .trials}}, so there {{.a}} and {{.b}} got loads that are alike but not identical",
+	"work_unchecked":   "{{.a}} and {{.b}} have no {{.what}} token counts for the same requests, so it is unchecked that they did the same work",
+	"unlike_models":    `{{.a}} serves {{printf "%q" .of_a}} and {{.b}} serves {{printf "%q" .of_b}}; check that these are the same weights`,
+	"unlike_endpoints": `{{.a}} has {{count .of_a "endpoint"}} and {{.b}} has {{.of_b}}`,
+	"one_simulated":    "only one of {{.a}} and {{.b}} is a real engine",
+	"one_unflushed":    "the cache was flushed for only one of {{.a}} and {{.b}}",
+	"unlike_work": "{{.a}} and {{.b}} did different work: {{index .tokens 0}} against {{index .tokens 1}} {{.what}} tokens over the requests that both completed, " +
+		"more than {{pct .tolerance}} apart; each curve stands alone; to compare them, " +
+		`{{if eq .what "prompt"}}give both the same tokenizer and chat template{{else}}make both honour ignore_eos and the token limit{{end}}`,
+
+	// Of a carry-over.
+	"stage_not_run":         "the {{.purpose}} trial has not run; run carryover again",
+	"stages_differ":         "the three trials did not get the same requests; run carryover again in a new folder",
+	"first_stands_for_cold": "the cache was {{.cache}} before the last trial, so the first trial stands for a cold cache",
+
+	// Of the whole study.
+	"nothing_measured": "the run ended before anything was measured; run the command again",
+	"more_fell":        `and {{count .count "trial"}} more that did not stand`,
+	"last_command":     "the last command on this folder ended {{.state}}: {{.text}}",
+	"unfinished":       `the sweep lacks {{count (len .trials) "trial"}}: {{armTrials .trials}}; run it again with the same --out to resume`,
+	"survivors":        `the engine FAILED in {{count .count "attempt"}} that a later one replaced; the curve shows only what it survived`,
+}
+
+// labelMeanings holds a template for each label, over the report.
+var labelMeanings = map[string]string{
+	analysis.LabelSimulated:        "a simulator answered, so its figures say nothing of any real engine",
+	analysis.LabelUnfinished:       "some planned trials have no figures",
+	analysis.LabelNoObjectives:     "without --goodput, every completed request counts as good",
+	analysis.LabelRescored:         `the run was planned with {{or .Plan.Objectives.String "no objectives"}} and an attainment of {{pct (or .Plan.Attainment 0.9)}}`,
+	analysis.LabelSingleRun:        "one run has no interval and supports no claim",
+	analysis.LabelNotInterleaved:   "the arms ran at different times, so drift in the machine can pass for a difference between them",
+	analysis.LabelSystemComparison: "the arms ran on different hardware, so this compares systems and not engines",
+	analysis.LabelUncontrolled:     "some trials had no flush, so only fresh prompts kept the prefix cache cold; to measure the same server again, change --seed",
+	analysis.LabelUnbound:          "no manifest declares the model, the builds or the hardware",
+	analysis.LabelClosedLoop: "{{if unbounded .Plan.Load.Rates}}the rate is unbounded, so latency runs from the actual send and hides any wait before it" +
+		"{{else}}at most {{.Plan.Load.MaxConcurrency}} requests were open at once, divided among the agents; the wait for a slot counts as latency{{end}}",
+}
