@@ -3,8 +3,12 @@ package loadcore
 import (
 	"encoding/hex"
 	"fmt"
+	"iter"
+	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/loadline/loadline/internal/api"
 )
 
 // Phase is the part of a schedule that a request belongs to.
@@ -26,13 +30,15 @@ const Completed Outcome = "completed"
 
 // Outcomes that the engine answers for. They are data.
 const (
-	HTTPError    Outcome = "http_error"    // a status other than 200
-	StreamError  Outcome = "stream_error"  // an error event, or a finish reason of abort or error
-	Truncated    Outcome = "truncated"     // the stream stopped before its proper end
-	Empty        Outcome = "empty"         // a proper end, with neither content nor usage
-	Malformed    Outcome = "malformed"     // not HTTP, not SSE, not JSON, or past a size limit
-	Timeout      Outcome = "timeout"       // still open at the request timeout
-	ConnectError Outcome = "connect_error" // no connection, or one that broke before any reply
+	HTTPError     Outcome = "http_error"     // a status other than 200
+	StreamError   Outcome = "stream_error"   // an error event, or a finish reason that means failure
+	UnknownFinish Outcome = "unknown_finish" // a finish reason that is not known to mean success
+	Runaway       Outcome = "runaway"        // cut off, far past the tokens that it asked for
+	Truncated     Outcome = "truncated"      // the stream stopped before its proper end
+	Empty         Outcome = "empty"          // it ended without a token
+	Malformed     Outcome = "malformed"      // not HTTP, not SSE, not JSON, or past a size limit
+	Timeout       Outcome = "timeout"        // still open at the request timeout
+	ConnectError  Outcome = "connect_error"  // no connection, or one that broke before any reply
 )
 
 // Outcomes that loadline answers for.
@@ -80,6 +86,8 @@ type Record struct {
 	Status       int     `json:"status"` // HTTP status; 0 without a reply
 	Error        string  `json:"error"`  // the server's words, or ours
 	FinishReason string  `json:"finish_reason"`
+	// RequestID is the server's name for the request: from a header such as x-request-id, or else from the stream.
+	RequestID string `json:"request_id,omitempty"`
 
 	Scheduled time.Duration `json:"scheduled_ns"`
 	// Start is when the latency clock started: Scheduled, or Sent at an unbounded rate.
@@ -105,11 +113,20 @@ type Record struct {
 
 	Chunks   int  `json:"chunks"`   // events with content; never assumed to be tokens
 	Textless bool `json:"textless"` // completed with usage but without any content
+	// Bursts counts the runs of such events that arrived together, under 100 µs apart.
+	// It is 0 in a record from release 1, as are the next two.
+	Bursts int `json:"bursts,omitzero"`
+	// FirstBurstTokens estimates the tokens in the first burst. TPOT assumes one, so more make it read low.
+	FirstBurstTokens int `json:"first_burst_tokens,omitzero"`
+	// Buffered says that the reply arrived all at once, or nearly, so that its TPOT is unknown.
+	Buffered bool `json:"buffered,omitzero"`
 
-	// The server's usage figures, or NoCount.
+	// The server's usage figures, or NoCount. OutputTokens includes reasoning, wherever the server counted it.
 	PromptTokens int `json:"prompt_tokens"`
 	OutputTokens int `json:"output_tokens"`
 	CachedTokens int `json:"cached_tokens"`
+	// HiddenTokens are the reasoning tokens among OutputTokens that were never streamed.
+	HiddenTokens int `json:"hidden_tokens,omitzero"`
 	// What the workload asked for. AskedPrompt is NoCount where it does not know.
 	AskedPrompt int `json:"asked_prompt_tokens"`
 	AskedOutput int `json:"asked_output_tokens"`
@@ -126,19 +143,41 @@ func (r *Record) WasSent() bool { return r.Outcome != NotSent && r.Outcome != Lo
 // ClientDelay is the most that loadline itself added to the request's figures.
 func (r *Record) ClientDelay() time.Duration { return r.SendLag + r.ReadLag }
 
-// TPOT is the time for each output token after the first. There is none for a
-// failed request, a one-token reply, or a reply without usage.
+// StreamedTokens are the output tokens that came between TTFT and E2EL, or NoCount.
+func (r *Record) StreamedTokens() int { return r.OutputTokens - r.HiddenTokens }
+
+// TPOT is the time for each streamed token after the first. There is none for a
+// failed request, a one-token reply, a reply without usage, or a buffered one.
 func (r *Record) TPOT() (tpot time.Duration, ok bool) {
-	if r.Outcome != Completed || r.OutputTokens < 2 {
+	if r.Outcome != Completed || r.StreamedTokens() < 2 || r.Buffered {
 		return 0, false
 	}
-	return (r.E2EL - r.TTFT) / time.Duration(r.OutputTokens-1), true
+	return (r.E2EL - r.TTFT) / time.Duration(r.StreamedTokens()-1), true
 }
 
-// FailureKind names a failure for counting: the outcome, or "http_429" and the like.
+// ITL yields the Gaps that a reader waited through. Those within a burst, and all
+// those of a buffered reply, are left out: they time a buffer and not the engine.
+func (r *Record) ITL() iter.Seq[uint32] {
+	return func(yield func(micros uint32) bool) {
+		for _, gap := range r.Gaps {
+			together := r.Buffered || r.Bursts > 0 && int64(gap) < api.BurstGap.Microseconds()
+			if !together && !yield(gap) {
+				return
+			}
+		}
+	}
+}
+
+// plainReason leaves out a finish reason that is a sentence, which could make a kind of every request.
+var plainReason = regexp.MustCompile(`^[A-Za-z_-]{1,40}$`)
+
+// FailureKind names a failure for counting: the outcome, or "http_429", "unknown_finish:cancelled" and the like.
 func (r *Record) FailureKind() string {
-	if r.Outcome == HTTPError {
+	switch {
+	case r.Outcome == HTTPError:
 		return "http_" + strconv.Itoa(r.Status)
+	case r.Outcome == UnknownFinish && plainReason.MatchString(r.FinishReason):
+		return string(r.Outcome) + ":" + r.FinishReason
 	}
 	return string(r.Outcome)
 }

@@ -17,7 +17,8 @@ type Slot struct {
 type Request struct {
 	Slot
 	Body []byte
-	// AskedPrompt and AskedOutput are copied into the record.
+	// AskedPrompt and AskedOutput are copied into the record. A reply that runs
+	// far past AskedOutput, unless that is 0, is cut off as Runaway.
 	AskedPrompt, AskedOutput int
 }
 
@@ -36,6 +37,6 @@ type Target struct {
 	Insecure bool
 	// Proxy honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY, which are otherwise ignored.
 	Proxy bool
-	// DoneOptional accepts a finish reason and a clean end of body without [DONE].
+	// DoneOptional has no effect: a finish reason and a clean end of body always do without [DONE].
 	DoneOptional bool
 }

@@ -19,13 +19,12 @@ var errNoDescriptors = errors.New("too many open files")
 
 // route is the way to one target: its connections, and what is known of its habits.
 type route struct {
-	runner       *Runner
-	api          *api.API
-	endpoint     *transport.Endpoint
-	secrets      redact.Secrets
-	doneOptional bool
-	offsets      []time.Duration // of its requests
-	idle         *transport.Pool[*link]
+	runner   *Runner
+	api      *api.API
+	endpoint *transport.Endpoint
+	secrets  redact.Secrets
+	offsets  []time.Duration // of its requests
+	idle     *transport.Pool[*link]
 
 	taken     atomic.Int64 // requests that no longer need a connection dialled ahead
 	owed      atomic.Int64 // dials ahead that are asked for and not begun
@@ -59,7 +58,7 @@ func newRoute(r *Runner, target Target) (*route, error) {
 	}
 	endpoint, err := transport.NewEndpoint(config)
 	return &route{
-		runner: r, api: shape, endpoint: endpoint, secrets: redact.Of(target.Header), doneOptional: target.DoneOptional,
+		runner: r, api: shape, endpoint: endpoint, secrets: redact.Of(target.Header),
 		idle: transport.NewPool[*link](), links: map[*link]struct{}{},
 	}, err
 }

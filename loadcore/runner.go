@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/pace"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/transport"
@@ -206,6 +207,9 @@ func (r *Runner) Close() {
 // Send sends one request now, as a Runner would, and keeps its text. The clock starts at the send.
 func Send(ctx context.Context, target Target, body []byte, timeout time.Duration) Record {
 	request := Request{Slot: Slot{Phase: Window}, Body: body, AskedPrompt: NoCount}
+	if shape, err := api.Lookup(target.API); err == nil { // otherwise Prepare refuses the target
+		request.AskedOutput = shape.Asked(body)
+	}
 	record := blankRecord(request)
 	options := Options{Targets: []Target{target}, Slots: []Slot{request.Slot}, Timeout: timeout, Unpaced: true, KeepText: true}
 	r, err := Prepare(ctx, options, func(yield func(Request, error) bool) { yield(request, nil) })

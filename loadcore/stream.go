@@ -17,14 +17,16 @@ const maxErrorBody = 16 << 10
 
 const noReply = "the connection ended before any reply"
 
+// requestIDHeaders are where engines and gateways name a request in their logs. The first that is present is kept.
+var requestIDHeaders = []string{"X-Request-Id", "Request-Id", "X-Litellm-Call-Id", "Apim-Request-Id", "X-Amzn-Requestid"}
+
 // stream reads replies into records. This is the per-chunk path: it takes no lock and allocates nothing.
 type stream struct {
-	decoder  transport.EventDecoder
-	timeline api.Timeline
-	x        *exchange
-	sock     transport.Socket
-	timedIn  int    // the read that brought the latest timed event, until its blur is counted
-	opening  []byte // the start of a body that does not claim to be a stream
+	reply   api.Reply
+	x       *exchange
+	sock    transport.Socket
+	timedIn int    // the read that brought the latest timed event, until its blur is counted
+	opening []byte // the start of a body that does not claim to be a stream
 }
 
 // read fills x's record. awaited is how the wait for the first byte ended. It
@@ -39,6 +41,11 @@ func (s *stream) read(x *exchange, conn *transport.Conn, awaited error) (answer 
 		return nil, s.broke(Truncated, "the reply stopped in its headers", err)
 	}
 	x.record.Status, x.request = answer.Status, nil
+	for _, name := range requestIDHeaders {
+		if id := answer.Header.Get(name); id != "" {
+			s.identify(id)
+		}
+	}
 	if answer.Status != http.StatusOK {
 		s.refusal(answer)
 		return answer, s.sock.Arrival().At
@@ -47,17 +54,36 @@ func (s *stream) read(x *exchange, conn *transport.Conn, awaited error) (answer 
 		return nil, s.failed(Malformed, "the reply is compressed ("+coding+"), which hides its timing; turn compression off")
 	}
 
-	s.decoder.Reset()
-	s.timeline.Reset(x.route.api, x.record.AskedOutput, x.route.runner.options.KeepText)
+	s.reply.Reset(x.route.api, x.record.AskedOutput, x.route.runner.options.KeepText)
 	ended = s.events(answer)
-	r, t := &x.record, &s.timeline
-	r.Chunks, r.Gaps, r.FinishReason = t.Chunks, t.Gaps, api.Clean(t.Finish, x.route.secrets)
-	r.PromptTokens, r.OutputTokens, r.CachedTokens = t.Usage.Prompt, t.Usage.Output, t.Usage.Cached
-	r.Text = x.route.secrets.Parts(t.Text())
-	if r.Outcome != Completed {
+	if s.copyReply(); x.record.Outcome != Completed {
 		return nil, ended // closing tells the engine to stop
 	}
 	return answer, ended
+}
+
+func (s *stream) identify(id string) {
+	if r := &s.x.record; r.RequestID == "" {
+		r.RequestID = api.Clean(id, s.x.route.secrets)
+	}
+}
+
+// copyReply gives the record what the reply said, however it ended, and its times if it completed.
+func (s *stream) copyReply() {
+	r, reply, tokens, secrets := &s.x.record, &s.reply, s.reply.Tokens(), s.x.route.secrets
+	s.identify(reply.ID)
+	r.Chunks, r.Bursts, r.Gaps = reply.Chunks, reply.Bursts, reply.Gaps
+	r.FinishReason, r.Text = api.Clean(reply.Finish, secrets), secrets.Parts(reply.Text())
+	r.PromptTokens, r.OutputTokens, r.CachedTokens, r.HiddenTokens = tokens.Prompt, tokens.Output, tokens.Cached, tokens.Hidden
+	if r.Outcome != Completed {
+		return
+	}
+	r.Textless, r.Buffered, r.FirstBurstTokens = reply.Chunks == 0, tokens.Buffered, tokens.FirstBurst
+	waited := r.Sent - r.Start
+	r.TTFT, r.E2EL, r.Ended = waited+reply.First, waited+reply.End, r.Sent+reply.End
+	if reply.Answer > 0 {
+		r.Answer = waited + reply.Answer
+	}
 }
 
 func (s *stream) refusal(answer *transport.Reply) {
@@ -81,86 +107,46 @@ func (s *stream) refusal(answer *transport.Reply) {
 // events follows the stream to its end, and sets the outcome.
 func (s *stream) events(answer *transport.Reply) (ended time.Time) {
 	labelled := strings.HasPrefix(strings.ToLower(answer.Header.Get("Content-Type")), "text/event-stream")
-	for deadline := s.x.deadline(); ; {
+	reply := &s.reply
+	for deadline := s.x.deadline(); reply.Outcome == ""; {
 		data, err := answer.Next()
 		arrival := s.sock.Arrival()
+		at := max(arrival.At.Sub(s.x.sent), 0)
 		if s.timedIn == arrival.Read && (err == nil || errors.Is(err, io.EOF)) {
 			s.blurred()
 		}
 		switch {
+		case err != nil && !errors.Is(err, io.EOF):
+			return s.broke(Truncated, fmt.Sprintf("the stream was cut after %d chunks", reply.Chunks), err)
+		case err != nil && reply.Events == 0 && len(s.opening) > 0:
+			return s.failed(Malformed, fmt.Sprintf("the reply is %q, not an event stream: %s",
+				answer.Header.Get("Content-Type"), api.Message(s.opening)))
 		case err != nil:
-			return s.endOfBody(answer, err)
+			reply.Close(at)
+			continue
 		case arrival.At.After(deadline):
 			s.blurred() // perhaps it came in time, and we were late
 			return s.failed(Timeout, "")
-		case !labelled && s.timeline.Events == 0 && len(s.opening) < maxErrorBody:
+		case !labelled && reply.Events == 0 && len(s.opening) < maxErrorBody:
 			s.opening = append(s.opening, data...)
 		}
-		if err := s.decode(data, arrival); err != nil {
-			if _, said := errors.AsType[api.EngineError](err); said {
-				return s.failed(StreamError, err.Error())
-			}
-			return s.failed(Malformed, err.Error())
-		}
-		if s.timeline.Done {
-			return s.properEnd()
-		}
-	}
-}
-
-func (s *stream) decode(data []byte, arrival transport.Arrival) error {
-	s.decoder.Feed(data)
-	for !s.timeline.Done {
-		event, ok, err := s.decoder.Next()
-		if !ok {
-			return err
-		}
-		timed, err := s.timeline.Add(event, max(s.x.offset(arrival.At), s.x.record.Sent))
-		if err != nil {
-			return err
-		}
-		if timed {
+		if timed, shared := reply.Feed(data, at); timed {
 			s.timedIn, s.x.record.ReadLag = arrival.Read, max(s.x.record.ReadLag, arrival.Lag)
-			if arrival.Full || s.decoder.Buffered() > 0 {
+			if shared || arrival.Full {
 				s.blurred()
 			}
 		}
 	}
-	return nil
+	if reply.Outcome != api.Completed {
+		return s.failed(Outcome(reply.Outcome), reply.Error)
+	}
+	s.x.record.Outcome = Completed
+	return s.sock.Arrival().At
 }
 
 // blurred notes that a timed event shared its read, and so its stamp, with later bytes.
 func (s *stream) blurred() {
 	s.timedIn, s.x.record.ReadLag = 0, max(s.x.record.ReadLag, s.sock.Blur())
-}
-
-func (s *stream) endOfBody(answer *transport.Reply, err error) time.Time {
-	t := &s.timeline
-	switch {
-	case !errors.Is(err, io.EOF):
-		return s.broke(Truncated, fmt.Sprintf("the stream was cut after %d chunks", t.Chunks), err)
-	case t.Events == 0 && len(s.opening) > 0:
-		return s.failed(Malformed, fmt.Sprintf("the reply is %q, not an event stream: %s",
-			answer.Header.Get("Content-Type"), api.Message(s.opening)))
-	case t.Finish == "":
-		return s.failed(Truncated, fmt.Sprintf("the stream ended after %d chunks, without a finish reason or [DONE]", t.Chunks))
-	case !s.x.route.doneOptional:
-		return s.failed(Truncated, "the stream ended without [DONE]")
-	}
-	return s.properEnd()
-}
-
-func (s *stream) properEnd() time.Time {
-	r, t := &s.x.record, &s.timeline
-	if t.Chunks == 0 && (t.Usage.Output == NoCount || t.End == 0) {
-		return s.failed(Empty, "the stream ended with neither content nor usage")
-	}
-	r.Outcome, r.Textless = Completed, t.Chunks == 0
-	r.TTFT, r.E2EL, r.Ended = t.First-r.Start, t.End-r.Start, t.End
-	if t.Answer > 0 {
-		r.Answer = t.Answer - r.Start
-	}
-	return s.sock.Arrival().At
 }
 
 // failed records a failure that the latest bytes showed.

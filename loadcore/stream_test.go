@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +26,7 @@ func gistOf(r Record) gist {
 }
 
 // replay sends one request to a server that writes the pieces, one packet each, and closes.
-func replay(t *testing.T, options Options, doneOptional bool, pieces ...string) Record {
+func replay(t *testing.T, options Options, pieces ...string) Record {
 	target := serveTCP(t, func(p peer) {
 		if _, ok := p.request(); ok {
 			for _, piece := range pieces {
@@ -34,7 +35,7 @@ func replay(t *testing.T, options Options, doneOptional bool, pieces ...string) 
 			}
 		}
 	})
-	target.DoneOptional, options.KeepText = doneOptional, true
+	options.KeepText = true
 	return run(t, options, target, evenly(1, 0))[0]
 }
 
@@ -66,7 +67,7 @@ var captures = map[string]gist{
 func TestRecordedEngines(t *testing.T) {
 	bothPaths(t, func(t *testing.T, options Options) {
 		for name, want := range captures {
-			r := replay(t, options, strings.HasPrefix(name, "transformers"), capture(t, name))
+			r := replay(t, options, capture(t, name))
 			if gistOf(r) != want || r.Textless != (want.Outcome == Completed && want.Chunks == 0) {
 				t.Errorf("%s: got %+v (%s), want %+v", name, gistOf(r), r.Error, want)
 			}
@@ -79,7 +80,7 @@ func TestSplittingAReplyChangesNothing(t *testing.T) {
 	names := []string{"llamacpp_chat_stream_usage", "llamacpp_error_too_long", "transformers_completions_stream_usage"}
 	whole := map[string]Record{}
 	for _, name := range names {
-		whole[name] = replay(t, Options{}, true, capture(t, name))
+		whole[name] = replay(t, Options{}, capture(t, name))
 	}
 	rapid.Check(t, func(rt *rapid.T) {
 		name := rapid.SampledFrom(names).Draw(rt, "capture")
@@ -89,7 +90,7 @@ func TestSplittingAReplyChangesNothing(t *testing.T) {
 			n := rapid.IntRange(0, len(rest)).Draw(rt, "cut")
 			pieces, rest = append([]string{rest[len(rest)-n:]}, pieces...), rest[:len(rest)-n]
 		}
-		got, want := replay(t, Options{}, true, append([]string{rest}, pieces...)...), whole[name]
+		got, want := replay(t, Options{}, append([]string{rest}, pieces...)...), whole[name]
 		if gistOf(got) != gistOf(want) || got.Text != want.Text || got.Error != want.Error {
 			rt.Fatalf("got %+v, want %+v", got, want)
 		}
@@ -120,7 +121,7 @@ func TestStreamShapesOfOtherEngines(t *testing.T) {
 			`data:{"id":"","choices":[{"text":"b","finish_reason":"stop"}],` + usage + `}`, `data:[DONE]`,
 		},
 	} {
-		r := replay(t, Options{}, false, streamHead, strings.Join(events, "\n\n")+"\n\n")
+		r := replay(t, Options{}, streamHead, strings.Join(events, "\n\n")+"\n\n")
 		if want := (gist{Completed, 2, 5, 2, NoCount, "stop"}); gistOf(r) != want || r.Text != "ab" {
 			t.Errorf("%s: got %+v with text %q (%s)", engine, gistOf(r), r.Text, r.Error)
 		}
@@ -134,35 +135,36 @@ func TestFailureIsNeverTakenForSuccess(t *testing.T) {
 		stop    = `data: {"choices":[{"finish_reason":"stop"}]}` + "\n\n"
 	)
 	cases := []struct {
-		wire         string
-		doneOptional bool
-		want         Outcome
-		says         string
+		wire string
+		want Outcome
+		says string
 	}{
-		{streamHead + tokenEvent + `data: {"error":{"message":"out of memory"}}` + "\n\n" + done, false, StreamError, "out of memory"},
-		{streamHead + tokenEvent + "event: error\ndata: overloaded\n\n" + done, false, StreamError, "overloaded"},
-		{streamHead + tokenEvent + `data: {"choices":[{"finish_reason":"abort"}]}` + "\n\n" + done, false, StreamError, "abort"},
-		{streamHead + done, false, Empty, "neither content nor usage"},
-		{streamHead + stop + done, false, Empty, "neither content nor usage"},
-		{streamHead, true, Truncated, "after 0 chunks"},
-		{streamHead + tokenEvent, true, Truncated, "after 1 chunks"},
-		{streamHead + tokenEvent + stop, false, Truncated, "without [DONE]"},
-		{chunked + fmt.Sprintf("%x\r\n%s\r\n", len(tokenEvent+stop), tokenEvent+stop), true, Truncated, "was cut"},
-		{"HTTP/1.1 200 OK\r\nContent-", false, Truncated, "headers"},
-		{streamHead + "data: {oops\n\n" + done, false, Malformed, "{oops"},
-		{streamHead + "data: " + strings.Repeat("x", 17<<20), false, Malformed, "16 MiB"},
-		{"HTTP/1.1 200 OK\r\n" + strings.Repeat("X: "+strings.Repeat("x", 1000)+"\r\n", 1100), false, Malformed, "1 MiB"},
-		{"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<p>Log in", false, Malformed, "text/html"},
-		{"HTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\n", false, Malformed, "compressed"},
-		{"SSH-2.0-OpenSSH\r\n", false, Malformed, "not HTTP"},
-		{"HTTP/1.0 429 Too Many Requests\r\n\r\n" + `{"error":{"message":"slow down"}}`, false, HTTPError, "slow down"},
-		{"HTTP/1.1 204 No Content\r\n\r\n", false, HTTPError, "No Content"},
-		{"HTTP/1.0 307 Moved\r\nLocation: /elsewhere\r\n\r\n", false, HTTPError, "redirects are not followed"},
-		{"", false, ConnectError, "before any reply"},
+		{streamHead + tokenEvent + `data: {"error":{"message":"out of memory"}}` + "\n\n" + done, StreamError, "out of memory"},
+		{streamHead + tokenEvent + "event: error\ndata: overloaded\n\n" + done, StreamError, "overloaded"},
+		{streamHead + tokenEvent + `data: {"choices":[{"finish_reason":"abort"}]}` + "\n\n" + done, StreamError, "abort"},
+		{streamHead + done, Empty, "neither content nor usage"},
+		{streamHead + stop + done, Empty, "neither content nor usage"},
+		{streamHead, Truncated, "after 0 chunks"},
+		{streamHead + tokenEvent, Truncated, "after 1 chunks"},
+		{streamHead + tokenEvent + done, Truncated, "without a finish reason"},
+		{streamHead + tokenEvent + "event: error\n: worker lost\n\n" + done, StreamError, "error event"},
+		{streamHead + tokenEvent + `data: {"choices":[{"finish_reason":"cancelled"}]}` + "\n\n" + done, UnknownFinish, "cancelled"},
+		{chunked + fmt.Sprintf("%x\r\n%s\r\n", len(tokenEvent+stop), tokenEvent+stop), Truncated, "was cut"},
+		{"HTTP/1.1 200 OK\r\nContent-", Truncated, "headers"},
+		{streamHead + "data: {oops\n\n" + done, Malformed, "{oops"},
+		{streamHead + "data: " + strings.Repeat("x", 17<<20), Malformed, "16 MiB"},
+		{"HTTP/1.1 200 OK\r\n" + strings.Repeat("X: "+strings.Repeat("x", 1000)+"\r\n", 1100), Malformed, "1 MiB"},
+		{"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<p>Log in", Malformed, "text/html"},
+		{"HTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\n", Malformed, "compressed"},
+		{"SSH-2.0-OpenSSH\r\n", Malformed, "not HTTP"},
+		{"HTTP/1.0 429 Too Many Requests\r\n\r\n" + `{"error":{"message":"slow down"}}`, HTTPError, "slow down"},
+		{"HTTP/1.1 204 No Content\r\n\r\n", HTTPError, "No Content"},
+		{"HTTP/1.0 307 Moved\r\nLocation: /elsewhere\r\n\r\n", HTTPError, "redirects are not followed"},
+		{"", ConnectError, "before any reply"},
 	}
 	bothPaths(t, func(t *testing.T, options Options) {
 		for _, c := range cases {
-			if r := replay(t, options, c.doneOptional, c.wire); r.Outcome != c.want || !strings.Contains(r.Error, c.says) {
+			if r := replay(t, options, c.wire); r.Outcome != c.want || !strings.Contains(r.Error, c.says) {
 				t.Errorf("%.150q: got %s (%s), want %s (%s)", c.wire, r.Outcome, r.Error, c.want, c.says)
 			}
 		}
@@ -172,7 +174,7 @@ func TestFailureIsNeverTakenForSuccess(t *testing.T) {
 func TestALargeEventIsRead(t *testing.T) {
 	t.Parallel()
 	text := strings.Repeat("x", 15<<20)
-	if r := replay(t, Options{}, false, streamHead, `data: {"choices":[{"text":"`, text, "\"}]}\n\n", lastEvents); r.Text != text {
+	if r := replay(t, Options{}, streamHead, `data: {"choices":[{"text":"`, text, "\"}]}\n\n", lastEvents); r.Text != text {
 		t.Errorf("%s (%s), with %d bytes of text", r.Outcome, r.Error, len(r.Text))
 	}
 }
@@ -182,8 +184,8 @@ func TestAnEchoedKeyIsNotRecorded(t *testing.T) {
 	const key = "sk-0123456789abcdef"
 	for _, form := range []string{
 		"HTTP/1.0 401 No\r\n\r\n" + `{"error":"bad key KEY` + strings.Repeat("!", 1<<14) + `"}`,
-		"HTTP/1.0 302 Go\r\nLocation: /?KEY\r\n\r\n", "KEY\r\n", streamHead + "data: KEY\n\n",
-		streamHead + `data: {"choices":[{"text":"KEY","finish_reason":"KEY"}]}` + "\n\n" + `data: {"error":"KEY"}` + "\n\n",
+		"HTTP/1.0 302 Go\r\nX-Request-Id: KEY\r\nLocation: /?KEY\r\n\r\n", "KEY\r\n", streamHead + "data: KEY\n\n",
+		streamHead + `data: {"id":"KEY","choices":[{"text":"KEY","finish_reason":"KEY"}]}` + "\n\n" + `data: {"error":"KEY"}` + "\n\n",
 	} {
 		target := serveTCP(t, func(p peer) {
 			if r, err := http.ReadRequest(p.in); err == nil {
@@ -203,10 +205,12 @@ func TestTimesComeFromTheRightEvents(t *testing.T) {
 		target := serveHTTP(t, streamer(func(r *http.Request, write func(string)) {
 			write(`data: {"choices":[{"delta":{"role":"assistant"}}]}` + "\n\n")
 			time.Sleep(200 * ms)
-			for range 10 {
+			for range 9 {
 				write(tokenEvent)
 				time.Sleep(40 * ms)
 			}
+			write(strings.Replace(tokenEvent, "null", `"length"`, 1))
+			time.Sleep(40 * ms)
 			write(`data: {"choices":[],"usage":{"completion_tokens":40}}` + "\n\ndata: [DONE]\n\n")
 			<-r.Context().Done() // the record must not wait for the end of the body
 		}))
@@ -221,4 +225,63 @@ func TestTimesComeFromTheRightEvents(t *testing.T) {
 			t.Errorf("got %+v", r)
 		}
 	})
+}
+
+func TestAStreamWithoutEndIsCutOffAndItsConnectionClosed(t *testing.T) {
+	t.Parallel()
+	target := serveHTTP(t, streamer(func(r *http.Request, write func(string)) {
+		for r.Context().Err() == nil {
+			write(tokenEvent)
+		}
+	}))
+	if r := Send(t.Context(), target, []byte(`{"max_tokens":10}`), time.Minute); r.Outcome != Runaway || r.Chunks != 4*10+1024+1 {
+		t.Errorf("%s after %d chunks: %s", r.Outcome, r.Chunks, r.Error)
+	}
+}
+
+func TestEventsInOneWriteHaveNoTPOTOrITL(t *testing.T) {
+	t.Parallel()
+	r := replay(t, Options{}, streamHead+strings.Repeat(tokenEvent, 7)+lastEvents)
+	if _, known := r.TPOT(); r.Outcome != Completed || r.Chunks != 7 || !r.Buffered || known || slices.Collect(r.ITL()) != nil {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestTPOTAndITLOfARecord(t *testing.T) {
+	r := Record{Outcome: Completed, TTFT: 100 * ms, E2EL: 130 * ms, OutputTokens: 31, Gaps: []uint32{0, 99, 29_901}}
+	if tpot, _ := r.TPOT(); tpot != ms || !slices.Equal(slices.Collect(r.ITL()), r.Gaps) {
+		t.Errorf("a record of release 1 has TPOT %v and ITL %v", tpot, slices.Collect(r.ITL()))
+	}
+	r.Bursts, r.HiddenTokens = 2, 27
+	if tpot, _ := r.TPOT(); tpot != 10*ms || !slices.Equal(slices.Collect(r.ITL()), []uint32{29_901}) {
+		t.Errorf("got TPOT %v and ITL %v", tpot, slices.Collect(r.ITL()))
+	}
+}
+
+func TestTheServersRequestIDIsKept(t *testing.T) {
+	t.Parallel()
+	const named = `data: {"id":"cmpl-1"}` + "\n\n" + tokenEvent + lastEvents
+	for wire, want := range map[string]string{
+		streamHead + named: "cmpl-1",
+		"HTTP/1.0 200 OK\r\nApim-Request-Id: b\r\nx-request-id: a\r\n\r\n" + named: "a",
+		"HTTP/1.0 429 Slow down\r\nRequest-Id: req_1\r\n\r\n":                      "req_1",
+		streamHead + tokenEvent + lastEvents:                                       "",
+	} {
+		if r := replay(t, Options{}, wire); r.RequestID != want {
+			t.Errorf("%.60q: got %q, want %q", wire, r.RequestID, want)
+		}
+	}
+}
+
+func TestAQueryIsSentIntact(t *testing.T) {
+	t.Parallel()
+	const route = "/a%2Fb/chat/completions?b=1&api-version=2024-10-21&sig=x%2B/y+z..=&b"
+	target := serveHTTP(t, streamer(func(r *http.Request, write func(string)) {
+		if r.RequestURI != route {
+			t.Errorf("got %s", r.RequestURI)
+		}
+		write(tokenEvent + lastEvents)
+	}))
+	target.URL += route
+	expectAll(t, run(t, Options{}, target, evenly(1, 0)), Completed)
 }

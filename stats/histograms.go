@@ -89,7 +89,7 @@ func (h *Histograms) Add(r *loadcore.Record) {
 		h.of(TPOT).add(tpot.Microseconds())
 	}
 	itl := h.of(ITL)
-	for _, gap := range r.Gaps {
+	for gap := range r.ITL() {
 		itl.add(int64(gap))
 	}
 }

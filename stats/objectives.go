@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -62,7 +63,8 @@ func (o Objectives) String() string {
 }
 
 // Good reports whether the request completed within every objective. A
-// one-token reply meets a TPOT objective; a reply without usage cannot.
+// one-token reply meets a TPOT objective; a reply without usage cannot, nor can
+// a buffered one, unless it is so short that an engine may well send it at once.
 func (o Objectives) Good(r *loadcore.Record) bool {
 	if r.Outcome != loadcore.Completed || !within(r.TTFT, 1, o.TTFT) || !within(r.E2EL, 1, o.E2EL) {
 		return false
@@ -70,7 +72,11 @@ func (o Objectives) Good(r *loadcore.Record) bool {
 	if o.TPOT != nil && r.OutputTokens == loadcore.NoCount {
 		return false
 	}
-	return r.OutputTokens < 2 || within(r.E2EL-r.TTFT, r.OutputTokens-1, o.TPOT)
+	tokens := r.StreamedTokens()
+	if r.Buffered {
+		return o.TPOT == nil || tokens <= api.FewTokens
+	}
+	return tokens < 2 || within(r.E2EL-r.TTFT, tokens-1, o.TPOT)
 }
 
 // within divides only once, so that a time exactly at its limit is never rounded past it.

@@ -38,6 +38,13 @@ func TestParseObjectives(t *testing.T) {
 }
 
 func TestGood(t *testing.T) {
+	buffered := func(tokens int) *loadcore.Record {
+		r := reply(490*ms, 490*ms, tokens)
+		r.Buffered = true
+		return r
+	}
+	thoughtful := reply(0, 90*ms, 40)
+	thoughtful.HiddenTokens = 30
 	for _, c := range []struct {
 		name, objectives string
 		record           *loadcore.Record
@@ -50,6 +57,10 @@ func TestGood(t *testing.T) {
 		{"one token meets tpot", "tpot:0", reply(50*ms, 60*ms, 1), true},
 		{"no usage cannot meet tpot", "tpot:1000", reply(50*ms, 60*ms, loadcore.NoCount), false},
 		{"no usage may meet ttft", "ttft:50", reply(50*ms, 60*ms, loadcore.NoCount), true},
+		{"a buffered reply meets no tpot", "tpot:1000", buffered(5), false},
+		{"unless it is very short", "tpot:7", buffered(4), true},
+		{"a buffered reply may meet ttft", "ttft:600", buffered(40), true},
+		{"hidden reasoning does not lower tpot", "tpot:9", thoughtful, false},
 		{"no objectives", "", reply(time.Hour, time.Hour, 2), true},
 		{"a failure", "", &loadcore.Record{Outcome: loadcore.Timeout}, false},
 	} {

@@ -79,6 +79,18 @@ func WithModel(body []byte, model string) []byte {
 	return append(AppendString(append(named, `,"model":`...), model), '}')
 }
 
+// Asked returns the output length that a body asks for, or 0 if it names none.
+func (a *API) Asked(body []byte) (tokens int) {
+	var d decoder
+	d.json.Reset(bytes.NewReader(body), lenient...)
+	for name := range d.members {
+		if slices.Contains(a.lengthKeys, string(name)) {
+			tokens = max(tokens, d.count())
+		}
+	}
+	return tokens
+}
+
 // AppendString appends text as a JSON string.
 func AppendString(buf []byte, text string) []byte {
 	// The only error is for invalid UTF-8, which is replaced all the same.

@@ -14,8 +14,10 @@ import (
 // event is what one event of a reply says, in terms that all APIs share.
 type event struct {
 	content content
+	size    int  // bytes of content
+	choice  int  // the highest index among its choices
 	opening bool // it opens the reply, as a role does, and shows no work done
-	usage   Usage
+	usage   usage
 	finish  string
 	failed  bool // it holds an error
 }
@@ -31,6 +33,7 @@ const (
 // decoder is the tools with which an API reads an event. They allocate nothing for one that only carries tokens.
 type decoder struct {
 	event    event
+	id       []byte // of the request, if the event gives it
 	keepText bool
 	kept     []byte
 
@@ -47,12 +50,13 @@ var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.Allow
 // decode returns an event that holds until the next call.
 func (d *decoder) decode(api *API, data []byte) (*event, error) {
 	if text, ok := d.likeness.match(data); ok {
+		d.event.size = len(text) - len(`""`)
 		d.keep(text)
 		return &d.event, nil
 	}
 	d.input = *bytes.NewBuffer(data)
 	d.json.Reset(&d.input, lenient...)
-	d.event, d.err, d.texts = event{usage: noUsage()}, nil, 0
+	d.event, d.id, d.err, d.texts = event{usage: noUsage()}, d.id[:0], nil, 0
 	d.likeness.forget()
 	if d.json.PeekKind() != '{' {
 		return nil, errors.New("not a JSON object")
@@ -61,7 +65,7 @@ func (d *decoder) decode(api *API, data []byte) (*event, error) {
 	if _, err := d.json.ReadToken(); !errors.Is(err, io.EOF) {
 		d.fail(errors.New("text after the JSON object"))
 	}
-	if d.err == nil && d.texts == 1 {
+	if d.err == nil && d.texts == 1 && d.event.size == d.likeness.to-d.likeness.from-len(`""`) {
 		d.likeness.learn(data)
 	}
 	return &d.event, d.err
@@ -111,21 +115,39 @@ func (d *decoder) elements(yield func() bool) {
 	d.token()
 }
 
-// text reads a value that may hold generated text.
+// text reads generated text: a string, or parts that hold strings.
 func (d *decoder) text(kind content) {
-	value := d.value()
-	switch k := value.Kind(); {
-	case k == '"' && filled(value):
-		d.texts++
-		end := int(d.json.InputOffset())
-		d.likeness.from, d.likeness.to = end-len(value), end
-		d.keep(value)
-	case k == '0' || k == 't' || k == 'f':
-		d.fail(fmt.Errorf("generated text is %.20s, not a string", value))
+	switch d.json.PeekKind() {
+	case '[':
+		for range d.elements {
+			d.text(kind)
+		}
+	case '{':
+		for name := range d.members {
+			switch string(name) {
+			case "text", "content", "refusal":
+				d.text(kind)
+			case "thinking", "summary":
+				d.text(reasoning)
+			}
+		}
+	default:
+		value := d.value()
+		if k := value.Kind(); k != '"' && k != 'n' && kind == answer {
+			d.fail(fmt.Errorf("generated text is %.20s, not a string", value))
+		} else if filled(value) {
+			d.texts++
+			end := int(d.json.InputOffset())
+			d.likeness.from, d.likeness.to = end-len(value), end
+			d.addContent(kind, value)
+			d.keep(value)
+		}
 	}
-	if filled(value) {
-		d.event.content |= kind
-	}
+}
+
+func (d *decoder) addContent(kind content, value jsontext.Value) {
+	d.event.content |= kind
+	d.event.size += len(value) - len(`""`)
 }
 
 func (d *decoder) keep(quoted []byte) {
@@ -136,16 +158,44 @@ func (d *decoder) keep(quoted []byte) {
 
 // toolCall reads a value that may hold part of a tool call.
 func (d *decoder) toolCall() {
-	if filled(d.value()) {
-		d.event.content |= answer
+	if value := d.value(); filled(value) {
+		d.addContent(answer, value)
 	}
 }
 
-// finishReason reads one. Among several choices, one that failed speaks for all.
+// requestID reads the server's name for the request.
+func (d *decoder) requestID() {
+	if value := d.value(); value.Kind() == '"' {
+		d.id, _ = jsontext.AppendUnquote(d.id[:0], value) // invalid UTF-8 is replaced
+	}
+}
+
+// finishReason reads one. Among several choices, one that did not succeed speaks for all.
 func (d *decoder) finishReason() {
-	if value := d.value(); value.Kind() == '"' && filled(value) && !aborted(d.event.finish) {
-		reason, _ := jsontext.AppendUnquote(nil, value) // invalid UTF-8 is replaced
-		d.event.finish = string(reason)
+	value := d.value()
+	// Some gateways spell "none yet" as a string.
+	if blank(value) || string(value) == `"null"` || unsuccessful(d.event.finish) {
+		return
+	}
+	if value.Kind() == '"' {
+		value, _ = jsontext.AppendUnquote(nil, value) // invalid UTF-8 is replaced
+	}
+	d.event.finish = string(value)
+}
+
+// failure reads a value that holds an error, unless it is blank.
+func (d *decoder) failure() {
+	switch d.json.PeekKind() {
+	case '[':
+		for range d.elements {
+			d.failure()
+		}
+	case '{':
+		for range d.members {
+			d.failure()
+		}
+	default:
+		d.event.failed = !blank(d.value()) || d.event.failed
 	}
 }
 
@@ -198,4 +248,7 @@ func filled(value jsontext.Value) bool {
 	return false
 }
 
-func aborted(finish string) bool { return finish == "abort" || finish == "error" }
+// blank reports whether value is null, false, 0 or empty.
+func blank(value jsontext.Value) bool {
+	return !filled(value) && value.Kind() != 't' && (value.Kind() != '0' || string(value) == "0")
+}

@@ -24,6 +24,8 @@ func decodeOpenAI(d *decoder) {
 	e := &d.event
 	for name := range d.members {
 		switch string(name) {
+		case "id":
+			d.requestID()
 		case "choices":
 			for range d.elements {
 				decodeChoice(d)
@@ -31,12 +33,10 @@ func decodeOpenAI(d *decoder) {
 		case "usage":
 			decodeUsage(d)
 		case "timings": // llama.cpp's
-			if cached := d.countOf("cache_n"); e.usage.Cached == NoCount {
-				e.usage.Cached = cached
-			}
+			e.usage.cached = max(e.usage.cached, d.countOf("cache_n"))
 		case "error":
-			e.failed = d.value().Kind() != 'n' || e.failed
-		case "object":
+			d.failure()
+		case "object", "type":
 			e.failed = string(d.value()) == `"error"` || e.failed
 		}
 	}
@@ -51,6 +51,12 @@ func decodeChoice(d *decoder) {
 			decodeDelta(d)
 		case "finish_reason":
 			d.finishReason()
+		case "index":
+			d.event.choice = max(d.event.choice, d.count())
+		case "usage":
+			decodeUsage(d)
+		case "error":
+			d.failure()
 		}
 	}
 }
@@ -60,7 +66,7 @@ func decodeDelta(d *decoder) {
 		switch string(name) {
 		case "content", "refusal":
 			d.text(answer)
-		case "reasoning", "reasoning_content":
+		case "reasoning", "reasoning_content", "reasoning_details", "reasoning_text", "thinking", "thinking_blocks":
 			if d.event.content&reasoning == 0 { // some servers send the same reasoning under two names
 				d.text(reasoning)
 			}
@@ -77,13 +83,17 @@ func decodeUsage(d *decoder) {
 	for name := range d.members {
 		switch string(name) {
 		case "prompt_tokens":
-			usage.Prompt = d.count()
+			usage.prompt = d.count()
 		case "completion_tokens":
-			usage.Output = d.count()
+			usage.output = d.count()
+		case "total_tokens":
+			usage.total = d.count()
+		case "reasoning_tokens": // SGLang's
+			usage.reasoning = max(usage.reasoning, d.count())
+		case "completion_tokens_details", "output_tokens_details":
+			usage.reasoning = max(usage.reasoning, d.countOf("reasoning_tokens"))
 		case "prompt_tokens_details":
-			if cached := d.countOf("cached_tokens"); cached != NoCount {
-				usage.Cached = cached
-			}
+			usage.cached = max(usage.cached, d.countOf("cached_tokens"))
 		}
 	}
 }

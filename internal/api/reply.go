@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -9,124 +10,163 @@ import (
 	"github.com/loadline/loadline/internal/transport"
 )
 
-// NoCount stands for a token count that the server did not report.
-const NoCount = -1
-
-// Usage holds the server's token counts, or NoCount.
-type Usage struct{ Prompt, Output, Cached int }
-
-func noUsage() Usage { return Usage{NoCount, NoCount, NoCount} }
-
-// EngineError is a failure that the engine reported inside a stream, in its own words.
-type EngineError string
-
-func (e EngineError) Error() string { return string(e) }
-
-// Summary is what a stream has said so far. Its times are on the scale of those given to Add.
+// Summary is what a reply has said, and when. Its times run from the send.
 type Summary struct {
-	Events int // all but [DONE]
-	Chunks int // events with content
-	Done   bool
+	// Outcome is empty until the reply has ended. Error explains any but Completed.
+	Outcome Outcome
+	Error   string
+
+	ID     string // the server's name for the request
+	Events int    // all but pings and [DONE]
+	Chunks int    // events with content
 	Finish string
-	Usage  Usage
-	// First is the first content, or without any the first event that is not role-only.
+	// First is the first content, or without any the first event that does more than open the reply.
 	First time.Duration
 	// Answer is the first content that is not reasoning; 0 if there was none.
 	Answer time.Duration
-	// End is the finish reason, or else the last content.
+	// End is the later of the finish reason and the last content.
 	End  time.Duration
 	Gaps []uint32 // microseconds
+	// Bursts counts the runs of content that arrived together.
+	Bursts int
 }
 
-// Timeline follows one stream after another.
-type Timeline struct {
+// Reply follows one reply after another. This is the per-chunk path: it takes no lock and allocates nothing.
+type Reply struct {
 	Summary
-	api         *API
-	decoder     decoder
-	spoke       bool // an event was more than a role
-	answered    bool
-	lastContent time.Duration
+	progress
+	stream  transport.EventDecoder
+	decoder decoder
 }
 
-// Reset starts a stream that is expected to have about so many chunks.
-func (t *Timeline) Reset(api *API, chunks int, keepText bool) {
-	t.Summary = Summary{Usage: noUsage(), Gaps: make([]uint32, 0, min(max(chunks, 0), 4096))}
-	t.api, t.decoder.keepText, t.decoder.kept = api, keepText, nil
-	t.spoke, t.answered = false, false
+// progress is the rest of what is known of one reply.
+type progress struct {
+	api   *API
+	asked int // output tokens; 0 if that is not known
+
+	usage       usage
+	content     content
+	spoke       bool // an event did more than open the reply
+	lastContent time.Duration
+	textBytes   int
+	first       struct{ chunks, textBytes int } // of the first burst
+	reasoned    int                             // events with reasoning
+	choices     int                             // beyond the first
+	bytes       int
+
+	done, closed bool // the API's last event came; the body ended cleanly
+	engineError  string
+	badEvent     error
+}
+
+// Reset starts a reply to a request for so many tokens, or 0 if that is not known.
+func (r *Reply) Reset(api *API, asked int, keepText bool) {
+	asked = max(asked, 0)
+	r.Summary = Summary{Gaps: make([]uint32, 0, min(asked, 4096))}
+	r.progress = progress{api: api, asked: asked, usage: noUsage()}
+	r.decoder.keepText, r.decoder.kept = keepText, nil
+	r.stream.Reset()
 }
 
 // Text is the generated text, if it was kept.
-func (t *Timeline) Text() string { return string(t.decoder.kept) }
+func (r *Reply) Text() string { return string(r.decoder.kept) }
 
-// Add takes the next event, and reports whether a figure rests on its time. An error ends the stream.
-func (t *Timeline) Add(raw transport.Event, at time.Duration) (timed bool, err error) {
+// Feed takes the next bytes of the body, until there is an outcome. It reports whether a figure
+// rests on their time, and whether later bytes share that time with the event that it rests on.
+func (r *Reply) Feed(data []byte, at time.Duration) (timed, shared bool) {
+	r.bytes += len(data)
+	r.stream.Feed(data)
+	for more := true; more && r.Outcome == ""; r.judge() {
+		var raw transport.Event
+		if raw, more, r.badEvent = r.stream.Next(); more && r.add(raw, at) {
+			timed, shared = true, shared || r.stream.Buffered() > 0
+		}
+	}
+	return timed, shared
+}
+
+// Close says that the body ended cleanly. There is then an outcome.
+func (r *Reply) Close(at time.Duration) {
+	// A last event that lacks its blank line may be an error, or the sign of a cut.
+	r.Feed([]byte("\n\n"), at)
+	r.closed = true
+	r.judge()
+}
+
+// add takes the next event, and reports whether a figure rests on its time.
+func (r *Reply) add(raw transport.Event, at time.Duration) (timed bool) {
 	data := bytes.TrimSpace(raw.Data)
 	switch {
-	case string(raw.Type) == "error":
-		return false, EngineError(Message(data))
+	case len(raw.Type) > 0 && namesAnError(raw.Type):
+		r.engineError = cmp.Or(Message(data), "the server sent an error event, with no message")
+		return false
 	case len(data) == 0 || string(raw.Type) == "ping":
-		return false, nil
+		return false
 	case string(data) == "[DONE]":
-		t.Done = true
-		return false, nil
+		r.done = true
+		return false
 	}
-	t.Events++
-	e, err := t.decoder.decode(t.api, data)
+	r.Events++
+	e, err := r.decoder.decode(r.api, data)
 	switch {
 	// Transformers does not escape its message, so the JSON around it may be broken.
 	case err == nil && e.failed, err != nil && bytes.HasPrefix(data, []byte(`{"error"`)):
-		return false, EngineError(Message(data))
+		r.engineError = cmp.Or(Message(data), string(data))
+		return false
 	case err != nil:
-		return false, fmt.Errorf("a bad event (%w): %.2000s", err, data)
+		r.badEvent = fmt.Errorf("a bad event (%w): %.2000s", err, data)
+		return false
 	}
-	t.count(e.usage)
-	timed = t.time(e, at)
-	if aborted(t.Finish) {
-		return timed, EngineError("the engine ended the stream with finish reason " + t.Finish)
+	if r.ID == "" {
+		r.ID = string(r.decoder.id)
 	}
-	return timed, nil
-}
-
-func (t *Timeline) count(usage Usage) {
-	if usage.Prompt != NoCount {
-		t.Usage.Prompt = usage.Prompt
-	}
-	if usage.Output != NoCount {
-		t.Usage.Output = usage.Output
-	}
-	if usage.Cached != NoCount {
-		t.Usage.Cached = usage.Cached
-	}
-}
-
-func (t *Timeline) time(e *event, at time.Duration) (timed bool) {
+	r.usage.add(e.usage)
+	r.choices = max(r.choices, e.choice)
 	if e.finish != "" {
-		t.Finish, t.End, timed = e.finish, at, true
+		r.Finish, r.End = e.finish, at
 	}
-	if e.content == 0 {
-		if t.Chunks > 0 || e.opening && e.finish == "" {
-			return timed
-		}
-		// These times stand only if no content ever comes.
-		if !t.spoke {
-			t.First, t.spoke, timed = at, true, true
-		}
-		if t.Finish == "" {
-			t.End, timed = at, true
-		}
-		return timed
+	if e.content != 0 {
+		r.addContent(e, at)
+		return true
 	}
-	if t.Chunks == 0 {
-		t.First = at
+	if r.Chunks > 0 || e.opening && e.finish == "" {
+		return e.finish != ""
+	}
+	// These times stand only if no content ever comes.
+	if timed = e.finish != ""; !r.spoke {
+		r.First, r.spoke, timed = at, true, true
+	}
+	if r.Finish == "" {
+		r.End, timed = at, true
+	}
+	return timed
+}
+
+func namesAnError(name []byte) bool {
+	const word = "error"
+	return len(name) >= len(word) && bytes.EqualFold(name[len(name)-len(word):], []byte(word))
+}
+
+func (r *Reply) addContent(e *event, at time.Duration) {
+	if r.Chunks == 0 {
+		r.First, r.spoke, r.Bursts = at, true, 1
 	} else {
 		// Rounding the times, not the gaps, keeps their sum true.
-		gap := (at.Round(time.Microsecond) - t.lastContent.Round(time.Microsecond)).Microseconds()
-		t.Gaps = append(t.Gaps, uint32(min(max(gap, 0), math.MaxUint32)))
+		gap := at.Round(time.Microsecond) - r.lastContent.Round(time.Microsecond)
+		r.Gaps = append(r.Gaps, uint32(min(max(gap.Microseconds(), 0), math.MaxUint32)))
+		if gap >= BurstGap {
+			r.Bursts++
+		}
 	}
-	if e.content&answer != 0 && !t.answered {
-		t.Answer, t.answered = at, true
+	if e.content&^r.content&answer != 0 {
+		r.Answer = at
 	}
-	t.Chunks++
-	t.lastContent, t.End = at, at
-	return true
+	if e.content&reasoning != 0 {
+		r.reasoned++
+	}
+	r.Chunks++
+	if r.textBytes += e.size; r.Bursts == 1 {
+		r.first.chunks, r.first.textBytes = r.Chunks, r.textBytes
+	}
+	r.content, r.lastContent, r.End = r.content|e.content, at, at
 }

@@ -1,17 +1,13 @@
 package api
 
 import (
-	"encoding/json"
-	"errors"
 	"net/http"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/loadline/loadline/internal/redact"
-	"github.com/loadline/loadline/internal/transport"
 )
 
 const (
@@ -28,16 +24,39 @@ type said struct {
 	data string
 }
 
-func follow(events ...said) (*Timeline, error) {
-	var t Timeline
-	t.Reset(Chat, 0, true)
+func frame(data string) string {
+	if strings.HasPrefix(data, "event:") || strings.HasPrefix(data, ":") {
+		return data + "\n\n"
+	}
+	return "data: " + data + "\n\n"
+}
+
+// follow plays a reply to a request for 40 tokens, whose body then ends cleanly.
+func follow(events ...said) *Reply {
+	var r Reply
+	r.Reset(Chat, 40, true)
 	for _, event := range events {
-		if _, err := t.Add(transport.Event{Data: []byte(event.data)}, time.Duration(event.ms)*ms); err != nil {
-			return &t, err
+		if r.Feed([]byte(frame(event.data)), time.Duration(event.ms)*ms); r.Outcome != "" {
+			return &r
 		}
 	}
-	return &t, nil
+	r.Close(time.Hour)
+	return &r
 }
+
+// paced is n events, the first at from and then one every gap.
+func paced(n, from, gap int, data string) (events []said) {
+	for i := range n {
+		events = append(events, said{from + i*gap, data})
+	}
+	return events
+}
+
+func words(n int) string { return delta(`"content":"` + strings.Repeat(" a", n) + `"`) }
+
+func counts(fields string) string { return `{"choices":[],"usage":{` + fields + `}}` }
+
+func endsWith(reason string) string { return `{"choices":[{"finish_reason":` + reason + `}]}` }
 
 func TestTimes(t *testing.T) {
 	type times struct {
@@ -75,49 +94,62 @@ func TestTimes(t *testing.T) {
 			times{50, 50, 600, []uint32{10_000, 10_000, 330_000, 50_000, 50_000, 50_000, 50_000}},
 		},
 	} {
-		line, err := follow(c.events...)
+		line := follow(c.events...)
 		got := times{line.First / ms, line.Answer / ms, line.End / ms, append([]uint32(nil), line.Gaps...)}
-		if err != nil || !reflect.DeepEqual(got, c.want) {
-			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, c.want)
+		if !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
 }
 
-func TestTokensComeOnlyFromWholeNumbersInUsage(t *testing.T) {
-	for data, want := range map[string]Usage{
-		`{"usage":{"prompt_tokens":9,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":3}}}`: {9, 7, 3},
-		`{"timings":{"cache_n":5,"predicted_n":8},"usage":{"prompt_tokens_details":null}}`:                {-1, -1, 5},
-		`{"usage":{"prompt_tokens":"9","completion_tokens":7.5}}`:                                         {-1, -1, -1},
-		`{"usage":{"prompt_tokens":-2,"completion_tokens":99999999999999999999}}`:                         {-1, -1, -1},
-		`{"usage":{"completion_tokens":true,"completion_tokens_details":{"completion_tokens":4}}}`:        {-1, -1, -1},
-		`{"meta":{"usage":{"completion_tokens":4}},"error":null}`:                                         {-1, -1, -1},
-		`{"\u0075sage":{"completion_tokens":0}}`:                                                          {-1, 0, -1},
+func TestReasoningIsTimedWhereverItComes(t *testing.T) {
+	for fields, want := range map[string]time.Duration{
+		`"reasoning_details":[{"type":"reasoning.text","text":" hm"}]`:       100,
+		`"reasoning_details":[{"type":"reasoning.summary","summary":" hm"}]`: 100,
+		`"content":"","reasoning":null,"reasoning_details":[{"text":" hm"}]`: 100,
+		`"reasoning":" hm","reasoning_details":[{"text":" hm"}]`:             100,
+		`"thinking":" hm"`:       100,
+		`"reasoning_text":" hm"`: 100,
+		`"thinking_blocks":[{"type":"thinking","thinking":" hm"}]`:                  100,
+		`"content":[{"type":"thinking","thinking":[{"type":"text","text":" hm"}]}]`: 100,
+		// These hold no token.
+		`"reasoning_details":[{"type":"reasoning.text","text":"","signature":"abc"}]`: 400,
+		`"reasoning_details":[{"type":"reasoning.encrypted","data":"abc"}]`:           400,
+		`"reasoning_details":[],"thinking":false`:                                     400,
+		`"content":[{"type":"text","text":""}]`:                                       400,
 	} {
-		if line, err := follow(said{1, data}, said{2, token}); err != nil || line.Usage != want {
-			t.Errorf("%s: got %+v, %v; want %+v", data, line.Usage, err, want)
+		r := follow(said{100, delta(fields)}, said{400, token}, said{410, finish})
+		text := map[time.Duration]string{100: " hma", 400: "a"}[want]
+		if r.Outcome != Completed || r.First != want*ms || r.Answer != 400*ms || r.Text() != text {
+			t.Errorf("%s: got %+v with text %q", fields, r.Summary, r.Text())
 		}
 	}
 }
 
-func TestFailures(t *testing.T) {
-	for data, want := range map[string]EngineError{
-		`{"error":{"message":"out of memory","code":500}}`: "out of memory",
-		`{"error": "too "long""}`:                          `{"error": "too "long""}`,
-		`{"object":"error","message":"no"}`:                "no",
-		`{"error":{}}`:                                     `{"error":{}}`,
-		`{"choices":[{"finish_reason":"abort"}]}`:          "the engine ended the stream with finish reason abort",
-		// Not the engine's words, but no event either.
-		`{"choices":[{"text":"a"}`: "", `[1]`: "", `hello`: "", `{} {}`: "", `{"choices":3}`: "", `{"choices":[{"text":3}]}`: "",
-	} {
-		_, err := follow(said{1, token}, said{2, data})
-		if got, _ := errors.AsType[EngineError](err); err == nil || got != want {
-			t.Errorf("%s: got %v, want %q", data, err, want)
+func TestTheRequestIDIsTheFirstInTheStream(t *testing.T) {
+	if r := follow(said{1, `{"id":""}`}, said{2, `{"id":"cmpl-\u0031"}`}, said{3, `{"id":"other"}`}); r.ID != "cmpl-1" {
+		t.Errorf("got %q", r.ID)
+	}
+}
+
+func TestNoAllocationPerChunk(t *testing.T) {
+	for _, api := range all {
+		// Taken in turn, each is decoded in full, and its twin by likeness.
+		var wire []byte
+		for _, data := range samples[api] {
+			wire = append(wire, frame(data)+frame(data)...)
+		}
+		var r Reply
+		r.Reset(api, 4096, false)
+		allocations := testing.AllocsPerRun(100, func() { r.Feed(wire, ms) })
+		if allocations > 0 || r.Outcome != "" || r.Chunks == 0 || r.Chunks != 101*2*len(samples[api]) {
+			t.Errorf("%s: %v allocations a round, for %d chunks in all (%s)", api.Path, allocations, r.Chunks, r.Error)
 		}
 	}
 }
 
 func TestTextIsKeptOnce(t *testing.T) {
-	line, _ := follow(said{1, delta(`"reasoning":"hm ","reasoning_content":"hm "`)}, said{2, delta(`"content":"\u00e9\n` + "\xe5" + `"`)})
+	line := follow(said{1, delta(`"reasoning":"hm ","reasoning_content":"hm "`)}, said{2, delta(`"content":"\u00e9\n` + "\xe5" + `"`)})
 	if got := line.Text(); got != "hm é\n\uFFFD" {
 		t.Errorf("got %q", got)
 	}
@@ -136,40 +168,6 @@ func TestSecretsAreHiddenAndTextIsBounded(t *testing.T) {
 	} {
 		if got := Clean(text, secrets); got != want {
 			t.Errorf("%.60q: got %q, want %q", text, got, want)
-		}
-	}
-}
-
-// FuzzEvent checks the parser against encoding/json, after an event that it may take a short cut from.
-func FuzzEvent(f *testing.F) {
-	for _, data := range []string{token, finish, role, delta(`"reasoning":"\"a"`), `{"error":1}`, `{"usage":{"prompt_tokens":3}}`} {
-		f.Add(token, data)
-		f.Add(data, data)
-	}
-	f.Add(token, strings.Replace(token, `"a"`, `"a","finish_reason":"stop"`, 1))
-	f.Fuzz(func(t *testing.T, earlier, data string) {
-		fresh, used := decoder{keepText: true}, decoder{keepText: true}
-		_, _ = used.decode(Chat, []byte(earlier))
-		used.kept = nil
-		want, wantErr := fresh.decode(Chat, []byte(data))
-		got, err := used.decode(Chat, []byte(data))
-		if (err == nil) != (wantErr == nil) || err == nil && (*got != *want || string(used.kept) != string(fresh.kept)) {
-			t.Fatalf("alone it gives %+v, %v; after the other, %+v, %v", want, wantErr, got, err)
-		}
-		if err == nil && (!json.Valid([]byte(data)) || !utf8.Valid(used.kept)) {
-			t.Fatal("accepted bad JSON, or kept bad text")
-		}
-	})
-}
-
-func BenchmarkEvent(b *testing.B) {
-	const frame = `{"id":"cmpl-7d0c86f1b4582a","object":"text_completion","created":1798188528,"model":"meta-llama/Llama-3.1-8B",` +
-		`"choices":[{"index":0,"text":"WORD","logprobs":null,"finish_reason":null,"stop_reason":null}],"usage":null}`
-	events := [][]byte{[]byte(strings.Replace(frame, "WORD", " one", 1)), []byte(strings.Replace(frame, "WORD", " another", 1))}
-	var p decoder
-	for i := 0; b.Loop(); i++ {
-		if _, err := p.decode(Chat, events[i%2]); err != nil {
-			b.Fatal(err)
 		}
 	}
 }

@@ -26,7 +26,8 @@ type Event struct {
 }
 
 // EventDecoder turns bytes into events. The zero value is ready. As the grammar
-// demands, an event that lacks its closing blank line is never delivered.
+// demands, an event that lacks its closing blank line is never delivered. Unlike
+// a browser, it delivers a named event without data: the name may be "error".
 type EventDecoder struct {
 	// Strict refuses every field but "data:", where the grammar ignores the unknown ones.
 	Strict bool
@@ -71,7 +72,7 @@ func (d *EventDecoder) Next() (event Event, ok bool, err error) {
 			}
 			continue
 		}
-		event, ok = Event{Type: d.kind, Data: d.data}, d.hasData
+		event, ok = Event{Type: d.kind, Data: d.data}, d.hasData || len(d.kind) > 0
 		d.kind, d.data, d.hasData = d.kind[:0], d.data[:0], false
 		if ok {
 			return event, true, nil

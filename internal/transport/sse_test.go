@@ -35,7 +35,7 @@ func decode(d *EventDecoder, pieces ...string) (events []string, err error) {
 
 var anyLineEnd = regexp.MustCompile("\r\n|\r|\n")
 
-// byTheBook follows the standard's steps on a whole stream, with no care for speed.
+// byTheBook follows the standard's steps on a whole stream, with no care for speed, but keeps named events without data.
 func byTheBook(stream string) (events []string) {
 	lines := anyLineEnd.Split(strings.TrimPrefix(stream, "\uFEFF"), -1)
 	var kind, data string
@@ -44,8 +44,8 @@ func byTheBook(stream string) (events []string) {
 		value = strings.TrimPrefix(value, " ")
 		switch {
 		case line == "":
-			if data != "" {
-				events = append(events, kind+"|"+data[:len(data)-1])
+			if data != "" || kind != "" {
+				events = append(events, kind+"|"+strings.TrimSuffix(data, "\n"))
 			}
 			kind, data = "", ""
 		case name == "data":
@@ -66,7 +66,7 @@ func TestGrammar(t *testing.T) {
 		":\n\n: keep-alive\n\ndata: a\n:x\n\n":      {"|a"},
 		"id: 1\nretry: 5\nData: x\ndata: a:b\n\n":   {"|a:b"},
 		"event: error\ndata: a\n\ndata: b\n\n":      {"error|a", "|b"},
-		"event: lost\n\ndata: a\n\n":                {"|a"},
+		"event: lost\n\ndata: a\n\n":                {"lost|", "|a"},
 		"data\n\n":                                  {"|"},
 		"data: a\n\ndata: without a blank line\n":   {"|a"},
 		"data: a\u2028b\u0085c\x00\n\n data: x\n\n": {"|a\u2028b\u0085c\x00"},

@@ -17,6 +17,7 @@ var (
 	outcomes = []loadcore.Outcome{
 		"", loadcore.Completed, loadcore.HTTPError, loadcore.StreamError, loadcore.Truncated, loadcore.Empty,
 		loadcore.Malformed, loadcore.Timeout, loadcore.ConnectError, loadcore.ClientError, loadcore.Cancelled, loadcore.NotSent,
+		loadcore.UnknownFinish, loadcore.Runaway,
 	}
 )
 
@@ -57,11 +58,12 @@ func EncodeRecord(r *loadcore.Record) *pb.Record {
 		Index: uint64(r.Index), Phase: pb.Phase(slices.Index(phases, r.Phase)), Endpoint: uint32(r.Endpoint),
 		BodySha256: slices.Clone(r.BodySHA256[:]),
 		Outcome:    pb.Outcome(slices.Index(outcomes, r.Outcome)), Status: uint32(r.Status),
-		Error: clip(r.Error, maxWords), FinishReason: clip(r.FinishReason, maxWords),
+		Error: clip(r.Error, maxWords), FinishReason: clip(r.FinishReason, maxWords), RequestId: clip(r.RequestID, maxWords),
 		ScheduledNs: int64(r.Scheduled), StartNs: int64(r.Start), SentNs: int64(r.Sent), EndedNs: int64(r.Ended),
 		SendLagNs: int64(r.SendLag), ReadLagNs: int64(r.ReadLag), SlotWaitNs: int64(r.SlotWait), ConnectNs: int64(r.Connect),
 		TtftNs: int64(r.TTFT), AnswerNs: int64(r.Answer), E2ElNs: int64(r.E2EL),
 		Chunks: uint32(r.Chunks), Textless: r.Textless,
+		Bursts: uint32(r.Bursts), FirstBurstTokens: uint32(r.FirstBurstTokens), Buffered: r.Buffered, HiddenTokens: uint32(r.HiddenTokens),
 		PromptTokens: int64(r.PromptTokens), OutputTokens: int64(r.OutputTokens), CachedTokens: int64(r.CachedTokens),
 		AskedPromptTokens: int64(r.AskedPrompt), AskedOutputTokens: int64(r.AskedOutput),
 		GapsUs: r.Gaps, Text: clip(r.Text, maxText),
@@ -73,13 +75,14 @@ func DecodeRecord(m *pb.Record) (loadcore.Record, error) {
 	r := loadcore.Record{
 		Index: int(m.GetIndex()), Phase: valueOf(phases, m.GetPhase()), Endpoint: int(m.GetEndpoint()),
 		Outcome: valueOf(outcomes, m.GetOutcome()), Status: int(m.GetStatus()),
-		Error: clip(m.GetError(), maxWords), FinishReason: clip(m.GetFinishReason(), maxWords),
+		Error: clip(m.GetError(), maxWords), FinishReason: clip(m.GetFinishReason(), maxWords), RequestID: clip(m.GetRequestId(), maxWords),
 		Scheduled: time.Duration(m.GetScheduledNs()), Start: time.Duration(m.GetStartNs()),
 		Sent: time.Duration(m.GetSentNs()), Ended: time.Duration(m.GetEndedNs()),
 		SendLag: time.Duration(m.GetSendLagNs()), ReadLag: time.Duration(m.GetReadLagNs()),
 		SlotWait: time.Duration(m.GetSlotWaitNs()), Connect: time.Duration(m.GetConnectNs()),
 		TTFT: time.Duration(m.GetTtftNs()), Answer: time.Duration(m.GetAnswerNs()), E2EL: time.Duration(m.GetE2ElNs()),
 		Chunks: int(m.GetChunks()), Textless: m.GetTextless(),
+		Bursts: int(m.GetBursts()), FirstBurstTokens: int(m.GetFirstBurstTokens()), Buffered: m.GetBuffered(), HiddenTokens: int(m.GetHiddenTokens()),
 		PromptTokens: int(m.GetPromptTokens()), OutputTokens: int(m.GetOutputTokens()), CachedTokens: int(m.GetCachedTokens()),
 		AskedPrompt: int(m.GetAskedPromptTokens()), AskedOutput: int(m.GetAskedOutputTokens()),
 		Gaps: m.GetGapsUs(), Text: m.GetText(),
@@ -97,6 +100,8 @@ func DecodeRecord(m *pb.Record) (loadcore.Record, error) {
 		problem = "an end before its first token"
 	case min(r.PromptTokens, r.OutputTokens, r.CachedTokens) < loadcore.NoCount:
 		problem = "a negative token count"
+	case r.HiddenTokens > max(r.OutputTokens, 0):
+		problem = "more hidden tokens than output"
 	default:
 		return r, nil
 	}

@@ -36,6 +36,7 @@ func fill(target any) {
 func fullRecord() loadcore.Record {
 	var r loadcore.Record
 	fill(&r)
+	r.HiddenTokens = r.OutputTokens - 1
 	r.Agent, r.Phase, r.Outcome, r.BodySHA256, r.Gaps = "", loadcore.Tail, loadcore.Timeout, loadcore.Digest{1, 31: 2}, []uint32{0, math.MaxUint32}
 	return r
 }

@@ -92,11 +92,11 @@ const (
 	Outcome_OUTCOME_COMPLETED Outcome = 1
 	// A status other than 200.
 	Outcome_OUTCOME_HTTP_ERROR Outcome = 2
-	// An error event, or a finish reason of abort or error.
+	// An error event, or a finish reason that means failure.
 	Outcome_OUTCOME_STREAM_ERROR Outcome = 3
 	// The stream stopped before its proper end.
 	Outcome_OUTCOME_TRUNCATED Outcome = 4
-	// A proper end, with neither content nor usage.
+	// It ended without a token.
 	Outcome_OUTCOME_EMPTY Outcome = 5
 	// Not HTTP, not SSE, not JSON, or past a size limit.
 	Outcome_OUTCOME_MALFORMED Outcome = 6
@@ -110,6 +110,10 @@ const (
 	Outcome_OUTCOME_CANCELLED Outcome = 10
 	// Sending had stopped before it was due.
 	Outcome_OUTCOME_NOT_SENT Outcome = 11
+	// A finish reason that is not known to mean success.
+	Outcome_OUTCOME_UNKNOWN_FINISH Outcome = 12
+	// Cut off, far past the tokens that it asked for.
+	Outcome_OUTCOME_RUNAWAY Outcome = 13
 )
 
 // Enum value maps for Outcome.
@@ -127,20 +131,24 @@ var (
 		9:  "OUTCOME_CLIENT_ERROR",
 		10: "OUTCOME_CANCELLED",
 		11: "OUTCOME_NOT_SENT",
+		12: "OUTCOME_UNKNOWN_FINISH",
+		13: "OUTCOME_RUNAWAY",
 	}
 	Outcome_value = map[string]int32{
-		"OUTCOME_UNSPECIFIED":   0,
-		"OUTCOME_COMPLETED":     1,
-		"OUTCOME_HTTP_ERROR":    2,
-		"OUTCOME_STREAM_ERROR":  3,
-		"OUTCOME_TRUNCATED":     4,
-		"OUTCOME_EMPTY":         5,
-		"OUTCOME_MALFORMED":     6,
-		"OUTCOME_TIMEOUT":       7,
-		"OUTCOME_CONNECT_ERROR": 8,
-		"OUTCOME_CLIENT_ERROR":  9,
-		"OUTCOME_CANCELLED":     10,
-		"OUTCOME_NOT_SENT":      11,
+		"OUTCOME_UNSPECIFIED":    0,
+		"OUTCOME_COMPLETED":      1,
+		"OUTCOME_HTTP_ERROR":     2,
+		"OUTCOME_STREAM_ERROR":   3,
+		"OUTCOME_TRUNCATED":      4,
+		"OUTCOME_EMPTY":          5,
+		"OUTCOME_MALFORMED":      6,
+		"OUTCOME_TIMEOUT":        7,
+		"OUTCOME_CONNECT_ERROR":  8,
+		"OUTCOME_CLIENT_ERROR":   9,
+		"OUTCOME_CANCELLED":      10,
+		"OUTCOME_NOT_SENT":       11,
+		"OUTCOME_UNKNOWN_FINISH": 12,
+		"OUTCOME_RUNAWAY":        13,
 	}
 )
 
@@ -292,7 +300,18 @@ type Record struct {
 	// Microseconds between events with content.
 	GapsUs []uint32 `protobuf:"varint,27,rep,packed,name=gaps_us,json=gapsUs,proto3" json:"gaps_us,omitempty"`
 	// The generated text, if it was asked for.
-	Text          string `protobuf:"bytes,28,opt,name=text,proto3" json:"text,omitempty"`
+	Text string `protobuf:"bytes,28,opt,name=text,proto3" json:"text,omitempty"`
+	// The server's name for the request, from a header or else from the stream.
+	RequestId string `protobuf:"bytes,29,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Runs of events with content that arrived together. An agent of release 1
+	// sends neither this nor the next three.
+	Bursts uint32 `protobuf:"varint,30,opt,name=bursts,proto3" json:"bursts,omitempty"`
+	// An estimate of the tokens in the first burst.
+	FirstBurstTokens uint32 `protobuf:"varint,31,opt,name=first_burst_tokens,json=firstBurstTokens,proto3" json:"first_burst_tokens,omitempty"`
+	// The reply arrived all at once, or nearly, so its TPOT is unknown.
+	Buffered bool `protobuf:"varint,32,opt,name=buffered,proto3" json:"buffered,omitempty"`
+	// The reasoning tokens among output_tokens that were never streamed.
+	HiddenTokens  uint32 `protobuf:"varint,33,opt,name=hidden_tokens,json=hiddenTokens,proto3" json:"hidden_tokens,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -523,6 +542,41 @@ func (x *Record) GetText() string {
 	return ""
 }
 
+func (x *Record) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *Record) GetBursts() uint32 {
+	if x != nil {
+		return x.Bursts
+	}
+	return 0
+}
+
+func (x *Record) GetFirstBurstTokens() uint32 {
+	if x != nil {
+		return x.FirstBurstTokens
+	}
+	return 0
+}
+
+func (x *Record) GetBuffered() bool {
+	if x != nil {
+		return x.Buffered
+	}
+	return false
+}
+
+func (x *Record) GetHiddenTokens() uint32 {
+	if x != nil {
+		return x.HiddenTokens
+	}
+	return 0
+}
+
 // Fault is something that kept an attempt or a call from being measured.
 type Fault struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -582,7 +636,7 @@ var File_loadline_v1_record_proto protoreflect.FileDescriptor
 
 const file_loadline_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x18loadline/v1/record.proto\x12\vloadline.v1\"\xfa\x06\n" +
+	"\x18loadline/v1/record.proto\x12\vloadline.v1\"\xa0\b\n" +
 	"\x06Record\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12(\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x12.loadline.v1.PhaseR\x05phase\x12\x1a\n" +
@@ -615,7 +669,13 @@ const file_loadline_v1_record_proto_rawDesc = "" +
 	"\x13asked_prompt_tokens\x18\x19 \x01(\x12R\x11askedPromptTokens\x12.\n" +
 	"\x13asked_output_tokens\x18\x1a \x01(\x12R\x11askedOutputTokens\x12\x17\n" +
 	"\agaps_us\x18\x1b \x03(\rR\x06gapsUs\x12\x12\n" +
-	"\x04text\x18\x1c \x01(\tR\x04text\"K\n" +
+	"\x04text\x18\x1c \x01(\tR\x04text\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x1d \x01(\tR\trequestId\x12\x16\n" +
+	"\x06bursts\x18\x1e \x01(\rR\x06bursts\x12,\n" +
+	"\x12first_burst_tokens\x18\x1f \x01(\rR\x10firstBurstTokens\x12\x1a\n" +
+	"\bbuffered\x18  \x01(\bR\bbuffered\x12#\n" +
+	"\rhidden_tokens\x18! \x01(\rR\fhiddenTokens\"K\n" +
 	"\x05Fault\x12*\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x16.loadline.v1.FaultKindR\x04kind\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason*d\n" +
@@ -625,7 +685,7 @@ const file_loadline_v1_record_proto_rawDesc = "" +
 	"\fPHASE_WINDOW\x10\x02\x12\x0e\n" +
 	"\n" +
 	"PHASE_TAIL\x10\x03\x12\x0f\n" +
-	"\vPHASE_PROBE\x10\x04*\xa3\x02\n" +
+	"\vPHASE_PROBE\x10\x04*\xd4\x02\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OUTCOME_COMPLETED\x10\x01\x12\x16\n" +
@@ -639,7 +699,9 @@ const file_loadline_v1_record_proto_rawDesc = "" +
 	"\x14OUTCOME_CLIENT_ERROR\x10\t\x12\x15\n" +
 	"\x11OUTCOME_CANCELLED\x10\n" +
 	"\x12\x14\n" +
-	"\x10OUTCOME_NOT_SENT\x10\v*\x8a\x01\n" +
+	"\x10OUTCOME_NOT_SENT\x10\v\x12\x1a\n" +
+	"\x16OUTCOME_UNKNOWN_FINISH\x10\f\x12\x13\n" +
+	"\x0fOUTCOME_RUNAWAY\x10\r*\x8a\x01\n" +
 	"\tFaultKind\x12\x1a\n" +
 	"\x16FAULT_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12FAULT_KIND_INVALID\x10\x01\x12\x15\n" +
