@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/loadline/loadline/internal/compat/vllm"
+	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/loadcore"
 
 	"github.com/loadline/loadline/internal/dialect"
@@ -59,8 +60,18 @@ func main() {
 // once, unless it is an echo: timeout(1) and some schedulers signal a process and then its whole group.
 func untilSignal() context.Context {
 	const echo = time.Second
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, func() { time.AfterFunc(echo, stop) })
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		var cause error
+		if <-signals == syscall.SIGTERM {
+			cause = fleet.ErrTerminated
+		}
+		cancel(cause)
+		time.Sleep(echo)
+		signal.Stop(signals)
+	}()
 	return ctx
 }
 

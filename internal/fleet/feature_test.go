@@ -16,7 +16,11 @@ import (
 func TestAnOlderAgentServesWhatItCanAndIsNamedForTheRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, trial := puppetFleet(t, &puppet{name: "old"}), evenTrial(4, ms, "http://engine")
-		run(t.Context(), t, f, trial, nil).mustBeWhole(t)
+		served := run(t.Context(), t, f, trial, nil)
+		served.mustBeWhole(t)
+		if !served.Agents[0].LaxStreams {
+			t.Error("the outcome does not say whose rules judged the streams")
+		}
 		trial.Needs = []wire.Feature{wire.StrictStreams}
 		run(t.Context(), t, f, trial, nil).mustHaveFault(t, result.Blocked, "agent old runs an older loadline")
 		if f.Can(wire.StrictStreams) {

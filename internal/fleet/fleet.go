@@ -6,6 +6,7 @@ package fleet
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -133,6 +134,21 @@ func (f *Fleet) Addr() string {
 // DialLocal connects an agent in this process, without a port.
 func (f *Fleet) DialLocal(ctx context.Context) (net.Conn, error) { return f.local.DialContext(ctx) }
 
+// ErrTerminated is the cause with which to end a run's context when the
+// process is told to exit by its supervisor, which may start it again.
+var ErrTerminated = fmt.Errorf("the process was terminated: %w", context.Canceled)
+
+// CloseAfter is Close for the run whose context is ctx. A terminated run is
+// not over, so its agents are not dismissed: one that serves a single run would
+// exit 0, and never be restarted to serve the coordinator that resumes it.
+func (f *Fleet) CloseAfter(ctx context.Context) {
+	if errors.Is(context.Cause(ctx), ErrTerminated) {
+		f.stop()
+	} else {
+		f.Close()
+	}
+}
+
 // Close dismisses the agents and closes the ports.
 func (f *Fleet) Close() {
 	f.health.Shutdown()
@@ -153,6 +169,10 @@ func (f *Fleet) Close() {
 		}
 		return true
 	})
+	f.stop()
+}
+
+func (f *Fleet) stop() {
 	f.server.Stop()
 	f.serving.Wait()
 	f.stopMetrics()

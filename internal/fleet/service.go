@@ -88,7 +88,7 @@ func (s *service) Join(ctx context.Context, request *pb.JoinRequest) (*pb.JoinRe
 	session := rand.Text()
 	s.members[session] = m
 	s.log.Info("agent joined", "agent", m.profile.Name, "host", m.profile.Host, "version", m.profile.Build.Version)
-	if !m.has(wire.StrictStreams) {
+	if m.profile.LaxStreams = !m.has(wire.StrictStreams); m.profile.LaxStreams {
 		s.log.Warn("an agent judges streams by release 1's rules, which count some failed replies as completed; install the coordinator's release on its host",
 			"agent", m.profile.Name, "host", m.profile.Host)
 	}

@@ -160,6 +160,8 @@ type Agent struct {
 	EndpointRoundTrips []time.Duration `json:"endpoint_round_trips_ns"`
 	// CPU is the cores that its process used, on average.
 	CPU float64 `json:"cpu"`
+	// LaxStreams marks an agent of release 1 under a later coordinator. It counts some failed streams as completed.
+	LaxStreams bool `json:"lax_streams,omitzero"`
 }
 
 // Clock relates an agent's monotonic clock to the coordinator's.

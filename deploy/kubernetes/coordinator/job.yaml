@@ -8,6 +8,8 @@ spec:
   backoffLimit: 3
   podFailurePolicy:
     rules:
+      - action: Ignore # an eviction does not count towards backoffLimit
+        onPodConditions: [{type: DisruptionTarget}]
       - action: FailJob
         onExitCodes: {operator: In, values: [1, 2, 3]}
   template:

@@ -136,6 +136,24 @@ func TestCtrlCSealsWhatIsCompleteAndTheSweepResumes(t *testing.T) {
 	inspect(t, dir, result.Measured, result.Invalid, result.Measured).mustShowTheTrueFigure(2)
 }
 
+// Kubernetes evicts with SIGTERM, and never restarts an agent that exited 0.
+func TestATerminatedCoordinatorLeavesItsAgentsForTheOneThatResumes(t *testing.T) {
+	slow(t)
+	dir, server := t.TempDir(), newEngine(t)
+	args := sweepArgs(server.URL, 3, dir, "--runs", "1")
+	coordinator, address := coordinate(t, args)
+	agents := []*harness.Process{join(t, address, "steady", "--once"), join(t, address, "victim", "--once")}
+	awaitLoad(t, dir, 1)
+	signal(t, coordinator, syscall.SIGTERM)
+	coordinator.Expect(130)
+
+	harness.Run(t, 0, append(args, "--listen", address, "--agents", "2", "--join-timeout", "30s")...)
+	for _, agent := range agents {
+		agent.Expect(0)
+	}
+	inspect(t, dir, result.Invalid, result.Measured).mustShowTheTrueFigure(1)
+}
+
 func TestAnAgentForOneRunGivesUpOnACoordinatorThatVanished(t *testing.T) {
 	slow(t)
 	dir := t.TempDir()
