@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -126,17 +127,15 @@ func (c conversation) checkIgnoreEOS() {
 	question := []any{map[string]any{"role": "user", "content": "Answer with one word, yes or no: is ice cold?"}}
 	r := c.send("/v1/chat/completions", map[string]any{"messages": question, "ignore_eos": true})
 	d, _ := engine.Lookup(c.server.Engine)
-	var agrees bool
-	switch d.Field("ignore_eos") {
-	case engine.FieldHonoured:
-		agrees = c.engine.forcesLength && r.Outcome == loadcore.Completed && r.OutputTokens == outputTokens
-	case engine.FieldRefused:
+	agrees := c.engine.forcesLength && r.Outcome == loadcore.Completed && r.OutputTokens == outputTokens
+	switch {
+	case slices.Contains(d.Refuses, "ignore_eos"):
 		agrees = c.engine.refusesField && r.Outcome == loadcore.HTTPError && strings.Contains(r.Error, "ignore_eos")
-	case engine.FieldIgnored:
+	case slices.Contains(d.Ignores, "ignore_eos"):
 		agrees = !c.engine.forcesLength && r.Outcome == loadcore.Completed
 	}
 	if !agrees {
-		c.Errorf("ignore_eos should be %s, and gave %+v", d.Field("ignore_eos"), r)
+		c.Errorf("the table has it refuse %v and ignore %v, and ignore_eos gave %+v", d.Refuses, d.Ignores, r)
 	}
 }
 

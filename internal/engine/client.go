@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -211,4 +212,21 @@ func (c Client) keyRefused(r reply) error {
 
 func (c Client) notReady(r reply) error {
 	return c.failure(nil, "is not ready ("+c.describe(r)+"); wait until the model has loaded, or see the engine's log")
+}
+
+// maxExcerpt bounds how much of a server's text is kept.
+const maxExcerpt = 400
+
+// excerpt makes a server's free text fit to show and to store.
+func (c Client) excerpt(text string) string { return shorten(redact.Of(c.Header).Whole(text)) }
+
+// name does the same for a name or a setting.
+func (c Client) name(text string) string { return shorten(redact.Of(c.Header).Name(text)) }
+
+func shorten(text string) string {
+	text = strings.TrimSpace(text)
+	if len(text) > maxExcerpt {
+		text = strings.ToValidUTF8(text[:maxExcerpt], "") + "..."
+	}
+	return plain.Line(text)
 }

@@ -3,18 +3,19 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/loadline/loadline/internal/result"
 )
 
-// survey looks at a server by GET alone, and asks for each route at most once.
+// survey looks at a server for one call, and GETs each route at most once.
 type survey struct {
 	ctx     context.Context
 	client  Client
 	replies map[string]reply
+	// made holds the replies to flush requests, in order.
+	made []reply
 }
 
 func (c Client) survey(ctx context.Context) *survey {
@@ -77,14 +78,6 @@ func (s *survey) dialect() (Dialect, error) {
 		}
 	}
 	return all[len(all)-1], context.Cause(s.ctx)
-}
-
-func named(engine string) (Dialect, error) {
-	d, known := Lookup(engine)
-	if !known {
-		return d, fmt.Errorf("unknown engine %q; choose one of %s", engine, strings.Join(Names(), ", "))
-	}
-	return d, nil
 }
 
 // dialect asks the server only if the client names none.

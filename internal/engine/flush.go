@@ -32,15 +32,6 @@ type Flush struct {
 // maxSlots bounds the requests of one llama.cpp flush.
 const maxSlots = 4096
 
-// flusher flushes one kind of engine.
-type flusher func(*flushing) (Verdict, error)
-
-// flushing is a flush under way.
-type flushing struct {
-	*survey
-	made []reply
-}
-
 // Flush tries once to empty the prefix cache. A refusal is a verdict, not an error.
 func (c Client) Flush(ctx context.Context) (Flush, error) {
 	d, err := c.dialect(ctx)
@@ -50,25 +41,25 @@ func (c Client) Flush(ctx context.Context) (Flush, error) {
 	if d.flush == nil {
 		return Flush{Verdict: Unsupported}, nil
 	}
-	f := &flushing{survey: c.survey(ctx)}
-	verdict, err := d.flush(f)
+	s := c.survey(ctx)
+	verdict, err := d.flush(s)
 	if err != nil {
 		return Flush{}, err
 	}
 	flush := Flush{Verdict: verdict}
-	for _, r := range f.made {
+	for _, r := range s.made {
 		flush.Replies = append(flush.Replies, result.Reply{Request: r.request, Status: r.status, Body: c.excerpt(string(r.body))})
 	}
 	return flush, nil
 }
 
-func (f *flushing) ask(method, route string) (reply, error) {
-	answer, err := f.client.exchange(f.ctx, method, route, nil, slowTimeout)
+func (s *survey) ask(method, route string) (reply, error) {
+	answer, err := s.client.exchange(s.ctx, method, route, nil, slowTimeout)
 	if errors.Is(err, errTimeout) {
 		// llama.cpp refuses by making the call wait for a busy slot.
 		answer.body, err = []byte("no answer within "+slowTimeout.String()), nil
 	}
-	f.made = append(f.made, answer)
+	s.made = append(s.made, answer)
 	return answer, err
 }
 
@@ -102,18 +93,18 @@ func stated(answer reply) (verdict Verdict, definite bool) {
 }
 
 // resetPrefixCache is vLLM's flush. Before 0.26 it answers an empty 200 whatever happened.
-func resetPrefixCache(f *flushing) (Verdict, error) {
-	answer, err := f.ask(http.MethodPost, "/reset_prefix_cache")
+func resetPrefixCache(s *survey) (Verdict, error) {
+	answer, err := s.ask(http.MethodPost, "/reset_prefix_cache")
 	verdict, _ := stated(answer)
 	return verdict, err
 }
 
 // flushRadixCache is SGLang's flush. Only its status counts, since some releases
 // begin a refusal with "Cache flushed." too. The earliest take only GET, and always answer 200.
-func flushRadixCache(f *flushing) (Verdict, error) {
-	answer, err := f.ask(http.MethodPost, "/flush_cache")
+func flushRadixCache(s *survey) (Verdict, error) {
+	answer, err := s.ask(http.MethodPost, "/flush_cache")
 	if err == nil && answer.status == http.StatusMethodNotAllowed {
-		answer, err = f.ask(http.MethodGet, "/flush_cache")
+		answer, err = s.ask(http.MethodGet, "/flush_cache")
 		return byStatus(answer), err
 	}
 	verdict, _ := radixVerdict(answer)
@@ -133,19 +124,19 @@ func radixVerdict(answer reply) (verdict Verdict, definite bool) {
 
 // eraseSlots is llama.cpp's flush. It confirms the erasure of a slot that does
 // not exist, so the number of slots has to come from elsewhere.
-func eraseSlots(f *flushing) (Verdict, error) {
-	props, err := f.fetch("/props")
+func eraseSlots(s *survey) (Verdict, error) {
+	props, err := s.fetch("/props")
 	if err != nil {
 		return "", err
 	}
 	if props.unavailable() {
-		f.made = append(f.made, props)
+		s.made = append(s.made, props)
 		return Refused, nil
 	}
-	slots := count(f.object("/props")["total_slots"])
+	slots := count(s.object("/props")["total_slots"])
 	if slots == 0 {
 		var list []struct{}
-		f.get("/slots").decode(&list)
+		s.get("/slots").decode(&list)
 		slots = len(list)
 	}
 	if slots == 0 || slots > maxSlots {
@@ -153,7 +144,7 @@ func eraseSlots(f *flushing) (Verdict, error) {
 	}
 	verdict := Confirmed
 	for slot := range slots {
-		answer, err := f.ask(http.MethodPost, fmt.Sprintf("/slots/%d?action=erase", slot))
+		answer, err := s.ask(http.MethodPost, fmt.Sprintf("/slots/%d?action=erase", slot))
 		if status := byStatus(answer); err != nil || status != Unconfirmed {
 			return status, err
 		}
@@ -167,7 +158,7 @@ func eraseSlots(f *flushing) (Verdict, error) {
 
 // tryKnownRoutes offers an unrecognised server the two routes whose names can
 // mean nothing but a flush, without a body, and stops at a definite answer.
-func tryKnownRoutes(f *flushing) (Verdict, error) {
+func tryKnownRoutes(s *survey) (Verdict, error) {
 	routes := []struct {
 		path  string
 		judge func(reply) (Verdict, bool)
@@ -175,7 +166,7 @@ func tryKnownRoutes(f *flushing) (Verdict, error) {
 
 	var verdicts []Verdict
 	for _, route := range routes {
-		answer, err := f.ask(http.MethodPost, route.path)
+		answer, err := s.ask(http.MethodPost, route.path)
 		verdict, definite := route.judge(answer)
 		switch {
 		case errors.Is(err, errUnreachable), err != nil && result.StateOf(err) != result.Failed:
@@ -194,7 +185,7 @@ func tryKnownRoutes(f *flushing) (Verdict, error) {
 	case first == second:
 		return Unsupported, nil
 	case first == Refused:
-		f.made = f.made[:1]
+		s.made = s.made[:1]
 	}
 	return Refused, nil
 }

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -144,16 +146,12 @@ func count(value any) int {
 // readiness route is ready if it answers at all. Do not call it during a
 // trial: some engines generate a token to find out.
 func (c Client) Ready(ctx context.Context) error {
-	engine := c.Engine
-	if engine == "" {
-		engine = Generic
-	}
-	d, err := named(engine)
+	d, err := named(cmp.Or(c.Engine, Generic))
 	if err != nil {
 		return err
 	}
 	s := c.survey(ctx)
-	for _, route := range d.readiness {
+	for _, route := range slices.Compact([]string{cmp.Or(d.ready, "/health"), "/health"}) {
 		switch answer := s.get(route); {
 		case answer.ok():
 			return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -24,12 +25,6 @@ const (
 	promptTokens = "prompt_tokens"
 	outputTokens = "output_tokens"
 )
-
-// metric is one key and an engine's names for it, the newest first.
-type metric struct {
-	key   string
-	names []string
-}
 
 // mirrorLabels tell apart the processes of one model replica, which all report the same requests.
 var mirrorLabels = []string{"tp_rank", "pp_rank", "moe_ep_rank"}
@@ -63,20 +58,17 @@ func (c Client) Scrape(ctx context.Context) (map[string]float64, error) {
 	return values, nil
 }
 
-func readMetrics(page []byte, wanted []metric) (map[string]float64, error) {
+func readMetrics(page []byte, wanted map[string][]string) (map[string]float64, error) {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(bytes.NewReader(linesOf(page, wanted)))
 	if err != nil {
 		return nil, err
 	}
 	values := map[string]float64{}
-	for _, m := range wanted {
-		for _, name := range m.names {
-			if _, have := values[m.key]; have {
-				break
-			}
-			if value, ok := combine(m.key, families[name].GetMetric()); ok {
-				values[m.key] = value
+	for key, names := range wanted {
+		for _, name := range slices.Backward(names) {
+			if value, ok := combine(key, families[name].GetMetric()); ok {
+				values[key] = value
 			}
 		}
 	}
@@ -86,17 +78,12 @@ func readMetrics(page []byte, wanted []metric) (map[string]float64, error) {
 // linesOf keeps only the wanted samples. A page is mostly histogram buckets,
 // which would cost the agent time during a trial, and a fault in one must not
 // lose the rest. Without TYPE lines, a histogram's _sum is a series like any other.
-func linesOf(page []byte, wanted []metric) []byte {
-	names := map[string]bool{}
-	for _, m := range wanted {
-		for _, name := range m.names {
-			names[name] = true
-		}
-	}
+func linesOf(page []byte, wanted map[string][]string) []byte {
+	names := slices.Concat(slices.Collect(maps.Values(wanted))...)
 	var kept []byte
 	for line := range bytes.Lines(page) {
 		line = bytes.TrimSpace(line)
-		if end := bytes.IndexAny(line, "{ \t"); end > 0 && names[string(line[:end])] {
+		if end := bytes.IndexAny(line, "{ \t"); end > 0 && slices.Contains(names, string(line[:end])) {
 			kept = append(append(kept, line...), '\n')
 		}
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/loadline/loadline/internal/jsonio"
 )
 
+// tokenizeKeys are an engine's names for the fields of a body for /tokenize; "" for one that it lacks.
+type tokenizeKeys struct{ text, special, model string }
+
 // CountTokens is the number of tokens that text takes as a whole completions
 // prompt, with any BOS. It returns ErrUnsupported whenever the server answers
 // without a count: the usage of a real request can then give one, or a better error.
@@ -18,10 +21,15 @@ func (c Client) CountTokens(ctx context.Context, model, text string) (int, error
 	if err != nil {
 		return 0, err
 	}
-	if d.tokenize == nil {
+	if d.tokenize.text == "" {
 		return 0, fmt.Errorf("tokenize: %w", ErrUnsupported)
 	}
-	body, err := jsonio.Marshal(d.tokenize(model, text))
+	fields := map[string]any{d.tokenize.text: text, d.tokenize.special: true}
+	if model != "" {
+		fields[d.tokenize.model] = model
+	}
+	delete(fields, "")
+	body, err := jsonio.Marshal(fields)
 	if err != nil {
 		return 0, err
 	}
@@ -54,15 +62,4 @@ func tokensIn(answer reply) (n int, counted bool) {
 		return object.Count, true
 	}
 	return len(object.Tokens), object.Tokens != nil
-}
-
-func promptToTokenize(model, text string) any {
-	return withModel(map[string]any{"prompt": text, "add_special_tokens": true}, model)
-}
-
-func withModel(body map[string]any, model string) map[string]any {
-	if model != "" {
-		body["model"] = model
-	}
-	return body
 }

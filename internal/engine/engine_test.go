@@ -18,28 +18,17 @@ func TestNamesAreTheOnesThatResultsStore(t *testing.T) {
 }
 
 func TestOnlyThreeEnginesForceAnOutputLength(t *testing.T) {
-	for engine, want := range map[string]Support{
-		"vllm": FieldHonoured, "sglang": FieldHonoured, "llamacpp": FieldHonoured,
-		"mlx": FieldIgnored, "tgi": FieldIgnored, "transformers": FieldRefused, Generic: FieldUnknown,
-	} {
-		d, _ := Lookup(engine)
-		if got := d.Field("ignore_eos"); got != want {
-			t.Errorf("%s: ignore_eos is %s, want %s", engine, got, want)
-		}
-		if got := d.Field("max_tokens"); got != FieldHonoured {
-			t.Errorf("%s: max_tokens is %s", engine, got)
+	var forcing []string
+	for _, d := range table() {
+		if !slices.Contains(slices.Concat(d.Refuses, d.Ignores), "ignore_eos") {
+			forcing = append(forcing, d.Name)
 		}
 		if d.FlushAdvice == "" {
-			t.Errorf("%s has no advice for a missing flush route", engine)
+			t.Errorf("%s has no advice for a missing flush route", d.Name)
 		}
 	}
-}
-
-func TestAnotherSpellingIsOneThatTheEngineHonours(t *testing.T) {
-	d, _ := Lookup("llamacpp")
-	other := d.Spelling("repetition_penalty")
-	if d.Field("repetition_penalty") != FieldIgnored || d.Field(other) != FieldHonoured {
-		t.Errorf("repetition_penalty is spelt %q", other)
+	if want := []string{"vllm", "sglang", "llamacpp", Generic}; !slices.Equal(forcing, want) {
+		t.Errorf("got %v, want %v", forcing, want)
 	}
 }
 
