@@ -21,7 +21,7 @@ import (
 // job is a trial with all that is needed to attempt it.
 type job struct {
 	result.Trial
-	arm *liveArm
+	arm *preflight.Target
 	// name seeds the load. It is the same for every arm, and for no other trial.
 	name   string
 	phases sizing.Phases
@@ -84,10 +84,8 @@ func attemptsAt(attempts []result.Attempt, trial result.Trial) []result.Attempt 
 // ready brings an engine to the state in which a window starts: warm, idle and with a cold cache.
 func (s *session) ready(ctx context.Context, j job, a *result.Attempt) (err error) {
 	s.tracker.step(s.display, "checking readiness")
-	for _, endpoint := range j.arm.Endpoints {
-		if err := preflight.Await(ctx, s.options.ReadyTimeout, func() error { return s.fleet.Ready(ctx, endpoint) }); err != nil {
-			return err
-		}
+	if err := j.arm.AwaitReady(ctx); err != nil {
+		return err
 	}
 	own := fmt.Sprintf("%s/%d", j.name, a.Number)
 	if j.phases.Warmup > 0 {
@@ -99,14 +97,14 @@ func (s *session) ready(ctx context.Context, j job, a *result.Attempt) (err erro
 	}
 	if !j.keepCache {
 		s.tracker.step(s.display, "flushing")
-		a.Cache, err = j.arm.flusher.Flush(ctx, own)
+		a.Cache, err = j.arm.Flush(ctx, own)
 	}
 	return err
 }
 
 // unscored sends load that no figure rests on, and shows each record to see.
-func (s *session) unscored(ctx context.Context, arm *liveArm, name string, rate float64, count int, see func(*loadcore.Record)) error {
-	load, err := schedule.Build(s.prompts, schedule.Spec{Plan: s.plan, Arm: arm.Arm.Arm, Rate: rate, Window: count, Name: name, Salt: name})
+func (s *session) unscored(ctx context.Context, arm *preflight.Target, name string, rate float64, count int, see func(*loadcore.Record)) error {
+	load, err := schedule.Build(s.prompts, schedule.Spec{Plan: s.plan, Arm: arm.Arm, Rate: rate, Window: count, Name: name, Salt: name})
 	if err != nil {
 		return err
 	}
@@ -130,9 +128,9 @@ func (s *session) unscored(ctx context.Context, arm *liveArm, name string, rate 
 	return err
 }
 
-func (s *session) fleetTrial(arm *liveArm, name string, rate float64, load *schedule.Schedule) fleet.Trial {
+func (s *session) fleetTrial(arm *preflight.Target, name string, rate float64, load *schedule.Schedule) fleet.Trial {
 	return fleet.Trial{
-		ID: arm.Name + "/" + name, Endpoints: arm.Endpoints, Slots: load.Slots, Request: load.Request,
+		ID: arm.Name + "/" + name, Endpoints: arm.Replicas, Slots: load.Slots, Request: load.Request,
 		Timeout: s.plan.Load.RequestTimeout, MaxConcurrency: s.plan.Load.MaxConcurrency, Unpaced: math.IsInf(rate, 1),
 		MaxClockBound: analysis.MaxClockBound(s.plan), MaxLag: analysis.MaxLag(s.plan), Objectives: s.plan.Objectives,
 	}
@@ -142,8 +140,8 @@ func (s *session) fleetTrial(arm *liveArm, name string, rate float64, load *sche
 func (s *session) measure(ctx context.Context, j job, a *result.Attempt, recording **store.Recording) (fleet.Outcome, error) {
 	s.tracker.step(s.display, "preparing requests")
 	load, err := schedule.Build(s.prompts, schedule.Spec{
-		Plan: s.plan, Arm: j.arm.Arm.Arm, Rate: float64(j.Rate), Name: j.name, Salt: a.Salt, Scored: true,
-		LeadIn: j.phases.LeadIn, Window: j.window, Tail: j.phases.Tail, Latency: j.arm.latency,
+		Plan: s.plan, Arm: j.arm.Arm, Rate: float64(j.Rate), Name: j.name, Salt: a.Salt, Scored: true,
+		LeadIn: j.phases.LeadIn, Window: j.window, Tail: j.phases.Tail, Latency: j.arm.Latency,
 	})
 	if err != nil {
 		return fleet.Outcome{}, err

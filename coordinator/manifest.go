@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/progress"
 	"github.com/loadline/loadline/internal/spec"
 
@@ -24,7 +25,10 @@ func DraftManifest(ctx context.Context, e Experiment, o Options, dir string) ([]
 	s.display = progress.New(o.Progress)
 	defer s.display.Close()
 	err = s.withFleet(ctx, func(ctx context.Context) error {
-		_, err := s.inspect(ctx, s.checker(), nil)
+		due, err := s.dueArms(nil)
+		if err == nil {
+			_, err = preflight.Inspect(ctx, s.preflightConfig(), due)
+		}
 		return err
 	})
 	if err != nil {

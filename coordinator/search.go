@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sizing"
 	"github.com/loadline/loadline/internal/sizing/search"
@@ -79,7 +80,7 @@ func rateList(rates []spec.Number) string {
 }
 
 // tryRate runs one search trial, or reads it back if an interrupted sweep already ran it.
-func (s *session) tryRate(ctx context.Context, arm *liveArm, rate float64, requests int, share float64) (search.Finding, error) {
+func (s *session) tryRate(ctx context.Context, arm *preflight.Target, rate float64, requests int, share float64) (search.Finding, error) {
 	j := s.job(result.Trial{Arm: arm.Name, Rate: spec.Number(rate), Run: 1, Purpose: result.Search})
 	j.window = requests
 	trial, err := s.storedTrial(j.Trial)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/progress"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
@@ -32,7 +33,7 @@ type session struct {
 	display *progress.Display
 	tracker tracker
 	// arms are those being measured, after their preflight.
-	arms []*liveArm
+	arms []*preflight.Target
 	// planStored says that this command's plan is in the folder.
 	planStored bool
 	// cutShort says that trials were left out, for a later command to resume.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -24,7 +25,7 @@ const (
 func (s *session) size(ctx context.Context) error {
 	protocol := &s.plan.Protocol
 	for _, arm := range s.arms {
-		size := spec.Sizing{Arm: arm.Name, Latency: arm.latency}
+		size := spec.Sizing{Arm: arm.Name, Latency: arm.Latency}
 		if s.needsBurst() {
 			s.tracker = tracker{title: "sizing " + arm.Name}
 			var err error
@@ -46,11 +47,11 @@ func (s *session) needsBurst() bool {
 
 // burstThroughput sends ever larger bursts until the engine is full, or is
 // plainly faster than any rate that will be offered to it.
-func (s *session) burstThroughput(ctx context.Context, arm *liveArm) (float64, error) {
+func (s *session) burstThroughput(ctx context.Context, arm *preflight.Target) (float64, error) {
 	enough, count := math.Inf(1), smallestBurst
 	if rates := s.plan.Load.Rates; len(rates) > 0 {
 		enough = 2 * float64(slices.Max(rates))
-		count = max(count, int(min(1.1*enough*arm.latency.Seconds(), 128)))
+		count = max(count, int(min(1.1*enough*arm.Latency.Seconds(), 128)))
 	}
 	if s.plan.Workload.NoReuse {
 		count = min(count, s.prompts.Rows())
@@ -63,7 +64,7 @@ func (s *session) burstThroughput(ctx context.Context, arm *liveArm) (float64, e
 			}
 		})
 		throughput := float64(completed) / took.Seconds()
-		full := throughput < burstGain*best || completed < count || took > max(longBurst, 8*arm.latency)
+		full := throughput < burstGain*best || completed < count || took > max(longBurst, 8*arm.Latency)
 		best = max(best, throughput)
 		outOfRows := s.plan.Workload.NoReuse && 4*count > s.prompts.Rows()
 		if err != nil || full || best >= enough || 4*count > largestBurst || outOfRows || !s.affords(4*took, searchShare/2) {

@@ -9,9 +9,3 @@ var (
 	Lookup         = engine.Lookup
 	ErrUnsupported = engine.ErrUnsupported
 )
-
-// These are engine's too.
-const (
-	FieldRefused = engine.FieldRefused
-	FieldIgnored = engine.FieldIgnored
-)

@@ -5,43 +5,34 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 )
 
-// Fit makes the workload one that every arm takes, going by their dialects,
-// and learns from the first arm what words cost.
-func (c *Checker) Fit(ctx context.Context, arms []*Arm) error {
-	for _, arm := range arms {
-		if err := c.fitDialect(arm); err != nil {
-			return err
-		}
-		if !c.Frozen {
-			for _, server := range arm.Servers {
-				c.Plan.Fit.ContextLimit = leastKnown(c.Plan.Fit.ContextLimit, server.ContextLimit)
-				c.Plan.Fit.VocabSize = leastKnown(c.Plan.Fit.VocabSize, server.VocabSize)
+// fitDialect makes the workload one that the arm takes, going by the table of engines.
+func (t *Target) fitDialect(context.Context, bool) error {
+	c, d := t.config, &t.dialect
+	if c.Spec.Workload.TokenIDs && !d.TokenIDs {
+		return fmt.Errorf("%s (%s) does not take prompts as token ids; leave --token-ids out", t.Name, d.Title)
+	}
+	for _, field := range c.sentFields() {
+		if slices.Contains(d.Refuses, field) {
+			if err := t.omit(field); err != nil {
+				return err
 			}
+		} else if spelling := d.Spellings[field]; spelling != "" {
+			c.warn("%s (%s) ignores the field %s; it knows that setting as %s, which --extra-body can send", t.Name, d.Title, field, spelling)
+		} else if slices.Contains(d.Ignores, field) {
+			c.warn("%s (%s) ignores the field %s", t.Name, d.Title, field)
 		}
 	}
-	if c.Frozen {
-		return nil
-	}
-	c.Plan.Fit.Lexicon = workload.DefaultLexicon()
-	if !c.Prompts.NeedsLexicon() {
-		return nil
-	}
-	lexicon, err := workload.Calibrate(ctx, c.counter(arms[0]))
-	switch {
-	case err == nil:
-		c.Plan.Fit.Lexicon = lexicon
-	case !errors.Is(err, errNoCount):
-		return err
-	}
-	if c.Plan.Fit.Lexicon.Guessed {
-		c.warn("%s gave no usable token counts, so prompt lengths assume one token a word", arms[0].Name)
+	if fit := &c.Spec.Fit; !c.Frozen {
+		fit.Lexicon = workload.DefaultLexicon()
+		for _, server := range t.Servers {
+			fit.ContextLimit, fit.VocabSize = leastKnown(fit.ContextLimit, server.ContextLimit), leastKnown(fit.VocabSize, server.VocabSize)
+		}
 	}
 	return nil
 }
@@ -53,61 +44,53 @@ func leastKnown(a, b int) int {
 	return min(a, b)
 }
 
-func (c *Checker) fitDialect(arm *Arm) error {
-	d := arm.Dialect()
-	if c.Plan.Workload.TokenIDs && !d.TokenIDs {
-		return fmt.Errorf("%s (%s) does not take prompts as token ids; leave --token-ids out", arm.Name, d.Title)
-	}
-	for _, field := range c.sentFields() {
-		switch d.Field(field) {
-		case dialect.FieldRefused:
-			if err := c.omit(arm, field); err != nil {
-				return err
-			}
-		case dialect.FieldIgnored:
-			advice := ""
-			if spelling := d.Spelling(field); spelling != "" {
-				advice = fmt.Sprintf("; it knows that setting as %s, which --extra-body can send", spelling)
-			}
-			c.warn("%s (%s) ignores the field %s%s", arm.Name, d.Title, field, advice)
-		}
-	}
-	return nil
-}
-
-func (c *Checker) sentFields() []string {
-	return slices.DeleteFunc(slices.Clone(c.Prompts.BodyFields()), func(field string) bool {
-		return slices.Contains(c.Plan.Fit.Omit, field)
-	})
+func (c *Config) sentFields() []string {
+	return slices.DeleteFunc(c.Prompts.BodyFields(), func(field string) bool { return slices.Contains(c.Spec.Fit.Omit, field) })
 }
 
 // omit leaves a field out for all arms, so that they still get the same bytes.
-func (c *Checker) omit(arm *Arm, field string) error {
+func (t *Target) omit(field string) error {
+	c := t.config
 	if c.Frozen {
-		return fmt.Errorf("%s refuses the field %s, which the stored arms were sent; sweep all arms in a new folder, where it is left out for all", arm.Name, field)
+		return fmt.Errorf("%s refuses the field %s, which the stored arms were sent; sweep all arms in a new folder, where it is left out for all", t.Name, field)
 	}
-	c.Plan.Fit.Omit = append(c.Plan.Fit.Omit, field)
-	c.warn("%s refuses the field %s, so it is left out for all arms", arm.Name, field)
+	c.Spec.Fit.Omit = append(c.Spec.Fit.Omit, field)
+	c.warn("%s refuses the field %s, so it is left out for all arms", t.Name, field)
 	return nil
 }
 
 var errNoCount = errors.New("the server gave no token count")
 
+// calibrate learns from the first arm what words cost.
+func (t *Target) calibrate(ctx context.Context, first bool) error {
+	c := t.config
+	if !first || c.Frozen || !c.Prompts.NeedsLexicon() {
+		return nil
+	}
+	c.status("learning how %s counts tokens", t.Name)
+	switch lexicon, err := workload.Calibrate(ctx, t.counter()); {
+	case err == nil:
+		c.Spec.Fit.Lexicon = lexicon
+	case !errors.Is(err, errNoCount):
+		return err
+	}
+	if c.Spec.Fit.Lexicon.Guessed {
+		c.warn("%s gave no usable token counts, so prompt lengths assume one token a word", t.Name)
+	}
+	return nil
+}
+
 // counter counts by the tokenize route where there is one, and else by the usage of a one-token request.
-func (c *Checker) counter(arm *Arm) workload.Counter {
-	var noRoute atomic.Bool
-	endpoint := arm.Endpoints[0]
+func (t *Target) counter() workload.Counter {
+	c, e, hasRoute := t.config, t.Replicas[0], true
 	return func(ctx context.Context, text string) (int, error) {
-		if !noRoute.Load() {
-			count, err := c.Fleet.CountTokens(ctx, endpoint, arm.Model, text)
-			if !errors.Is(err, dialect.ErrUnsupported) {
+		if hasRoute {
+			count, err := c.Agents.CountTokens(ctx, e, t.Model, text)
+			if hasRoute = !errors.Is(err, engine.ErrUnsupported); hasRoute {
 				return count, err
 			}
-			noRoute.Store(true)
 		}
-		record, err := c.send(ctx, arm, endpoint, func(int) ([]byte, error) {
-			return workload.Plain(c.Plan.Workload, c.Plan.Fit, text, 1), nil
-		})
+		record, err := t.send(ctx, e, func(int) ([]byte, error) { return workload.Plain(c.Spec.Workload, c.Spec.Fit, text, 1), nil })
 		if err == nil && (record.Outcome != loadcore.Completed || record.PromptTokens == loadcore.NoCount) {
 			// The preflight request that follows explains a failure better.
 			err = errNoCount

@@ -25,39 +25,40 @@ const (
 	candidates = 32
 )
 
-// Request sends one request of the workload to each of an arm's endpoints, and
-// returns the longest that one took. The first arm's usage makes prompt lengths exact.
-func (c *Checker) Request(ctx context.Context, arm *Arm, first bool) (time.Duration, error) {
-	var latency time.Duration
-	for i, endpoint := range arm.Endpoints {
-		record, err := c.accepted(ctx, arm, endpoint, fmt.Sprintf("preflight/%d", i))
+// tryWorkload sends one request of the workload to each replica, and keeps the
+// longest that one took. The first arm's usage makes prompt lengths exact.
+func (t *Target) tryWorkload(ctx context.Context, first bool) error {
+	t.config.status("one request to %s", t.Name)
+	for i, e := range t.Replicas {
+		record, err := t.accepted(ctx, e, fmt.Sprintf("preflight/%d", i))
 		if err != nil {
-			return 0, err
+			return err
 		}
-		latency = max(latency, record.Ended-record.Start)
+		t.Latency = max(t.Latency, record.Ended-record.Start)
 		if record.Outcome != loadcore.Completed {
-			if err := c.failed(arm, endpoint.Base, &record); err != nil {
-				return 0, err
+			if err := t.failed(e.Base, &record); err != nil {
+				return err
 			}
 			continue
 		}
 		if first && i == 0 {
-			if record, err = c.learnOverhead(ctx, arm, record); err != nil {
-				return 0, err
+			if record, err = t.learnOverhead(ctx, record); err != nil {
+				return err
 			}
 		}
-		if err := c.checkUsage(arm, &record); err != nil {
-			return 0, err
+		if err := t.checkUsage(&record); err != nil {
+			return err
 		}
 	}
-	return latency, nil
+	return nil
 }
 
 // accepted sends a request, leaving out each optional field that the server refuses by name.
-func (c *Checker) accepted(ctx context.Context, arm *Arm, endpoint fleet.Endpoint, salt string) (loadcore.Record, error) {
+func (t *Target) accepted(ctx context.Context, e fleet.Endpoint, salt string) (loadcore.Record, error) {
+	c := t.config
 	for {
 		var item workload.Item
-		record, err := c.send(ctx, arm, endpoint, func(try int) ([]byte, error) {
+		record, err := t.send(ctx, e, func(try int) ([]byte, error) {
 			var err error
 			item, err = c.typical(fmt.Sprintf("%s/%d", salt, try))
 			return item.Body, err
@@ -71,7 +72,7 @@ func (c *Checker) accepted(ctx context.Context, arm *Arm, endpoint fleet.Endpoin
 		if named < 0 {
 			return record, nil
 		}
-		if err := c.omit(arm, fields[named]); err != nil {
+		if err := t.omit(fields[named]); err != nil {
 			return record, err
 		}
 	}
@@ -79,17 +80,17 @@ func (c *Checker) accepted(ctx context.Context, arm *Arm, endpoint fleet.Endpoin
 
 // typical returns a request of the workload. A sweep's phases are sized from its
 // latency, so there it is one with a longer reply than most, not whichever comes first.
-func (c *Checker) typical(salt string) (workload.Item, error) {
+func (c *Config) typical(salt string) (workload.Item, error) {
 	count := 1
-	if c.Plan.Kind.Steady() {
+	if c.Spec.Kind.Steady() {
 		count = candidates
 	}
-	if c.Plan.Workload.NoReuse {
+	if c.Spec.Workload.NoReuse {
 		// If no row fits, the draw says why.
-		rows, _ := c.Prompts.RowsWithin(c.Plan.Fit)
+		rows, _ := c.Prompts.RowsWithin(c.Spec.Fit)
 		count = max(min(count, rows), 1)
 	}
-	batch, err := c.Prompts.Draw(c.Plan.Fit, workload.Draw{Salt: salt, Count: count, Headroom: true})
+	batch, err := c.Prompts.Draw(c.Spec.Fit, workload.Draw{Salt: salt, Count: count, Headroom: true})
 	if err != nil {
 		return workload.Item{}, err
 	}
@@ -104,14 +105,15 @@ func (c *Checker) typical(salt string) (workload.Item, error) {
 }
 
 // send tries again, with a new body, after a failure that may pass.
-func (c *Checker) send(ctx context.Context, arm *Arm, endpoint fleet.Endpoint, body func(try int) ([]byte, error)) (loadcore.Record, error) {
+func (t *Target) send(ctx context.Context, e fleet.Endpoint, body func(try int) ([]byte, error)) (loadcore.Record, error) {
+	c := t.config
 	began := time.Now()
 	for try := 1; ; try++ {
 		data, err := body(try)
 		if err != nil {
 			return loadcore.Record{}, err
 		}
-		record, err := c.Fleet.Send(ctx, endpoint, api.WithModel(data, arm.Model), c.Plan.Load.RequestTimeout)
+		record, err := c.Agents.Send(ctx, e, api.WithModel(data, t.Model), c.Spec.Load.RequestTimeout)
 		if err != nil || record.Outcome == loadcore.Completed || refused(&record) || overloaded(&record) && record.Status != http.StatusTooManyRequests ||
 			try == mostTries || time.Since(began) > retryWhile {
 			return record, err
@@ -130,7 +132,8 @@ func overloaded(r *loadcore.Record) bool {
 
 // failed decides whether a failed preflight request ends the run. An overloaded
 // engine is measured, and bench goes on to count any failure short of a refusal.
-func (c *Checker) failed(arm *Arm, base string, record *loadcore.Record) error {
+func (t *Target) failed(base string, record *loadcore.Record) error {
+	c := t.config
 	message := fmt.Sprintf("%s failed the preflight request (%s): %s", base, record.FailureKind(), record.Error)
 	switch {
 	case record.Outcome == loadcore.ClientError || record.Outcome == loadcore.Cancelled:
@@ -142,8 +145,8 @@ func (c *Checker) failed(arm *Arm, base string, record *loadcore.Record) error {
 	case record.Outcome == loadcore.Truncated && record.FinishReason != "":
 		message += "; if its streams never end with [DONE], pass --engine transformers"
 	}
-	if overloaded(record) || c.Plan.Kind.Verbatim() && !refused(record) {
-		c.warn("%s: %s", arm.Name, message)
+	if overloaded(record) || c.Spec.Kind.Verbatim() && !refused(record) {
+		c.warn("%s: %s", t.Name, message)
 		return nil
 	}
 	return result.Errorf(result.Failed, "%s", message)
@@ -152,14 +155,15 @@ func (c *Checker) failed(arm *Arm, base string, record *loadcore.Record) error {
 // learnOverhead corrects for what the server adds to a real request and a tokenize route does not
 // show. A second request must bear the correction out: a server that truncates prompts, or that
 // reports a constant, differs too. It returns the record that was made with the overhead now in force.
-func (c *Checker) learnOverhead(ctx context.Context, arm *Arm, record loadcore.Record) (loadcore.Record, error) {
-	lexicon, excess := &c.Plan.Fit.Lexicon, record.PromptTokens-record.AskedPrompt
+func (t *Target) learnOverhead(ctx context.Context, record loadcore.Record) (loadcore.Record, error) {
+	c := t.config
+	lexicon, excess := &c.Spec.Fit.Lexicon, record.PromptTokens-record.AskedPrompt
 	if c.Frozen || !c.Prompts.NeedsLexicon() || lexicon.Guessed || record.PromptTokens == loadcore.NoCount ||
 		excess == 0 || abs(excess) > mostOverhead {
 		return record, nil
 	}
 	lexicon.Overhead += excess
-	again, err := c.accepted(ctx, arm, arm.Endpoints[0], "preflight/overhead")
+	again, err := t.accepted(ctx, t.Replicas[0], "preflight/overhead")
 	if err != nil {
 		return record, err
 	}
@@ -172,21 +176,22 @@ func (c *Checker) learnOverhead(ctx context.Context, arm *Arm, record loadcore.R
 
 func abs(n int) int { return max(n, -n) }
 
-func (c *Checker) checkUsage(arm *Arm, record *loadcore.Record) error {
+func (t *Target) checkUsage(record *loadcore.Record) error {
+	c := t.config
 	if record.OutputTokens == loadcore.NoCount {
-		if c.Plan.Objectives.TPOT != nil {
-			return fmt.Errorf("%s reports no usage, so TPOT is UNAVAILABLE and the tpot objective cannot be judged; use ttft and e2el objectives instead", arm.Name)
+		if c.Spec.Objectives.TPOT != nil {
+			return fmt.Errorf("%s reports no usage, so TPOT is UNAVAILABLE and the tpot objective cannot be judged; use ttft and e2el objectives instead", t.Name)
 		}
-		c.warn("%s reports no usage, so its token figures and TPOT are UNAVAILABLE", arm.Name)
+		c.warn("%s reports no usage, so its token figures and TPOT are UNAVAILABLE", t.Name)
 		return nil
 	}
-	if record.OutputTokens > record.AskedOutput || record.OutputTokens < record.AskedOutput && c.Plan.Workload.IgnoreEOS {
-		c.warn("%s does not honour the output length: the preflight request asked for %d tokens and got %d", arm.Name, record.AskedOutput, record.OutputTokens)
+	if record.OutputTokens > record.AskedOutput || record.OutputTokens < record.AskedOutput && c.Spec.Workload.IgnoreEOS {
+		c.warn("%s does not honour the output length: the preflight request asked for %d tokens and got %d", t.Name, record.AskedOutput, record.OutputTokens)
 	}
 	if excess := record.PromptTokens - record.AskedPrompt; record.AskedPrompt > 0 && record.PromptTokens != loadcore.NoCount &&
 		abs(excess)*50 > record.AskedPrompt {
 		c.warn("%s counts %d tokens in a prompt made to have %d; it may truncate prompts, or its tokenizer or chat template may not be that of the first arm",
-			arm.Name, record.PromptTokens, record.AskedPrompt)
+			t.Name, record.PromptTokens, record.AskedPrompt)
 	}
 	return nil
 }

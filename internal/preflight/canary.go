@@ -1,7 +1,9 @@
-package flush
+package preflight
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -9,7 +11,6 @@ import (
 
 	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/schedule"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -31,16 +32,16 @@ func hit(cached, prompt int) bool { return cached > 0 && cached*2 >= prompt }
 
 // plant sends each canary twice. It returns none where the engine does not show
 // the second as a hit, because a miss after the flush would then prove nothing.
-func (f *Flusher) plant(ctx context.Context, index int, salt string) ([]canary, error) {
+func (t *Target) plant(ctx context.Context, index int, salt string) ([]canary, error) {
 	// With more canaries than slots, some are pushed out to any second tier of the cache.
-	slots, _ := strconv.Atoi(f.Arm.Servers[index].Settings["total_slots"])
+	slots, _ := strconv.Atoi(t.Servers[index].Settings["total_slots"])
 	var planted []canary
 	for n := range min(slots+2, mostCanaries) {
-		body := f.canaryBody(schedule.Seed(f.Plan.Workload.Seed, "canary", salt, index, n))
+		body := t.canaryBody(fmt.Sprint(salt, "/", index, "/", n))
 		var record loadcore.Record
 		for range 2 {
 			var err error
-			record, err = f.Fleet.Send(ctx, f.Arm.Endpoints[index], body, f.Plan.Load.RequestTimeout)
+			record, err = t.config.Agents.Send(ctx, t.Replicas[index], body, t.config.Spec.Load.RequestTimeout)
 			if err != nil || record.Outcome != loadcore.Completed {
 				return nil, err
 			}
@@ -54,11 +55,11 @@ func (f *Flusher) plant(ctx context.Context, index int, salt string) ([]canary, 
 }
 
 // check sends the canaries again. One hit shows a warm cache; only misses by all of them show a cold one.
-func (f *Flusher) check(ctx context.Context, index int, canaries []canary, cache *result.Cache) error {
+func (t *Target) check(ctx context.Context, index int, canaries []canary, cache *result.Cache) error {
 	misses := 0
 	// Newest first: in the order of planting, each could evict the next from a small cache that was never flushed.
 	for _, c := range slices.Backward(canaries) {
-		record, err := f.Fleet.Send(ctx, f.Arm.Endpoints[index], c.body, f.Plan.Load.RequestTimeout)
+		record, err := t.config.Agents.Send(ctx, t.Replicas[index], c.body, t.config.Spec.Load.RequestTimeout)
 		if err != nil {
 			return err
 		}
@@ -77,15 +78,16 @@ func (f *Flusher) check(ctx context.Context, index int, canaries []canary, cache
 	return nil
 }
 
-func (f *Flusher) canaryBody(seed uint64) []byte {
+func (t *Target) canaryBody(salt string) []byte {
+	seed := sha256.Sum256(fmt.Append(nil, t.config.Spec.Workload.Seed, salt))
 	count := canaryWords
-	if limit := f.Plan.Fit.ContextLimit; limit > 0 {
+	if limit := t.config.Spec.Fit.ContextLimit; limit > 0 {
 		count = min(count, limit/4)
 	}
-	words, random := f.Plan.Fit.Lexicon.Words, rand.New(rand.NewPCG(seed, 0))
+	words, random := t.config.Spec.Fit.Lexicon.Words, rand.New(rand.NewChaCha8(seed))
 	var text strings.Builder
 	for range count {
 		text.WriteString(" " + words[random.IntN(len(words))])
 	}
-	return api.WithModel(workload.Plain(f.Plan.Workload, f.Plan.Fit, text.String(), 1), f.Arm.Model)
+	return api.WithModel(workload.Plain(t.config.Spec.Workload, t.config.Spec.Fit, text.String(), 1), t.Model)
 }
