@@ -15,6 +15,9 @@ import (
 const maxFile = 256 << 20
 
 func verifyFile(path string, trust Trust) (*Verified, error) {
+	if err := store.RefuseForeign(path, "prev_hash", "benchmark_version"); err != nil {
+		return nil, err
+	}
 	data, err := canon.ReadFile(path, maxFile)
 	if err != nil {
 		return nil, err

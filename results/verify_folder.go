@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/analysis"
-
 	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/manifest"
@@ -36,8 +36,12 @@ func verifyFolder(ctx context.Context, dir string, trust Trust) (*Verified, erro
 		return nil, err
 	}
 	if f.Plan.Binding != nil {
-		v.ManifestSHA256 = f.Plan.Binding.ManifestSHA256
 		v.checked("the plan against its manifest")
+		if slices.ContainsFunc(f.Plans, manifestIsMasked) {
+			v.unchecked("that the manifest is the one whose digest the plan names: a key was taken out of the stored copy")
+		} else {
+			v.ManifestSHA256 = f.Plan.Binding.ManifestSHA256
+		}
 	}
 	requests, judged := 0, 0
 	for i := range f.Attempts {
@@ -82,6 +86,8 @@ func counts(a result.Attempt) bool {
 	return a.Purpose == result.Measure && a.Verdict.State == result.Measured
 }
 
+func manifestIsMasked(stored store.StoredPlan) bool { return redact.Masked(string(stored.Manifest)) }
+
 // checkBinding holds a plan to its manifest only if it has results: a run that was refused stores the plan that did not fit.
 func checkBinding(stored store.StoredPlan, hasResults bool) error {
 	if stored.Plan.Binding == nil {
@@ -93,6 +99,9 @@ func checkBinding(stored store.StoredPlan, hasResults bool) error {
 	m, err := manifest.Load(stored.Manifest)
 	if err != nil {
 		return fmt.Errorf("its manifest is not valid: %w", err)
+	}
+	if manifestIsMasked(stored) {
+		m.SHA256 = stored.Plan.Binding.ManifestSHA256
 	}
 	if m.SHA256 != stored.Plan.Binding.ManifestSHA256 {
 		return fmt.Errorf("it names another manifest than the stored one, %s", m.SHA256)

@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/binding"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
@@ -26,6 +28,7 @@ import (
 type recipe struct {
 	key         ed25519.PrivateKey
 	method      int // this build's, if 0
+	secrets     redact.Secrets
 	interrupted bool
 	plan        func(*spec.Spec)
 	load        func(*storetest.Load) // after the histograms are made
@@ -39,7 +42,7 @@ func (r recipe) make(t testing.TB) (dir, head string) {
 	declared, err := binding.Read("../examples/sweep.manifest.json")
 	must(t, err)
 	dir = t.TempDir()
-	w, err := store.Create(dir, store.Options{SignKey: r.key, Manifest: declared.Data, Method: cmp.Or(r.method, analysis.Method)})
+	w, err := store.Create(dir, store.Options{SignKey: r.key, Manifest: declared.Data, Secrets: r.secrets, Method: cmp.Or(r.method, analysis.Method)})
 	must(t, err)
 	defer w.Close()
 	plan := declared.Plan
@@ -183,6 +186,26 @@ func TestAnotherMethodsEstimatesStandAndItsFactsAreRecomputed(t *testing.T) {
 	} {
 		dir, _ := recipe{method: later, report: forge}.make(t)
 		fails(t, dir, results.Trust{}, want)
+	}
+}
+
+func TestAManifestThatHeldAKeyHoldsAndItsDigestIsNotVouchedFor(t *testing.T) {
+	// The key is a part of both arms' endpoints.
+	dir, head := recipe{secrets: redact.Of(http.Header{"X-Api-Key": {"127.0.0"}})}.make(t)
+	if v := holds(t, dir, results.Trust{Head: head}); v.ManifestSHA256 != "" || len(v.Unchecked) != 1 || !strings.Contains(v.Unchecked[0], "a key was taken out") {
+		t.Errorf("%+v", v)
+	}
+}
+
+func TestAHugeFileThatIsNoResultIsNotRead(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"weights.bin", "rows.jsonl", store.ReceiptsFile} {
+		path := filepath.Join(dir, name)
+		must(t, errors.Join(os.WriteFile(path, []byte(`{"prompt": "a"}`+"\n"), 0o600), os.Truncate(path, 200<<20)))
+		fails(t, path, results.Trust{}, "does not start like one")
+	}
+	if _, err := results.Open(dir); err == nil || !strings.Contains(err.Error(), "does not start like one") {
+		t.Error(err)
 	}
 }
 

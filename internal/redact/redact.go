@@ -1,120 +1,111 @@
-// Package redact takes the secrets of a request's headers out of what a server
-// says back. Servers do quote a key that they refuse. It knows nothing of where
-// the text goes.
+// Package redact finds keys in what a user gives, and takes them out of text.
+// It knows nothing of where the text goes.
 package redact
 
 import (
-	"cmp"
-	"encoding/base64"
-	"net/http"
-	"net/url"
+	"crypto/sha256"
+	"fmt"
+	"iter"
+	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 const (
 	mark = "[redacted]"
+	// maskPrefix starts a mark that is safe in a URL, in JSON and in YAML.
+	maskPrefix = "REDACTED-"
 	// distinctive is the length from which a value is unlikely to turn up in a text by chance.
 	distinctive = 8
-	// shortestKey spares placeholders such as "x", whose removal would mangle every word.
-	shortestKey = 4
 )
 
 var (
-	keyHeader = regexp.MustCompile(`(?i)auth|key|token|secret|password|cookie|credential`)
+	maskMark = regexp.MustCompile(maskPrefix + `[0-9a-f]{4}`)
 	// urlSecrets matches the credentials and the query of a URL, such as a signed one for a model.
 	urlSecrets = regexp.MustCompile(`(://)(?:[^/\s]*@)?([^?\s]*)(?:\?\S*)?`)
 )
 
-// Secrets are the header values that a server might echo. The zero value has
-// none. It is safe for concurrent use.
-type Secrets struct {
-	// sent holds each key as it was sent, and keys every spelling of it.
-	sent, keys []string
-	// all adds the values of headers whose names do not suggest a key. One may
-	// be a model's name, so they are removed only from free text.
-	all []string
+// Text is for anything that is stored or printed. It replaces each key, and any
+// stretch of one that is too long to be chance. Placeholders such as "EMPTY" stay.
+func (s Secrets) Text(text string) string { return hide(text, s.real, 2*distinctive) }
+
+// Whole is for a server's words, which may quote any header. Call it before
+// the text is cut short, so that no head of a key is left.
+func (s Secrets) Whole(text string) string {
+	return hide(hide(text, s.keys, math.MaxInt), s.others, math.MaxInt)
 }
-
-// Of picks the secrets out of a request's headers.
-func Of(header http.Header) Secrets {
-	var s Secrets
-	for name, values := range header {
-		for _, value := range values {
-			switch {
-			case keyHeader.MatchString(name):
-				s.sent, s.keys = append(s.sent, lessScheme(value)), append(s.keys, spellings(value)...)
-			case len(value) >= distinctive && !strings.EqualFold(name, "Content-Type"):
-				s.all = append(s.all, spellings(value)...)
-			}
-		}
-	}
-	s.all = append(s.all, s.keys...)
-	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
-	slices.SortFunc(s.keys, longestFirst)
-	slices.SortFunc(s.all, longestFirst)
-	return s
-}
-
-// lessScheme drops a word such as Bearer.
-func lessScheme(value string) string {
-	if scheme, key, _ := strings.Cut(value, " "); !strings.Contains(scheme, "=") && len(strings.TrimSpace(key)) >= shortestKey {
-		value = key
-	}
-	return strings.TrimSpace(value)
-}
-
-// spellings lists the secret parts of a header value as a server might print them.
-func spellings(value string) []string {
-	parts := []string{strings.TrimSpace(value)}
-	if scheme, key, found := strings.Cut(parts[0], " "); found {
-		key = strings.TrimSpace(key)
-		parts = append(parts, key)
-		if pair, err := base64.StdEncoding.DecodeString(key); err == nil && strings.EqualFold(scheme, "Basic") {
-			_, password, _ := strings.Cut(string(pair), ":")
-			parts = append(parts, password)
-		}
-	}
-	var all []string
-	for _, part := range parts {
-		if len(part) < shortestKey {
-			continue
-		}
-		quoted := strconv.Quote(part)
-		quoted = quoted[1 : len(quoted)-1]
-		all = append(all, part, quoted, strings.ReplaceAll(quoted, "/", `\/`), url.QueryEscape(part))
-	}
-	return all
-}
-
-// HasKey reports whether a header holds a key that is more than a placeholder.
-func (s Secrets) HasKey() bool { return len(s.keys) > 0 }
-
-// Whole replaces each secret that stands whole in free text. Call it before
-// the text is cut short, so that no head of one is left.
-func (s Secrets) Whole(text string) string { return replace(text, s.all) }
 
 // Parts is Whole, and also replaces any stretch of a key, for text that may already have been cut.
-func (s Secrets) Parts(text string) string {
+func (s Secrets) Parts(text string) string { return s.Whole(hide(text, s.sent, distinctive)) }
+
+// Name is for a name or a setting, and also cuts the credentials and the query
+// from a URL. A placeholder such as "test" is replaced only where it is the whole
+// value: a model may be called "test-model".
+func (s Secrets) Name(text string) string {
+	if slices.Contains(s.keys, text) {
+		return mark
+	}
+	return urlSecrets.ReplaceAllString(s.Text(text), "$1$2")
+}
+
+// Mask replaces each key with a mark that Unmask can undo, given the same key.
+// The mark holds 16 bits of its digest: enough to tell a few keys apart, and too few to find one.
+func (s Secrets) Mask(text string) string {
+	for _, key := range s.real {
+		var out strings.Builder
+		from := 0
+		for at := range occurrences(text, key) {
+			if at >= from && !insideNumber(text, at, key) {
+				out.WriteString(text[from:at] + maskOf(key))
+				from = at + len(key)
+			}
+		}
+		text = out.String() + text[from:]
+	}
+	return text
+}
+
+// Unmask puts back the keys that s has, and leaves the marks of others.
+func (s Secrets) Unmask(text string) string {
+	return maskMark.ReplaceAllStringFunc(text, func(found string) string {
+		if i := slices.IndexFunc(s.real, func(key string) bool { return maskOf(key) == found }); i >= 0 {
+			return s.real[i]
+		}
+		return found
+	})
+}
+
+// Masked reports whether text holds a mark of Mask.
+func Masked(text string) bool { return maskMark.MatchString(text) }
+
+func maskOf(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("%s%x", maskPrefix, sum[:2])
+}
+
+// hide replaces every stretch of width bytes of a key, or all of a shorter one.
+// It allocates nothing for a text without them, since it runs for every request.
+func hide(text string, keys []string, width int) string {
 	var hidden []bool
-	for _, key := range s.sent {
-		width := min(distinctive, len(key))
-		for i := 0; width > 0 && i+width <= len(text); i++ {
-			if !strings.Contains(key, text[i:i+width]) {
-				continue
-			}
-			if hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			for j := range width {
-				hidden[i+j] = true
+	for _, key := range keys {
+		width := min(width, len(key))
+		for i := 0; i+width <= len(key) && width <= len(text); i++ {
+			for at := range occurrences(text, key[i:i+width]) {
+				if insideNumber(text, at, key) {
+					continue
+				}
+				if hidden == nil {
+					hidden = make([]bool, len(text))
+				}
+				for j := range width {
+					hidden[at+j] = true
+				}
 			}
 		}
 	}
 	if hidden == nil {
-		return s.Whole(text)
+		return text
 	}
 	var out strings.Builder
 	for i := range len(text) {
@@ -124,30 +115,27 @@ func (s Secrets) Parts(text string) string {
 			out.WriteString(mark)
 		}
 	}
-	return s.Whole(out.String())
+	return out.String()
 }
 
-// Name is for a name or a setting, and also cuts the credentials and the query
-// from a URL. A short key such as "test" is replaced only where it is the whole
-// value: a model may be called "test-model".
-func (s Secrets) Name(text string) string {
-	if slices.Contains(s.keys, text) {
-		return mark
-	}
-	long := slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return len(key) < distinctive })
-	return urlSecrets.ReplaceAllString(replace(text, long), "$1$2")
-}
-
-// replace allocates nothing for a text without secrets, since it runs for every request.
-func replace(text string, secrets []string) string {
-	var pairs []string
-	for _, secret := range secrets {
-		if strings.Contains(text, secret) {
-			pairs = append(pairs, secret, mark)
+// occurrences yields where part stands in text.
+func occurrences(text, part string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at++ {
+			next := strings.Index(text[at:], part)
+			if at += next; next < 0 || !yield(at) {
+				return
+			}
 		}
 	}
-	if pairs == nil {
-		return text
+}
+
+// insideNumber keeps a short key of digits from changing a figure or a digest: 00000000 is not in 0.100000000.
+func insideNumber(text string, at int, key string) bool {
+	const digits = "0123456789abcdef"
+	if len(key) >= 2*distinctive || strings.Trim(key, digits) != "" {
+		return false
 	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	before, after := strings.TrimSuffix(text[:at], "."), strings.TrimPrefix(text[min(at+len(key), len(text)):], ".")
+	return before != "" && strings.Contains(digits, before[len(before)-1:]) || after != "" && strings.Contains(digits, after[:1])
 }

@@ -20,10 +20,7 @@ import (
 // resume continues a folder to a seal, and returns how many requests each attempt completed.
 func resume(t *testing.T, dir string) (completed []int) {
 	t.Helper()
-	if f := open(t, dir); len(f.Problems) > 0 {
-		t.Fatalf("a crash looks like damage: %q", f.Problems)
-	}
-	w := create(t, dir)
+	w := create(t, dir) // it refuses a crash that looks like damage
 	seal(t, w, nil)
 	must(t, w.Close())
 	f := open(t, dir)
@@ -101,8 +98,8 @@ func TestWriterProcess(t *testing.T) {
 		t.Skip("run by TestAKillAtAnyMomentLosesNothingAcknowledged")
 	}
 	w := create(t, dir)
-	for range 100 {
-		must(t, w.AddPlan(storetest.Plan(6, "a")))
+	for round := range 100 {
+		must(t, w.AddPlan(storetest.Plan(6+round, "a")))
 		l := storetest.NewLoad("a", 6)
 		r := begin(t, w, l)
 		for i := 2; i <= 6; i += 2 {

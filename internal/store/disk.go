@@ -14,6 +14,9 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/loadline/loadline/internal/jsonio"
 )
 
@@ -158,6 +161,14 @@ func (d disk) write(name string, data []byte) error {
 		_, err := w.Write(data)
 		return err
 	})
+}
+
+func (d disk) writeJSON(name string, v any, options json.Options) error {
+	data, err := json.Marshal(v, options, jsontext.WithIndent("  "))
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return d.write(name, append(data, '\n'))
 }
 
 func (d disk) makeDir(name string) error {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
@@ -33,7 +34,8 @@ type Folder struct {
 	sealFiles map[string]anchor
 	derived   []string
 	lastSeq   int
-	torn      []byte // the start of a receipt, at the end of the chain's file
+	secrets   redact.Secrets // of the writer, in its own view
+	torn      []byte         // the start of a receipt, at the end of the chain's file
 }
 
 // StoredPlan is one plan with the manifest that was stored beside it.
@@ -122,7 +124,8 @@ func (f *Folder) Derived(name string) ([]byte, error) {
 // but with the head before it, since a report cannot hold the hash that covers it.
 func (f *Folder) Sealing(s Seal) *Folder {
 	view := f.clone()
-	view.Seal = &Seal{Finished: s.Finished, Verdict: s.Verdict}
+	verdict, _ := rewritten(&s.Verdict, f.secrets.Text) // it holds only text
+	view.Seal = &Seal{Finished: s.Finished, Verdict: *verdict}
 	view.Sealed, view.Finished = true, s.Finished
 	return view
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path"
@@ -26,12 +27,16 @@ func Open(dir string) (*Folder, error) {
 	} else if !info.IsDir() || !disk(dir).exists(ReceiptsFile) {
 		return nil, fmt.Errorf("%s is not a result folder: %s is missing", dir, ReceiptsFile)
 	}
+	if err := RefuseForeign(disk(dir).path(ReceiptsFile), "prev_hash"); err != nil {
+		return nil, err
+	}
 	data, err := disk(dir).read(ReceiptsFile)
 	if err != nil {
 		return nil, err
 	}
 	chain, torn, broken := ReadChain(data)
-	f := &Folder{Dir: dir, Head: Genesis, evidence: map[string]anchor{}, torn: torn}
+	f := emptyFolder(dir)
+	f.torn = torn
 	for i, r := range chain {
 		if err := f.apply(r); err != nil {
 			broken = fmt.Errorf("line %d: %w", i+1, err)
@@ -55,6 +60,10 @@ func Open(dir string) (*Folder, error) {
 	return f, nil
 }
 
+func emptyFolder(dir string) *Folder {
+	return &Folder{Dir: dir, Head: Genesis, evidence: map[string]anchor{}}
+}
+
 // declaredFormat is the later of the formats that the first plan and the first unread receipt claim.
 func (f *Folder) declaredFormat(receipts []byte) int {
 	var plan, receipt struct {
@@ -67,6 +76,25 @@ func (f *Folder) declaredFormat(receipts []byte) int {
 	_ = jsonio.Unmarshal(line, &receipt) // damage is named by the caller
 	_ = disk(f.Dir).readJSON(PlanFile(1), &plan)
 	return max(plan.Format, receipt.Run.Format)
+}
+
+// RefuseForeign spares the reading of a large file that is no result: one that names none of the keys near its start.
+func RefuseForeign(path string, keys ...string) error {
+	const large, start = 1 << 20, 64 << 10
+	if info, err := os.Stat(path); err != nil || info.Size() < large || !info.Mode().IsRegular() {
+		return nil // reading it will tell
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, start))
+	head = bytes.ReplaceAll(head, []byte{0}, nil) // as in UTF-16
+	if err != nil || slices.ContainsFunc(keys, func(key string) bool { return bytes.Contains(head, []byte(`"`+key+`"`)) }) {
+		return err
+	}
+	return fmt.Errorf("%s is no result of loadline: it does not start like one; name a result folder", path)
 }
 
 // apply takes in one receipt. Damage to its files is a Problem; an error means that the receipt itself makes no sense.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/loadline/loadline/internal/result"
@@ -18,8 +20,9 @@ import (
 
 // Recording is the attempt that is running. It is safe for concurrent use.
 type Recording struct {
-	w   *Writer
-	seq int
+	w        *Writer
+	seq      int
+	encoding json.Options
 
 	mu               sync.Mutex
 	records, samples journal
@@ -49,10 +52,10 @@ func (w *Writer) Begin(a *result.Attempt, schedule []result.Entry) (*Recording, 
 	err := errors.Join(w.disk.makeDir(attemptsDir), w.disk.makeDir(AttemptPath(a.Seq, "")))
 	if err == nil && len(schedule) > 0 {
 		a.WorkloadSHA256 = result.WorkloadSHA256(schedule)
-		err = w.disk.replace(AttemptPath(a.Seq, ScheduleFile), func(out io.Writer) error { return pack(r.zip, out, a.Seq, schedule) })
+		err = w.disk.replace(AttemptPath(a.Seq, ScheduleFile), func(out io.Writer) error { return pack(r, out, schedule) })
 	}
 	if err == nil { // this file comes last: it says that the attempt began
-		err = w.writeJSON(AttemptPath(a.Seq, AttemptFile), a)
+		err = w.disk.writeJSON(AttemptPath(a.Seq, AttemptFile), a, r.encoding)
 	}
 	if err != nil {
 		return nil, w.cannotWrite(err)
@@ -62,7 +65,7 @@ func (w *Writer) Begin(a *result.Attempt, schedule []result.Entry) (*Recording, 
 }
 
 func (w *Writer) newRecording(a *result.Attempt) *Recording {
-	r := &Recording{w: w, seq: a.Seq, seen: make([]bool, a.Requests)}
+	r := &Recording{w: w, seq: a.Seq, encoding: rewriting(w.folder.secrets.Text), seen: make([]bool, a.Requests)}
 	r.zip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
 	r.records.path = w.disk.path(AttemptPath(a.Seq, RecordsFile))
 	r.samples.path = w.disk.path(AttemptPath(a.Seq, SamplesFile))
@@ -75,7 +78,7 @@ func appendRows[T any](r *Recording, table *journal, values []T) error {
 		return nil
 	}
 	r.member.Reset()
-	if err := pack(r.zip, &r.member, r.seq, values); err != nil {
+	if err := pack(r, &r.member, values); err != nil {
 		return err
 	}
 	return r.w.cannotWrite(table.append(r.member.Bytes()))
@@ -180,7 +183,7 @@ func (r *Recording) commit(a *result.Attempt, merged *stats.Histograms) error {
 			return err
 		}
 	}
-	if err := r.w.writeJSON(AttemptPath(a.Seq, AttemptFile), a); err != nil {
+	if err := r.w.disk.writeJSON(AttemptPath(a.Seq, AttemptFile), a, r.encoding); err != nil {
 		return err
 	}
 	var names []string

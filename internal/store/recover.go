@@ -17,6 +17,14 @@ func (w *Writer) settle() error {
 		return errors.New("the result folder is closed")
 	}
 	w.stopRecording()
+	// This makes the chain's file, or mends its end.
+	if !w.started && (len(w.folder.Chain) == 0 || len(w.folder.torn) > 0) {
+		if err := w.receipts.append(w.unwritten); err != nil {
+			return w.cannotWrite(err)
+		}
+		w.folder.torn = nil
+	}
+	w.started = true
 	return w.cannotWrite(w.recover())
 }
 

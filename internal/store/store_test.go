@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"iter"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -184,6 +185,29 @@ func TestAForeignFolderIsLeftAlone(t *testing.T) {
 	wantError(t, err, "not a result folder")
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
 		t.Errorf("the folder now holds %v", entries)
+	}
+}
+
+func TestAWriterThatStoresNothingChangesNothing(t *testing.T) {
+	parent := t.TempDir()
+	must(t, create(t, filepath.Join(parent, "new", "folder")).Close())
+	if entries, err := os.ReadDir(parent); err != nil || len(entries) > 0 {
+		t.Errorf("it left %v, %v", entries, err)
+	}
+	for name, owed := range map[string]bool{"listed": false, "killed": true} {
+		dir := storetest.Copy(t, "../../results/testdata/release1/"+name)
+		before := contents(t, dir)
+		w := create(t, dir)
+		must(t, w.Close())
+		if _, err := os.Stat(filepath.Join(dir, ".lock")); err == nil || w.Changed() || !maps.Equal(before, contents(t, dir)) {
+			t.Errorf("%s was changed by opening it", name)
+		}
+		// Taking up its own plan settles a crash, and does nothing more.
+		w = create(t, dir)
+		must(t, w.AddPlan(w.Folder().Plan))
+		if w.Changed() != owed || maps.Equal(before, contents(t, dir)) == owed || len(w.Folder().Plans) != len(open(t, "../../results/testdata/release1/"+name).Plans) {
+			t.Errorf("%s: changed is %v, with %d plans", name, w.Changed(), len(w.Folder().Plans))
+		}
 	}
 }
 

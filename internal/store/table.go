@@ -26,10 +26,10 @@ type row[T any] struct {
 }
 
 // pack writes rows as one gzip member. A file of several members reads as one stream.
-func pack[T any](zip *gzip.Writer, w io.Writer, seq int, values []T) error {
-	zip.Reset(w)
-	out := jsontext.NewEncoder(zip, jsonio.Options())
-	line := row[T]{Seq: seq}
+func pack[T any](r *Recording, w io.Writer, values []T) error {
+	r.zip.Reset(w)
+	out := jsontext.NewEncoder(r.zip, r.encoding)
+	line := row[T]{Seq: r.seq}
 	var core pace.Turn
 	for i := range values {
 		core.Share()
@@ -38,7 +38,7 @@ func pack[T any](zip *gzip.Writer, w io.Writer, seq int, values []T) error {
 			return err
 		}
 	}
-	return zip.Close()
+	return r.zip.Close()
 }
 
 // unpack streams the rows of one of an attempt's tables. A file that is missing or empty has none.

@@ -1,12 +1,14 @@
 package store
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -26,6 +29,8 @@ type Options struct {
 	Manifest []byte
 	// Method is the version of the analysis that judges attempts and makes the reports. Every receipt names it.
 	Method int
+	// Secrets are taken out of all that is stored, as are the keys that a plan or the manifest names as such.
+	Secrets redact.Secrets
 }
 
 // Writer is the one process that may add to a folder. It is not safe for concurrent use.
@@ -36,65 +41,76 @@ type Writer struct {
 	folder    *Folder
 	receipts  journal
 	recording *Recording
+	// unwritten is a last receipt that a crash left without its newline.
+	unwritten []byte
+	// started says that the writer was asked to store something. Until then, Close removes the paths that Create made.
+	started bool
+	made    []string
 }
 
-// Create makes a result folder, or reopens one, and locks it. An attempt that
-// was begun but never finished joins the chain as INVALID, with its records.
+// Create locks a new or an existing result folder, and checks that it may be added to. If nothing is
+// stored before Close, all is left as it was. The first step settles what a crash left unfinished.
 func Create(dir string, o Options) (*Writer, error) {
-	w := &Writer{options: o, disk: disk(dir)}
-	if err := w.disk.makeDir("."); err != nil {
-		return nil, fmt.Errorf("cannot make the result folder: %w", err)
+	d := disk(dir)
+	w := &Writer{options: o, disk: d, receipts: journal{path: d.path(ReceiptsFile)}}
+	w.lock = flock.New(d.path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	err := w.takeLock()
+	if err == nil {
+		err = w.reopen()
 	}
-	if !w.disk.exists(ReceiptsFile) {
-		if names, err := w.disk.list(); err != nil {
-			return nil, err
-		} else if len(names) > 0 && !w.disk.exists(ReceiptsFile) { // another writer may just have made it
-			return nil, fmt.Errorf("%s holds %s but no %s, so it is not a result folder; name a new or empty folder", dir, names[0], ReceiptsFile)
-		}
-	}
-	w.lock = flock.New(w.disk.path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-	if locked, err := w.lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("cannot lock the result folder: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("another loadline is writing to %s; wait for it, or name another folder", dir)
-	}
-	if err := w.reopen(); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
+	w.folder.secrets = o.Secrets.With(string(o.Manifest))
 	return w, nil
 }
 
-func (w *Writer) reopen() (err error) {
-	w.receipts = journal{path: w.disk.path(ReceiptsFile)}
-	if !w.disk.exists(ReceiptsFile) {
-		if err := w.receipts.append(nil); err != nil {
-			return w.cannotWrite(err)
-		}
+func (w *Writer) takeLock() error {
+	var missing []string
+	for path := w.lock.Path(); !disk(path).exists(".") && path != filepath.Dir(path); path = filepath.Dir(path) {
+		missing = append(missing, path)
 	}
-	if w.folder, err = Open(string(w.disk)); err != nil {
+	if err := w.disk.makeDir("."); err != nil {
+		return fmt.Errorf("cannot make the result folder: %w", err)
+	}
+	locked, err := w.lock.TryLock()
+	if err != nil {
+		return fmt.Errorf("cannot lock the result folder: %w", err)
+	}
+	// A writer that has just closed may have removed the file that was locked.
+	held, _ := w.lock.Stat()
+	named, _ := os.Stat(w.lock.Path())
+	if !locked || !os.SameFile(held, named) {
+		return fmt.Errorf("another loadline is writing to %s; wait for it, or name another folder", w.disk)
+	}
+	w.made = missing
+	return nil
+}
+
+func (w *Writer) reopen() (err error) {
+	dir := string(w.disk)
+	if !w.disk.exists(ReceiptsFile) {
+		w.folder = emptyFolder(dir)
+		names, err := w.disk.list()
+		if len(names) > 0 {
+			return fmt.Errorf("%s holds %s but no %s, so it is not a result folder; name a new or empty folder", dir, names[0], ReceiptsFile)
+		}
+		return err
+	}
+	if w.folder, err = Open(dir); err != nil {
 		return err
 	}
 	f := w.folder
 	w.receipts.size = int64(f.Chain.size())
 	// A receipt that lacks only its newline is whole.
-	var last []byte
 	if r, err := f.Chain.Next(append(slices.Clip(f.torn), '\n')); err == nil && f.apply(r) == nil {
-		last = r.Line()
+		w.unwritten = r.Line()
 	}
 	found, err := f.inventory()
 	if err != nil {
 		return err
 	}
-	if err := w.mayContinue(found); err != nil {
-		return err
-	}
-	if len(f.torn) > 0 {
-		if err := w.receipts.append(last); err != nil {
-			return w.cannotWrite(err)
-		}
-		f.torn = nil
-	}
-	return w.cannotWrite(w.recover())
+	return w.mayContinue(found)
 }
 
 func (w *Writer) mayContinue(found inventory) error {
@@ -127,24 +143,48 @@ func (w *Writer) mayContinue(found inventory) error {
 // Folder reads what is stored so far. Later steps do not change it.
 func (w *Writer) Folder() *Folder { return w.folder.clone() }
 
-// AddPlan stores a whole plan, which replaces the one before. It sets p.Format.
+// Changed reports whether the folder is owed a seal: this writer added to it, or took it up where a crash left it.
+func (w *Writer) Changed() bool { return w.started && !w.folder.Sealed }
+
+// AddPlan stores a copy of a whole plan, which replaces the one before, unless that says the same.
 func (w *Writer) AddPlan(p *spec.Spec) error {
+	f := w.folder
+	typed := *p
+	typed.Warnings = nil // prose may name a flag without its value
+	given, err := jsonio.Marshal(typed)
+	if err != nil {
+		return err
+	}
+	f.secrets = f.secrets.With(string(given))
+	if p, err = masked(p, f.secrets); err != nil {
+		return err
+	}
 	if err := w.settle(); err != nil {
 		return err
 	}
-	p.Format = result.Format
-	n := len(w.folder.Plans) + 1
+	if p.Format = result.Format; f.Plan != nil && sameButForFormat(*f.Plan, *p) {
+		return nil
+	}
+	n := len(f.Plans) + 1
 	names := []string{PlanFile(n)}
 	if manifest := w.manifest(); p.Binding != nil && manifest != nil {
 		names = append(names, manifestFile(n))
-		if err := w.disk.write(manifestFile(n), manifest); err != nil {
+		if err := w.disk.write(manifestFile(n), []byte(f.secrets.Mask(string(manifest)))); err != nil {
 			return w.cannotWrite(err)
 		}
 	}
-	if err := w.writeJSON(PlanFile(n), p); err != nil {
+	if err := w.disk.writeJSON(PlanFile(n), p, jsonio.Options()); err != nil {
 		return w.cannotWrite(err)
 	}
 	return w.cannotWrite(w.commit(step{Type: planStep, ManifestSHA256: manifestDigest(p)}, names))
+}
+
+// sameButForFormat compares encodings, since a key that an earlier release did not write reads as nil, and not as empty.
+func sameButForFormat(a, b spec.Spec) bool {
+	a.Format = b.Format
+	first, _ := jsonio.Marshal(a) // both were decoded from JSON
+	second, _ := jsonio.Marshal(b)
+	return bytes.Equal(first, second)
 }
 
 func (w *Writer) manifest() []byte {
@@ -185,7 +225,7 @@ func (w *Writer) Seal(s Seal) (head string, err error) {
 		info, err := os.Lstat(w.disk.path(name))
 		return err != nil || !info.Mode().IsRegular()
 	})
-	s.Build = buildinfo.Current()
+	s.Verdict, s.Build = w.folder.Sealing(s).Seal.Verdict, buildinfo.Current()
 	if err := w.commit(step{Type: sealStep, Seal: &closing{s, derived}}, found.others); err != nil {
 		return "", w.cannotWrite(err)
 	}
@@ -195,7 +235,17 @@ func (w *Writer) Seal(s Seal) (head string, err error) {
 // Close releases the lock. It seals nothing.
 func (w *Writer) Close() error {
 	w.stopRecording()
-	return w.lock.Close()
+	var err error
+	if runtime.GOOS == "windows" { // it removes no file that is open
+		err = w.lock.Close()
+	}
+	if !w.started {
+		for _, path := range w.made {
+			os.Remove(path) // a folder that is in use is not empty, and stays
+		}
+	}
+	w.made = nil
+	return errors.Join(err, w.lock.Close())
 }
 
 // commit makes a step part of the folder, once its files are synced.
@@ -224,14 +274,6 @@ func (w *Writer) commit(s step, names []string) (err error) {
 		return errors.New(w.folder.Problems[0])
 	}
 	return nil
-}
-
-func (w *Writer) writeJSON(name string, v any) error {
-	data, err := jsonio.Indent(v)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return w.disk.write(name, data)
 }
 
 func (w *Writer) cannotWrite(err error) error {
