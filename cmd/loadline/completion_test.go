@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func TestCompletionScriptsInRealShells(t *testing.T) {
 				t.Skipf("%s is not installed", shell)
 			}
 			var script strings.Builder
-			if code := run(t.Context(), []string{"completion", shell}, &console{stdout: &script, stderr: &script}); code != exitOK {
+			if code := run(t.Context(), []string{"completion", shell}, &console{stdout: &script, stderr: &script, getenv: os.Getenv}); code != exitOK {
 				t.Fatalf("exit code %d: %s", code, &script)
 			}
 			got, err := exec.CommandContext(t.Context(), shell, "-c", c.before+script.String()+c.after).Output()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/signal"
 	"strings"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/loadcore"
 
 	"github.com/loadline/loadline/internal/dialect"
@@ -49,7 +51,12 @@ type console struct {
 	stdout, stderr io.Writer
 	getenv         func(string) string
 	log            hclog.Logger
+	// secrets are kept out of both streams.
+	secrets redact.Filter
 }
+
+// hide keeps more secrets out of all that is printed from now on.
+func (c *console) hide(more redact.Secrets) { c.secrets.Add(more) }
 
 func main() {
 	loadcore.TuneProcess()
@@ -76,6 +83,8 @@ func untilSignal() context.Context {
 }
 
 func run(ctx context.Context, args []string, c *console) int {
+	c.stdout, c.stderr = c.secrets.Writer(c.stdout), c.secrets.Writer(c.stderr)
+	c.hide(redact.Of(http.Header{"Authorization": {c.getenv("OPENAI_API_KEY")}}).With(strings.Join(args, " ")))
 	var line commandLine
 	parsed, err := parse(&line, args, c)
 	if errors.Is(err, errHelpShown) {

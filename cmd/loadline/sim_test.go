@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -30,7 +31,7 @@ func TestSimPrintsItsURLAndStopsCleanly(t *testing.T) {
 	code := make(chan int, 1)
 	go func() {
 		defer stdout.Close()
-		code <- run(ctx, []string{"sim", "--listen", "127.0.0.1:0"}, &console{stdout: stdout, stderr: io.Discard})
+		code <- run(ctx, []string{"sim", "--listen", "127.0.0.1:0"}, &console{stdout: stdout, stderr: io.Discard, getenv: os.Getenv})
 	}()
 	url, err := bufio.NewReader(printed).ReadString('\n')
 	if err != nil {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-
 	"golang.org/x/term"
 
 	"github.com/loadline/loadline/internal/report/page"
@@ -10,7 +8,7 @@ import (
 
 // terminal fits a report to standard output. Off a terminal it is plain and 100 columns wide.
 func (c *console) terminal() page.Terminal {
-	file, ok := c.stdout.(*os.File)
+	file, ok := c.stdout.(interface{ Fd() uintptr })
 	if !ok {
 		return page.Terminal{}
 	}

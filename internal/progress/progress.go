@@ -57,7 +57,7 @@ func New(out io.Writer) *Display {
 	if out == nil {
 		d.out = io.Discard
 	}
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+	if file, ok := out.(interface{ Fd() uintptr }); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		d.container = mpb.New(mpb.WithOutput(out), mpb.WithRefreshRate(200*time.Millisecond))
 		d.bar = d.container.New(barSteps+1, mpb.BarStyle(), mpb.BarWidth(14),
 			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return d.line() })))

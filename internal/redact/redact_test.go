@@ -81,9 +81,10 @@ func TestKeysAreFoundByTheirNames(t *testing.T) {
 
 func TestAWriterHidesItsKeysAndThoseInURLs(t *testing.T) {
 	var out strings.Builder
-	w := NewWriter(&out)
-	w.Hide(bearer("first-key"))
-	w.Hide(bearer("second-key"))
+	var filter Filter
+	w := filter.Writer(&out)
+	filter.Add(bearer("first-key"))
+	filter.Add(bearer("second-key"))
 	const line = `first-key second-key Post "http://h/v1?token=never-told": pass --api-key explicitly`
 	n, err := w.Write([]byte(line))
 	if want := `[redacted] [redacted] Post "http://h/v1?token=[redacted]": pass --api-key explicitly`; out.String() != want || n != len(line) || err != nil {

@@ -111,15 +111,6 @@ func (s Secrets) withURLs(text string) Secrets {
 	return s
 }
 
-// Join has the secrets of both.
-func (s Secrets) Join(more Secrets) Secrets {
-	for _, key := range more.sent {
-		s = s.add(key)
-	}
-	s.others = slices.Concat(s.others, more.others)
-	return s
-}
-
 func (s Secrets) add(key string) Secrets {
 	if len(key) < shortestKey || Masked(key) || slices.Contains(s.sent, key) {
 		return s
