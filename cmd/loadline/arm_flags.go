@@ -7,17 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/engine"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // parseArm reads NAME=URL[,URL]. An arm without a name takes that of its first host.
-func parseArm(text string) (coordinator.Arm, error) {
+func parseArm(text string) (spec.Arm, error) {
 	name, urls, named := strings.Cut(text, "=")
 	if !named || strings.Contains(name, "://") {
 		name, urls = "", text
 	}
-	arm := coordinator.Arm{Name: name, Endpoints: splitList(urls)}
+	arm := spec.Arm{Name: name, Endpoints: splitList(urls)}
 	if name != "" {
 		return arm, nil
 	}
@@ -33,27 +33,27 @@ func parseArm(text string) (coordinator.Arm, error) {
 	return arm, nil
 }
 
-// assign gives each arm its own value, written ARM=VALUE, or else the one that names no arm.
-func assign(arms []coordinator.Arm, flag string, values []string, field func(*coordinator.Arm) *string) error {
+// byArm gives each arm its own value, written ARM=VALUE, or else the one that names no arm.
+func byArm(arms []spec.Arm, flag string, values []string) (map[string]string, error) {
 	if len(values) > 0 && len(arms) == 0 {
-		return fmt.Errorf("%s needs the --arm that it is for", flag)
+		return nil, fmt.Errorf("%s needs the --arm that it is for", flag)
 	}
-	shared := ""
+	own, shared := map[string]string{}, ""
 	for _, text := range values {
 		name, value, paired := strings.Cut(text, "=")
-		switch i := slices.IndexFunc(arms, func(a coordinator.Arm) bool { return a.Name == name }); {
+		switch i := slices.IndexFunc(arms, func(a spec.Arm) bool { return a.Name == name }); {
 		case paired && i >= 0:
-			*field(&arms[i]) = value
+			own[name] = value
 		case paired:
-			return fmt.Errorf("%s %s names no --arm of this command", flag, text)
+			return nil, fmt.Errorf("%s %s names no --arm of this command", flag, text)
 		case shared != "" && shared != text:
-			return fmt.Errorf("%s is both %s and %s; write ARM=NAME to give each arm its own", flag, shared, text)
+			return nil, fmt.Errorf("%s is both %s and %s; write ARM=NAME to give each arm its own", flag, shared, text)
 		default:
 			shared = text
 		}
 	}
-	for i := range arms {
-		*field(&arms[i]) = cmp.Or(*field(&arms[i]), shared)
+	for _, arm := range arms {
+		own[arm.Name] = cmp.Or(own[arm.Name], shared)
 	}
-	return nil
+	return own, nil
 }

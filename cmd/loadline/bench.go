@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/loadline/loadline/coordinator"
-	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
 )
 
 type benchCmd struct {
@@ -38,26 +37,23 @@ func (cmd *benchCmd) Run(ctx context.Context, c *console) error {
 }
 
 // measure returns whatever is known of the run, however it ended.
-func (cmd *benchCmd) measure(ctx context.Context, c *console) (run report.Source, err error) {
-	e, o, err := cmd.experiment(c)
+func (cmd *benchCmd) measure(ctx context.Context, c *console) (report.Source, error) {
+	r, o, err := cmd.request(c)
 	if err != nil {
-		return run, err
+		return report.Source{}, err
 	}
-	outcome, cause := coordinator.Bench(ctx, e, o)
-	if outcome.Head != "" {
-		run, err = report.OpenFolder(o.Dir, analysis.Options{})
-	}
-	return run, errors.Join(cause, err)
+	ended, err := study.Run(ctx, r, o)
+	return ended.Source, err
 }
 
-func (cmd *benchCmd) experiment(c *console) (coordinator.Experiment, coordinator.Options, error) {
-	e, o, err := cmd.Point.experiment(c, string(spec.Bench))
+func (cmd *benchCmd) request(c *console) (study.Request, study.Options, error) {
+	r, o, err := cmd.Point.request(c, spec.Bench)
 	if err != nil {
-		return e, o, err
+		return r, o, err
 	}
-	notes, err := cmd.VLLM.Apply(&e, &o)
+	notes, err := cmd.VLLM.Apply(&r, &o)
 	for _, note := range notes {
 		fmt.Fprintf(c.stderr, "note: %s\n", note)
 	}
-	return e, o, err
+	return r, o, err
 }

@@ -80,14 +80,13 @@ func benchSettings(line string) (settings, notes string, err error) {
 	if _, err := parse(&commands, strings.Fields("bench "+line), c); err != nil {
 		return "", "", err
 	}
-	e, o, err := commands.Bench.experiment(c)
+	e, o, err := commands.Bench.request(c)
 	if err != nil {
 		return "", "", err
 	}
 	prefix := regexp.MustCompile(`^bench-[0-9a-f]{8}-$`).ReplaceAllString(o.RequestIDPrefix, "random")
-	workload, err := jsonio.Marshal([]any{e.Workload, e.Ramp, e.WarmupPrompts, e.Objectives.String()})
-	e.Workload, e.Ramp, e.WarmupPrompts, e.Objectives.TTFT, e.Objectives.TPOT = nil, nil, nil, nil, nil
-	return fmt.Sprintf("%+v %s %+v %v", e, workload, commands.Bench.VLLM.Output,
+	given, err := jsonio.Marshal([]any{e.Spec, e.Engines})
+	return fmt.Sprintf("%s %+v %v", given, commands.Bench.VLLM.Output,
 		[]any{o.Header, o.Insecure, o.ReadyTimeout, prefix, o.Progress == c.stderr}), stderr.String(), err
 }
 

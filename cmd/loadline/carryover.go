@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"time"
 
-	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
 )
 
 type carryoverCmd struct {
@@ -21,11 +21,10 @@ Example:
 }
 
 func (cmd *carryoverCmd) Run(ctx context.Context, c *console) error {
-	e, o, err := cmd.Point.experiment(c, "carryover")
+	r, o, err := cmd.Point.request(c, spec.Carryover)
 	if err != nil {
 		return err
 	}
-	began := time.Now()
-	outcome, err := coordinator.Carryover(ctx, e, o)
-	return c.conclude(ctx, o.Dir, cmd.Format, began, outcome, err)
+	ended, err := study.Run(ctx, r, o)
+	return c.conclude(ctx, cmd.Format, ended, err)
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/alecthomas/kong"
-
-	"github.com/loadline/loadline/internal/completion"
 )
 
 type completionCmd struct {
@@ -29,11 +27,11 @@ Example:
 
 func (s *completionCmd) Run(parsed *kong.Context, c *console) error {
 	if s.Line == nil {
-		script, err := completion.Script(s.Shell)
+		script, err := scripts.ReadFile("loadline." + s.Shell)
 		_, written := c.stdout.Write(script)
 		return errors.Join(err, written)
 	}
-	for _, candidate := range completion.Candidates(parsed.Model.Node, *s.Line) {
+	for _, candidate := range candidates(parsed.Model.Node, *s.Line) {
 		fmt.Fprintf(c.stdout, "%s\t%s\n", candidate.Word, candidate.Help)
 	}
 	return nil

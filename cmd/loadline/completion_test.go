@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/loadline/loadline/internal/completion"
 )
 
 func TestCompletionCandidates(t *testing.T) {
@@ -26,7 +24,7 @@ func TestCompletionCandidates(t *testing.T) {
 		"loadline":                          nil,
 	} {
 		var got []string
-		for _, candidate := range completion.Candidates(root, line) {
+		for _, candidate := range candidates(root, line) {
 			got = append(got, candidate.Word)
 		}
 		if !slices.Equal(got, want) {

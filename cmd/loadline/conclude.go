@@ -4,37 +4,27 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"time"
 
-	"github.com/loadline/loadline/coordinator"
-	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report"
-	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/study"
 )
 
 // conclude prints the report of a run, and returns what decides the exit code.
 // A run that added no figure gets its one message and no report.
-func (c *console) conclude(ctx context.Context, dir, format string, began time.Time, outcome coordinator.Result, cause error) error {
-	if outcome.Head == "" {
+func (c *console) conclude(ctx context.Context, format string, ended study.Result, cause error) error {
+	if ended.Report == nil || cause != nil && format == "text" && !ended.Attempted {
 		return cause
 	}
-	run, err := report.OpenFolder(dir, analysis.Options{})
-	if err != nil {
+	if err := report.WriteAll(c.stdout, format, []report.Source{ended.Source}, report.Options{Terminal: c.terminal()}); err != nil {
 		return err
 	}
-	if cause != nil && format == "text" && !run.RanSince(began) {
-		return cause
-	}
-	if err := report.WriteAll(c.stdout, format, []report.Source{run}, report.Options{Terminal: c.terminal()}); err != nil {
-		return err
-	}
-	fmt.Fprintf(c.stderr, "charts: %s\n", filepath.Join(dir, store.ReportHTML))
-	if kind := run.Report.Kind; ctx.Err() != nil && kind.Steady() {
-		fmt.Fprintf(c.stderr, "resume: loadline %s --out %s\n", kind, dir)
+	fmt.Fprintf(c.stderr, "charts: %s\n", filepath.Join(ended.Path, store.ReportHTML))
+	if kind := ended.Report.Kind; ctx.Err() != nil && kind.Steady() {
+		fmt.Fprintf(c.stderr, "resume: loadline %s --out %s\n", kind, ended.Path)
 	}
 	if cause != nil {
 		return cause
 	}
-	return exitFor(result.State(outcome.State))
+	return exitFor(ended.State)
 }

@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"time"
 
-	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/demo"
+	"github.com/loadline/loadline/internal/study"
 )
 
 type demoCmd struct {
@@ -26,11 +25,10 @@ func (cmd *demoCmd) Run(ctx context.Context, c *console) error {
 		return fmt.Errorf("%s is not empty; give the demo a new folder", cmd.Out)
 	}
 	// A window is under a second, so one stall of a busy laptop spoils it, and another try costs little.
-	o := coordinator.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 9, Progress: c.stderr, Logger: c.log}
+	o := study.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 9, Progress: c.stderr, Logger: c.log}
 	if err := (&folderFlags{Out: cmd.Out}).apply(&o, "demo"); err != nil {
 		return err
 	}
-	began := time.Now()
-	outcome, err := demo.Run(ctx, o)
-	return c.conclude(ctx, o.Dir, "text", began, outcome, err)
+	ended, err := demo.Run(ctx, o)
+	return c.conclude(ctx, "text", ended, err)
 }

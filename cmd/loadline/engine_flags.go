@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/api"
+	"github.com/loadline/loadline/internal/study"
 )
 
 // engineFlags say how to talk to the engines, wherever they are.
@@ -43,7 +43,7 @@ func (f *engineFlags) chat() (chat, chosen bool, err error) {
 	return route != nil && route.TakesMessages(), route != nil, nil
 }
 
-func (f *engineFlags) apply(o *coordinator.Options, getenv func(string) string) (err error) {
+func (f *engineFlags) apply(o *study.Options, getenv func(string) string) (err error) {
 	o.Insecure, o.Proxy, o.ReadyTimeout, o.Header = f.Insecure, f.Proxy, f.ReadyTimeout, http.Header{}
 	if key := strings.TrimSpace(cmp.Or(f.APIKey, getenv("OPENAI_API_KEY"))); key != "" {
 		if !httpguts.ValidHeaderFieldValue(key) {

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/loadline/loadline/agent"
-	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/study"
 )
 
 const mostLocalAgents = 256
@@ -21,13 +21,13 @@ type fleetFlags struct {
 	Listen        string        `placeholder:"HOST:PORT" help:"Address at which remote agents join."`
 	Agents        int           `placeholder:"N" help:"Wait for this many remote agents."`
 	LocalAgents   *int          `placeholder:"N" help:"Agents to run in this process: 1, or 0 with --agents."`
-	Credentials   string        `placeholder:"FILE" help:"coordinator.pem from keygen. Needed to listen off loopback."`
+	Credentials   string        `placeholder:"FILE" help:"study.pem from keygen. Needed to listen off loopback."`
 	JoinTimeout   time.Duration `type:"seconds" default:"1m" help:"How long to wait for agents."`
 	SourceIP      []string      `name:"source-ip" type:"list" placeholder:"IP" help:"Addresses that local agents send from. Each has its own ports."`
 	MetricsListen string        `placeholder:"HOST:PORT" help:"Serve live figures to Prometheus."`
 }
 
-func (f *fleetFlags) apply(o *coordinator.Options, log hclog.Logger) error {
+func (f *fleetFlags) apply(o *study.Options, log hclog.Logger) error {
 	o.Listen, o.RemoteAgents, o.CredentialsFile = f.Listen, f.Agents, f.Credentials
 	o.JoinTimeout, o.MetricsListen, o.Logger = f.JoinTimeout, f.MetricsListen, log
 	local := 1
@@ -47,8 +47,8 @@ func (f *fleetFlags) apply(o *coordinator.Options, log hclog.Logger) error {
 	return err
 }
 
-func localAgents(count int, sources []netip.Addr, log hclog.Logger) []coordinator.LocalAgent {
-	agents := make([]coordinator.LocalAgent, count)
+func localAgents(count int, sources []netip.Addr, log hclog.Logger) []study.LocalAgent {
+	agents := make([]study.LocalAgent, count)
 	for i := range agents {
 		name := fmt.Sprintf("local-%d", i+1)
 		agents[i] = func(ctx context.Context, dial func(context.Context) (net.Conn, error)) error {

@@ -1,13 +1,8 @@
 package main
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
-	"time"
-
-	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/study"
 )
 
 // folderFlags say where results go.
@@ -16,9 +11,9 @@ type folderFlags struct {
 	SignKey string `placeholder:"FILE" help:"Ed25519 private key, in PEM, that signs the receipts."`
 }
 
-func (f *folderFlags) apply(o *coordinator.Options, command string) (err error) {
+func (f *folderFlags) apply(o *study.Options, command string) (err error) {
 	if o.Dir = f.Out; o.Dir == "" {
-		o.Dir = filepath.Join("loadline-results", fmt.Sprintf("%s-%s-%d", command, time.Now().Format("20060102-150405"), os.Getpid()))
+		o.Dir = study.NewDir(command)
 	}
 	o.SignKey, err = store.LoadPrivateKey(f.SignKey)
 	return err

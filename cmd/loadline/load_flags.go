@@ -6,8 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/compat/vllm"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -32,26 +33,27 @@ type loadFlags struct {
 	Fleet    fleetFlags         `embed:"" group:"Fleet"`
 }
 
-// experiment leaves the arms and the workload to its caller.
-func (f *loadFlags) experiment(c *console) (e coordinator.Experiment, o coordinator.Options, err error) {
-	e = coordinator.Experiment{
-		NumPrompts: int(f.NumPrompts), Burstiness: float64(f.Burstiness), MaxConcurrency: int(f.MaxConcurrency),
+// request leaves the kind and the arms to its caller.
+func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err error) {
+	r.Load = spec.Load{
+		NumPrompts: int(f.NumPrompts), Burstiness: spec.Number(f.Burstiness), MaxConcurrency: int(f.MaxConcurrency),
 		ProbeRate: f.ProbeRequestRate, Routing: f.Routing, Path: f.Engine.Endpoint, RequestTimeout: f.RequestTimeout,
-		MaxLag: f.MaxLag, Flush: f.Flush, Metadata: map[string]string{},
 	}
-	if e.Path == "" && (f.Engine.Backend == "openai" || f.Engine.Backend == "vllm") {
-		e.Path = "/v1/completions"
+	r.Protocol, r.Metadata = spec.Protocol{MaxLag: f.MaxLag, Flush: f.Flush}, map[string]string{}
+	r.WorkloadOver = func(planned *loadcore.Workload) (*loadcore.Workload, error) { return f.workload(c, planned) }
+	if r.Load.Path == "" && (f.Engine.Backend == "openai" || f.Engine.Backend == "vllm") {
+		r.Load.Path = "/v1/completions"
 	}
-	o = coordinator.Options{FlushTimeout: f.FlushTimeout, Progress: c.stderr}
+	o = study.Options{FlushTimeout: f.FlushTimeout, Progress: c.stderr}
 	for _, pair := range f.Metadata {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok || strings.TrimSpace(key) == "" {
-			return e, o, fmt.Errorf("--metadata takes KEY=VALUE, not %q", pair)
+			return r, o, fmt.Errorf("--metadata takes KEY=VALUE, not %q", pair)
 		}
-		e.Metadata[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		r.Metadata[strings.TrimSpace(key)] = strings.TrimSpace(value)
 	}
-	e.Objectives, err = stats.ParseObjectives(f.Goodput)
-	return e, o, errors.Join(err, f.Engine.apply(&o, c.getenv), f.Fleet.apply(&o, c.log))
+	r.Objectives, err = stats.ParseObjectives(f.Goodput)
+	return r, o, errors.Join(err, f.Engine.apply(&o, c.getenv), f.Fleet.apply(&o, c.log))
 }
 
 // workload lays the flags over planned, which may be nil.

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/loadline/loadline/coordinator"
-
 	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/manifest"
 )
 
@@ -41,14 +40,11 @@ Example:
 }
 
 func (m *manifestInitCmd) Run(ctx context.Context, c *console) error {
-	e, o, err := m.Sweep.experiment(c)
+	r, o, err := m.Sweep.request(c)
 	if err != nil {
 		return err
 	}
-	if e.Workload, err = m.Sweep.Load.workload(c, nil); err != nil {
-		return err
-	}
-	draft, err := coordinator.DraftManifest(ctx, e, o, filepath.Dir(m.Out))
+	draft, err := study.DraftManifest(ctx, r, o, filepath.Dir(m.Out))
 	if err != nil {
 		return err
 	}

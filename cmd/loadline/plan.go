@@ -8,7 +8,7 @@ import (
 
 	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/sizing/forecast"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
@@ -54,7 +54,7 @@ func (p *planCmd) Run(_ context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	answer, err := forecast.Make(forecast.Question{
+	answer, err := study.Plan(study.Question{
 		Mu: p.Mu, Rhos: p.Rho, Latency: p.Latency, CV: p.CV, Effect: p.MDE, Objectives: objectives,
 		Arms: p.Arms, Runs: p.Runs, Requests: p.NumPrompts,
 	})

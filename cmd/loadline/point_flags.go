@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
 )
 
 // pointFlags describe one engine at one rate, with the names that vllm bench serve uses.
@@ -25,27 +26,29 @@ type pointFlags struct {
 	Folder folderFlags `embed:"" group:"Output"`
 }
 
-func (f *pointFlags) experiment(c *console, command string) (coordinator.Experiment, coordinator.Options, error) {
-	e, o, err := f.Load.experiment(c)
+func (f *pointFlags) request(c *console, kind spec.Kind) (study.Request, study.Options, error) {
+	r, o, err := f.Load.request(c)
 	if err != nil {
-		return e, o, err
+		return r, o, err
 	}
 	arm, err := parseArm(cmp.Or(f.Arm, f.BaseURL, "http://"+net.JoinHostPort(f.Host, strconv.Itoa(f.Port))))
 	if err != nil {
-		return e, o, err
+		return r, o, err
 	}
 	if f.Load.Engine.Endpoint != "" {
-		e.Path = joinedPath(f.BaseURL, e.Path)
+		r.Load.Path = joinedPath(f.BaseURL, r.Load.Path)
 	}
-	arm.Model, arm.Engine = cmp.Or(f.ServedModelName, f.Model), f.EngineName
-	e.Arms, e.WarmupPrompts = []coordinator.Arm{arm}, &f.NumWarmups
+	arm.Model, r.Engines = cmp.Or(f.ServedModelName, f.Model), map[string]string{arm.Name: f.EngineName}
+	r.Kind, r.Arms, r.Protocol.WarmupPrompts = kind, []spec.Arm{arm}, &f.NumWarmups
 	if f.RequestRate > 0 {
-		e.Rates = []float64{float64(f.RequestRate)}
+		r.Load.Rates = []spec.Number{spec.Number(f.RequestRate)}
 	}
-	if e.Workload, err = f.Load.workload(c, nil); err != nil {
-		return e, o, err
+	requests, err := r.WorkloadOver(nil)
+	if err != nil {
+		return r, o, err
 	}
-	return e, o, f.Folder.apply(&o, command)
+	r.Workload = *requests
+	return r, o, f.Folder.apply(&o, string(kind))
 }
 
 // joinedPath keeps the meaning of a base URL and an --endpoint that vLLM would join as

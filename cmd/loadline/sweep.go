@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
 )
 
 // sweepFlags describe a sweep, to run it or to draft its manifest.
@@ -13,14 +14,14 @@ type sweepFlags struct {
 	Model      []string `group:"Sweep" type:"pairs" aliases:"served-model-name" placeholder:"NAME" help:"Model to ask for, or ARM=NAME. By default the one that each server lists."`
 	EngineName []string `group:"Sweep" name:"engine" type:"list" placeholder:"NAME" help:"Dialect in place of the detected one, or ARM=NAME: ${engines}."`
 
-	Rates           []float64 `group:"Sweep" type:"list" placeholder:"R" help:"Offered requests a second. Without them, loadline searches for the knee."`
-	Runs            count     `group:"Sweep" placeholder:"3" help:"Repeats of each point."`
-	Attainment      positive  `group:"Sweep" placeholder:"0.9" help:"Share of offered requests that must be good at the capacity."`
-	WarmupPrompts   *int      `group:"Sweep" placeholder:"N" help:"Requests that warm the engine before the flush. Sized from its capacity by default."`
-	RefillPrompts   *int      `group:"Sweep" placeholder:"N" help:"Requests of the discarded lead-in. Sized likewise."`
-	TailPrompts     *int      `group:"Sweep" placeholder:"N" help:"Requests that keep the load on after the window. Sized likewise."`
-	OrderSeed       *int64    `group:"Sweep" placeholder:"0" help:"Seed of the order of the trials."`
-	AllowClosedLoop bool      `group:"Sweep" help:"Accept --max-concurrency, which hides overload."`
+	Rates           []spec.Number `group:"Sweep" type:"list" placeholder:"R" help:"Offered requests a second. Without them, loadline searches for the knee."`
+	Runs            count         `group:"Sweep" placeholder:"3" help:"Repeats of each point."`
+	Attainment      positive      `group:"Sweep" placeholder:"0.9" help:"Share of offered requests that must be good at the capacity."`
+	WarmupPrompts   *int          `group:"Sweep" placeholder:"N" help:"Requests that warm the engine before the flush. Sized from its capacity by default."`
+	RefillPrompts   *int          `group:"Sweep" placeholder:"N" help:"Requests of the discarded lead-in. Sized likewise."`
+	TailPrompts     *int          `group:"Sweep" placeholder:"N" help:"Requests that keep the load on after the window. Sized likewise."`
+	OrderSeed       *int64        `group:"Sweep" placeholder:"0" help:"Seed of the order of the trials."`
+	AllowClosedLoop bool          `group:"Sweep" help:"Accept --max-concurrency, which hides overload."`
 
 	Load loadFlags `embed:""`
 }
@@ -45,46 +46,43 @@ Example:
 }
 
 func (cmd *sweepCmd) Run(ctx context.Context, c *console) error {
-	e, o, err := cmd.Sweep.experiment(c)
+	r, o, err := cmd.Sweep.request(c)
 	if err != nil {
 		return err
 	}
-	e.ManifestFile, o.TimeBudget, o.Retries = cmd.Manifest, cmd.TimeBudget, cmd.Retries
+	r.ManifestFile, o.TimeBudget, o.Retries = cmd.Manifest, cmd.TimeBudget, cmd.Retries
 	if err := cmd.Folder.apply(&o, "sweep"); err != nil {
 		return err
 	}
-	planned, err := coordinator.PlannedWorkload(e, o)
-	if err != nil {
-		return err
-	}
-	if e.Workload, err = cmd.Sweep.Load.workload(c, planned); err != nil {
-		return err
-	}
 	if cmd.DryRun {
-		return coordinator.DryRun(c.stdout, e, o)
+		return study.DryRun(c.stdout, r, o)
 	}
-	began := time.Now()
-	outcome, err := coordinator.Sweep(ctx, e, o)
-	return c.conclude(ctx, o.Dir, cmd.Format, began, outcome, err)
+	ended, err := study.Run(ctx, r, o)
+	return c.conclude(ctx, cmd.Format, ended, err)
 }
 
-func (f *sweepFlags) experiment(c *console) (coordinator.Experiment, coordinator.Options, error) {
-	e, o, err := f.Load.experiment(c)
+func (f *sweepFlags) request(c *console) (study.Request, study.Options, error) {
+	r, o, err := f.Load.request(c)
 	if err != nil {
-		return e, o, err
+		return r, o, err
 	}
-	e.Rates, e.Runs, e.Attainment, e.OrderSeed = f.Rates, int(f.Runs), float64(f.Attainment), f.OrderSeed
-	e.WarmupPrompts, e.RefillPrompts, e.TailPrompts = f.WarmupPrompts, f.RefillPrompts, f.TailPrompts
+	r.Kind, r.Load.Rates, r.Load.Runs, r.Attainment, r.OrderSeed = spec.Sweep, f.Rates, int(f.Runs), float64(f.Attainment), f.OrderSeed
+	r.Protocol.WarmupPrompts, r.Protocol.RefillPrompts, r.Protocol.TailPrompts = f.WarmupPrompts, f.RefillPrompts, f.TailPrompts
 	o.AllowClosedLoop = f.AllowClosedLoop
 	for _, text := range f.Arm {
 		arm, err := parseArm(text)
 		if err != nil {
-			return e, o, err
+			return r, o, err
 		}
-		e.Arms = append(e.Arms, arm)
+		r.Arms = append(r.Arms, arm)
 	}
-	if err := assign(e.Arms, "--model", f.Model, func(a *coordinator.Arm) *string { return &a.Model }); err != nil {
-		return e, o, err
+	models, err := byArm(r.Arms, "--model", f.Model)
+	if err != nil {
+		return r, o, err
 	}
-	return e, o, assign(e.Arms, "--engine", f.EngineName, func(a *coordinator.Arm) *string { return &a.Engine })
+	for i, arm := range r.Arms {
+		r.Arms[i].Model = models[arm.Name]
+	}
+	r.Engines, err = byArm(r.Arms, "--engine", f.EngineName)
+	return r, o, err
 }

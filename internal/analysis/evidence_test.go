@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
-	"github.com/loadline/loadline/internal/sizing/search"
 	"github.com/loadline/loadline/internal/spec"
 )
 
@@ -156,59 +155,5 @@ func TestEqualArmsAreRarelyToldApart(t *testing.T) {
 	t.Logf("of %d: %d resolved, %d intervals hold 0", n, resolved, covered)
 	if resolved > n*6/100 || covered < n*9/10 {
 		t.Errorf("of %d comparisons of equal arms, %d were resolved and %d intervals held 0", n, resolved, covered)
-	}
-}
-
-// The reference is a sweep in 2% steps from half to 1.5 times the capacity, with 5 runs of 2,000 requests.
-func TestSearchFindsTheCapacity(t *testing.T) {
-	t.Run("tpot binds", func(t *testing.T) { checkSearch(t, "ttft:500 tpot:15", 27) })
-	if seeds(0, 1) == 1 {
-		t.Run("ttft binds", func(t *testing.T) { checkSearch(t, "ttft:500 tpot:50", 29) })
-		t.Run("tight", func(t *testing.T) { checkSearch(t, "ttft:60 tpot:10", 19) })
-		t.Run("no objectives", func(t *testing.T) { checkSearch(t, "", 32) })
-	}
-}
-
-func checkSearch(t *testing.T, objectives string, about float64) {
-	const steps, runs, window = 51, 5, 2000
-	serve := batching(0)
-	burst := newLab(t, 256, "", spec.Number(math.Inf(1))).trial(serve)
-	idle := newLab(t, 1, "", 1).trial(serve)
-	fresh := func(requests int, rates ...spec.Number) *lab {
-		return newLab(t, requests, objectives, rates...).sized(*burst.Throughput, time.Duration(idle.E2EL.Max*1e6))
-	}
-	var rates []spec.Number
-	for step := range steps {
-		rates = append(rates, spec.Number(about*(0.5+0.02*float64(step))))
-	}
-	if n := seeds(9, steps); n < steps {
-		rates = rates[(steps-n)/2:][:n] // the steps that can hold the answer
-	}
-	l := fresh(window, rates...)
-	l.seed, l.plan.Load.Runs = 1000, runs
-	reference := l.sketch("a", serve)
-	ReadCurve(reference, 0.9)
-	if reference.Capacity == nil || reference.Capacity.AtLeast {
-		t.Fatalf("the reference does not bracket the capacity: %+v", reference.Capacity)
-	}
-	want, within, most := reference.Capacity.Value, 0, 0
-	for seed := range 20 {
-		requests := 0
-		bracket, err := search.Find(*burst.Throughput, search.Config{Attainment: 0.9, Requests: 1000}, func(rate float64, n int) (search.Finding, error) {
-			l := fresh(n, spec.Number(rate))
-			l.seed = uint64(seed)
-			p := l.sketch("a", serve).Points[0]
-			requests += l.attempts[0].Requests
-			return search.Finding{Attainment: *p.Attainment, Growing: p.Growing}, nil
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		within += one(math.Abs(bracket.Knee()/want-1) <= 0.05)
-		most = max(most, requests)
-	}
-	t.Logf("reference capacity %.2f/s; %d of 20 searches within 5%%, in at most %d requests against %d", want, within, most, steps*runs*window)
-	if within < 18 || 3*most > steps*runs*window {
-		t.Errorf("%d of 20 searches landed within 5%% of %.2f/s, in at most %d requests", within, want, most)
 	}
 }

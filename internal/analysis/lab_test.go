@@ -11,7 +11,6 @@ import (
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sim"
-	"github.com/loadline/loadline/internal/sizing"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
@@ -142,7 +141,7 @@ func (l *lab) run(arm string, rate spec.Number, run int, serve engine) *result.A
 	a.WorkloadSHA256 = "of " + a.Salt
 	seed := l.seed<<32 + uint64(run)<<24 + uint64(min(rate, 1e4)*1000)
 
-	phases := sizing.Counts(l.plan, float64(rate))
+	phases := l.plan.Phases(float64(rate))
 	records := make([]loadcore.Record, 0, phases.LeadIn+l.plan.Load.NumPrompts+phases.Tail)
 	var end time.Duration
 	schedule := func(phase loadcore.Phase, n int) {

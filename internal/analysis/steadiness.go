@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/internal/sizing"
 	"github.com/loadline/loadline/internal/spec"
 )
 
@@ -57,7 +56,7 @@ func (a *Arm) checkAgainstSaturation(plan *spec.Spec) {
 		return
 	}
 	// A third of a lead-in is one relaxation time.
-	trial, needed := at.Trials[0], sizing.Counts(&informed, float64(at.Rate)).LeadIn
+	trial, needed := at.Trials[0], informed.Phases(float64(at.Rate)).LeadIn
 	if 3*trial.LeadInRequests < needed {
 		a.Findings.warn("unsettled", Values{"requests": trial.LeadInRequests, "rate": at.Rate, "saturation": most, "needed": needed})
 	}

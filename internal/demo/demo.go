@@ -10,14 +10,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/loadline/loadline/coordinator"
 	"github.com/loadline/loadline/internal/sim"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
 
 // Run serves the two engines on loopback for as long as it takes to sweep them.
-func Run(ctx context.Context, o coordinator.Options) (outcome coordinator.Result, err error) {
+func Run(ctx context.Context, o study.Options) (outcome study.Result, err error) {
 	serveCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var servers errgroup.Group
 	defer func() {
@@ -40,7 +41,7 @@ func Run(ctx context.Context, o coordinator.Options) (outcome coordinator.Result
 		})
 		e.Arms[i].Endpoints = []string{"http://" + listener.Addr().String()}
 	}
-	return coordinator.Sweep(ctx, e, o)
+	return study.Run(ctx, e, o)
 }
 
 // models are two designs. The nimble one is quick over every reply until its
@@ -55,15 +56,14 @@ func models() []sim.Model {
 }
 
 // experiment has far shorter phases than a real engine needs.
-func experiment() coordinator.Experiment {
-	return coordinator.Experiment{
-		Arms:       []coordinator.Arm{{Name: "nimble"}, {Name: "packing"}},
-		Workload:   &loadcore.Workload{Dataset: "random", InputLen: 64, OutputLen: 14, OutputRangeRatio: 0.7},
+func experiment() study.Request {
+	return study.Request{Given: spec.Given{Spec: spec.Spec{
+		Kind:       spec.Sweep,
+		Arms:       []spec.Arm{{Name: "nimble"}, {Name: "packing"}},
+		Workload:   loadcore.Workload{Dataset: "random", InputLen: 64, OutputLen: 14, OutputRangeRatio: 0.7},
 		Objectives: stats.Objectives{E2EL: new(132.0)},
 		Attainment: 0.7,
-		Rates:      []float64{120, 170, 280, 480},
-		Runs:       3, NumPrompts: 70, Burstiness: 4,
-		WarmupPrompts: new(0), RefillPrompts: new(70), TailPrompts: new(25),
-		RequestTimeout: 10 * time.Second,
-	}
+		Load:       spec.Load{Rates: []spec.Number{120, 170, 280, 480}, Runs: 3, NumPrompts: 70, Burstiness: 4, RequestTimeout: 10 * time.Second},
+		Protocol:   spec.Protocol{WarmupPrompts: new(0), RefillPrompts: new(70), TailPrompts: new(25)},
+	}}}
 }

@@ -12,13 +12,18 @@ const (
 )
 
 // traits are how the kinds differ outside their strategies.
-type traits struct{ steady, grid, verbatim, staged bool }
+type traits struct {
+	steady, grid, verbatim, staged bool
+	// runs and flush are defaults.
+	runs  int
+	flush string
+}
 
 var kinds = map[Kind]traits{
-	Bench:     {verbatim: true},
-	Sweep:     {steady: true, grid: true},
-	Carryover: {staged: true},
-	Capacity:  {steady: true},
+	Bench:     {verbatim: true, runs: 1, flush: "off"},
+	Sweep:     {steady: true, grid: true, runs: 3, flush: "auto"},
+	Carryover: {staged: true, runs: 1, flush: "require"},
+	Capacity:  {steady: true, runs: 1, flush: "auto"},
 }
 
 // Steady says that figures divide by a steady-state window, and that the study

@@ -9,13 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/alecthomas/kong"
 
-	"github.com/loadline/loadline/coordinator"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/workload"
 )
 
@@ -115,8 +115,8 @@ func (f *Flags) text(name string) string {
 	return ""
 }
 
-// Apply adds these flags to an experiment. Its notes are for standard error.
-func (f *Flags) Apply(e *coordinator.Experiment, o *coordinator.Options) (notes []string, err error) {
+// Apply adds these flags to a request. Its notes are for standard error.
+func (f *Flags) Apply(e *study.Request, o *study.Options) (notes []string, err error) {
 	if err := errors.Join(f.refuseForeign(), f.applyTiming(e)); err != nil {
 		return nil, err
 	}
@@ -148,29 +148,29 @@ func (f *Flags) keepsTraceTimes() bool {
 }
 
 // applyTiming settles where the arrivals come from: a trace, a ramp or a rate.
-func (f *Flags) applyTiming(e *coordinator.Experiment) error {
-	w := e.Workload
+func (f *Flags) applyTiming(e *study.Request) error {
+	w := &e.Workload
 	if f.SelfTimed != nil {
 		if w.Path == "" || w.Dataset != "" && w.Dataset != workload.Trace {
 			return errors.New("--self-timed and --no-self-timed need a trace; pass --dataset-name trace --dataset-path FILE")
 		}
 		w.Dataset, w.Untimed, w.InOrder = workload.Trace, !*f.SelfTimed, true
 	}
-	if ramp := (coordinator.Ramp{Strategy: f.RampUpStrategy, StartRPS: f.RampUpStartRPS, EndRPS: f.RampUpEndRPS}); ramp != (coordinator.Ramp{}) {
-		if e.Ramp = &ramp; f.keepsTraceTimes() {
+	if ramp := (spec.Ramp{Strategy: f.RampUpStrategy, StartRPS: f.RampUpStartRPS, EndRPS: f.RampUpEndRPS}); ramp != (spec.Ramp{}) {
+		if e.Load.Ramp = &ramp; f.keepsTraceTimes() {
 			return errors.New("--ramp-up-strategy would replace the trace's own times; pass --no-self-timed")
 		}
 	}
 	// An explicit inf is vLLM's default, and so goes with a ramp.
-	if f.keepsTraceTimes() || e.Ramp != nil && slices.Contains(e.Rates, math.Inf(1)) {
-		e.Rates = nil
+	if f.keepsTraceTimes() || e.Load.Ramp != nil && slices.ContainsFunc(e.Load.Rates, spec.Number.IsInf) {
+		e.Load.Rates = nil
 	}
 	return nil
 }
 
 // notes names each flag that was given and changes nothing, and each place where vLLM would do otherwise.
-func (f *Flags) notes(e *coordinator.Experiment) []string {
-	w := e.Workload
+func (f *Flags) notes(e *study.Request) []string {
+	w := &e.Workload
 	idle := map[string]string{}
 	mark := func(holds bool, reason string, names ...string) {
 		for _, name := range names {
@@ -179,12 +179,12 @@ func (f *Flags) notes(e *coordinator.Experiment) []string {
 			}
 		}
 	}
-	unbounded := e.Ramp == nil && (len(e.Rates) == 0 || math.IsInf(e.Rates[0], 1))
+	unbounded := e.Load.Ramp == nil && (len(e.Load.Rates) == 0 || e.Load.Rates[0].IsInf())
 	mark(f.text("base-url") != "" || f.text("arm") != "", "a URL is given", "host", "port")
 	mark(f.text("arm") != "", "--arm is given", "base-url")
 	mark(!f.Output.saving(), "no result file is written without --save-result", "save-detailed", "result-dir", "result-filename", "label")
 	mark(unbounded, "there is no finite --request-rate", "burstiness")
-	mark(w.Dataset == workload.Trace && !w.Untimed && e.Ramp == nil, "the trace gives the arrivals", "burstiness")
+	mark(w.Dataset == workload.Trace && !w.Untimed && e.Load.Ramp == nil, "the trace gives the arrivals", "burstiness")
 	mark(f.keepsTraceTimes(), "the trace keeps its own times; --dataset-name trace alone would scale them", "request-rate")
 
 	var notes []string

@@ -1,0 +1,59 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// mostPrompts keeps a mistyped count from exhausting memory.
+const mostPrompts = 20_000_000
+
+// problems gathers everything that is wrong, so that one run names it all.
+type problems []error
+
+func (p *problems) need(ok bool, format string, args ...any) {
+	if !ok {
+		*p = append(*p, fmt.Errorf(format, args...))
+	}
+}
+
+// Check names every setting that is out of range, or that the kind cannot take.
+func (p *Spec) Check() error {
+	var found problems
+	need, load, protocol := found.need, &p.Load, &p.Protocol
+	for _, rate := range load.Rates {
+		need(rate > 0, "a rate must be above 0 requests a second, not %v", rate)
+		need(!rate.IsInf() || !p.Kind.Steady(), "a sweep's rates must be finite; for an unbounded rate, use bench")
+	}
+	for _, arm := range p.Arms {
+		need(strings.TrimSpace(arm.Name) != "" && len(arm.Name) <= 100, "an arm's name must have 1 to 100 characters")
+	}
+	need(p.Kind.Steady() || len(p.Arms) <= 1 && len(load.Rates) <= 1, "%s takes one arm and one rate; for more, use sweep", p.Kind)
+	need(load.Runs >= 1 && load.Runs <= 1000, "--runs must be from 1 to 1000, not %d", load.Runs)
+	need(p.Kind.Grid() || load.Runs == 1, "%s makes one run; for repeats, use sweep", p.Kind)
+	need(load.NumPrompts >= 0 && load.NumPrompts <= mostPrompts, "--num-prompts must be from 1 to %d, not %d", mostPrompts, load.NumPrompts)
+	for name, count := range map[string]*int{"warm-up": protocol.WarmupPrompts, "refill": protocol.RefillPrompts, "tail": protocol.TailPrompts} {
+		need(count == nil || *count >= 0 && *count <= mostPrompts, "the number of %s prompts must be from 0 to %d", name, mostPrompts)
+	}
+	need(load.Burstiness > 0, "--burstiness must be above 0, not %v", load.Burstiness)
+	need(load.MaxConcurrency >= 0, "--max-concurrency must be at least 1, not %d", load.MaxConcurrency)
+	need(load.ProbeRate >= 0 && !math.IsInf(load.ProbeRate, 1), "--probe-request-rate must be 0 or more, not %v", load.ProbeRate)
+	need(load.RequestTimeout > 0, "--request-timeout must be above 0")
+	need(load.Path == "" || strings.HasPrefix(load.Path, "/") && !strings.ContainsAny(load.Path, "# "),
+		"--endpoint must be a path such as /v1/completions, not %q", load.Path)
+	need(load.Routing == "random" || load.Routing == "round-robin", "--routing must be random or round-robin, not %q", load.Routing)
+	need(slices.Contains([]string{"auto", "require", "off"}, protocol.Flush), "--flush must be auto, require or off, not %q", protocol.Flush)
+	need(!p.Kind.Staged() || protocol.Flush != "off", "carryover compares runs with and without a flush, so it cannot take --flush off")
+	need(protocol.MaxLag >= 0, "--max-lag must be above 0")
+	need(p.Attainment > 0 && p.Attainment <= 1, "--attainment must be above 0 and at most 1, not %v", p.Attainment)
+	if ramp := load.Ramp; ramp != nil {
+		need(p.Kind.Verbatim() && len(load.Rates) == 0, "a ramp replaces the rate of bench; leave --request-rate out")
+		need(ramp.Strategy == "linear" || ramp.Strategy == "exponential", "--ramp-up-strategy must be linear or exponential, not %q", ramp.Strategy)
+		need(ramp.StartRPS > 0 && ramp.StartRPS <= ramp.EndRPS && !math.IsInf(ramp.EndRPS, 1),
+			"a ramp needs --ramp-up-start-rps above 0 and --ramp-up-end-rps at least as high")
+	}
+	return errors.Join(found...)
+}

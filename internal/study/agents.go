@@ -1,0 +1,96 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"sync"
+
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/preflight"
+	"github.com/loadline/loadline/internal/result"
+)
+
+// agents is the fleet, or in tests an engine in memory.
+type agents interface {
+	preflight.Agents
+	Run(context.Context, fleet.Trial, fleet.Sink) (fleet.Outcome, error)
+	Wait(ctx context.Context, n int, joined func(count int)) error
+	Addr() string
+}
+
+// withFleet runs work once every agent has joined, and then dismisses them.
+func (r *runner) withFleet(ctx context.Context, work func(context.Context) error) (err error) {
+	o := &r.options
+	if len(o.LocalAgents)+o.RemoteAgents == 0 {
+		return result.Errorf(result.Blocked, "there is no agent to send the load; pass --local-agents 1, or --listen ADDR --agents N")
+	}
+	opened, err := fleet.Open(fleet.Config{Listen: o.Listen, CredentialsFile: o.CredentialsFile, MetricsListen: o.MetricsListen, Logger: o.Logger})
+	if err != nil {
+		return err
+	}
+	r.agents = opened
+	// Local agents outlive an interrupt, to hand over the records that they hold.
+	agentCtx, stopAgents := context.WithCancel(context.WithoutCancel(ctx))
+	workCtx, abort := context.WithCancelCause(ctx)
+	var local sync.WaitGroup
+	defer func() {
+		opened.CloseAfter(ctx)
+		stopAgents()
+		local.Wait()
+		abort(nil)
+	}()
+	for _, agent := range o.LocalAgents {
+		local.Go(func() {
+			if err := agent(agentCtx, opened.DialLocal); err != nil {
+				abort(fmt.Errorf("a local agent stopped: %w", err))
+			}
+		})
+	}
+	if o.RemoteAgents > 0 {
+		r.display.printf("waiting for %d agents: loadline agent --join %s", o.RemoteAgents, joinAddress(r.agents.Addr()))
+	}
+	if err = r.awaitAgents(workCtx); err == nil {
+		err = work(workCtx)
+	}
+	if err != nil && workCtx.Err() != nil {
+		return context.Cause(workCtx)
+	}
+	return err
+}
+
+func (r *runner) awaitAgents(ctx context.Context) error {
+	o := &r.options
+	want, present := len(o.LocalAgents)+o.RemoteAgents, 0
+	waitCtx, cancel := context.WithTimeout(ctx, o.JoinTimeout)
+	defer cancel()
+	err := r.agents.Wait(waitCtx, want, func(count int) {
+		present = count
+		if count < want && o.RemoteAgents > 0 {
+			r.display.detail(fmt.Sprintf("%d of %d agents have joined", count, want))
+		}
+	})
+	if err == nil || ctx.Err() != nil || waitCtx.Err() == nil {
+		return err
+	}
+	state := result.Blocked
+	if r.targets != nil {
+		state = result.Invalid
+	}
+	return result.Errorf(state, "only %d of %d agents joined within %v; start the rest with `loadline agent --join %s`, or raise --join-timeout",
+		present, want, o.JoinTimeout, joinAddress(r.agents.Addr()))
+}
+
+// joinAddress is what another host would dial to reach a listener: a wildcard becomes this host's name.
+func joinAddress(listening string) string {
+	address, err := netip.ParseAddrPort(listening)
+	if err != nil || !address.Addr().IsUnspecified() {
+		return listening
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return listening
+	}
+	return fmt.Sprintf("%s:%d", host, address.Port())
+}

@@ -1,0 +1,151 @@
+package study
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/internal/result"
+)
+
+const (
+	barSteps = 1000
+	// plainInterval keeps a log readable while still showing that a long trial is alive.
+	plainInterval = 10 * time.Second
+)
+
+// display shows how far a run has come: one live line on a terminal, and plain
+// lines anywhere else. It is safe for concurrent use.
+type display struct {
+	out       io.Writer
+	container *mpb.Progress // nil off a terminal
+	bar       *mpb.Bar
+	opened    time.Time
+
+	mu          sync.Mutex
+	title, what string
+	// The current trial is expected to end at due, and all after it to take after.
+	due     time.Time
+	after   time.Duration
+	printed time.Time
+}
+
+// newDisplay shows nothing if out is nil.
+func newDisplay(out io.Writer) *display {
+	d := &display{out: cmp.Or(out, io.Discard), title: "preflight", opened: time.Now(), printed: time.Now()}
+	if file, ok := out.(interface{ Fd() uintptr }); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		d.container = mpb.New(mpb.WithOutput(out), mpb.WithRefreshRate(200*time.Millisecond))
+		d.bar = d.container.New(barSteps+1, mpb.BarStyle(), mpb.BarWidth(14), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
+			line, _ := d.status()
+			return line
+		})))
+		d.out = d.container
+	}
+	return d
+}
+
+// status is the live line, and the expected time to the end of the run; 0 if that is unknown.
+func (d *display) status() (line string, left time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	line = d.title + ": " + d.what
+	if left = d.after + max(time.Until(d.due), 0); left > 0 {
+		line += fmt.Sprintf(", %s left", max(left.Round(time.Second), time.Second))
+	}
+	return plain.Line(line), left
+}
+
+// begin starts the clock of an attempt.
+func (d *display) begin(t *trial) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.title, d.what = fmt.Sprintf("%s, %s at %v", t.title, t.Arm, t.Level()), "starting"
+	d.due, d.after = time.Now().Add(t.takes), t.after
+}
+
+// stage names work that is no trial.
+func (d *display) stage(title, what string) {
+	d.mu.Lock()
+	d.title, d.due, d.after = title, time.Time{}, 0
+	d.mu.Unlock()
+	d.detail(what)
+}
+
+// detail says what is being done now.
+func (d *display) detail(what string) {
+	d.mu.Lock()
+	d.what = what
+	due := time.Since(d.printed) >= plainInterval
+	d.mu.Unlock()
+	line, left := d.status()
+	if spent := time.Since(d.opened); d.bar != nil && left > 0 {
+		d.bar.SetCurrent(int64(barSteps * spent / (spent + left)))
+	} else if d.bar == nil && due {
+		d.printf("%s", line)
+	}
+}
+
+func (d *display) live(load *schedule, live fleet.Live) {
+	phase := "measuring"
+	switch {
+	case live.Sent >= len(load.slots):
+		phase = "draining"
+	case live.Elapsed < load.windowStart:
+		phase = "lead-in"
+	}
+	what := fmt.Sprintf("%s, %d in flight", phase, live.InFlight)
+	if ended := live.WindowGood + live.WindowBad; ended > 0 {
+		goodput := float64(live.WindowGood) / live.Elapsed.Seconds()
+		if load.windowStart > 0 {
+			goodput = float64(load.trial.Rate) * float64(live.WindowGood) / float64(ended)
+		}
+		what += fmt.Sprintf(", goodput so far %.1f/s", goodput)
+	}
+	d.detail(what)
+}
+
+func (d *display) ended(t *analysis.Trial) {
+	var line string
+	switch {
+	case t.State == result.Measured && t.StoppedEarly:
+		line = "overloaded, stopped early"
+	case t.State != result.Measured || t.Goodput == nil || t.Attainment == nil:
+		line = fmt.Sprintf("%s: %s", t.State, strings.Join(t.Reasons, "; "))
+	default:
+		line = fmt.Sprintf("goodput %.1f/s, %.0f%% good", *t.Goodput, 100**t.Attainment)
+		if t.Failed > 0 {
+			line += fmt.Sprintf(", %d failed", t.Failed)
+		}
+		if t.Growing {
+			line += ", queue growing"
+		}
+	}
+	d.printf("%s: %s", d.title, line)
+}
+
+// printf writes a line that stays.
+func (d *display) printf(format string, args ...any) {
+	d.mu.Lock()
+	d.printed = time.Now()
+	d.mu.Unlock()
+	fmt.Fprintln(d.out, plain.Line(fmt.Sprintf(format, args...)))
+}
+
+// close removes the live line.
+func (d *display) close() {
+	if d.bar != nil {
+		d.bar.Abort(true)
+		d.container.Wait()
+	}
+}

@@ -1,0 +1,136 @@
+package study
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/stats"
+)
+
+// Question is what the operator knows or guesses.
+type Question struct {
+	// Mu is the engine's saturated throughput, in requests a second; nil if unknown.
+	Mu *float64
+	// Rhos are offered loads, as shares of Mu.
+	Rhos []float64
+	// Latency is that of one request on an idle engine; 0 if unknown.
+	Latency time.Duration
+	// CV is goodput's spread between runs, and Effect the difference to show, both as shares of its mean.
+	CV, Effect           float64
+	Objectives           stats.Objectives
+	Arms, Runs, Requests int
+}
+
+// Forecast is the answer, and the model of `plan --format json`.
+type Forecast struct {
+	Mu     *float64 `json:"mu"`
+	Warmup []load   `json:"warmup"`
+	// P99Completions leaves ten samples beyond a p99. Below P99Fewest, even the maximum does not bound it at 95%.
+	P99Completions int `json:"p99_completions"`
+	P99Fewest      int `json:"p99_fewest"`
+
+	CV          float64  `json:"cv"`
+	Effects     []effect `json:"mde"`
+	Target      float64  `json:"mde_target"`
+	RunsNeeded  int      `json:"runs_needed"`
+	RunsNeededT int      `json:"runs_needed_t"`
+
+	// Sweep is nil without Mu.
+	Sweep *sweepCost `json:"sweep"`
+	// Goodput is the value for --goodput; "" without objectives.
+	Goodput string                 `json:"goodput"`
+	Trace   *workload.TraceSummary `json:"trace,omitzero"`
+}
+
+// load is one offered rate, taken as an M/M/1 queue.
+type load struct {
+	Rho          float64 `json:"rho"`
+	Lambda       float64 `json:"lambda"`
+	Relaxation   float64 `json:"t_rel_s"`
+	Warm         float64 `json:"warm_s"`
+	WarmRequests int     `json:"warm_requests"`
+	// RefillRequests is the number in flight at steady state, by Little's law.
+	RefillRequests int `json:"refill_requests"`
+	// LeadInRequests and TrialSeconds are what a sweep would use.
+	LeadInRequests int     `json:"lead_in_requests"`
+	TrialSeconds   float64 `json:"trial_s"`
+}
+
+// effect is the least relative difference that so many runs of each arm can show.
+type effect struct {
+	Runs    int     `json:"runs"`
+	Normal  float64 `json:"mde"`
+	Student float64 `json:"mde_t"`
+}
+
+// sweepCost is the cost of measuring every load.
+type sweepCost struct {
+	Arms     int     `json:"arms"`
+	Runs     int     `json:"runs"`
+	Requests int     `json:"num_prompts"`
+	Trials   int     `json:"trials"`
+	Seconds  float64 `json:"time_s"`
+}
+
+// Plan answers the question. Its errors name the flag to change.
+func Plan(q Question) (*Forecast, error) {
+	if err := q.validate(); err != nil {
+		return nil, err
+	}
+	f := &Forecast{
+		Mu: q.Mu, CV: q.CV, Target: q.Effect, Goodput: q.Objectives.String(),
+		P99Completions: 10 * 100, P99Fewest: spec.RoundUp(math.Log(0.05) / math.Log(0.99)),
+	}
+	f.RunsNeeded, f.RunsNeededT = runsNeeded(q.CV, q.Effect)
+	for _, runs := range slices.Compact(slices.Sorted(slices.Values([]int{2, 3, 5, 10, 20, max(q.Runs, 2), f.RunsNeeded}))) {
+		f.Effects = append(f.Effects, effect{runs, normalEffect(q.CV, runs), studentEffect(q.CV, runs)})
+	}
+	if q.Mu != nil {
+		f.addLoads(q)
+	}
+	return f, nil
+}
+
+func (f *Forecast) addLoads(q Question) {
+	mu := *q.Mu
+	engine := spec.Sizing{Throughput: mu, Latency: q.Latency}
+	plan := &spec.Spec{Kind: spec.Sweep, Objectives: q.Objectives, Protocol: spec.Protocol{Sizing: []spec.Sizing{engine}}}
+	f.Sweep = &sweepCost{Arms: q.Arms, Runs: q.Runs, Requests: q.Requests, Trials: q.Arms * q.Runs * len(q.Rhos)}
+	for _, rho := range q.Rhos {
+		l := load{Rho: rho, Lambda: rho * mu, Relaxation: spec.Relaxation(mu, rho), Warm: spec.Settling(mu, rho)}
+		l.WarmRequests = spec.RoundUp(l.Lambda * l.Warm)
+		// The time in an M/M/1 system, unless a request is known to last longer.
+		l.RefillRequests = spec.RoundUp(max(rho/(1-rho), l.Lambda*engine.Loaded(l.Lambda)))
+		l.LeadInRequests = plan.Phases(l.Lambda).LeadIn
+		l.TrialSeconds = plan.TrialTime("", l.Lambda, q.Requests).Seconds()
+		f.Warmup = append(f.Warmup, l)
+		f.Sweep.Seconds += float64(q.Arms*q.Runs) * l.TrialSeconds
+	}
+}
+
+func (q Question) validate() error {
+	if q.Mu != nil && !(*q.Mu >= 1e-6 && *q.Mu <= 1e9) {
+		return fmt.Errorf("--mu is the engine's throughput in requests a second, from 0.000001 to a billion, not %v", *q.Mu)
+	}
+	for _, rho := range q.Rhos {
+		if !(rho >= 1e-6 && rho <= 1-1e-6) {
+			return fmt.Errorf("--rho is a share of --mu, above 0 and below 1, not %v: at 1 or more a queue never settles", rho)
+		}
+	}
+	switch {
+	case !(q.CV >= 0 && q.CV <= 1):
+		return fmt.Errorf("--cv is a share from 0 to 1, not %v; write 5%% as 0.05", q.CV)
+	case !(q.Effect >= 1e-4 && q.Effect <= 1):
+		return fmt.Errorf("--mde is a share from 0.0001 to 1, not %v; write 4%% as 0.04", q.Effect)
+	case q.Latency < 0:
+		return fmt.Errorf("--latency cannot be negative: %v", q.Latency)
+	case min(q.Arms, q.Runs, q.Requests) < 1 || max(q.Arms, q.Runs) > 10_000 || q.Requests > 1e9:
+		return errors.New("--arms and --runs must be from 1 to 10000, and --num-prompts from 1 to a billion")
+	}
+	return nil
+}

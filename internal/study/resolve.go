@@ -1,0 +1,217 @@
+package study
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/engine"
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/manifest"
+)
+
+// resolved is a request with every setting decided that needs no server.
+type resolved struct {
+	request Request
+	options Options
+	plan    *spec.Spec
+	prompts *workload.Source
+	// stored is the folder that is being continued, or nil.
+	stored *store.Folder
+	// frozen says that trials have run under the stored plan, which therefore binds.
+	frozen bool
+	fixed  fixed
+	// manifest is nil for an unbound run. manifestText is nil where the stored one is carried on.
+	manifest     *manifest.Sweep
+	manifestText []byte
+}
+
+// resolve reads files but sends nothing. The caller closes the prompts.
+func resolve(request Request, options Options) (*resolved, error) {
+	r := &resolved{request: request, options: options}
+	if err := r.options.complete(); err != nil {
+		return nil, err
+	}
+	given := request.Given
+	overlay, err := r.base()
+	if err != nil {
+		return nil, err
+	}
+	r.plan = overlay.Base
+	if given.Arms, err = r.givenArms(); err != nil {
+		return nil, err
+	}
+	if r.prompts, err = r.openPrompts(); err != nil {
+		return nil, err
+	}
+	given.Workload = r.prompts.Spec()
+	if err = overlay.Apply(given); err == nil {
+		err = r.complete()
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.prompts.Close())
+	}
+	return r, nil
+}
+
+// base chooses what the request is laid over: the stored plan, the manifest's, or the defaults.
+func (r *resolved) base() (*spec.Overlay, error) {
+	dir, kind := r.options.Dir, r.request.Kind
+	stored, err := r.storedPlan()
+	switch {
+	case err != nil:
+		return nil, err
+	case r.frozen && !stored.Kind.Steady():
+		return nil, fmt.Errorf("%s already holds a %s, which cannot be continued; choose another --out", dir, stored.Kind)
+	case r.frozen && stored.Kind != kind:
+		return nil, fmt.Errorf("%s already holds a %s, which only `loadline %[2]s` continues; choose another --out", dir, stored.Kind)
+	case r.request.ManifestFile != "":
+		return r.declared(stored)
+	case !r.frozen && (stored == nil || stored.Kind != kind || len(r.request.Arms) > 0):
+		return &spec.Overlay{Base: spec.Default(kind)}, nil
+	case stored.Binding != nil:
+		r.manifest, err = manifest.Load(r.stored.Plans[len(r.stored.Plans)-1].Manifest)
+		return &spec.Overlay{Base: stored, Authority: "the manifest stored in " + dir}, err
+	case r.frozen:
+		return &spec.Overlay{Base: stored, Authority: "the plan stored in " + dir, Growable: true}, nil
+	}
+	// Nothing was measured under it, so it is only a default.
+	return &spec.Overlay{Base: stored}, nil
+}
+
+// storedPlan is a copy of the folder's latest plan, or nil.
+func (r *resolved) storedPlan() (plan *spec.Spec, err error) {
+	dir := r.options.Dir
+	if _, err := os.Stat(filepath.Join(dir, store.ReceiptsFile)); dir == "" || errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if r.stored, err = store.Open(dir); err != nil {
+		return nil, err
+	}
+	if len(r.stored.Problems) > 0 {
+		return nil, fmt.Errorf("%s is damaged and cannot be continued: %s", dir, r.stored.Problems[0])
+	}
+	r.frozen = len(r.stored.Attempts) > 0
+	data, err := jsonio.Marshal(r.stored.Plan)
+	if err != nil {
+		return nil, err
+	}
+	return plan, jsonio.Unmarshal(data, &plan)
+}
+
+// givenArms are the request's arms, with their endpoints as base URLs.
+func (r *resolved) givenArms() ([]spec.Arm, error) {
+	arms := slices.Clone(r.request.Arms)
+	for i, arm := range arms {
+		if len(arm.Endpoints) == 0 {
+			return nil, fmt.Errorf("arm %q has no endpoint", arm.Name)
+		}
+		if name := r.request.Engines[arm.Name]; name != "" && !slices.Contains(engine.Names(), name) {
+			return nil, fmt.Errorf("unknown engine %q; use one of %s", name, strings.Join(engine.Names(), ", "))
+		}
+		arms[i].Endpoints = nil
+		for _, endpoint := range arm.Endpoints {
+			base, err := engine.ParseBaseURL(endpoint)
+			if err != nil {
+				return nil, err
+			}
+			if slices.Contains(arms[i].Endpoints, base) {
+				return nil, fmt.Errorf("arm %q lists %s twice", arm.Name, base)
+			}
+			arms[i].Endpoints = append(arms[i].Endpoints, base)
+		}
+	}
+	return arms, nil
+}
+
+func (r *resolved) openPrompts() (*workload.Source, error) {
+	var planned, given *loadcore.Workload
+	if r.plan.Arms != nil {
+		planned = &r.plan.Workload
+	}
+	if w := &r.request.Workload; w.Dataset != "" || w.Path != "" {
+		given = w
+	} else if over := r.request.WorkloadOver; over != nil {
+		var err error
+		if given, err = over(planned); err != nil {
+			return nil, err
+		}
+	}
+	open := workload.Open
+	if r.request.Load.Path == "" {
+		open = workload.OpenForEitherRoute
+	}
+	return open(*cmp.Or(given, &r.plan.Workload))
+}
+
+func (r *resolved) complete() error {
+	plan, given := r.plan, &r.request.Load
+	if err := plan.Check(); err != nil {
+		return err
+	}
+	if len(plan.Arms) == 0 {
+		return result.Errorf(result.Blocked, "there is no engine to measure; name one with --arm NAME=URL")
+	}
+	if plan.Kind.Steady() && plan.Load.MaxConcurrency > 0 && !r.options.AllowClosedLoop && r.manifest == nil && (given.MaxConcurrency > 0 || !r.frozen) {
+		return errors.New("--max-concurrency holds requests back when the engine is slow, which hides the overload that a sweep looks for; " +
+			"leave it out, or pass --allow-closed-loop")
+	}
+	if !r.frozen {
+		plan.Created, plan.Build = time.Now().UTC(), buildinfo.Current()
+		plan.Fit, plan.Warnings = workload.Fit{}, nil
+		plan.Protocol.Sizing, plan.Protocol.Searched, plan.Protocol.MostLeadIn = nil, false, 0
+	}
+	if plan.Kind.Staged() {
+		plan.Protocol.Flush = "require"
+	}
+	if !plan.Kind.Steady() {
+		r.options.TimeBudget, r.options.Retries = 0, 0
+	}
+	plan.Load.Path = cmp.Or(plan.Load.Path, workload.API(plan.Workload).Path)
+	r.fixed = fixed{
+		window: plan.Load.NumPrompts > 0,
+		leadIn: plan.Protocol.RefillPrompts != nil || r.manifest != nil,
+		runs:   given.Runs > 0 || r.frozen || r.manifest != nil,
+	}
+	return nil
+}
+
+// startingHistory is what a strategy knows before this command has measured anything.
+// Engines take turns on the same GPUs, so a continued study measures only the arms that it names.
+func (r *resolved) startingHistory(attempts []result.Attempt) (history, error) {
+	h := history{
+		plan: r.plan, fixed: r.fixed, budget: r.options.TimeBudget, idle: map[string]time.Duration{},
+		resume: fmt.Sprintf("loadline %s --out %s", r.plan.Kind, r.options.Dir),
+	}
+	for _, a := range attempts {
+		h.earlier = append(h.earlier, finding{Trial: a.Trial, state: a.Verdict.State, sent: a.Requests > 0})
+	}
+	var due []string
+	for _, arm := range r.plan.Arms {
+		named := slices.ContainsFunc(r.request.Arms, func(given spec.Arm) bool { return given.Name == arm.Name })
+		h.due = []string{arm.Name}
+		if r.frozen && (!named && len(r.request.Arms) > 0 || len(r.plan.Load.Rates) > 0 && len(h.pending()) == 0) {
+			continue
+		}
+		for _, name := range due {
+			if other := r.plan.Arm(name); arm.Cohort != other.Cohort && slices.ContainsFunc(arm.Endpoints, func(e string) bool { return slices.Contains(other.Endpoints, e) }) {
+				return h, fmt.Errorf("%s and %s took turns at one address; say which is running now with --arm NAME=URL", other.Name, arm.Name)
+			}
+		}
+		due = append(due, arm.Name)
+	}
+	h.due = due
+	return h, nil
+}

@@ -1,0 +1,216 @@
+package study
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/preflight"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/store"
+)
+
+// runner is one command's work on one result folder.
+type runner struct {
+	*resolved
+	began   time.Time
+	agents  agents
+	writer  *store.Writer
+	scorer  report.Scorer
+	display *display
+	history history
+	// targets are the due arms, after their preflight.
+	targets map[string]*preflight.Target
+	// cutShort says that trials were left out, for a later command to resume.
+	cutShort bool
+}
+
+// Run opens the folder and the fleet, does the preflight, follows the strategy of
+// the request's kind, and seals whatever happened.
+//
+// The error is what stopped the run early; an attempt that ran and was INVALID shows only in the result.
+func Run(ctx context.Context, request Request, options Options) (Result, error) {
+	r, err := newRunner(request, options)
+	if err != nil {
+		return Result{State: result.StateOf(err)}, err
+	}
+	defer r.close()
+	return r.run(ctx, r.withFleet)
+}
+
+func newRunner(request Request, options Options) (*runner, error) {
+	resolved, err := resolve(request, options)
+	if err != nil {
+		return nil, err
+	}
+	return &runner{resolved: resolved, began: time.Now(), display: newDisplay(options.Progress)}, nil
+}
+
+func (r *runner) close() {
+	r.display.close()
+	r.prompts.Close()
+}
+
+// run measures within a frame that provides r.agents.
+func (r *runner) run(ctx context.Context, frame func(context.Context, func(context.Context) error) error) (Result, error) {
+	if err := r.openFolder(); err != nil {
+		return Result{State: result.Invalid}, err
+	}
+	defer r.writer.Close()
+	budgeted := ctx
+	if budget := r.options.TimeBudget; budget > 0 {
+		// No estimate foresees an engine that stalls.
+		var cancel context.CancelFunc
+		budgeted, cancel = context.WithDeadlineCause(ctx, r.began.Add(budget), result.Errorf(result.Invalid,
+			"--time-budget %v ran out, because the work took longer than expected; `loadline %s --out %s` resumes it", budget, r.plan.Kind, r.options.Dir))
+		defer cancel()
+	}
+	err := frame(budgeted, r.measure)
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	r.display.stage("sealing", r.options.Dir)
+	return r.seal(err)
+}
+
+func (r *runner) openFolder() (err error) {
+	if r.options.Dir == "" {
+		return errors.New("no result folder was named")
+	}
+	r.writer, err = store.Create(r.options.Dir, store.Options{SignKey: r.options.SignKey, Manifest: r.manifestText, Method: analysis.Method})
+	if err != nil {
+		return err
+	}
+	// The plan was resolved before the lock was held.
+	if plans := len(r.writer.Folder().Plans); plans > 0 && (r.stored == nil || plans != len(r.stored.Plans)) {
+		return errors.Join(fmt.Errorf("another loadline has just written to %s; run the command again", r.options.Dir), r.writer.Close())
+	}
+	return nil
+}
+
+func (r *runner) measure(ctx context.Context) (err error) {
+	known := len(r.plan.Warnings)
+	if err := r.preflight(ctx, preflight.Run); err != nil {
+		return err
+	}
+	if len(r.targets) > 0 {
+		if r.history.rows, err = r.fitLoad(); err != nil {
+			return err
+		}
+	}
+	for _, name := range r.history.due {
+		r.display.printf("%s", r.targets[name])
+	}
+	for _, warning := range r.plan.Warnings[known:] {
+		r.display.printf("warning: %s", warning)
+	}
+	if err := r.recall(); err != nil {
+		return err
+	}
+	return r.follow(ctx, strategies[r.plan.Kind])
+}
+
+// preflight takes the due arms through check.
+func (r *runner) preflight(ctx context.Context, check func(context.Context, preflight.Config, []*spec.Arm) ([]*preflight.Target, error)) (err error) {
+	var attempts []result.Attempt
+	if r.writer != nil {
+		attempts = r.writer.Folder().Attempts
+	}
+	if r.history, err = r.startingHistory(attempts); err != nil || len(r.history.due) == 0 {
+		return err
+	}
+	var due []*spec.Arm
+	for _, name := range r.history.due {
+		due = append(due, r.plan.Arm(name))
+	}
+	o := &r.options
+	targets, err := check(ctx, preflight.Config{
+		Agents: r.agents, Spec: r.plan, Prompts: r.prompts, Frozen: r.frozen, Check: r.checkManifest,
+		ReadyTimeout: o.ReadyTimeout, FlushTimeout: o.FlushTimeout, Status: r.display.detail,
+		Access: func(arm string) fleet.Endpoint {
+			return fleet.Endpoint{Engine: r.request.Engines[arm], Header: o.Header, RootCAs: o.RootCAs, Insecure: o.Insecure, Proxy: o.Proxy}
+		},
+	}, due)
+	r.targets = map[string]*preflight.Target{}
+	for _, target := range targets {
+		r.targets[target.Name], r.history.idle[target.Name] = target, target.Latency
+	}
+	return err
+}
+
+// recall adds their figures to the findings of earlier commands. The report needs them anyway, and keeps them.
+func (r *runner) recall() error {
+	folder := r.writer.Folder()
+	for i, earlier := range r.history.earlier {
+		if earlier.state == result.Measured {
+			judged, err := r.scorer.Stored(folder, &folder.Attempts[i])
+			if err != nil {
+				return err
+			}
+			r.history.earlier[i] = findingOf(judged)
+		}
+	}
+	return nil
+}
+
+func findingOf(judged *analysis.Trial) finding {
+	f := finding{
+		Trial: judged.Trial, state: judged.State, reasons: judged.Reasons, sent: judged.Offered > 0,
+		growing: judged.Growing, clientLimited: judged.ClientLimited,
+	}
+	if judged.Attainment != nil {
+		f.attainment = *judged.Attainment
+	}
+	return f
+}
+
+// follow carries out a strategy's steps until it ends.
+func (r *runner) follow(ctx context.Context, next strategy) error {
+	for {
+		r.history.spent = time.Since(r.began)
+		s := next(r.history)
+		for _, line := range s.say {
+			r.display.printf("%s", line)
+		}
+		switch {
+		case s.plan != nil:
+			*r.plan = *s.plan
+		case s.trial != nil:
+			found, err := r.try(ctx, s.trial)
+			if err != nil {
+				return err
+			}
+			r.history.now = append(r.history.now, found)
+		default:
+			r.cutShort = s.cutShort
+			return s.err
+		}
+	}
+}
+
+// try attempts a trial until it is not INVALID, or the retries or the time run out.
+func (r *runner) try(ctx context.Context, t *trial) (finding, error) {
+	if t.Purpose == burst {
+		r.display.begin(t)
+		return r.burst(ctx, t)
+	}
+	if err := r.writer.AddPlan(r.plan); err != nil {
+		return finding{}, err
+	}
+	for retry := 0; ; retry++ {
+		r.display.begin(t)
+		judged, err := r.attempt(ctx, t)
+		if err != nil {
+			return finding{}, err
+		}
+		r.history.spent = time.Since(r.began)
+		if judged.State != result.Invalid || retry == r.options.Retries || !r.history.affords(t.takes, 1) {
+			return findingOf(judged), nil
+		}
+	}
+}
