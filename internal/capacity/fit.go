@@ -1,0 +1,102 @@
+package capacity
+
+import "math"
+
+// fit reads a twin off the trials, of which some request must have completed.
+func fit(trials []Trial) *twin {
+	t := &twin{slots: 1}
+	for i := range trials {
+		t.slots = max(t.slots, trials[i].mostDecoding)
+	}
+	var decode regression
+	eachCompleted(trials, func(r *Request, c *company, weight float64) {
+		decode.add(decodeTerms(r, c), r.done-r.first, weight/float64(r.output))
+	})
+	cost := decode.solve()
+	t.linger, t.step, t.crowd, t.stall = cost[0], max(cost[1], 1e-7), cost[2], cost[3]
+
+	var wait regression
+	eachCompleted(trials, func(r *Request, c *company, weight float64) {
+		if int(c.open) < t.slots { // it found a free slot
+			step := t.step + t.crowd*float64(c.open+1)
+			prompts := float64(c.promptsAhead + r.prompt)
+			wait.add(terms{1, float64(r.prompt), prompts}, r.first-r.sent-step-t.stall*prompts, weight)
+		}
+	})
+	cost = wait.solve()
+	t.setup, t.prefill, t.serial = cost[0], cost[1], cost[2]
+
+	// Where little of a request's time is decoding, few are seen decoding at once. Little's law finds the rest.
+	if busy := t.busiest(trials); busy > 1.25*float64(t.slots) {
+		t.slots = int(math.Round(busy))
+	}
+	return t
+}
+
+// busiest is the most slots that any trial must have kept busy, on average.
+func (t *twin) busiest(trials []Trial) (most float64) {
+	for i := range trials {
+		var held, end float64
+		for _, r := range trials[i].requests {
+			if r.completed() {
+				ttft, _ := t.service(r.job(), 1)
+				held, end = held+min(ttft, r.first-r.sent)+r.done-r.first, max(end, r.done)
+			}
+		}
+		if held > 0 {
+			most = max(most, held/(end-trials[i].requests[0].sent))
+		}
+	}
+	return most
+}
+
+func (r *Request) job() job { return job{r.sent, r.prompt, r.output} }
+
+func decodeTerms(r *Request, c *company) terms {
+	return terms{1, float64(r.output - 1), float64(c.tokens), float64(c.prompts)}
+}
+
+// eachCompleted gives little weight to trials that mostly missed, since costs far past the knee may differ.
+func eachCompleted(trials []Trial, visit func(r *Request, c *company, weight float64)) {
+	for i := range trials {
+		t, weight := &trials[i], 1.0
+		if 2*t.good < t.measured {
+			weight = 0.05
+		}
+		for j := range t.requests {
+			if t.requests[j].completed() {
+				visit(&t.requests[j], &t.company[j], weight)
+			}
+		}
+	}
+}
+
+type terms [4]float64
+
+func (a terms) dot(b terms) float64 { return a[0]*b[0] + a[1]*b[1] + a[2]*b[2] + a[3]*b[3] }
+
+// regression is weighted least squares with no negative coefficient.
+type regression struct {
+	xx [len(terms{})]terms
+	xy terms
+}
+
+func (r *regression) add(x terms, y, weight float64) {
+	for i, v := range x {
+		v *= weight
+		r.xy[i] += v * y
+		for j := range x {
+			r.xx[i][j] += v * x[j]
+		}
+	}
+}
+
+// solve descends one coordinate at a time. The constant goes last, so that it takes only what no other term explains.
+func (r *regression) solve() (cost terms) {
+	for round := range 8000 {
+		if i := (round + 1) % len(cost); r.xx[i][i] > 0 {
+			cost[i] = max(0, cost[i]+(r.xy[i]-r.xx[i].dot(cost))/r.xx[i][i])
+		}
+	}
+	return cost
+}
