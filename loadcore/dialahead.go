@@ -12,8 +12,8 @@ const (
 	leastLead = 50 * time.Millisecond
 	// A load with so many requests within one lead is not meant for a server with few threads.
 	// It starts with more connections, since dialling at its rate would cost more than sending does.
-	brisk     = 100
-	briskLead = 150 * time.Millisecond
+	denseFrom = 100
+	denseLead = 150 * time.Millisecond
 	// leastDialers stays under the shortest listen backlog in use, Python's 5.
 	leastDialers = 4
 	dialTick     = 10 * time.Millisecond
@@ -29,7 +29,7 @@ func (r *Runner) dialFirst(ctx context.Context) error {
 		short := false
 		for _, t := range r.routes {
 			if t != nil && !t.refused.Load() {
-				short = t.stock(0) || short
+				short = t.refill(0) || short
 			}
 		}
 		if !short {
@@ -48,7 +48,7 @@ func (r *Runner) dialAhead() {
 		elapsed := max(time.Since(r.timing.Due(0)), 0)
 		for _, t := range r.routes {
 			if t != nil {
-				t.stock(elapsed)
+				t.refill(elapsed)
 			}
 		}
 		select {
@@ -59,24 +59,24 @@ func (r *Runner) dialAhead() {
 	}
 }
 
-// stock closes the connections that are not needed and dials those that are. It reports whether any are lacking.
-func (t *route) stock(elapsed time.Duration) (short bool) {
+// refill closes the connections that are not needed and dials those that are. It reports whether any are lacking.
+func (t *route) refill(elapsed time.Duration) (short bool) {
 	wanted := t.wanted(elapsed)
 	expired, ready := t.idle.Trim(wanted, time.Now())
 	for _, l := range expired {
-		l.retire()
+		l.interrupt()
 	}
 	busy := int(t.dialers.Load())
 	lacking := wanted - ready - busy
 	if t.refused.Load() { // until a request's own dial succeeds
 		lacking = 0
 	}
-	t.owed.Store(int64(lacking))
+	t.pending.Store(int64(lacking))
 	// A distant server needs more dials under way for the same rate.
 	dialers := leastDialers + min(int(time.Duration(t.roundTrip.Load())/(250*time.Microsecond)), 256)
 	for range min(lacking, dialers-busy) {
 		t.dialers.Add(1)
-		t.runner.background.Go(t.dialOwed)
+		t.runner.background.Go(t.dialPending)
 	}
 	return ready < wanted
 }
@@ -85,11 +85,11 @@ func (t *route) stock(elapsed time.Duration) (short bool) {
 func (t *route) wanted(elapsed time.Duration) int {
 	lead := leastLead + 4*time.Duration(t.setup.Load())
 	due, _ := slices.BinarySearch(t.offsets, elapsed+lead)
-	if elapsed == 0 && due >= brisk {
-		due, _ = slices.BinarySearch(t.offsets, briskLead+lead)
+	if elapsed == 0 && due >= denseFrom {
+		due, _ = slices.BinarySearch(t.offsets, denseLead+lead)
 	}
 	passed := int(t.taken.Load())
-	if t.runner.vacancies == nil { // it is too late to dial ahead for a request that is overdue
+	if t.runner.freeSlots == nil { // it is too late to dial ahead for a request that is overdue
 		overdue, _ := slices.BinarySearch(t.offsets, elapsed)
 		passed = max(passed, overdue)
 	}
@@ -101,21 +101,21 @@ func (t *route) wanted(elapsed time.Duration) int {
 	}
 	// Connections will come back meanwhile, about as many as lately.
 	wanted -= min(t.returning, wanted) * 3 / 4
-	if vacancies := t.runner.vacancies; vacancies != nil {
-		wanted = min(wanted, len(vacancies)+min(cap(vacancies), 2))
+	if freeSlots := t.runner.freeSlots; freeSlots != nil {
+		wanted = min(wanted, len(freeSlots)+min(cap(freeSlots), 2))
 	}
 	return wanted
 }
 
-func (t *route) dialOwed() {
+func (t *route) dialPending() {
 	defer t.dialers.Add(-1)
-	for t.owed.Add(-1) >= 0 && !t.runner.poller.Behind() {
+	for t.pending.Add(-1) >= 0 && !t.runner.poller.Behind() {
 		ctx, cancel := context.WithTimeout(t.runner.sending, dialAheadTimeout)
 		l, _, err := t.dial(ctx)
 		cancel()
 		if err != nil {
 			return
 		}
-		l.rest(false)
+		l.markIdle(false)
 	}
 }

@@ -62,7 +62,7 @@ func (x *exchange) finish(freed time.Time) {
 	x.request = nil
 	r.inFlight.Add(-1)
 	if x.holdsSlot {
-		r.vacancies <- freed
+		r.freeSlots <- freed
 	}
 	if last := x.record.Phase != Probe && r.loadLeft.Add(-1) == 0; last || x.holdsSlot {
 		r.alarm.Ring()

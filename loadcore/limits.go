@@ -59,9 +59,9 @@ func (r *Runner) plan() error {
 		}
 	}
 	if o.MaxConcurrency > 0 && o.MaxConcurrency < len(o.Slots) {
-		r.vacancies = make(chan time.Time, o.MaxConcurrency)
+		r.freeSlots = make(chan time.Time, o.MaxConcurrency)
 		for range o.MaxConcurrency {
-			r.vacancies <- time.Time{}
+			r.freeSlots <- time.Time{}
 		}
 	}
 	return nil
@@ -100,8 +100,8 @@ func (r *Runner) checkLimits(loops int) error {
 }
 
 func (r *Runner) capped(requests int) int {
-	if r.vacancies != nil {
-		return min(requests, cap(r.vacancies))
+	if r.freeSlots != nil {
+		return min(requests, cap(r.freeSlots))
 	}
 	return requests
 }

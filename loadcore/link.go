@@ -1,6 +1,7 @@
 package loadcore
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
@@ -16,7 +17,6 @@ type link struct {
 	route  *route
 	conn   *transport.Conn
 	stream stream
-	gone   bool // guarded by route.mu
 
 	mu        sync.Mutex // guards the rest; held while a request is written
 	exchange  *exchange
@@ -29,16 +29,16 @@ type link struct {
 func newLink(t *route, conn *transport.Conn) *link {
 	l := &link{route: t, conn: conn, idleSince: time.Now()}
 	// Made here, because a pacer that allocates can be put to work for the collector.
-	l.watchdog = time.AfterFunc(time.Hour, l.retire)
+	l.watchdog = time.AfterFunc(time.Hour, l.interrupt)
 	l.watchdog.Stop()
 	return l
 }
 
-// send writes x, unless the connection has ended. waited is how long x waited for the server to accept it.
+// send writes x, unless the connection or the run has ended. waited is how long x waited for the server to accept it.
 func (l *link) send(x *exchange, waited time.Duration) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.dead {
+	if l.dead || l.route.runner.sending.Err() != nil {
 		return false
 	}
 	l.exchange = x
@@ -52,8 +52,8 @@ func (l *link) send(x *exchange, waited time.Duration) bool {
 	return true
 }
 
-// rest offers the connection to the next request.
-func (l *link) rest(used bool) {
+// markIdle offers the connection to the next request.
+func (l *link) markIdle(used bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.dead {
@@ -62,8 +62,8 @@ func (l *link) rest(used bool) {
 	}
 }
 
-// retire ends the connection from our side.
-func (l *link) retire() {
+// interrupt ends the connection from our side.
+func (l *link) interrupt() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.dead = true
@@ -71,14 +71,15 @@ func (l *link) retire() {
 }
 
 func (l *link) serve() {
+	defer context.AfterFunc(l.route.runner.sending, l.interrupt)()
 	for l.serveOne() {
-		l.rest(true)
+		l.markIdle(true)
 	}
 	l.mu.Lock()
 	l.dead = true
 	l.watchdog.Stop()
 	l.mu.Unlock()
-	l.route.forget(l)
+	l.route.runner.descriptors.Add(1)
 }
 
 // serveOne waits for a reply and records it. It reports whether the connection can be used again.

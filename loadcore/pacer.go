@@ -40,10 +40,10 @@ func (p *pacer) run() {
 
 // step does one thing that is due, or else returns when to look again.
 func (p *pacer) step() (wake time.Time) {
-	if len(p.waiting) > 0 && len(p.vacancies) > 0 {
+	if len(p.waiting) > 0 && len(p.freeSlots) > 0 {
 		x := p.waiting[0]
 		p.waiting[0], p.waiting = nil, p.waiting[1:]
-		p.send(x, <-p.vacancies)
+		p.send(x, <-p.freeSlots)
 		return time.Time{}
 	}
 	now := time.Now()
@@ -69,7 +69,7 @@ func (p *pacer) step() (wake time.Time) {
 	}
 	p.batch[0], p.batch = nil, p.batch[1:]
 	p.fed++
-	if x.holdsSlot = p.vacancies != nil && x.record.Phase != Probe; x.holdsSlot {
+	if x.holdsSlot = p.freeSlots != nil && x.record.Phase != Probe; x.holdsSlot {
 		p.waiting = append(p.waiting, x)
 	} else {
 		p.send(x, time.Time{})
@@ -103,14 +103,13 @@ func (p *pacer) peek() *exchange {
 	return p.batch[0]
 }
 
-// send starts a request whose concurrency slot, if it needs one, became free at vacated.
-func (p *pacer) send(x *exchange, vacated time.Time) {
-	if !p.timing.Allowed() {
-		p.StopSending()
+// send starts a request whose concurrency slot, if it needs one, became free at freed.
+func (p *pacer) send(x *exchange, freed time.Time) {
+	if !p.mayContinue() {
 		p.outbox.put(&x.record)
 		return
 	}
-	x.record.SlotWait = max(vacated.Sub(x.due), 0)
+	x.record.SlotWait = max(freed.Sub(x.due), 0)
 	p.requests.Add(1)
 	p.inFlight.Add(1)
 	x.route.send(x)

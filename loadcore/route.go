@@ -3,9 +3,7 @@ package loadcore
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,22 +25,19 @@ type route struct {
 	idle     *transport.Pool[*link]
 
 	taken     atomic.Int64 // requests that no longer need a connection dialled ahead
-	owed      atomic.Int64 // dials ahead that are asked for and not begun
+	pending   atomic.Int64 // dials ahead that are asked for and not begun
 	dialers   atomic.Int64 // goroutines that dial ahead
 	refused   atomic.Bool  // the latest dial failed
 	setup     atomic.Int64 // the fastest dial and handshake
 	roundTrip atomic.Int64
 
-	// These belong to stock.
+	// These belong to refill.
 	counted   time.Duration // when returned was read
 	returned  int
 	returning int // connections that come back within one lead
 
-	mu    sync.Mutex
-	links map[*link]struct{}
-
-	strandedMu sync.Mutex
-	stranded   []*exchange // requests that found no idle connection
+	queuedMu sync.Mutex
+	queued   []*exchange // requests that found no idle connection
 }
 
 func newRoute(r *Runner, target Target) (*route, error) {
@@ -59,7 +54,7 @@ func newRoute(r *Runner, target Target) (*route, error) {
 	endpoint, err := transport.NewEndpoint(config)
 	return &route{
 		runner: r, api: shape, endpoint: endpoint, secrets: redact.Of(target.Header),
-		idle: transport.NewPool[*link](), links: map[*link]struct{}{},
+		idle: transport.NewPool[*link](),
 	}, err
 }
 
@@ -85,7 +80,6 @@ func (t *route) dial(ctx context.Context) (l *link, waited time.Duration, err er
 	if err := r.poller.Serve(conn.Socket, l.serve); err != nil {
 		return nil, 0, err
 	}
-	t.enrol(l)
 	return l, min(setup.Waited, conn.Setup), nil
 }
 
@@ -94,34 +88,5 @@ func keepLeast(least *atomic.Int64, d time.Duration) {
 		if least.CompareAndSwap(old, int64(d)) {
 			return
 		}
-	}
-}
-
-// enrol makes sure that StopSending reaches l, even if it has just been called.
-func (t *route) enrol(l *link) {
-	t.mu.Lock()
-	if !l.gone {
-		t.links[l] = struct{}{}
-	}
-	t.mu.Unlock()
-	if t.runner.sending.Err() != nil {
-		l.retire()
-	}
-}
-
-func (t *route) forget(l *link) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	l.gone = true
-	delete(t.links, l)
-	t.runner.descriptors.Add(1)
-}
-
-func (t *route) interruptAll() {
-	t.mu.Lock()
-	links := slices.Collect(maps.Keys(t.links))
-	t.mu.Unlock()
-	for _, l := range links {
-		l.retire()
 	}
 }

@@ -83,8 +83,8 @@ type Runner struct {
 	sending, reading context.Context
 	stop, abandon    context.CancelFunc
 
-	// vacancies holds, for each free concurrency slot, when it became free. It is nil without a cap.
-	vacancies   chan time.Time
+	// freeSlots holds, for each free concurrency slot, when it became free. It is nil without a cap.
+	freeSlots   chan time.Time
 	descriptors atomic.Int64 // left for connections
 	inFlight    atomic.Int64
 	loadLeft    atomic.Int64 // requests other than probes that have not ended
@@ -144,9 +144,6 @@ func (r *Runner) Run(ctx context.Context, timing Timing, emit func(Record)) (Rep
 	if timing.Due == nil {
 		timing.Due = time.Now().Add
 	}
-	if timing.Allowed == nil {
-		timing.Allowed = func() bool { return true }
-	}
 	r.timing = timing
 	cancel := func() { r.abandon(); r.StopSending() }
 	if ctx.Err() != nil {
@@ -181,11 +178,14 @@ func (r *Runner) Run(ctx context.Context, timing Timing, emit func(Record)) (Rep
 func (r *Runner) StopSending() {
 	r.stop()
 	r.alarm.Ring()
-	for _, route := range r.routes {
-		if route != nil {
-			route.interruptAll()
-		}
+}
+
+// mayContinue stops the run if its Timing no longer allows it.
+func (r *Runner) mayContinue() bool {
+	if r.timing.Allowed != nil && !r.timing.Allowed() {
+		r.StopSending()
 	}
+	return r.sending.Err() == nil
 }
 
 // InFlight is the number of requests that have been sent and have not ended.

@@ -41,7 +41,7 @@ type decoder struct {
 	json     jsontext.Decoder
 	err      error
 	texts    int // strings of generated text in the event
-	likeness likeness
+	template template
 }
 
 // A token may end inside a character, and engines pass such bytes on.
@@ -49,7 +49,7 @@ var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.Allow
 
 // decode returns an event that holds until the next call.
 func (d *decoder) decode(api *API, data []byte) (*event, error) {
-	if text, ok := d.likeness.match(data); ok {
+	if text, ok := d.template.match(data); ok {
 		d.event.size = len(text) - len(`""`)
 		d.keep(text)
 		return &d.event, nil
@@ -57,7 +57,7 @@ func (d *decoder) decode(api *API, data []byte) (*event, error) {
 	d.input = *bytes.NewBuffer(data)
 	d.json.Reset(&d.input, lenient...)
 	d.event, d.id, d.err, d.texts = event{usage: noUsage()}, d.id[:0], nil, 0
-	d.likeness.forget()
+	d.template.forget()
 	if d.json.PeekKind() != '{' {
 		return nil, errors.New("not a JSON object")
 	}
@@ -65,8 +65,8 @@ func (d *decoder) decode(api *API, data []byte) (*event, error) {
 	if _, err := d.json.ReadToken(); !errors.Is(err, io.EOF) {
 		d.fail(errors.New("text after the JSON object"))
 	}
-	if d.err == nil && d.texts == 1 && d.event.size == d.likeness.to-d.likeness.from-len(`""`) {
-		d.likeness.learn(data)
+	if d.err == nil && d.texts == 1 && d.event.size == d.template.to-d.template.from-len(`""`) {
+		d.template.learn(data)
 	}
 	return &d.event, d.err
 }
@@ -138,7 +138,7 @@ func (d *decoder) text(kind content) {
 		} else if filled(value) {
 			d.texts++
 			end := int(d.json.InputOffset())
-			d.likeness.from, d.likeness.to = end-len(value), end
+			d.template.from, d.template.to = end-len(value), end
 			d.addContent(kind, value)
 			d.keep(value)
 		}

@@ -134,7 +134,7 @@ func TestTheRequestIDIsTheFirstInTheStream(t *testing.T) {
 
 func TestNoAllocationPerChunk(t *testing.T) {
 	for _, api := range all {
-		// Taken in turn, each is decoded in full, and its twin by likeness.
+		// Taken in turn, each is decoded in full, and its twin by template.
 		var wire []byte
 		for _, data := range samples[api] {
 			wire = append(wire, frame(data)+frame(data)...)

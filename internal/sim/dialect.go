@@ -2,19 +2,10 @@ package sim
 
 import (
 	"net/http"
-	"slices"
 	"time"
 )
 
 type handler func(*Server, http.ResponseWriter, *http.Request)
-
-// usagePolicy says where a stream's token counts go.
-type usagePolicy int
-
-const (
-	usageIfAsked   usagePolicy = iota // in an event of their own, if stream_options asks
-	usageWithFinal                    // always, beside the finish reason
-)
 
 // rolePolicy says how a chat stream names the speaker.
 type rolePolicy int
@@ -32,15 +23,6 @@ const (
 	contextRefuses contextPolicy = iota
 	contextClips                 // refuses only a prompt that is too long; the reply ends early
 	contextIgnored
-)
-
-// modelPolicy says which values of "model" are served.
-type modelPolicy int
-
-const (
-	anyModel modelPolicy = iota
-	servedModel
-	servedOrDefaultModel // "default_model" too
 )
 
 // dialect is how one engine differs from another on the wire.
@@ -61,8 +43,8 @@ type dialect struct {
 	lengthFields     []string // the first that is present wins
 	chatLengthFields []string
 	defaultLength    int
-	model            modelPolicy
-	wrongModelStatus int
+	wrongModelStatus int // 0 serves any name
+	modelAlias       string
 	badJSONStatus    int
 	refusalStatus    int // replaces 400
 	demandsJSON      bool
@@ -75,21 +57,22 @@ type dialect struct {
 	refusesInStream  bool // invalid and excess requests get 200 and an error event
 
 	// Streams.
-	lateHeaders      bool // the status line waits for the first token
-	prefillComment   bool
-	role             rolePolicy
-	roleDelta        string
-	usage, chatUsage usagePolicy
-	continuousUsage  bool
-	cachedTokens     bool
-	timings          bool
-	finishApart      bool // the finish reason has an empty event of its own
-	blankFinish      bool // completions carry "" for a null finish reason, and no id
-	chatUsageObject  bool // a completion's usage event calls itself a chat completion
-	noDone           bool
-	doneAfterError   bool
-	dropsAfterStream bool // closes the connection that it promised to keep
-	noCache          bool
+	lateHeaders         bool // the status line waits for the first token
+	prefillComment      bool
+	role                rolePolicy
+	roleDelta           string
+	usageWithFinish     bool // completions always carry usage beside the finish reason, not apart and on request
+	chatUsageWithFinish bool
+	continuousUsage     bool
+	cachedTokens        bool
+	timings             bool
+	finishApart         bool // the finish reason has an empty event of its own
+	blankFinish         bool // completions carry "" for a null finish reason, and no id
+	chatUsageObject     bool // a completion's usage event calls itself a chat completion
+	noDone              bool
+	doneAfterError      bool
+	dropsAfterStream    bool // closes the connection that it promised to keep
+	noCache             bool
 }
 
 // Dialects names the engines that a [Server] can imitate.
@@ -99,15 +82,6 @@ func Dialects() []string {
 		names = append(names, d.name)
 	}
 	return names
-}
-
-func lookupDialect(name string) (dialect, bool) {
-	all := dialects()
-	i := slices.IndexFunc(all, func(d dialect) bool { return d.name == name })
-	if i < 0 {
-		return dialect{}, false
-	}
-	return all[i], true
 }
 
 func dialects() []dialect {
@@ -120,7 +94,7 @@ func dialects() []dialect {
 		{
 			name: "vllm", headers: uvicorn, routes: vllmRoutes(), errorBody: nestedError, streamError: nestedError, idleTimeout: idle,
 			tokenIDs: true, ignoreEOS: true, minTokens: true, lengthFields: old, chatLengthFields: either, defaultLength: 16,
-			model: servedModel, wrongModelStatus: http.StatusNotFound, optionsNeedSSE: true,
+			wrongModelStatus: http.StatusNotFound, optionsNeedSSE: true,
 			roleDelta: `{"role":"assistant","content":""}`, continuousUsage: true, cachedTokens: true, doneAfterError: true,
 		},
 		{
@@ -134,7 +108,7 @@ func dialects() []dialect {
 			routes: llamacppRoutes(), errorBody: nestedError, streamError: nestedError, idleTimeout: idle,
 			tokenIDs: true, ignoreEOS: true, lengthFields: llama, chatLengthFields: llama, defaultLength: 512,
 			badJSONStatus: http.StatusInternalServerError, cachePromptField: true, context: contextClips,
-			lateHeaders: true, roleDelta: `{"role":"assistant","content":null}`, usage: usageWithFinal,
+			lateHeaders: true, roleDelta: `{"role":"assistant","content":null}`, usageWithFinish: true,
 			cachedTokens: true, timings: true, finishApart: true, dropsAfterStream: true,
 		},
 		{
@@ -143,7 +117,7 @@ func dialects() []dialect {
 			},
 			routes: mlxRoutes(), errorBody: textError, http10: true,
 			lengthFields: either, chatLengthFields: either, defaultLength: 512,
-			model: servedOrDefaultModel, wrongModelStatus: http.StatusNotFound, refusalStatus: http.StatusNotFound,
+			modelAlias: "default_model", wrongModelStatus: http.StatusNotFound, refusalStatus: http.StatusNotFound,
 			fragile: true, seedRunsAlone: true, context: contextIgnored,
 			prefillComment: true, role: roleOnEveryDelta, cachedTokens: true, finishApart: true, chatUsageObject: true,
 		},
@@ -151,7 +125,7 @@ func dialects() []dialect {
 			name: "tgi", routes: tgiRoutes(), errorBody: textError, streamError: tgiStreamError,
 			lengthFields: old, chatLengthFields: either, defaultLength: 100,
 			refusalStatus: http.StatusUnprocessableEntity, maxRequests: 128, refusesInStream: true,
-			role: roleOnEveryDelta, usage: usageWithFinal, blankFinish: true, doneAfterError: true,
+			role: roleOnEveryDelta, usageWithFinish: true, blankFinish: true, doneAfterError: true,
 		},
 		{
 			name: "transformers", headers: map[string]string{"Server": "uvicorn", "X-Request-Id": "simulated"},
@@ -162,9 +136,9 @@ func dialects() []dialect {
 				"logit_bias", "logprobs", "tools", "generation_config", "chat_template_kwargs",
 			},
 			lengthFields: old, chatLengthFields: old, defaultLength: 1024,
-			model: servedModel, wrongModelStatus: http.StatusBadRequest, badJSONStatus: http.StatusUnprocessableEntity,
+			wrongModelStatus: http.StatusBadRequest, badJSONStatus: http.StatusUnprocessableEntity,
 			context: contextIgnored, refusesInStream: true, role: roleAtOnce, roleDelta: `{"role":"assistant"}`,
-			usage: usageWithFinal, chatUsage: usageWithFinal, finishApart: true, noDone: true, noCache: true,
+			usageWithFinish: true, chatUsageWithFinish: true, finishApart: true, noDone: true, noCache: true,
 		},
 	}
 }

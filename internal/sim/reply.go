@@ -113,17 +113,10 @@ func (r *reply) textEvent(text string, final bool) {
 	default:
 		r.put(`,"finish_reason":null}]`)
 	}
-	if r.continuousUsage || (final && r.usagePolicy() == usageWithFinal) {
+	if r.continuousUsage || (final && r.usageWithFinish) {
 		r.putUsage()
 	}
 	r.put("}\n\n")
-}
-
-func (r *reply) usagePolicy() usagePolicy {
-	if r.chat {
-		return r.server.dialect.chatUsage
-	}
-	return r.server.dialect.usage
 }
 
 func (r *reply) putUsage() {
@@ -149,7 +142,7 @@ func (r *reply) end() {
 	if d.finishApart {
 		r.textEvent("", true)
 	}
-	if r.wantsUsage && r.usagePolicy() == usageIfAsked {
+	if r.usageApart {
 		if d.chatUsageObject {
 			r.head = r.headFor("chat.completion")
 		}

@@ -16,7 +16,8 @@ import (
 // request is a completion or a chat, as the dialect understood it.
 type request struct {
 	chat, stream    bool
-	wantsUsage      bool
+	usageWithFinish bool
+	usageApart      bool
 	continuousUsage bool
 	model           string
 	prompt          []token
@@ -89,12 +90,13 @@ func (s *Server) parse(b *body, chat bool) (request, *refusal) {
 	if b.get("stream_options", &options) && !r.stream && d.optionsNeedSSE {
 		return r, refusef(http.StatusBadRequest, "stream_options needs stream to be true")
 	}
-	r.wantsUsage = options.IncludeUsage
+	r.usageWithFinish = chat && d.chatUsageWithFinish || !chat && d.usageWithFinish
+	r.usageApart = options.IncludeUsage && !r.usageWithFinish
 	r.continuousUsage = options.IncludeUsage && options.ContinuousUsage && d.continuousUsage
 
 	var model string
 	b.get("model", &model)
-	if !s.serves(model) {
+	if d.wrongModelStatus != 0 && model != "" && model != d.modelAlias && !slices.Contains(s.config.Names, model) {
 		return r, refusef(d.wrongModelStatus, "the model %q is not served here", model)
 	}
 	r.alone = d.seedRunsAlone && b.get("seed", new(int64))
@@ -113,11 +115,6 @@ func (s *Server) parse(b *body, chat bool) (request, *refusal) {
 		panic(http.ErrAbortHandler) // net/http's way to close without a response
 	}
 	return r, cmp.Or(b.mistyped, refused)
-}
-
-func (s *Server) serves(model string) bool {
-	return s.dialect.model == anyModel || model == "" || slices.Contains(s.config.Names, model) ||
-		(s.dialect.model == servedOrDefaultModel && model == "default_model")
 }
 
 // length decides how long the reply is, and why it ends.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -62,10 +63,11 @@ func New(c Config) (*Server, error) {
 	if len(c.Names) == 0 {
 		c.Names = []string{DefaultName}
 	}
-	d, ok := lookupDialect(c.Dialect)
-	if !ok {
+	i := slices.Index(Dialects(), c.Dialect)
+	if i < 0 {
 		return nil, fmt.Errorf("unknown dialect %q; choose one of %s", c.Dialect, strings.Join(Dialects(), ", "))
 	}
+	d := dialects()[i]
 	if d.noCache {
 		c.CacheTokens = 0
 	}

@@ -30,13 +30,13 @@ const youngReads = 3
 // poller, it knows when it last saw each socket empty, and it needs one system
 // call for a chunk where the runtime needs two.
 type loop struct {
-	epoll, bell  int
-	awaited      atomic.Int64 // connections between Begin and End
-	born         time.Time
-	caughtUp     atomic.Int64 // quiet, as an offset from born
-	closing      atomic.Bool
-	clockStepped atomic.Bool
-	stampBalance atomic.Int64 // reads with a stamp, less those without
+	epoll, wakeup int
+	awaited       atomic.Int64 // connections between Begin and End
+	born          time.Time
+	caughtUp      atomic.Int64 // quiet, as an offset from born
+	closing       atomic.Bool
+	clockStepped  atomic.Bool
+	stampBalance  atomic.Int64 // reads with a stamp, less those without
 
 	mu      sync.Mutex
 	joining []*kernelSocket
@@ -57,8 +57,8 @@ func newLoop() (*loop, error) {
 	if l.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
-	if l.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err == nil {
-		err = l.watch(unix.EPOLL_CTL_ADD, l.bell, unix.EPOLLIN|unix.EPOLLET)
+	if l.wakeup, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err == nil {
+		err = l.watch(unix.EPOLL_CTL_ADD, l.wakeup, unix.EPOLLIN|unix.EPOLLET)
 	}
 	if err != nil {
 		l.close()
@@ -68,7 +68,7 @@ func newLoop() (*loop, error) {
 }
 
 func (l *loop) close() {
-	unix.Close(l.bell)
+	unix.Close(l.wakeup)
 	unix.Close(l.epoll)
 }
 
@@ -77,7 +77,7 @@ func (l *loop) watch(operation, fd int, events uint32) error {
 }
 
 func (l *loop) wake() {
-	_, _ = unix.Write(l.bell, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // fails only after 2^64 rings
+	_, _ = unix.Write(l.wakeup, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // fails only after 2^64 wake-ups
 }
 
 // add hands c to the loop, which starts its reader at its first event.
@@ -177,7 +177,7 @@ func (l *loop) wait() (n int, looked time.Time, errno unix.Errno) {
 	awaited, looked := l.awaited.Load(), time.Now()
 	busy, timeout := awaited >= napFrom, int(tick/time.Millisecond)
 	if left := nap - looked.Sub(l.woke); busy && left > 0 {
-		doze(left, pace.Allowed())
+		sleepBriefly(left, pace.Allowed())
 		looked = time.Now()
 	} else if awaited == 0 {
 		timeout = -1
@@ -188,7 +188,7 @@ func (l *loop) wait() (n int, looked time.Time, errno unix.Errno) {
 
 func (l *loop) handle(event unix.EpollEvent) {
 	c := l.conns[event.Fd]
-	if c == nil { // the bell, or a newcomer, which the next round lists again
+	if c == nil { // the wakeup, or a newcomer, which the next round lists again
 		l.admit()
 		return
 	}

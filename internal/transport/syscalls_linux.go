@@ -55,8 +55,8 @@ func transmit(fd int, p []byte) (int, unix.Errno) {
 	return int(n), 0
 }
 
-// doze sleeps for a moment, or less.
-func doze(d time.Duration, holdP bool) {
+// sleepBriefly sleeps for a moment, or less.
+func sleepBriefly(d time.Duration, holdP bool) {
 	length := unix.NsecToTimespec(int64(d))
 	if holdP {
 		_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)

@@ -15,19 +15,19 @@ const (
 	maxDials  = 3
 )
 
-// send writes x to an idle connection, or leaves it to rescue. It never blocks.
+// send writes x to an idle connection, or leaves it to connectQueued. It never blocks.
 func (t *route) send(x *exchange) {
 	t.taken.Add(1)
-	t.strandedMu.Lock()
-	overtaking := len(t.stranded) > 0
-	t.strandedMu.Unlock()
+	t.queuedMu.Lock()
+	overtaking := len(t.queued) > 0
+	t.queuedMu.Unlock()
 	if !overtaking && t.sendIdle(x) {
 		return
 	}
-	t.strandedMu.Lock()
-	defer t.strandedMu.Unlock()
-	if t.stranded = append(t.stranded, x); len(t.stranded) == 1 {
-		t.runner.background.Go(t.rescue)
+	t.queuedMu.Lock()
+	defer t.queuedMu.Unlock()
+	if t.queued = append(t.queued, x); len(t.queued) == 1 {
+		t.runner.background.Go(t.connectQueued)
 	}
 }
 
@@ -39,31 +39,27 @@ func (t *route) sendIdle(x *exchange) bool {
 	}
 }
 
-// rescue finds a connection for each stranded request in turn.
-func (t *route) rescue() {
-	t.strandedMu.Lock()
-	defer t.strandedMu.Unlock()
-	for len(t.stranded) > 0 {
-		x := t.stranded[0]
-		t.strandedMu.Unlock()
-		t.rescueOne(x)
-		t.strandedMu.Lock()
-		t.stranded[0], t.stranded = nil, t.stranded[1:]
+// connectQueued finds a connection for each queued request in turn.
+func (t *route) connectQueued() {
+	t.queuedMu.Lock()
+	defer t.queuedMu.Unlock()
+	for len(t.queued) > 0 {
+		x := t.queued[0]
+		t.queuedMu.Unlock()
+		t.connect(x)
+		t.queuedMu.Lock()
+		t.queued[0], t.queued = nil, t.queued[1:]
 	}
 }
 
-// rescueOne dials, unless a connection comes back first. A dial costs several
+// connect dials, unless a connection comes back first. A dial costs several
 // sends, so a flood of them would starve the readers that free connections, and
 // a hiccup would feed itself. Any wait here is recorded as send lag.
-func (t *route) rescueOne(x *exchange) {
-	r := t.runner
-	for {
-		if !r.timing.Allowed() && r.sending.Err() == nil {
-			r.StopSending()
-		}
+func (t *route) connect(x *exchange) {
+	for t.runner.mayContinue() {
 		if t.sendIdle(x) {
 			return
-		} else if !r.poller.Behind() || r.sending.Err() != nil {
+		} else if !t.runner.poller.Behind() {
 			break
 		}
 		time.Sleep(time.Millisecond)
@@ -95,11 +91,8 @@ func (t *route) sendDialled(x *exchange) {
 		defer cancel()
 		l, waited, err := t.dial(ctx)
 		if err == nil {
-			if !r.timing.Allowed() && r.sending.Err() == nil {
-				r.StopSending()
-			}
 			x.final = time.Since(began)-waited < promptUse || x.dials == maxDials
-			if l.send(x, waited) {
+			if r.mayContinue() && l.send(x, waited) {
 				return
 			} else if !x.final && r.sending.Err() == nil {
 				t.sendDialled(x)
