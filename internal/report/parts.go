@@ -29,7 +29,8 @@ func partsSection(r *analysis.Report, focus []row) page.Section {
 				endpoints.Add(band, partRow(p.URL, p.Part, strconv.Itoa(p.Completed), Share(p.Attainment), p50(p.TTFT), p99(p.TTFT), p50(p.E2EL), p99(p.E2EL))...)
 			}
 		}
-		for _, p := range w.Agents {
+		byName := func(a, b analysis.AgentPart) int { return plain.Compare(a.Agent.Name, b.Agent.Name) }
+		for _, p := range slices.SortedFunc(slices.Values(w.Agents), byName) {
 			a := p.Agent
 			agents.Add(band, partRow(a.Name, p.Part, Share(p.Attainment), p99(p.TTFT), p99(p.SendLag), p99(p.ClientDelay),
 				cmp.Or(extent(roundTrips(a), Figure), unknown), Figure(millis(a.Clock.RoundTrip)), Figure(millis(a.Clock.Bound)), fmt.Sprintf("%.2f", a.CPU))...)

@@ -72,7 +72,7 @@ func (f *facts) want(name string, parts ...string) {
 }
 
 func (f *facts) addAll(values map[string]string) {
-	for _, key := range slices.Sorted(maps.Keys(values)) {
+	for _, key := range slices.SortedFunc(maps.Keys(values), plain.Compare) {
 		if !f.used[key] {
 			f.add(key, values[key])
 		}
@@ -167,7 +167,7 @@ func tally(texts []string) string {
 		counts[text]++
 	}
 	var parts []string
-	for _, text := range slices.Sorted(maps.Keys(counts)) {
+	for _, text := range slices.SortedFunc(maps.Keys(counts), plain.Compare) {
 		parts = append(parts, fmt.Sprintf("%d × %s", counts[text], text))
 	}
 	return plain.Some(parts, 12)

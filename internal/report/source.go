@@ -99,6 +99,7 @@ func resultFiles(path string) (files []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return plain.Compare(a.Name(), b.Name()) })
 	var folders []string
 	for _, entry := range entries {
 		name, inside := strings.ToLower(entry.Name()), filepath.Join(path, entry.Name())

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/plain"
+
 	"github.com/loadline/loadline/internal/report"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -69,7 +71,7 @@ func group(runs []*savedRun, groupBy []string, attainment float64) report.Source
 		name := armName(run, keys)
 		arms[name] = append(arms[name], run)
 	}
-	for _, name := range slices.Sorted(maps.Keys(arms)) {
+	for _, name := range slices.SortedFunc(maps.Keys(arms), plain.Compare) {
 		files.Arms = append(files.Arms, addArm(r, name, arms[name]))
 	}
 	conclude(r, runs)
@@ -143,6 +145,11 @@ func addArm(r *analysis.Report, name string, runs []*savedRun) report.FileArm {
 	for _, warning := range arm.Warnings {
 		r.Warnings = append(r.Warnings, name+": "+warning)
 	}
+	for _, finding := range arm.Findings {
+		finding.Arm = name
+		r.Findings = append(r.Findings, finding)
+	}
+	slices.SortFunc(about.Files, plain.Compare)
 	r.Arms = append(r.Arms, arm)
 	return about
 }

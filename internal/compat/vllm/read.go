@@ -1,12 +1,14 @@
 package vllm
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
@@ -15,21 +17,54 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-// largestFile bounds memory. A million requests with --save-detailed come near it.
-const largestFile = 2 << 30
+const (
+	// largestFile bounds memory. A million requests with --save-detailed come near it.
+	largestFile = 2 << 30
+	// headSize is how much of a large file is read to see whether it is a result at all.
+	headSize = 1 << 20
+)
+
+// resultKey matches what stands before the long lists of a result, whether or not its keys were sorted.
+var resultKey = regexp.MustCompile(`"(request_rate|completed)"\s*:`)
 
 // readRuns returns the runs in a file: one object, several as --append-result writes
 // them, or a list. With objectives it rescores each. If the file breaks off,
 // the runs before the break come with the error.
 func readRuns(path string, objectives *stats.Objectives) ([]*savedRun, error) {
-	data, err := readText(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return decode(path, quoteNonFinite(data), objectives)
+	defer file.Close()
+	text, err := textOf(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if head, _ := text.Peek(headSize); len(head) == headSize {
+		// The head may end inside an Infinity or a NaN.
+		runs, err := decode(path, bytes.TrimRight(head, "-InfityNa"), objectives)
+		if len(runs) == 0 && !resultKey.Match(head) {
+			return nil, fmt.Errorf("%s is not a result of vllm bench serve or loadline bench: its first MiB has no request_rate or completed", path)
+		} else if len(runs) == 0 && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, err
+		}
+	}
+	var data []byte
+	info, err := file.Stat()
+	if err == nil && info.Size() < largestFile {
+		data, err = io.ReadAll(io.LimitReader(text, largestFile))
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", path, err)
+	case max(info.Size(), int64(len(data))) >= largestFile:
+		return nil, fmt.Errorf("%s is larger than the 2 GiB that a result file may be; name the run's result folder", path)
+	}
+	return decode(path, data, objectives)
 }
 
 func decode(path string, data []byte, objectives *stats.Objectives) (runs []*savedRun, err error) {
+	data = quoteNonFinite(data)
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	for {
@@ -63,35 +98,14 @@ func decode(path string, data []byte, objectives *stats.Objectives) (runs []*sav
 	return runs, nil
 }
 
-// readText undoes gzip, and the encodings that Windows tools save text in.
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+// textOf undoes gzip, and the encodings that Windows tools save text in.
+func textOf(file io.Reader) (text *bufio.Reader, err error) {
+	raw := bufio.NewReader(file)
+	file = raw
+	if magic, _ := raw.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		file, err = gzip.NewReader(raw)
 	}
-	defer file.Close()
-	data, err := readAtMost(file)
-	if err == nil && bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
-		var unzipped io.Reader
-		if unzipped, err = gzip.NewReader(bytes.NewReader(data)); err == nil {
-			data, err = readAtMost(unzipped)
-		}
-	}
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return data, nil
-}
-
-func readAtMost(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, largestFile))
-	if int64(len(data)) == largestFile {
-		return nil, errors.New("larger than the 2 GiB that a result file may be")
-	}
-	return data, err
+	return bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), headSize), err
 }
 
 // quoteNonFinite makes JSON of the bare Infinity and NaN that Python writes, as for --burstiness inf.

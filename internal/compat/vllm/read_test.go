@@ -3,6 +3,7 @@ package vllm
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -91,6 +92,10 @@ func TestGrouping(t *testing.T) {
 		{"a missing key", []string{`"gpu":"x",`, ``}, nil, "gpu=(none) gpu=x"},
 		{"chosen keys", []string{`"engine":"a","job":"1",`, `"engine":"a","job":"2",`}, []string{"engine"}, "a"},
 		{"a cap, whatever is chosen", []string{`"engine":"a","max_concurrency":4,`, `"engine":"a","max_concurrency":8,`}, []string{"engine"}, "max_concurrency=4 max_concurrency=8"},
+		{"caps in order", []string{`"max_concurrency":16,`, `"max_concurrency":1,`, `"max_concurrency":2,`}, nil, "max_concurrency=1 max_concurrency=2 max_concurrency=16"},
+		{"a swept setting", []string{`"max_num_seqs":128,"run_number":0,`, `"max_num_seqs":32,"run_number":1,`}, nil, "max_num_seqs=32 max_num_seqs=128"},
+		{"a swept fraction", []string{`"share":0.9,"run_number":0,`, `"share":0.85,"run_number":0,`}, nil, "share=0.85 share=0.9"},
+		{"figures", []string{`"total_input_tokens":900,"std_itl_ms":0,"x":0.5,`, `"total_input_tokens":901,"std_itl_ms":1,"x":0.6,`}, nil, "m"},
 		{"clients", []string{own, ``}, nil, "m | m"},
 	} {
 		var content strings.Builder
@@ -166,6 +171,33 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		if _, err := read(t, content, nil); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "r.json") {
 			t.Errorf("%s: got %v, want %q", content, err, want)
 		}
+	}
+}
+
+func TestALargeFileThatIsNoResultIsRefusedFromItsHead(t *testing.T) {
+	// Each goes on as a terabyte of zeros, which no test could read.
+	for head, want := range map[string]string{
+		"": "not a result",
+		`{"vocab":[` + strings.Repeat(`"word",`, 200_000):        "not a result",
+		strings.Repeat(`{"id":1,"completed":true}`+"\n", 50_000): "it has no duration",
+		saved(""): "larger than the 2 GiB",
+	} {
+		path := filepath.Join(t.TempDir(), "r.json")
+		storetest.Must(t, errors.Join(os.WriteFile(path, []byte(head), 0o644), os.Truncate(path, 1<<40)))
+		if _, err := Read([]string{path}, analysis.Options{}, nil); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%.30s: got %v, want %q", head, err, want)
+		}
+	}
+	long := strings.Replace(saved(""), "}", `,"ttfts":[`+strings.Repeat("0.125,", 300_000)+"1]}", 1)
+	if p := grouped(t, long)[0].Report.Arms[0].Points[0]; *p.Goodput != 8 {
+		t.Errorf("a long result gave %+v", p)
+	}
+}
+
+func TestACurveOfFilesHasItsWarnings(t *testing.T) {
+	passing := strings.NewReplacer(":10.0,\"dur", ":20.0,\"dur", ":90", ":100", "8.0", "10.0").Replace(saved(""))
+	if r := grouped(t, saved("")+passing)[0].Report; !strings.Contains(strings.Join(r.Warnings, "\n"), "m: the capacity is doubtful") {
+		t.Errorf("80%% good at 10/s and all good at 20/s gave %q", r.Warnings)
 	}
 }
 

@@ -1,10 +1,12 @@
 package vllm
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -135,13 +137,19 @@ func parse(object jsontext.Value, objectives *stats.Objectives) (*savedRun, erro
 	return r, f.err
 }
 
-// setupOf gathers the settings that shape a run, and its metadata: every other key that holds a string.
+// notMetadata matches the keys of a result's own figures, and of the size and rate of its load.
+var notMetadata = regexp.MustCompile(`_ms$|throughput$|^(date|endpoint_type|duration|completed|failed|num_prompts|rtfx|` +
+	`request_(rate|goodput:?)|total_\w+_tokens|max_output_tokens_per_s|max_concurrent_requests)$|^(probe|spec_decode|diffusion)_`)
+
+// setupOf gathers the settings that shape a run, and its metadata: every other key that holds one value.
+// A fraction is more likely some other release's figure, unless vllm bench sweep wrote the file, with its run_number.
 func setupOf(f *fields) map[string]string {
 	setup := map[string]string{}
 	for key, value := range f.values {
-		metadata := value.Kind() == '"' && !slices.Contains([]string{"date", "request_rate", "endpoint_type", "duration", "completed", "num_prompts"}, key)
-		if text := f.text(key); metadata && text != "" {
-			setup[key] = text
+		fraction := value.Kind() == '0' && bytes.ContainsAny(value, ".eE")
+		single := value.Kind() != '[' && value.Kind() != '{' && (!fraction || f.has("run_number"))
+		if single && !notMetadata.MatchString(key) && f.text(key) != "" {
+			setup[key] = f.text(key)
 		}
 	}
 	if backend := cmp.Or(f.text("backend"), f.text("endpoint_type")); backend != "" {
