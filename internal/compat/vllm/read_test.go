@@ -147,6 +147,10 @@ func TestRescoringADetailedFile(t *testing.T) {
 			t.Errorf("%s: want %d good, got %v, %v", pairs, want, sets, err)
 		}
 	}
+	lump := strings.NewReplacer("[0.01,0.01]", "[]", "[3,3,3,0]", "[300,3,3,0]").Replace(content)
+	if sets, err := read(t, lump, &stats.Objectives{TPOT: new(10.0)}); err != nil || sets[0].Report.Arms[0].Points[0].Good != 1 {
+		t.Errorf("a reply that came at once met a TPOT objective, or: %v", err)
+	}
 	if _, err := read(t, saved(""), &stats.Objectives{TTFT: new(1.0)}); err == nil || !strings.Contains(err.Error(), "--save-detailed") {
 		t.Errorf("rescoring totals gave %v", err)
 	}

@@ -53,7 +53,7 @@ func (b *bench) requests() (all []request, err error) {
 		}
 		one := request{r.Index, r.Outcome == loadcore.Completed, r.WasSent(), r.Scheduled, r.Start, r.SlotWait, r.E2EL, nil}
 		if b.output.SaveDetailed {
-			one.detail = &detail{r.PromptTokens, r.OutputTokens, r.TTFT, r.Gaps, attempt.GapsDropped, r.Text, failureText(&r)}
+			one.detail = &detail{r.PromptTokens, r.OutputTokens, r.TTFT, slices.Collect(r.ITL()), attempt.GapsDropped, r.Text, failureText(&r)}
 		}
 		all = append(all, one)
 	}

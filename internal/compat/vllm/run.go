@@ -252,9 +252,9 @@ func (r *savedRun) rescore(f *fields, objectives stats.Objectives) {
 			f.fail("a TPOT objective needs token counts, and the server gave none; leave tpot out")
 		}
 		completed++
-		if objectives.Good(&loadcore.Record{
-			Outcome: loadcore.Completed, TTFT: inSeconds(ttft), E2EL: inSeconds(e2el), OutputTokens: *cmp.Or(outputs[i], new(loadcore.NoCount)),
-		}) {
+		record := loadcore.Record{Outcome: loadcore.Completed, TTFT: inSeconds(ttft), E2EL: inSeconds(e2el), OutputTokens: *cmp.Or(outputs[i], new(loadcore.NoCount))}
+		// Several tokens with no gap between them came at once, so their TPOT is unknown.
+		if record.Buffered = record.OutputTokens > 1 && gaps[i] != nil && len(gaps[i]) == 0; objectives.Good(&record) {
 			good++
 		}
 	}
