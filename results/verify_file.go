@@ -1,8 +1,10 @@
 package results
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/loadline/loadline/internal/canon"
@@ -22,7 +24,7 @@ func verifyFile(path string, trust Trust) (*Verified, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasSuffix(path, ".jsonl") {
+	if strings.EqualFold(filepath.Ext(path), ".jsonl") {
 		return verifyChain(data, trust)
 	}
 	tree, err := canon.ParseDocument(data, maxFile)
@@ -58,14 +60,24 @@ func verifyComparison(document map[string]any, trust Trust) (*Verified, error) {
 	return v, nil
 }
 
+// verifyChain reads receipts that have left their folder, and may have been saved again on the way. Their hashes cover only their content.
 func verifyChain(data []byte, trust Trust) (*Verified, error) {
-	chain, torn, err := store.ReadChain(data)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(torn) > 0:
-		return nil, fmt.Errorf("line %d is truncated", len(chain)+1)
-	case len(chain) == 0:
+	var chain store.Chain
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		tree, err := canon.ParseDocument(line, maxFile)
+		var next store.Receipt
+		if err == nil {
+			next, err = chain.Next(append(canon.Encode(tree), '\n'))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		chain = append(chain, next)
+	}
+	if len(chain) == 0 {
 		return nil, errors.New("it holds no receipt")
 	}
 	var last struct {

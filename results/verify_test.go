@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -241,7 +242,9 @@ func TestReceiptsHoldAloneAndSayWhatTheyLeaveOpen(t *testing.T) {
 		{"receipts.jsonl", chain, ""},
 		{"seal.json", lines[3], ""},
 		{"receipts.jsonl", lines[0], "without a seal"},
-		{"receipts.jsonl", chain[:len(chain)-1], "line 4 is truncated"},
+		{"receipts.jsonl", chain[:len(chain)-2], "line 4: $: the JSON ends too soon"},
+		{"mailed.JSONL", bytes.TrimSpace(bytes.ReplaceAll(append([]byte("\ufeff"), chain...), []byte("}\n"), []byte(" }\r\n\r\n"))), ""},
+		{"receipts.jsonl", slices.Concat(lines[0], lines[3]), "line 2: a receipt before it is missing"},
 		{"receipts.jsonl", nil, "no receipt"},
 		{"seal.json", bytes.Replace(lines[3], []byte("true"), []byte("false"), 1), "changed"},
 		{"other.json", []byte("[]"), "neither a receipt"},

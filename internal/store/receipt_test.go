@@ -84,6 +84,23 @@ func TestKeysLoadAsOpenSSLWritesThem(t *testing.T) {
 	}
 }
 
+func TestAKeyLoadsAsWindowsSavesIt(t *testing.T) {
+	want := ed25519.NewKeyFromSeed(make([]byte, 32)).Public()
+	der, _ := x509.MarshalPKIXPublicKey(want)
+	text := bytes.ReplaceAll(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}), []byte("\n"), []byte("\r\n"))
+	wide := []byte{0xff, 0xfe}
+	for _, b := range text {
+		wide = append(wide, b, 0)
+	}
+	for _, content := range [][]byte{append([]byte("\ufeff"), text...), wide} {
+		path := filepath.Join(t.TempDir(), "sign.pub")
+		must(t, os.WriteFile(path, content, 0o600))
+		if key, err := store.LoadPublicKey(path); err != nil || !key.Equal(want) {
+			t.Errorf("%.8q: %v", content, err)
+		}
+	}
+}
+
 func TestAWrongKeyFileSaysHowToMakeOne(t *testing.T) {
 	der, _ := x509.MarshalPKIXPublicKey(ed25519.NewKeyFromSeed(make([]byte, 32)).Public())
 	for _, content := range [][]byte{nil, pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})} {

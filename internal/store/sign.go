@@ -10,6 +10,9 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -75,7 +78,7 @@ func loadKey[K ~[]byte](path, label string, parse func([]byte) (any, error), rem
 		return nil, fmt.Errorf("%w; %s", err, remedy)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, 1<<16))
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 1<<16), unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return nil, err
 	}
