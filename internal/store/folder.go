@@ -32,7 +32,6 @@ type Folder struct {
 
 	evidence  map[string]anchor
 	sealFiles map[string]anchor
-	derived   []string
 	lastSeq   int
 	secrets   redact.Secrets // of the writer, in its own view
 	torn      []byte         // the start of a receipt, at the end of the chain's file

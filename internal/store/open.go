@@ -116,7 +116,7 @@ func (f *Folder) apply(r Receipt) error {
 	case attemptStep:
 		damage = f.applyAttempt(&s)
 	default:
-		f.Seal, f.sealFiles, f.derived = &s.Seal.Seal, s.Files, s.Seal.Written
+		f.Seal, f.sealFiles = &s.Seal.Seal, s.Files
 		f.Seal.Method = s.Method
 	}
 	if damage != nil {

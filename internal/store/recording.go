@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
-
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/loadline/loadline/internal/result"
@@ -160,13 +159,13 @@ func (r *Recording) Finish(a *result.Attempt, merged *stats.Histograms) error {
 		return fmt.Errorf("attempt %d cannot be MEASURED without its histograms", a.Seq)
 	}
 	r.stopped = true
+	return r.w.cannotWrite(r.finish(a, merged))
+}
+
+func (r *Recording) finish(a *result.Attempt, merged *stats.Histograms) error {
 	if err := r.addLost(); err != nil {
 		return err
 	}
-	return r.w.cannotWrite(r.commit(a, merged))
-}
-
-func (r *Recording) commit(a *result.Attempt, merged *stats.Histograms) error {
 	for _, t := range []*journal{&r.records, &r.samples} {
 		if t.size == 0 { // a first batch that failed leaves an empty file
 			if err := t.heal(); err != nil {

@@ -89,12 +89,9 @@ func (w *Writer) keepAsInvalid(seq int) error {
 			return fmt.Errorf("attempt %d: %w", seq, err)
 		}
 	}
-	if err := r.addLost(); err != nil {
-		return err
-	}
 	if n := len(a.Faults); n == 0 || a.Faults[n-1].Reason != cutShort {
 		a.Faults = append(a.Faults, result.Fault{State: result.Invalid, Reason: cutShort})
 	}
 	a.Verdict = result.Verdict{State: result.Invalid, Reasons: []string{cutShort}}
-	return r.commit(&a, nil)
+	return r.finish(&a, nil)
 }

@@ -63,7 +63,7 @@ type Seal struct {
 	// Finished is false when the command was interrupted, or failed, before its last trial.
 	Finished bool           `json:"finished"`
 	Verdict  result.Verdict `json:"verdict"`
-	// Derived holds the reports to write, by file name. A reader leaves it nil.
+	// Derived holds ReportJSON and ReportHTML, to be written. A reader leaves it nil.
 	Derived map[string][]byte `json:"-"`
 	// Build and Method, the version of the analysis that made the estimates, are the store's to fill in.
 	Build  buildinfo.Build `json:"build"`

@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -115,19 +114,17 @@ func (w *Writer) reopen() (err error) {
 
 func (w *Writer) mayContinue(found inventory) error {
 	f := w.folder
-	const remedy = "restore it from a copy, or name a new folder"
-	if len(f.Problems) > 0 {
-		return fmt.Errorf("%s cannot be continued, because its evidence was altered: %s; %s", f.Dir, f.Problems[0], remedy)
+	strays := found.orphans
+	if len(f.Chain) == 0 { // only a first plan may come before the first receipt
+		strays = slices.Concat(strays, found.others, slices.DeleteFunc(found.unfinished, func(name string) bool { return !isAttemptPath(name) }))
 	}
-	if len(found.orphans) > 0 {
-		return fmt.Errorf("%s cannot be continued, because its evidence was altered: %s has no receipt; %s", f.Dir, found.orphans[0], remedy)
+	if len(strays) > 0 {
+		f.Problems = append(f.Problems, strays[0]+" has no receipt")
+	}
+	if len(f.Problems) > 0 {
+		return fmt.Errorf("%s cannot be continued, because its evidence was altered: %s; restore it from a copy, or name a new folder", f.Dir, f.Problems[0])
 	}
 	if len(f.Chain) == 0 {
-		if strays := slices.DeleteFunc(slices.Concat(found.others, found.unfinished), func(name string) bool {
-			return !isAttemptPath(name) && f.isUnfinished(name)
-		}); len(strays) > 0 {
-			return fmt.Errorf("%s cannot be continued: it holds %s, yet %s is empty; %s", f.Dir, strays[0], ReceiptsFile, remedy)
-		}
 		return nil
 	}
 	switch signer := f.Chain[0].Signer(); signer {
@@ -200,20 +197,15 @@ func (w *Writer) Seal(s Seal) (head string, err error) {
 	if err := w.settle(); err != nil {
 		return "", err
 	}
-	derived := slices.Sorted(maps.Keys(s.Derived))
-	for _, name := range derived {
-		if w.folder.isEvidence(name) || w.folder.isUnfinished(name) || name != filepath.Base(name) || name == lockFile {
-			return "", fmt.Errorf("a derived file cannot be named %q", name)
+	var derived []string
+	for _, name := range []string{ReportHTML, ReportJSON} {
+		if data, given := s.Derived[name]; given {
+			derived, err = append(derived, name), w.disk.write(name, data)
+		} else {
+			err = os.Remove(w.disk.path(name)) // it is stale
 		}
-		if err := w.disk.write(name, s.Derived[name]); err != nil {
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return "", w.cannotWrite(err)
-		}
-	}
-	for _, stale := range append([]string{ReportJSON, ReportHTML}, w.folder.derived...) {
-		if !slices.Contains(derived, stale) && w.disk.exists(stale) {
-			if err := os.Remove(w.disk.path(stale)); err != nil {
-				return "", err
-			}
 		}
 	}
 	found, err := w.folder.inventory()
@@ -276,9 +268,11 @@ func (w *Writer) commit(s step, names []string) (err error) {
 	return nil
 }
 
+var errDisk = errors.New("what is stored is safe, so make room or mend the disk, and run the command again")
+
 func (w *Writer) cannotWrite(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, errDisk) {
+		return err
 	}
-	return fmt.Errorf("cannot write to %s: %w; what is stored is safe, so make room or mend the disk, and run the command again", w.disk, err)
+	return fmt.Errorf("cannot write to %s: %w; %w", w.disk, err, errDisk)
 }
