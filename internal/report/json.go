@@ -4,6 +4,9 @@ import (
 	"io"
 	"math"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
@@ -22,12 +25,41 @@ func writeJSON(w io.Writer, sources []Source) error {
 		}
 		document = several
 	}
-	data, err := jsonio.Indent(document)
-	if err != nil {
-		return err
+	return writeIndented(w, document)
+}
+
+func writeIndented(w io.Writer, document any, options ...json.Options) error {
+	data, err := json.Marshal(document, append(options, jsonio.Options(), jsontext.WithIndent("  "))...)
+	if err == nil {
+		_, err = w.Write(append(data, '\n'))
 	}
-	_, err = w.Write(data)
 	return err
+}
+
+// writeStoredJSON is the copy that a folder keeps. It names the bulky keys that it leaves to loadline report.
+func writeStoredJSON(w io.Writer, r *analysis.Report) error {
+	document := struct {
+		*analysis.Report
+		LeftOut []string `json:"left_out"`
+	}{r, []string{"points[].percentile_curves", "trials[].timeline", "trials[].agents", "trials[].endpoints"}}
+	// These types do not call the marshalers again. Each field that is always zero hides the key of its name.
+	type point analysis.Point
+	type trial analysis.Trial
+	return writeIndented(w, document, json.WithMarshalers(json.JoinMarshalers(
+		json.MarshalToFunc(func(out *jsontext.Encoder, p *analysis.Point) error {
+			return json.MarshalEncode(out, struct {
+				*point
+				Curves bool `json:"percentile_curves,omitzero"`
+			}{point: (*point)(p)})
+		}),
+		json.MarshalToFunc(func(out *jsontext.Encoder, t *analysis.Trial) error {
+			return json.MarshalEncode(out, struct {
+				*trial
+				Timeline  bool `json:"timeline,omitzero"`
+				Agents    bool `json:"agents,omitzero"`
+				Endpoints bool `json:"endpoints,omitzero"`
+			}{trial: (*trial)(t)})
+		}))))
 }
 
 // severalJSON keeps "arms" for scripts that read it. Another client's are only in Reports.

@@ -24,8 +24,11 @@ type Options struct {
 	Chart string
 }
 
-// Write renders the report of one result folder.
+// Write renders a report as its result folder stores it.
 func Write(w io.Writer, format string, r *analysis.Report, o Options) error {
+	if format == "json" {
+		return writeStoredJSON(w, r)
+	}
 	return WriteAll(w, format, []Source{{Report: r}}, o)
 }
 

@@ -215,6 +215,26 @@ func TestReportsWithLittleInThemStillRender(t *testing.T) {
 	}
 }
 
+func TestTheStoredJSONLeavesOutTheBulkAndSaysSo(t *testing.T) {
+	r := fixture(t, "sweep")
+	var whole strings.Builder
+	storetest.Must(t, WriteAll(&whole, "json", []Source{{Report: r}}, Options{}))
+	stored := render(t, "json", r, Options{})
+	for _, key := range []string{`"percentile_curves":`, `"timeline":`} {
+		if !strings.Contains(whole.String(), key) || strings.Contains(stored, key) || !strings.Contains(stored, "[]."+key[1:len(key)-1]) {
+			t.Errorf("%s is not printed, or is stored, or is not named as left out", key)
+		}
+	}
+	for _, key := range []string{`      "capacity_rate":`, `          "agents":`, `              "ttft_ms":`} {
+		if !strings.Contains(stored, "\n"+key) {
+			t.Errorf("the stored copy lacks %s", key)
+		}
+	}
+	if len(stored) > whole.Len()*3/5 {
+		t.Errorf("the stored copy has %d bytes of %d", len(stored), whole.Len())
+	}
+}
+
 // large is the sweep fixture grown to 8 arms at 40 rates, 5 runs each.
 func large(t testing.TB) *analysis.Report {
 	r := fixture(t, "sweep")
