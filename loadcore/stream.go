@@ -71,7 +71,7 @@ func (s *stream) identify(id string) {
 // copyReply gives the record what the reply said, however it ended, and its times if it completed.
 func (s *stream) copyReply() {
 	r, reply, tokens, secrets := &s.x.record, &s.reply, s.reply.Tokens(), s.x.route.secrets
-	s.identify(reply.ID)
+	s.identify(reply.ID())
 	r.Chunks, r.Bursts, r.Gaps = reply.Chunks, reply.Bursts, reply.Gaps
 	r.FinishReason, r.Text = api.Clean(reply.Finish, secrets), secrets.Parts(reply.Text())
 	r.PromptTokens, r.OutputTokens, r.CachedTokens, r.HiddenTokens = tokens.Prompt, tokens.Output, tokens.Cached, tokens.Hidden

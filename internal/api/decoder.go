@@ -33,7 +33,7 @@ const (
 // decoder is the tools with which an API reads an event. They allocate nothing for one that only carries tokens.
 type decoder struct {
 	event    event
-	id       []byte // of the request, if the event gives it
+	id       []byte // of the request, from the first event that gives it
 	keepText bool
 	kept     []byte
 
@@ -47,6 +47,11 @@ type decoder struct {
 // A token may end inside a character, and engines pass such bytes on.
 var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
+func (d *decoder) reset(keepText bool) {
+	d.keepText, d.kept, d.id = keepText, nil, d.id[:0]
+	d.template.forget()
+}
+
 // decode returns an event that holds until the next call.
 func (d *decoder) decode(api *API, data []byte) (*event, error) {
 	if text, ok := d.template.match(data); ok {
@@ -56,7 +61,7 @@ func (d *decoder) decode(api *API, data []byte) (*event, error) {
 	}
 	d.input = *bytes.NewBuffer(data)
 	d.json.Reset(&d.input, lenient...)
-	d.event, d.id, d.err, d.texts = event{usage: noUsage()}, d.id[:0], nil, 0
+	d.event, d.err, d.texts = event{usage: noUsage()}, nil, 0
 	d.template.forget()
 	if d.json.PeekKind() != '{' {
 		return nil, errors.New("not a JSON object")
@@ -165,8 +170,8 @@ func (d *decoder) toolCall() {
 
 // requestID reads the server's name for the request.
 func (d *decoder) requestID() {
-	if value := d.value(); value.Kind() == '"' {
-		d.id, _ = jsontext.AppendUnquote(d.id[:0], value) // invalid UTF-8 is replaced
+	if value := d.value(); len(d.id) == 0 && value.Kind() == '"' {
+		d.id, _ = jsontext.AppendUnquote(d.id, value) // invalid UTF-8 is replaced
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 )
 
@@ -22,6 +23,9 @@ func FuzzEvent(f *testing.F) {
 		for _, data := range append([]string{finish, role, `{"error":1}`, counts(`"prompt_tokens":3`)}, samples[api]...) {
 			f.Add(token, data)
 			f.Add(data, data)
+			for _, end := range []string{`\n"`, `\\"`, `\"`, `\""`, `\x"`} {
+				f.Add(data, strings.Replace(data, `a"`, end, 1))
+			}
 			f.Add(data, strings.Replace(data, `a"`, `longer"`, 1))
 		}
 	}
@@ -75,14 +79,22 @@ func FuzzReply(f *testing.F) {
 	})
 }
 
-func BenchmarkEvent(b *testing.B) {
-	const frame = `{"id":"cmpl-7d0c86f1b4582a","object":"text_completion","created":1798188528,"model":"meta-llama/Llama-3.1-8B",` +
+// BenchmarkChunk is all that a chunk costs between the socket and the record, but for its HTTP framing.
+func BenchmarkChunk(b *testing.B) {
+	const event = `{"id":"cmpl-7d0c86f1b4582a","object":"text_completion","created":1798188528,"model":"meta-llama/Llama-3.1-8B",` +
 		`"choices":[{"index":0,"text":"WORD","logprobs":null,"finish_reason":null,"stop_reason":null}],"usage":null}`
-	events := [][]byte{[]byte(strings.Replace(frame, "WORD", " one", 1)), []byte(strings.Replace(frame, "WORD", " another", 1))}
-	var p decoder
-	for i := 0; b.Loop(); i++ {
-		if _, err := p.decode(Chat, events[i%2]); err != nil {
-			b.Fatal(err)
-		}
+	for name, word := range map[string]string{"alike": " another", "escaped": `\n`, "unlike": `a","n":"`} {
+		b.Run(name, func(b *testing.B) {
+			chunks := [][]byte{[]byte(frame(strings.Replace(event, "WORD", " one", 1))), []byte(frame(strings.Replace(event, "WORD", word, 1)))}
+			var r Reply
+			for i := 0; b.Loop(); i++ {
+				if i%1000 == 0 {
+					r.Reset(Completions, 1000, false)
+				}
+				if timed, _ := r.Feed(chunks[i%2], time.Duration(i)*ms); !timed {
+					b.Fatal(r.Error)
+				}
+			}
+		})
 	}
 }

@@ -16,9 +16,8 @@ type Summary struct {
 	Outcome Outcome
 	Error   string
 
-	ID     string // the server's name for the request
-	Events int    // all but pings and [DONE]
-	Chunks int    // events with content
+	Events int // all but pings and [DONE]
+	Chunks int // events with content
 	Finish string
 	// First is the first content, or without any the first event that does more than open the reply.
 	First time.Duration
@@ -64,9 +63,12 @@ func (r *Reply) Reset(api *API, asked int, keepText bool) {
 	asked = max(asked, 0)
 	r.Summary = Summary{Gaps: make([]uint32, 0, min(asked, 4096))}
 	r.progress = progress{api: api, asked: asked, usage: noUsage()}
-	r.decoder.keepText, r.decoder.kept = keepText, nil
+	r.decoder.reset(keepText)
 	r.stream.Reset()
 }
+
+// ID is the server's name for the request, if the stream gave one.
+func (r *Reply) ID() string { return string(r.decoder.id) }
 
 // Text is the generated text, if it was kept.
 func (r *Reply) Text() string { return string(r.decoder.kept) }
@@ -76,11 +78,12 @@ func (r *Reply) Text() string { return string(r.decoder.kept) }
 func (r *Reply) Feed(data []byte, at time.Duration) (timed, shared bool) {
 	r.bytes += len(data)
 	r.stream.Feed(data)
-	for more := true; more && r.Outcome == ""; r.judge() {
-		var raw transport.Event
-		if raw, more, r.badEvent = r.stream.Next(); more && r.add(raw, at) {
+	for r.Outcome == "" && r.stream.Buffered() > 0 {
+		raw, ok, err := r.stream.Next()
+		if r.badEvent = err; ok && r.add(raw, at) {
 			timed, shared = true, shared || r.stream.Buffered() > 0
 		}
+		r.judge()
 	}
 	return timed, shared
 }
@@ -117,9 +120,6 @@ func (r *Reply) add(raw transport.Event, at time.Duration) (timed bool) {
 		r.badEvent = fmt.Errorf("a bad event (%w): %.2000s", err, data)
 		return false
 	}
-	if r.ID == "" {
-		r.ID = string(r.decoder.id)
-	}
 	r.usage.add(e.usage)
 	r.choices = max(r.choices, e.choice)
 	if e.finish != "" {
@@ -148,11 +148,11 @@ func namesAnError(name []byte) bool {
 }
 
 func (r *Reply) addContent(e *event, at time.Duration) {
+	rounded := at.Round(time.Microsecond) // rounding the times, not the gaps, keeps their sum true
 	if r.Chunks == 0 {
 		r.First, r.spoke, r.Bursts = at, true, 1
 	} else {
-		// Rounding the times, not the gaps, keeps their sum true.
-		gap := at.Round(time.Microsecond) - r.lastContent.Round(time.Microsecond)
+		gap := rounded - r.lastContent
 		r.Gaps = append(r.Gaps, uint32(min(max(gap.Microseconds(), 0), math.MaxUint32)))
 		if gap >= BurstGap {
 			r.Bursts++
@@ -168,5 +168,5 @@ func (r *Reply) addContent(e *event, at time.Duration) {
 	if r.textBytes += e.size; r.Bursts == 1 {
 		r.first.chunks, r.first.textBytes = r.Chunks, r.textBytes
 	}
-	r.content, r.lastContent, r.End = r.content|e.content, at, at
+	r.content, r.lastContent, r.End = r.content|e.content, rounded, at
 }

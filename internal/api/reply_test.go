@@ -127,8 +127,8 @@ func TestReasoningIsTimedWhereverItComes(t *testing.T) {
 }
 
 func TestTheRequestIDIsTheFirstInTheStream(t *testing.T) {
-	if r := follow(said{1, `{"id":""}`}, said{2, `{"id":"cmpl-\u0031"}`}, said{3, `{"id":"other"}`}); r.ID != "cmpl-1" {
-		t.Errorf("got %q", r.ID)
+	if r := follow(said{1, `{"id":""}`}, said{2, `{"id":"cmpl-\u0031"}`}, said{3, `{"id":"other"}`}); r.ID() != "cmpl-1" {
+		t.Errorf("got %q", r.ID())
 	}
 }
 

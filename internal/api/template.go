@@ -1,6 +1,9 @@
 package api
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 // template recognises an event that differs from the last one parsed only in
 // its text, as nearly all of a stream's events do. Such an event says the same,
@@ -18,7 +21,7 @@ func (t *template) learn(data []byte) {
 	}
 }
 
-// match returns the quoted text of data, if that is plain and all else is as in the one learnt.
+// match returns the quoted text of data, if that has only the commonest escapes and all else is as in the one learnt.
 func (t *template) match(data []byte) (quoted []byte, ok bool) {
 	if len(t.event) == 0 {
 		return nil, false
@@ -27,8 +30,12 @@ func (t *template) match(data []byte) (quoted []byte, ok bool) {
 	if len(data) <= len(head)+len(tail) || !bytes.HasPrefix(data, head) || !bytes.HasSuffix(data, tail) {
 		return nil, false
 	}
-	for _, b := range data[len(head) : len(data)-len(tail)] {
-		if b < ' ' || b == '"' || b == '\\' {
+	text := data[len(head) : len(data)-len(tail)]
+	for i := 0; i < len(text); i++ {
+		switch b := text[i]; {
+		case b == '\\' && i+1 < len(text) && strings.IndexByte(`"\nt`, text[i+1]) >= 0:
+			i++
+		case b < ' ' || b == '"' || b == '\\':
 			return nil, false
 		}
 	}
