@@ -103,7 +103,7 @@ func TestTimes(t *testing.T) {
 }
 
 func TestReasoningIsTimedWhereverItComes(t *testing.T) {
-	for fields, want := range map[string]time.Duration{
+	for fields, want := range map[string]int{
 		`"reasoning_details":[{"type":"reasoning.text","text":" hm"}]`:       100,
 		`"reasoning_details":[{"type":"reasoning.summary","summary":" hm"}]`: 100,
 		`"content":"","reasoning":null,"reasoning_details":[{"text":" hm"}]`: 100,
@@ -119,8 +119,8 @@ func TestReasoningIsTimedWhereverItComes(t *testing.T) {
 		`"content":[{"type":"text","text":""}]`:                                       400,
 	} {
 		r := follow(said{100, delta(fields)}, said{400, token}, said{410, finish})
-		text := map[time.Duration]string{100: " hma", 400: "a"}[want]
-		if r.Outcome != Completed || r.First != want*ms || r.Answer != 400*ms || r.Text() != text {
+		text := map[int]string{100: " hma", 400: "a"}[want]
+		if r.Outcome != Completed || r.First != time.Duration(want)*ms || r.Answer != 400*ms || r.Text() != text {
 			t.Errorf("%s: got %+v with text %q", fields, r.Summary, r.Text())
 		}
 	}
