@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,19 +25,36 @@ type target struct {
 	Target loadcore.Target
 }
 
-// openTarget checks an endpoint, whatever the coordinator may have checked.
-func openTarget(e *pb.Endpoint, policy *wire.Policy) (*target, error) {
-	base, err := engine.ParseBaseURL(e.GetBaseUrl())
+// localURL checks an address against the agent's own limits, and returns the one by which the agent reaches it.
+func localURL(address string, policy *wire.Policy) (string, error) {
+	given, query, _ := strings.Cut(address, "?")
+	base, err := engine.ParseBaseURL(given)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	if e.GetBaseUrl() == base+"/v1" { // what is left of a URL that ended in /v1/v1
-		base += "/v1"
+	if given == base+"/v1" { // what is left of a URL that ended in /v1/v1
+		base = given
 	}
 	if !policy.Allows(base) {
-		return nil, result.Errorf(result.Blocked, "this agent may not send to %s; add it to --allow-target", base)
+		return "", result.Errorf(result.Blocked, "this agent may not send to %s; add it to --allow-target", base)
 	}
-	if path, err := url.PathUnescape(e.GetPath()); err != nil || path != "" && path[0] != '/' || strings.Contains(path, "..") {
+	return engine.WithQuery(policy.Local(base), query), nil
+}
+
+// openTarget checks an endpoint, whatever the coordinator may have checked.
+func openTarget(e *pb.Endpoint, policy *wire.Policy) (*target, error) {
+	if strings.Contains(e.GetBaseUrl(), "?") {
+		return nil, errors.New("a query belongs to the route, and not to the base URL")
+	}
+	urls := slices.Concat([]string{e.GetBaseUrl()}, e.GetMetricsUrls(), e.GetFlushUrls())
+	for i := range urls {
+		var err error
+		if urls[i], err = localURL(urls[i], policy); err != nil {
+			return nil, err
+		}
+	}
+	route, query, _ := strings.Cut(e.GetPath(), "?")
+	if path, err := url.PathUnescape(route); err != nil || path != "" && path[0] != '/' || strings.Contains(path, "..") {
 		return nil, errors.New(`the route must be a plain path that begins with "/", such as /v1/completions`)
 	}
 	header := http.Header{}
@@ -46,17 +64,17 @@ func openTarget(e *pb.Endpoint, policy *wire.Policy) (*target, error) {
 		}
 		header.Add(h.GetName(), string(h.GetValue()))
 	}
-	known, ok := engine.Lookup(e.GetEngine())
-	if !ok && e.GetEngine() != "" {
+	if _, known := engine.Lookup(e.GetEngine()); !known && e.GetEngine() != "" {
 		return nil, fmt.Errorf("this agent does not know the engine %.40q; run the same release of loadline on every host", e.GetEngine())
 	}
-	local := policy.Local(base)
-	client := engine.Client{Base: local, Engine: e.GetEngine(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy()}
+	firstFlush := 1 + len(e.GetMetricsUrls())
 	return &target{
-		Client: client,
+		Client: engine.Client{
+			Base: urls[0], Query: query, MetricsURLs: urls[1:firstFlush], FlushURLs: urls[firstFlush:], Engine: e.GetEngine(),
+			Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy(),
+		},
 		Target: loadcore.Target{
-			URL: local + e.GetPath(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy(),
-			DoneOptional: known.DoneOptional,
+			URL: urls[0] + e.GetPath(), API: e.GetApi(), Header: header, RootCAs: e.GetRootCas(), Insecure: e.GetInsecure(), Proxy: e.GetProxy(),
 		},
 	}, nil
 }

@@ -65,7 +65,7 @@ func (c conversation) send(route string, fields map[string]any) loadcore.Record 
 	if err != nil {
 		c.Fatal(err)
 	}
-	target := loadcore.Target{URL: c.client.Base + route, Header: c.client.Header, DoneOptional: d.DoneOptional}
+	target := loadcore.Target{URL: c.client.Base + route, Header: c.client.Header}
 	return loadcore.Send(c.Context(), target, body, 10*time.Minute)
 }
 

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -37,6 +39,8 @@ const (
 type Client struct {
 	// Base is an address from ParseBaseURL.
 	Base string
+	// Query goes with every request.
+	Query string
 	// Engine names the dialect. If it is "", each call that needs one detects it.
 	Engine string
 	Header http.Header
@@ -45,8 +49,23 @@ type Client struct {
 	// Insecure skips the check of the certificate. Proxy honours the proxy variables.
 	Insecure, Proxy bool
 
-	// dial replaces TCP in tests.
-	dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// MetricsURLs and FlushURLs, from ParseURL, name the engines behind a gateway at Base.
+	MetricsURLs, FlushURLs []string
+
+	// foreign says that Header was meant for another host, and so is sent only if this one demands a key.
+	foreign bool
+	// dial and resolver replace the network in tests.
+	dial     func(ctx context.Context, network, address string) (net.Conn, error)
+	resolver func(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
+// behind returns a client for the host of one of the URLs behind a gateway, and that URL's path.
+func (c Client) behind(address string) (_ Client, path string) {
+	gateway, _ := SplitOrigin(c.Base)
+	address, c.Query, _ = strings.Cut(address, "?")
+	c.Base, path = SplitOrigin(address)
+	c.Engine, c.MetricsURLs, c.FlushURLs, c.foreign = "", nil, nil, c.Base != gateway
+	return c, path
 }
 
 // reply is a whole answer to one request.
@@ -83,8 +102,15 @@ func (c Client) get(ctx context.Context, route string) (reply, error) {
 	return c.exchange(ctx, http.MethodGet, route, nil, quickTimeout)
 }
 
-// exchange makes one request on a connection of its own, and never repeats it.
+// exchange makes one request on a connection of its own, and repeats it only to add a key.
 func (c Client) exchange(ctx context.Context, method, route string, body []byte, timeout time.Duration) (reply, error) {
+	if c.foreign {
+		keyless := c
+		keyless.Header, keyless.foreign = nil, false
+		if answer, err := keyless.exchange(ctx, method, route, body, timeout); !answer.denied() {
+			return answer, err
+		}
+	}
 	answer := reply{request: method + " " + route}
 	transport, err := c.transport()
 	if err != nil {
@@ -92,7 +118,7 @@ func (c Client) exchange(ctx context.Context, method, route string, body []byte,
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(bounded, method, c.Base+route, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(bounded, method, c.Base+WithQuery(route, c.Query), bytes.NewReader(body))
 	if err != nil {
 		return answer, errors.New("the base URL is malformed; give one such as http://127.0.0.1:8000")
 	}
@@ -128,7 +154,7 @@ func (c Client) setHeaders(request *http.Request, hasBody bool) {
 	// These may have been meant for the load's streams, and would spoil the replies read here.
 	request.Header.Del("Accept")
 	request.Header.Del("Accept-Encoding")
-	if host := request.Header.Get("Host"); host != "" {
+	if host := request.Header.Get("Host"); host != "" && !c.foreign {
 		request.Host = host
 	}
 }
@@ -205,9 +231,9 @@ func (c Client) describe(r reply) string {
 
 func (c Client) keyRefused(r reply) error {
 	if !redact.Of(c.Header).HasKey() {
-		return c.failure(nil, "needs an API key ("+c.describe(r)+"); set OPENAI_API_KEY")
+		return c.failure(nil, "needs an API key ("+c.describe(r)+"); set OPENAI_API_KEY, or pass --arm-key")
 	}
-	return c.failure(nil, "refused the API key ("+c.describe(r)+"); check OPENAI_API_KEY and --header")
+	return c.failure(nil, "refused the API key ("+c.describe(r)+"); check OPENAI_API_KEY, --arm-key and --header")
 }
 
 func (c Client) notReady(r reply) error {
@@ -217,11 +243,18 @@ func (c Client) notReady(r reply) error {
 // maxExcerpt bounds how much of a server's text is kept.
 const maxExcerpt = 400
 
+// secrets are those of the headers and of the query.
+func (c Client) secrets() redact.Secrets {
+	values, _ := url.ParseQuery(c.Query) // a pair that is malformed is left out
+	maps.Copy(values, url.Values(c.Header))
+	return redact.Of(http.Header(values))
+}
+
 // excerpt makes a server's free text fit to show and to store.
-func (c Client) excerpt(text string) string { return shorten(redact.Of(c.Header).Whole(text)) }
+func (c Client) excerpt(text string) string { return shorten(c.secrets().Whole(text)) }
 
 // name does the same for a name or a setting.
-func (c Client) name(text string) string { return shorten(redact.Of(c.Header).Name(text)) }
+func (c Client) name(text string) string { return shorten(c.secrets().Name(text)) }
 
 func shorten(text string) string {
 	text = strings.TrimSpace(text)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/result"
@@ -37,6 +38,15 @@ func (s *survey) get(route string) reply {
 	return answer
 }
 
+// health asks a server that has not shown what it is. LiteLLM's /health makes a
+// paid call to every model that it fronts, so its free route goes first.
+func (s *survey) health() reply {
+	if answer := s.get("/health/readiness"); !answer.absent() {
+		return answer
+	}
+	return s.get("/health")
+}
+
 // greet finds out whether anything is there to be measured. Neither route is
 // required: Transformers and MLX fail /v1/models when they have no model cache.
 func (s *survey) greet() error {
@@ -44,12 +54,12 @@ func (s *survey) greet() error {
 	switch {
 	case err != nil && (errors.Is(err, errUnreachable) || result.StateOf(err) != result.Failed):
 		return err
-	case err != nil && s.get("/health").status == 0:
+	case err != nil && s.health().status == 0:
 		return err
 	// A key that may generate but not list models gets 403 there alone.
-	case models.status == http.StatusUnauthorized, models.denied() && s.get("/health").denied():
+	case models.status == http.StatusUnauthorized, models.denied() && s.health().denied():
 		return s.client.keyRefused(models)
-	case models.unavailable() && s.get("/health").unavailable():
+	case models.unavailable() && s.health().unavailable():
 		return s.client.notReady(models)
 	}
 	return nil
@@ -61,16 +71,8 @@ func (s *survey) dialect() (Dialect, error) {
 		return named(s.client.Engine)
 	}
 	all := table()
-	for _, model := range s.models() {
-		for _, d := range all {
-			if d.owner == "" || model["owned_by"] != d.owner {
-				continue
-			}
-			// Transformers gives the publisher of each model on its disk as the owner.
-			if id, _ := model["id"].(string); !strings.HasPrefix(id, d.owner+"/") || !isTransformers(s) {
-				return d, nil
-			}
-		}
+	if at := slices.IndexFunc(all, s.ownedBy); at >= 0 {
+		return all[at], nil
 	}
 	for _, d := range all {
 		if d.recognise != nil && d.recognise(s) {
@@ -78,6 +80,16 @@ func (s *survey) dialect() (Dialect, error) {
 		}
 	}
 	return all[len(all)-1], context.Cause(s.ctx)
+}
+
+// ownedBy reports whether the list of models names the engine.
+func (s *survey) ownedBy(d Dialect) bool {
+	return slices.ContainsFunc(s.models(), func(model map[string]any) bool {
+		owner, _ := model["owned_by"].(string)
+		id, _ := model["id"].(string)
+		// Transformers gives the publisher of each model on its disk as the owner.
+		return slices.Contains(d.owners, owner) && (!strings.HasPrefix(id, owner+"/") || !isTransformers(s))
+	})
 }
 
 // dialect asks the server only if the client names none.
@@ -113,7 +125,10 @@ func (s *survey) models() []map[string]any {
 	return models
 }
 
-func (s *survey) saysStatusOK() bool { return s.object("/health")["status"] == "ok" }
+func (r reply) saysStatusOK() bool {
+	var object map[string]any
+	return r.decode(&object) && object["status"] == "ok"
+}
 
 func isLlamaCpp(s *survey) bool { return s.get("/v1/models").header.Get("Server") == "llama.cpp" }
 
@@ -125,19 +140,23 @@ func isTGI(s *survey) bool {
 // MLX has no route that names it. Python's own HTTP server is common, so its
 // open CORS headers and its /health must match too.
 func isMLX(s *survey) bool {
-	header := s.get("/health").header
-	return strings.HasPrefix(header.Get("Server"), "BaseHTTP/") && s.saysStatusOK() &&
-		header.Get("Access-Control-Allow-Methods") == "*" && header.Get("Access-Control-Allow-Headers") == "*"
+	answer := s.get("/v1/models")
+	if answer.status == 0 {
+		answer = s.health()
+	}
+	return strings.HasPrefix(answer.header.Get("Server"), "BaseHTTP/") && answer.header.Get("Access-Control-Allow-Methods") == "*" &&
+		answer.header.Get("Access-Control-Allow-Headers") == "*" && s.get("/health").saysStatusOK()
 }
 
-// Transformers is told by its list of routes or, where that is hidden, by the headers of its /health.
+// Transformers is told by its list of routes or, where that is hidden, by its headers and its /health.
 func isTransformers(s *survey) bool {
-	if !s.saysStatusOK() {
-		return false
-	}
 	if routes, listed := s.object("/openapi.json")["paths"].(map[string]any); listed {
 		return routes["/load_model"] != nil && routes["/v1/responses"] != nil
 	}
-	header := s.get("/health").header
-	return header.Get("Server") == "uvicorn" && header.Get("X-Request-Id") != ""
+	models := s.get("/v1/models")
+	// Its error for a missing model cache has no request id.
+	if models.header.Get("Server") != "uvicorn" || models.ok() && models.header.Get("X-Request-Id") == "" {
+		return false
+	}
+	return s.health().header.Get("X-Request-Id") != "" && s.health().saysStatusOK()
 }

@@ -21,11 +21,11 @@ type Dialect struct {
 	Name, Title string
 	// TokenIDs says that a prompt may be a list of token ids. An unrecognised server is allowed to try.
 	TokenIDs bool
-	// DoneOptional says that a stream may end with a finish reason and no [DONE].
-	DoneOptional bool
 	// ListsServedModel says that the first entry of /v1/models is the model being
 	// served. Elsewhere it is any model on the disk, and naming it would load it.
 	ListsServedModel bool
+	// ListsAliases says that any further entries are other names for that model, or its adapters.
+	ListsAliases bool
 
 	// Refuses and Ignores list the fields of a body that fail a request, and those that have no effect.
 	Refuses, Ignores []string
@@ -36,8 +36,8 @@ type Dialect struct {
 	// flush leaves the cache warm, CachedTokensAdvice how to get cached-token counts.
 	FlushAdvice, WarmAdvice, CachedTokensAdvice string
 
-	// owner is the engine's owned_by in /v1/models. One that has none is told by recognise.
-	owner     string
+	// owners are the engine's values of owned_by in /v1/models. One that has none is told by recognise.
+	owners    []string
 	recognise func(*survey) bool
 	// ready is a readiness route to prefer to /health.
 	ready      string

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -32,21 +33,80 @@ type Flush struct {
 // maxSlots bounds the requests of one llama.cpp flush.
 const maxSlots = 4096
 
-// Flush tries once to empty the prefix cache. A refusal is a verdict, not an error.
+// Accepted reports whether the engine took the flush, as far as its replies show.
+func (f Flush) Accepted() bool { return f.Verdict == Confirmed || f.Verdict == Unconfirmed }
+
+// Routed corrects the verdict by what a router says of its workers, and returns
+// how many it has, or 0. It reads only the replies, so it also corrects an older agent.
+func (f Flush) Routed() (_ Flush, workers int) {
+	for _, r := range f.Replies {
+		// SGLang's router answers 200 though it passes over workers that it cannot reach by HTTP.
+		var said struct {
+			Flushed *int `json:"workers_flushed"`
+			Total   int  `json:"total_workers"`
+		}
+		counted := jsonio.Unmarshal([]byte(r.Body), &said) == nil && said.Flushed != nil
+		switch {
+		case r.Status == http.StatusPartialContent, r.Status == http.StatusMultiStatus:
+			return Flush{Refused, f.Replies}, said.Total
+		case !counted || r.Status != http.StatusOK:
+		case *said.Flushed == 0:
+			return Flush{Unsupported, f.Replies}, max(said.Total, 1)
+		case *said.Flushed < said.Total:
+			return Flush{Refused, f.Replies}, said.Total
+		default:
+			workers += *said.Flushed
+		}
+	}
+	if workers > 0 && f.Accepted() {
+		f.Verdict = Confirmed
+	}
+	return f, workers
+}
+
+// Flush tries once to empty the prefix cache, or that of each flush URL. A refusal is a verdict, not an error.
 func (c Client) Flush(ctx context.Context) (Flush, error) {
-	d, err := c.dialect(ctx)
-	if err != nil {
-		return Flush{}, err
+	if len(c.FlushURLs) == 0 {
+		return c.flush(ctx, "")
 	}
-	if d.flush == nil {
-		return Flush{Verdict: Unsupported}, nil
+	all := Flush{Verdict: Confirmed}
+	for _, address := range c.FlushURLs {
+		engine, path := c.behind(address)
+		one, err := engine.flush(ctx, path)
+		// The URL may be the route's, or the engine's.
+		if one.Verdict == Unsupported && path != "" {
+			engine.Base += path
+			one, err = engine.flush(ctx, "")
+		}
+		for _, r := range one.Replies {
+			r.Request = strings.Replace(r.Request, " ", " "+engine.Base, 1)
+			all.Replies = append(all.Replies, r)
+		}
+		if one.Verdict != Confirmed {
+			all.Verdict = one.Verdict
+		}
+		if err != nil || !one.Accepted() {
+			return all, err
+		}
 	}
+	return all, nil
+}
+
+// flush posts to route, or without one does what the engine's dialect says.
+func (c Client) flush(ctx context.Context, route string) (flush Flush, err error) {
 	s := c.survey(ctx)
-	verdict, err := d.flush(s)
+	if route != "" {
+		var answer reply
+		answer, err = s.ask(http.MethodPost, route)
+		flush.Verdict, _ = radixVerdict(answer)
+	} else if d, unknown := c.dialect(ctx); unknown != nil || d.flush == nil {
+		flush.Verdict, err = Unsupported, unknown
+	} else {
+		flush.Verdict, err = d.flush(s)
+	}
 	if err != nil {
 		return Flush{}, err
 	}
-	flush := Flush{Verdict: verdict}
 	for _, r := range s.made {
 		flush.Replies = append(flush.Replies, result.Reply{Request: r.request, Status: r.status, Body: c.excerpt(string(r.body))})
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +36,8 @@ func under(parent string, paths ...string) []string {
 }
 
 // Inspect identifies the server and reads what it says of itself, by GET alone.
-// It fails only if the server is down, is not ready or refuses the key.
+// It fails only if the server is down, is not ready or refuses the key, or if
+// a metrics URL that was given has no metrics.
 func (c Client) Inspect(ctx context.Context) (spec.Server, error) {
 	s := c.survey(ctx)
 	if err := s.greet(); err != nil {
@@ -52,10 +55,9 @@ func (c Client) Inspect(ctx context.Context) (spec.Server, error) {
 	for _, from := range d.provenance {
 		c.readSource(ctx, &server, from)
 	}
-	if ctx.Err() != nil {
-		return spec.Server{}, context.Cause(ctx)
-	}
-	return server, nil
+	server.Addresses = c.addresses(ctx)
+	err = c.readProcesses(ctx, &server, d)
+	return server, cmp.Or(context.Cause(ctx), err)
 }
 
 func (c Client) readModels(server *spec.Server, models []map[string]any) {
@@ -142,6 +144,31 @@ func count(value any) int {
 	return int(n)
 }
 
+// addresses lists what the host's name resolves to, if that is more than one address of a family.
+func (c Client) addresses(ctx context.Context) []string {
+	u, err := url.Parse(c.Base)
+	if err != nil || c.Proxy {
+		return nil
+	}
+	resolve := c.resolver
+	if resolve == nil {
+		resolve = net.DefaultResolver.LookupNetIP
+	}
+	found, _ := resolve(ctx, "ip", u.Hostname()) // it has just answered under this name
+	byFamily := map[int][]string{}
+	for _, ip := range found {
+		if ip = ip.Unmap(); !slices.Contains(byFamily[ip.BitLen()], ip.String()) {
+			byFamily[ip.BitLen()] = append(byFamily[ip.BitLen()], ip.String())
+		}
+	}
+	for _, bits := range []int{32, 128} {
+		if len(byFamily[bits]) > 1 {
+			return slices.Sorted(slices.Values(byFamily[bits]))
+		}
+	}
+	return nil
+}
+
 // Ready reports whether the server can take requests now. One that has no
 // readiness route is ready if it answers at all. Do not call it during a
 // trial: some engines generate a token to find out.
@@ -151,14 +178,22 @@ func (c Client) Ready(ctx context.Context) error {
 		return err
 	}
 	s := c.survey(ctx)
-	for _, route := range slices.Compact([]string{cmp.Or(d.ready, "/health"), "/health"}) {
-		switch answer := s.get(route); {
-		case answer.ok():
-			return nil
-		// An unrecognised server may answer 500 to every route that it lacks.
-		case answer.unavailable(), answer.status == http.StatusInternalServerError && d.Name != Generic:
-			return c.notReady(answer)
-		}
+	if err := s.greet(); err != nil {
+		return err
 	}
-	return s.greet()
+	var answer reply
+	switch {
+	case d.ready != "" && (s.get(d.ready).ok() || s.get(d.ready).unavailable()):
+		answer = s.get(d.ready)
+	// The name alone is not enough, since --engine may speak of what is behind a gateway.
+	case s.ownedBy(d) || d.recognise != nil && d.recognise(s):
+		answer = s.get("/health")
+	case len(s.models()) == 0:
+		answer = s.health()
+	}
+	// An unrecognised server may answer 500 to every route that it lacks.
+	if answer.unavailable() || answer.status == http.StatusInternalServerError && d.Name != Generic {
+		return c.notReady(answer)
+	}
+	return context.Cause(ctx)
 }

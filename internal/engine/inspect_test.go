@@ -14,16 +14,18 @@ import (
 func TestInspectDetectsEachEngineByGETAlone(t *testing.T) {
 	const ok = `{"status": "ok"}`
 	python := []string{"Server", "BaseHTTP/0.6 Python/3.12.1"}
-	mlxHealth := says(200, ok, append(python, "Access-Control-Allow-Methods", "*", "Access-Control-Allow-Headers", "*")...)
+	mlx := append(python, "Access-Control-Allow-Methods", "*", "Access-Control-Allow-Headers", "*")
+	mlxHealth := says(200, ok, mlx...)
 	for _, c := range []struct {
 		name, want string
 		routes     routes
 	}{
 		{"vLLM", "vllm", routes{"GET /v1/models": lists("vllm")}},
+		{"vLLM's Rust front end", "vllm", routes{"GET /v1/models": lists("vllm-frontend-rs")}},
 		{"SGLang", "sglang", routes{"GET /v1/models": lists("sglang")}},
 		{"llama.cpp", "llamacpp", routes{"GET /v1/models": captured(t, "llamacpp/v1_models")}},
 		{"TGI", "tgi", routes{"GET /v1/models": lists("m"), "GET /info": says(200, `{"router":"text-generation-router"}`)}},
-		{"MLX", "mlx", routes{"GET /v1/models": says(200, `{"data":[{"id":"m"}]}`), "GET /health": mlxHealth}},
+		{"MLX", "mlx", routes{"GET /v1/models": says(200, `{"data":[{"id":"m"}]}`, mlx...), "GET /health": mlxHealth}},
 		{"MLX without a model cache", "mlx", routes{"GET /v1/models": hangsUp, "GET /health": mlxHealth}},
 		{"Transformers", "transformers", routes{
 			"GET /v1/models": captured(t, "transformers/v1_models"), "GET /health": captured(t, "transformers/health"),
@@ -33,7 +35,8 @@ func TestInspectDetectsEachEngineByGETAlone(t *testing.T) {
 			"GET /openapi.json": says(200, `{"paths":{"/load_model":{},"/v1/responses":{}}}`),
 		}},
 		{"Transformers with a model that vLLM published", "transformers", routes{
-			"GET /v1/models": says(200, `{"data":[{"id":"vllm/m","owned_by":"vllm"}]}`), "GET /health": captured(t, "transformers/health"),
+			"GET /v1/models": says(200, `{"data":[{"id":"vllm/m","owned_by":"vllm"}]}`, "Server", "uvicorn", "X-Request-Id", "1"),
+			"GET /health":    captured(t, "transformers/health"),
 		}},
 		{"another FastAPI server", Generic, routes{
 			"GET /health": captured(t, "transformers/health"), "GET /openapi.json": says(200, `{"paths":{"/v1/completions":{}}}`),

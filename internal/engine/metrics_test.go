@@ -79,8 +79,8 @@ func FuzzReadMetrics(f *testing.F) {
 	}
 	d, _ := Lookup(Generic)
 	f.Fuzz(func(t *testing.T, page []byte) {
-		values, _ := readMetrics(page, d.metrics)
-		for key, value := range values {
+		p, _ := readMetrics(page, d.metrics)
+		for key, value := range p.values {
 			if value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
 				t.Errorf("%s is %v, which cannot be stored", key, value)
 			}

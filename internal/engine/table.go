@@ -8,11 +8,11 @@ func table() []Dialect {
 
 func vllm() Dialect {
 	return Dialect{
-		Name: "vllm", Title: "vLLM", TokenIDs: true, ListsServedModel: true,
+		Name: "vllm", Title: "vLLM", TokenIDs: true, ListsServedModel: true, ListsAliases: true,
 		FlushAdvice:        "start vLLM with VLLM_SERVER_DEV_MODE=1 to enable /reset_prefix_cache",
-		WarmAdvice:         "a KV offload tier or a second data-parallel rank kept the prompts: turn the KV connector off, or start vLLM with --no-enable-prefix-caching",
+		WarmAdvice:         "a KV offload tier, a rank or a replica behind a balancer kept the prompts: turn the KV connector off, name every replica with --flush-url, or start vLLM with --no-enable-prefix-caching",
 		CachedTokensAdvice: "start vLLM with --enable-prompt-tokens-details",
-		owner:              "vllm",
+		owners:             []string{"vllm", "vllm-frontend-rs"},
 		provenance: []source{
 			{route: "/version", version: "version"},
 			{route: "/server_info?config_format=json", settings: under("vllm_config",
@@ -52,12 +52,12 @@ func sglang() Dialect {
 		"disable_radix_cache", "enable_hierarchical_cache", "enable_cache_report", "speculative_algorithm",
 	}
 	return Dialect{
-		Name: "sglang", Title: "SGLang", TokenIDs: true, ListsServedModel: true,
+		Name: "sglang", Title: "SGLang", TokenIDs: true, ListsServedModel: true, ListsAliases: true,
 		FlushAdvice:        "let POST /flush_cache through to SGLang; if it has an admin key, that route needs it",
-		WarmAdvice:         "a storage tier or a second data-parallel rank kept the prompts: start SGLang without --enable-hierarchical-cache, or with --disable-radix-cache",
+		WarmAdvice:         "a storage tier, a rank or a worker behind a router kept the prompts: name every worker with --flush-url, or start SGLang without --enable-hierarchical-cache, or with --disable-radix-cache",
 		CachedTokensAdvice: "start SGLang with --enable-cache-report",
 		Ignores:            []string{"use_beam_search"},
-		owner:              "sglang",
+		owners:             []string{"sglang"},
 		// SGLang's /health generates a token and takes a second.
 		ready: "/ready",
 		provenance: []source{
@@ -86,7 +86,7 @@ func llamacpp() Dialect {
 		CachedTokensAdvice: "use a llama.cpp build that reports usage.prompt_tokens_details",
 		Ignores:            []string{"min_tokens", "repetition_penalty", "use_beam_search"},
 		Spellings:          map[string]string{"repetition_penalty": "repeat_penalty"},
-		owner:              "llamacpp",
+		owners:             []string{"llamacpp"},
 		recognise:          isLlamaCpp,
 		provenance: []source{{
 			route: "/props", version: "build_info", contextLimit: "default_generation_settings.n_ctx",
@@ -140,7 +140,7 @@ func tgi() Dialect {
 // Transformers' POST /reset is no flush: it shuts the model manager down.
 func transformers() Dialect {
 	return Dialect{
-		Name: "transformers", Title: "Transformers Serve", DoneOptional: true,
+		Name: "transformers", Title: "Transformers Serve",
 		FlushAdvice: "Transformers Serve has no flush route: restart it between runs",
 		Ignores:     []string{"logprobs", "presence_penalty"},
 		Refuses:     []string{"ignore_eos", "min_tokens", "top_k", "min_p", "repetition_penalty", "use_beam_search"},
@@ -152,8 +152,8 @@ func transformers() Dialect {
 func generic(known []Dialect) Dialect {
 	d := Dialect{
 		Name: Generic, Title: "an OpenAI-compatible server", TokenIDs: true, ListsServedModel: true,
-		FlushAdvice:        "the server has no flush route that loadline knows: if it is a gateway, measure the engine behind it or name that engine with --engine",
-		WarmAdvice:         "turn the server's prefix cache off, or name each replica behind it as an endpoint of its own",
+		FlushAdvice:        "the server has no flush route that loadline knows: if it is a gateway, name the engine behind it with --flush-url",
+		WarmAdvice:         "name every replica behind the server with --flush-url, or turn its prefix cache off",
 		CachedTokensAdvice: "have the server report usage.prompt_tokens_details.cached_tokens",
 		flush:              tryKnownRoutes,
 		metrics:            map[string][]string{},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -48,3 +49,50 @@ func ParseBaseURL(raw string) (string, error) {
 }
 
 func hasScheme(raw, scheme string) bool { return strings.HasPrefix(strings.ToLower(raw), scheme) }
+
+// ParseURL is ParseBaseURL for an address that may have a query, which it keeps.
+func ParseURL(raw string) (string, error) {
+	address, query, _ := strings.Cut(raw, "?")
+	if strings.ContainsFunc(query, func(r rune) bool { return r == '#' || unicode.IsSpace(r) || unicode.IsControl(r) }) {
+		return "", errors.New(`the URL's query has a space, a control character or a "#"; write it with percent signs, as in %20`)
+	}
+	base, err := ParseBaseURL(address)
+	if err != nil {
+		return "", err
+	}
+	return WithQuery(base, query), nil
+}
+
+// ParseURLs reads addresses with commas between them. An empty list has none.
+func ParseURLs(list string) (addresses []string, err error) {
+	for raw := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
+		address, err := ParseURL(strings.TrimSpace(raw))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses, nil
+}
+
+// WithQuery adds a query, which may be empty, to an address or a route that may have one already.
+func WithQuery(address, query string) string {
+	switch {
+	case query == "":
+		return address
+	case strings.Contains(address, "?"):
+		return address + "&" + query
+	}
+	return address + "?" + query
+}
+
+// SplitOrigin cuts an address from ParseBaseURL before its path.
+func SplitOrigin(base string) (origin, path string) {
+	_, rest, _ := strings.Cut(base, "://")
+	if i := strings.IndexByte(rest, '/'); i >= 0 {
+		path = rest[i:]
+	}
+	return strings.TrimSuffix(base, path), path
+}

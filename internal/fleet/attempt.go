@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -111,8 +112,12 @@ func (a *attempt) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	needs := slices.Clone(a.trial.Needs)
+	for _, e := range a.trial.Endpoints {
+		needs = append(needs, e.needs()...)
+	}
 	for _, p := range parts {
-		if err := p.member.require(a.trial.Needs...); err != nil {
+		if err := p.member.require(needs...); err != nil {
 			return err
 		}
 	}

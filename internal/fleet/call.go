@@ -24,16 +24,32 @@ const callPatience = 5 * time.Minute
 type Endpoint struct {
 	// Base comes from engine.ParseBaseURL. Engine is "" until Inspect has named it.
 	Base, Engine string
-	// Path is the route that requests are posted to.
-	Path string
+	// Path is the route that requests are posted to, with any query. API is as in loadcore.Target.
+	Path, API string
 	// Header may hold an API key: never log or store it.
 	Header          http.Header
 	RootCAs         []byte
 	Insecure, Proxy bool
+	// MetricsURLs and FlushURLs come from engine.ParseURLs, and reach past a gateway.
+	MetricsURLs, FlushURLs []string
+}
+
+// needs lists what an agent must be able to do, or it would pass over some of the fields.
+func (e Endpoint) needs() (features []wire.Feature) {
+	if e.API != "" {
+		features = append(features, wire.OtherAPIs)
+	}
+	if len(e.MetricsURLs)+len(e.FlushURLs) > 0 {
+		features = append(features, wire.Gateways)
+	}
+	return features
 }
 
 func (e Endpoint) encode() *pb.Endpoint {
-	m := &pb.Endpoint{BaseUrl: e.Base, Engine: e.Engine, Path: e.Path, RootCas: e.RootCAs, Insecure: e.Insecure, Proxy: e.Proxy}
+	m := &pb.Endpoint{
+		BaseUrl: e.Base, Engine: e.Engine, Path: e.Path, Api: e.API, RootCas: e.RootCAs, Insecure: e.Insecure, Proxy: e.Proxy,
+		MetricsUrls: e.MetricsURLs, FlushUrls: e.FlushURLs,
+	}
 	for name, values := range e.Header {
 		for _, value := range values {
 			m.Headers = append(m.Headers, &pb.Header{Name: name, Value: []byte(value)})
@@ -99,7 +115,7 @@ type call struct {
 	answer  *pb.Answer // nil until it is answered
 }
 
-func (f *Fleet) ask(ctx context.Context, e Endpoint, request *pb.Call, needs ...wire.Feature) (*pb.Answer, error) {
+func (f *Fleet) ask(ctx context.Context, e Endpoint, request *pb.Call) (*pb.Answer, error) {
 	present, err := f.quorum(ctx)
 	if err != nil {
 		return nil, err
@@ -108,7 +124,7 @@ func (f *Fleet) ask(ctx context.Context, e Endpoint, request *pb.Call, needs ...
 	if err != nil {
 		return nil, err
 	}
-	if err := chosen[0].require(needs...); err != nil {
+	if err := chosen[0].require(e.needs()...); err != nil {
 		return nil, err
 	}
 	request.Endpoint = e.encode()

@@ -4,10 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/result"
@@ -19,6 +24,10 @@ const (
 	// canaryWords spans several cache blocks of any engine.
 	canaryWords  = 300
 	mostCanaries = 66
+	// spread is how many requests it takes to expect that a balancer sends some to another replica.
+	spread = 8
+	// rankHeader chooses a data-parallel rank of vLLM or SGLang.
+	rankHeader = "X-Data-Parallel-Rank"
 )
 
 // canary is a prompt that was seen to hit the cache before the flush.
@@ -28,66 +37,112 @@ type canary struct {
 }
 
 // hit allows for the BOS and template tokens that unrelated prompts share.
-func hit(cached, prompt int) bool { return cached > 0 && cached*2 >= prompt }
-
-// plant sends each canary twice. It returns none where the engine does not show
-// the second as a hit, because a miss after the flush would then prove nothing.
-func (t *Target) plant(ctx context.Context, index int, salt string) ([]canary, error) {
-	// With more canaries than slots, some are pushed out to any second tier of the cache.
-	slots, _ := strconv.Atoi(t.Servers[index].Settings["total_slots"])
-	var planted []canary
-	for n := range min(slots+2, mostCanaries) {
-		body := t.canaryBody(fmt.Sprint(salt, "/", index, "/", n))
-		var record loadcore.Record
-		for range 2 {
-			var err error
-			record, err = t.config.Agents.Send(ctx, t.Replicas[index], body, t.config.Spec.Load.RequestTimeout)
-			if err != nil || record.Outcome != loadcore.Completed {
-				return nil, err
-			}
-		}
-		if !hit(record.CachedTokens, record.PromptTokens) {
-			return nil, nil
-		}
-		planted = append(planted, canary{result.Canary{Endpoint: index, PromptTokens: record.PromptTokens, CachedBefore: record.CachedTokens}, body})
-	}
-	return planted, nil
+func hit(r *loadcore.Record) bool {
+	return r.Outcome == loadcore.Completed && r.CachedTokens > 0 && r.CachedTokens*2 >= r.PromptTokens
 }
 
-// check sends the canaries again. One hit shows a warm cache; only misses by all of them show a cold one.
-func (t *Target) check(ctx context.Context, index int, canaries []canary, cache *result.Cache) error {
-	misses := 0
-	// Newest first: in the order of planting, each could evict the next from a small cache that was never flushed.
-	for _, c := range slices.Backward(canaries) {
-		record, err := t.config.Agents.Send(ctx, t.Replicas[index], c.body, t.config.Spec.Load.RequestTimeout)
-		if err != nil {
+// sendCanary sends a body to one rank of a replica.
+func (t *Target) sendCanary(ctx context.Context, c *caches, rank int, body []byte) (loadcore.Record, error) {
+	e := t.Replicas[c.replica]
+	if c.ranks > 1 {
+		e.Header = http.Header{}
+		maps.Copy(e.Header, t.Replicas[c.replica].Header)
+		e.Header.Set(rankHeader, strconv.Itoa(rank))
+	}
+	return t.config.Agents.Send(ctx, e, body, t.config.Spec.Load.RequestTimeout)
+}
+
+// missesCopies sends a prompt, and then copies of it on several connections at once. One cache
+// hits them all. Lone requests would not do: a balancer may hand each to the same replica.
+func (t *Target) missesCopies(ctx context.Context, c *caches) (bool, error) {
+	body := t.canaryBody(fmt.Sprint("copies/", c.replica))
+	if first, err := t.sendCanary(ctx, c, 0, body); err != nil || first.Outcome != loadcore.Completed {
+		return false, err
+	}
+	var hits, misses atomic.Int32
+	var group errgroup.Group
+	for range spread {
+		group.Go(func() error {
+			record, err := t.sendCanary(ctx, c, 0, body)
+			if hit(&record) {
+				hits.Add(1)
+			} else if record.Outcome == loadcore.Completed {
+				misses.Add(1)
+			}
 			return err
+		})
+	}
+	err := group.Wait()
+	return hits.Load() > 0 && misses.Load() > 0, err
+}
+
+// plant sends each canary twice to each rank. It stops, saying why, where the
+// second is no hit, because a miss after the flush would then prove nothing.
+func (t *Target) plant(ctx context.Context, c *caches, salt string) (planted []canary, doubt string, _ error) {
+	for n := range c.canaries {
+		body := t.canaryBody(fmt.Sprint(salt, "/", c.replica, "/", n))
+		for rank := range c.ranks {
+			first, err := t.sendCanary(ctx, c, rank, body)
+			second := first
+			if err == nil && first.Outcome == loadcore.Completed {
+				second, err = t.sendCanary(ctx, c, rank, body)
+			}
+			switch {
+			case err != nil:
+				return nil, "", err
+			case rank > 0 && (hit(&first) || !hit(&second)):
+				return planted, fmt.Sprintf("of %d data-parallel ranks, canaries reached only the first %d; let the header %s through to a release that honours it",
+					c.ranks, rank, rankHeader), nil
+			case second.Outcome != loadcore.Completed:
+				return planted, fmt.Sprintf("a canary failed (%s): %s", second.FailureKind(), second.Error), nil
+			case second.CachedTokens == loadcore.NoCount && len(planted) == 0:
+				return planted, t.dialect.CachedTokensAdvice, nil
+			case !hit(&second):
+				return planted, "a repeated prompt missed the cache, so either there is none, or there are several behind the URL; name each replica as an endpoint of its own", nil
+			}
+			planted = append(planted, canary{result.Canary{Endpoint: c.replica, Rank: rank, PromptTokens: second.PromptTokens, CachedBefore: second.CachedTokens}, body})
+		}
+	}
+	return planted, "", nil
+}
+
+// recheck sends the canaries again after the flush, and counts those that hit and those that miss.
+func (t *Target) recheck(ctx context.Context, c *caches, canaries []canary, cache *result.Cache) (hits, misses int, _ error) {
+	// Newest first: in the order of planting, each could evict the next from a small cache that was never flushed.
+	for _, planted := range slices.Backward(canaries) {
+		record, err := t.sendCanary(ctx, c, planted.Rank, planted.body)
+		if err != nil {
+			return 0, 0, err
 		}
 		if record.Outcome != loadcore.Completed {
 			continue
 		}
 		// vLLM leaves the count out when it is 0.
-		c.CachedAfter = max(record.CachedTokens, 0)
-		cache.Canaries = append(cache.Canaries, c.Canary)
-		if hit(c.CachedAfter, c.PromptTokens) {
-			cache.State = result.CacheWarm
-		} else if misses++; misses == len(canaries) {
-			cache.State = result.CacheCold
+		planted.CachedAfter = max(record.CachedTokens, 0)
+		cache.Canaries = append(cache.Canaries, planted.Canary)
+		if hit(&record) {
+			hits++
+		} else {
+			misses++
 		}
 	}
-	return nil
+	return hits, misses, nil
 }
 
 func (t *Target) canaryBody(salt string) []byte {
-	seed := sha256.Sum256(fmt.Append(nil, t.config.Spec.Workload.Seed, salt))
-	count := canaryWords
-	if limit := t.config.Spec.Fit.ContextLimit; limit > 0 {
-		count = min(count, limit/4)
+	return api.WithModel(t.config.oneToken("canary/"+salt, canaryWords), t.Model)
+}
+
+// oneToken is a body that asks for one token, after words that no other salt gives.
+func (c *Config) oneToken(salt string, count int) []byte {
+	fit := c.Spec.Fit
+	if fit.ContextLimit > 0 {
+		count = min(count, fit.ContextLimit/4)
 	}
-	words, random := t.config.Spec.Fit.Lexicon.Words, rand.New(rand.NewChaCha8(seed))
+	random := rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, c.Spec.Workload.Seed, "/", salt))))
 	var text strings.Builder
 	for range count {
-		text.WriteString(" " + words[random.IntN(len(words))])
+		text.WriteString(" " + fit.Lexicon.Words[random.IntN(len(fit.Lexicon.Words))])
 	}
-	return api.WithModel(workload.Plain(t.config.Spec.Workload, t.config.Spec.Fit, text.String(), 1), t.Model)
+	return workload.Plain(c.Spec.Workload, fit, text.String(), 1)
 }

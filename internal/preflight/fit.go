@@ -44,8 +44,13 @@ func leastKnown(a, b int) int {
 	return min(a, b)
 }
 
+// sentFields are those of the bodies that can be left out or spelt another way.
 func (c *Config) sentFields() []string {
-	return slices.DeleteFunc(c.Prompts.BodyFields(), func(field string) bool { return slices.Contains(c.Spec.Fit.Omit, field) })
+	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Prompts.BodyFields(), ownFields))))
+	if slices.Contains(c.Spec.Fit.Omit, "max_tokens") { // its successor has none
+		fields = slices.DeleteFunc(fields, func(field string) bool { return field == "max_completion_tokens" })
+	}
+	return slices.DeleteFunc(fields, func(field string) bool { return slices.Contains(c.Spec.Fit.Omit, field) })
 }
 
 // omit leaves a field out for all arms, so that they still get the same bytes.
@@ -55,7 +60,11 @@ func (t *Target) omit(field string) error {
 		return fmt.Errorf("%s refuses the field %s, which the stored arms were sent; sweep all arms in a new folder, where it is left out for all", t.Name, field)
 	}
 	c.Spec.Fit.Omit = append(c.Spec.Fit.Omit, field)
-	c.warn("%s refuses the field %s, so it is left out for all arms", t.Name, field)
+	if field == "max_tokens" {
+		c.warn("%s refuses the field max_tokens, so all arms are sent max_completion_tokens in its place", t.Name)
+	} else {
+		c.warn("%s refuses the field %s, so it is left out for all arms", t.Name, field)
+	}
 	return nil
 }
 
@@ -67,7 +76,7 @@ func (t *Target) calibrate(ctx context.Context, first bool) error {
 	if !first || c.Frozen || !c.Prompts.NeedsLexicon() {
 		return nil
 	}
-	c.status("learning how %s counts tokens", t.Name)
+	defer c.waiting("%s to count tokens", t.Name)()
 	switch lexicon, err := workload.Calibrate(ctx, t.counter()); {
 	case err == nil:
 		c.Spec.Fit.Lexicon = lexicon
@@ -90,7 +99,7 @@ func (t *Target) counter() workload.Counter {
 				return count, err
 			}
 		}
-		record, err := t.send(ctx, e, func(int) ([]byte, error) { return workload.Plain(c.Spec.Workload, c.Spec.Fit, text, 1), nil })
+		record, err := t.send(ctx, e, c.Spec.Load.RequestTimeout, func(int) ([]byte, error) { return workload.Plain(c.Spec.Workload, c.Spec.Fit, text, 1), nil })
 		if err == nil && (record.Outcome != loadcore.Completed || record.PromptTokens == loadcore.NoCount) {
 			// The preflight request that follows explains a failure better.
 			err = errNoCount

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/engine"
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
 
@@ -24,65 +25,96 @@ func Inspect(ctx context.Context, c Config, arms []*spec.Arm) ([]*Target, error)
 	return targets, nil
 }
 
-func (t *Target) inspect(ctx context.Context) error {
+func (t *Target) inspect(ctx context.Context) (err error) {
 	c := t.config
-	c.status("asking %s what it is", t.Name)
+	if t.Replicas, err = t.replicas(); err != nil {
+		return err
+	}
 	measured := c.Frozen && len(t.Servers) > 0
-	servers := make([]spec.Server, len(t.Endpoints))
-	for i, base := range t.Endpoints {
-		e := c.Access(t.Name)
-		e.Base, e.Path = base, c.Spec.Load.Path
+	t.identities = make([]spec.Server, len(t.Replicas))
+	for i := range t.Replicas {
+		e, server := &t.Replicas[i], &t.identities[i]
 		if measured {
 			e.Engine = cmp.Or(e.Engine, t.Servers[0].Engine)
 		}
+		done := c.waiting("%s to say what it is, at %s/v1/models", t.Name, e.Base)
 		err := t.await(ctx, func() (err error) {
-			servers[i], err = c.Agents.Inspect(ctx, e)
+			*server, err = c.Agents.Inspect(ctx, *e)
 			return err
 		})
-		if err != nil {
+		if done(); err != nil {
 			return err
 		}
-		if e.Engine = servers[i].Engine; e.Engine != servers[0].Engine {
-			return fmt.Errorf("the replicas of %s are different engines (%s and %s); make each an arm of its own", t.Name, servers[0].Engine, e.Engine)
+		if e.Engine = server.Engine; e.Engine != t.Replicas[0].Engine {
+			return fmt.Errorf("the replicas of %s are different engines (%s and %s); make each an arm of its own", t.Name, t.Replicas[0].Engine, e.Engine)
 		}
-		if measured && i < len(t.Servers) {
-			if change := changed(t.Servers[i], servers[i]); change != "" {
-				return fmt.Errorf("%s is no longer the server that was measured as %s: %s; restore it, or add it under a new --arm name", e.Base, t.Name, change)
-			}
+		if len(server.Addresses) > 1 {
+			c.warn("the name in %s has %d addresses (%s), and each agent sends to only one of them; if they are replicas, name each as an endpoint: --arm %s=URL,URL",
+				e.Base, len(server.Addresses), list(server.Addresses), t.Name)
 		}
-		t.Replicas = append(t.Replicas, e)
+		if !measured || i >= len(t.Servers) {
+			continue
+		}
+		if change := changes(t.lasting(t.Servers[i]), t.lasting(*server)); change != "" {
+			return fmt.Errorf("%s is no longer the server that was measured as %s: %s; restore it, or add it under a new --arm name", e.Base, t.Name, change)
+		} else if restarted(t.Servers[i], *server) {
+			c.warn("%s was restarted after its first trials; the settings that it shows are the same, but it may not show them all", t.Name)
+		}
 	}
-	t.dialect, _ = engine.Lookup(servers[0].Engine)
+	t.dialect, _ = engine.Lookup(t.Replicas[0].Engine)
 	if measured {
 		return nil
 	}
-	t.Servers = servers
-	if c.Spec.Binding == nil {
-		t.Model = cmp.Or(t.Model, t.dialect.DefaultModel(servers[0]))
+	t.Servers = slices.Clone(t.identities)
+	return t.chooseModel()
+}
+
+// replicas says how to reach each endpoint. The query of its URL joins that of the route.
+func (t *Target) replicas() ([]fleet.Endpoint, error) {
+	c := t.config
+	metrics, metricsErr := engine.ParseURLs(t.MetricsURL)
+	flush, flushErr := engine.ParseURLs(t.FlushURL)
+	if err := cmp.Or(metricsErr, flushErr); err != nil {
+		return nil, err
 	}
-	for i, server := range servers {
-		if t.dialect.ListsServedModel && t.Model != "" && len(server.Models) > 0 && !slices.Contains(server.Models, t.Model) {
-			c.warn("%s does not list the model %q; it lists %s", t.Replicas[i].Base, t.Model, strings.Join(server.Models, ", "))
+	replicas := make([]fleet.Endpoint, len(t.Endpoints))
+	for _, urls := range [][]string{metrics, flush} {
+		if len(replicas) > 1 && len(urls) > 0 && len(urls) != len(replicas) {
+			return nil, fmt.Errorf("%s has %d endpoints, so its --metrics-url or --flush-url needs a URL for each, in the same order and with commas between them", t.Name, len(replicas))
+		}
+	}
+	share := func(urls []string, i int) []string {
+		each := len(urls) / len(replicas)
+		return urls[i*each : (i+1)*each]
+	}
+	for i, address := range t.Endpoints {
+		e := c.Access(t.Name)
+		base, query, _ := strings.Cut(address, "?")
+		e.Base, e.Path, e.API = base, engine.WithQuery(c.Spec.Load.Path, query), c.Spec.Workload.API
+		e.MetricsURLs, e.FlushURLs = share(metrics, i), share(flush, i)
+		replicas[i] = e
+	}
+	return replicas, nil
+}
+
+// chooseModel takes the model that the server lists, if the user named none and there is no doubt which is meant.
+func (t *Target) chooseModel() error {
+	c, d := t.config, &t.dialect
+	if t.Model == "" && c.Spec.Binding == nil {
+		t.Model = d.DefaultModel(t.Servers[0])
+		models, w := slices.Compact(slices.Clone(t.Servers[0].Models)), &c.Spec.Workload
+		switch bodiesNameOne := len(w.LoRAModules) > 0 || strings.Contains(w.Fields, `"model"`); {
+		case t.Model == "" || len(models) == 1 || bodiesNameOne:
+		case d.ListsAliases:
+			c.warn("%s lists several models (%s), and the first is measured; pass --model for another", t.Name, list(models))
+		default:
+			return result.Errorf(result.Blocked, "%s lists several models, so pass --model with one of %s", t.Replicas[0].Base, list(models))
+		}
+	}
+	for i, server := range t.Servers {
+		if d.ListsServedModel && t.Model != "" && len(server.Models) > 0 && !slices.Contains(server.Models, t.Model) {
+			c.warn("%s does not list the model %q; it lists %s", t.Replicas[i].Base, t.Model, list(server.Models))
 		}
 	}
 	return nil
-}
-
-// changed names the first way in which a server differs from its stored description.
-func changed(was, is spec.Server) string {
-	facts := func(s spec.Server) map[string]string {
-		all := map[string]string{"engine": s.Engine, "version": s.Version, "context": fmt.Sprint(s.ContextLimit)}
-		if d, _ := engine.Lookup(s.Engine); d.ListsServedModel {
-			all["model"] = d.DefaultModel(s)
-		}
-		maps.Copy(all, s.Settings)
-		return all
-	}
-	before, after := facts(was), facts(is)
-	for _, key := range slices.Sorted(maps.Keys(before)) {
-		if before[key] != after[key] {
-			return fmt.Sprintf("its %s was %q and is %q", key, before[key], after[key])
-		}
-	}
-	return ""
 }

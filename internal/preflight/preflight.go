@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/loadline/loadline/internal/engine"
@@ -45,11 +46,32 @@ type Config struct {
 	Check func() error
 }
 
-func (c *Config) status(format string, args ...any) {
-	if c.Status != nil {
-		c.Status(fmt.Sprintf(format, args...))
+// waiting says what is awaited, and each second for how long, until done is called.
+func (c *Config) waiting(format string, args ...any) (done func()) {
+	if c.Status == nil {
+		return func() {}
+	}
+	what, began, stop := "waiting for "+fmt.Sprintf(format, args...), time.Now(), make(chan struct{})
+	c.Status(what)
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		for tick := time.Tick(time.Second); ; {
+			select {
+			case <-stop:
+				return
+			case <-tick:
+				c.Status(fmt.Sprintf("%s (%v)", what, time.Since(began).Round(time.Second)))
+			}
+		}
+	})
+	return func() {
+		close(stop)
+		ticking.Wait()
 	}
 }
+
+// patience is how long an idle engine may take over one token, the loading of its model included.
+func (c *Config) patience() time.Duration { return max(30*time.Second, c.ReadyTimeout) }
 
 func (c *Config) check() error {
 	if c.Check == nil {
@@ -74,7 +96,14 @@ type Target struct {
 
 	config  *Config
 	dialect engine.Dialect
-	flushes bool
+	// identities are what the replicas were at this command's preflight.
+	identities []spec.Server
+	// takesControls says that every replica completed a one-token request; the slowest took smallLatency.
+	takesControls bool
+	smallLatency  time.Duration
+	// caches has an entry for each replica, or is nil for an arm that is not flushed.
+	caches        []*caches
+	noFlushAdvice string
 }
 
 // Run checks all the arms before any generation request, and then tries the workload on each.
@@ -88,7 +117,7 @@ func Run(ctx context.Context, c Config, arms []*spec.Arm) ([]*Target, error) {
 	}
 	// Every arm takes each step before any takes the next, since a step may change the bodies of all.
 	for _, step := range []func(*Target, context.Context, bool) error{
-		(*Target).findFlush, (*Target).fitDialect, (*Target).calibrate, (*Target).tryWorkload,
+		(*Target).findFlush, (*Target).fitDialect, (*Target).tryRoute, (*Target).calibrate, (*Target).tryWorkload, (*Target).countCaches,
 	} {
 		for i, t := range targets {
 			if err := step(t, ctx, i == 0); err != nil {

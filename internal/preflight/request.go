@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -25,18 +26,53 @@ const (
 	candidates = 32
 )
 
+// tryRoute sends each replica a one-token request. That shows soon whether it
+// generates at all, and whether it takes the fields that every body has.
+func (t *Target) tryRoute(ctx context.Context, _ bool) error {
+	c := t.config
+	defer c.waiting("%s to answer a one-token request", t.Name)()
+	t.takesControls = true
+	timeout := min(c.patience(), c.Spec.Load.RequestTimeout)
+	for _, e := range t.Replicas {
+		var record loadcore.Record
+		var err error
+		interrupted := retry(ctx, c.ReadyTimeout, func() bool {
+			record, err = t.adapt(ctx, e, timeout, t.small("route"))
+			return err == nil && down(&record)
+		})
+		switch {
+		case interrupted != nil || err != nil:
+			return cmp.Or(interrupted, err)
+		case record.Outcome == loadcore.Timeout && timeout < c.Spec.Load.RequestTimeout:
+			return result.Errorf(result.Failed, "%s took a one-token request, and did not answer it within %v; check that the engine is running and idle, "+
+				"or give one that is loading its model longer with --ready-check-timeout-sec", e.Base, timeout)
+		}
+		// The workload's own request explains any other failure.
+		t.takesControls = t.takesControls && record.Outcome == loadcore.Completed
+		t.smallLatency = max(t.smallLatency, record.Ended-record.Start)
+	}
+	return nil
+}
+
+// bodies gives a new body for each try.
+type bodies func(try int) ([]byte, error)
+
+func (t *Target) small(salt string) bodies {
+	return func(try int) ([]byte, error) { return t.config.oneToken(fmt.Sprint(salt, "/", try), controlWords), nil }
+}
+
 // tryWorkload sends one request of the workload to each replica, and keeps the
 // longest that one took. The first arm's usage makes prompt lengths exact.
 func (t *Target) tryWorkload(ctx context.Context, first bool) error {
-	t.config.status("one request to %s", t.Name)
+	defer t.config.waiting("%s to answer one request of the workload", t.Name)()
 	for i, e := range t.Replicas {
-		record, err := t.accepted(ctx, e, fmt.Sprintf("preflight/%d", i))
+		record, err := t.sendTypical(ctx, e, fmt.Sprintf("preflight/%d", i))
 		if err != nil {
 			return err
 		}
 		t.Latency = max(t.Latency, record.Ended-record.Start)
 		if record.Outcome != loadcore.Completed {
-			if err := t.failed(e.Base, &record); err != nil {
+			if err := t.failed(ctx, e, &record); err != nil {
 				return err
 			}
 			continue
@@ -53,29 +89,28 @@ func (t *Target) tryWorkload(ctx context.Context, first bool) error {
 	return nil
 }
 
-// accepted sends a request, leaving out each optional field that the server refuses by name.
-func (t *Target) accepted(ctx context.Context, e fleet.Endpoint, salt string) (loadcore.Record, error) {
-	c := t.config
+// adapt sends a request, leaving out each field that the server says it does not know.
+func (t *Target) adapt(ctx context.Context, e fleet.Endpoint, timeout time.Duration, body bodies) (loadcore.Record, error) {
 	for {
-		var item workload.Item
-		record, err := t.send(ctx, e, func(try int) ([]byte, error) {
-			var err error
-			item, err = c.typical(fmt.Sprintf("%s/%d", salt, try))
-			return item.Body, err
-		})
-		record.AskedPrompt, record.AskedOutput = item.AskedPrompt, item.AskedOutput
-		if err != nil || record.Status != http.StatusBadRequest && record.Status != http.StatusUnprocessableEntity {
+		record, err := t.send(ctx, e, timeout, body)
+		field := unknownField(&record, t.config.sentFields())
+		if err != nil || field == "" {
 			return record, err
 		}
-		fields := c.sentFields()
-		named := slices.IndexFunc(fields, func(field string) bool { return strings.Contains(record.Error, field) })
-		if named < 0 {
-			return record, nil
-		}
-		if err := t.omit(fields[named]); err != nil {
+		if err := t.omit(field); err != nil {
 			return record, err
 		}
 	}
+}
+
+func (t *Target) sendTypical(ctx context.Context, e fleet.Endpoint, salt string) (loadcore.Record, error) {
+	var item workload.Item
+	record, err := t.adapt(ctx, e, t.config.Spec.Load.RequestTimeout, func(try int) (_ []byte, err error) {
+		item, err = t.config.typical(fmt.Sprintf("%s/%d", salt, try))
+		return item.Body, err
+	})
+	record.AskedPrompt, record.AskedOutput = item.AskedPrompt, item.AskedOutput
+	return record, err
 }
 
 // typical returns a request of the workload. A sweep's phases are sized from its
@@ -105,7 +140,7 @@ func (c *Config) typical(salt string) (workload.Item, error) {
 }
 
 // send tries again, with a new body, after a failure that may pass.
-func (t *Target) send(ctx context.Context, e fleet.Endpoint, body func(try int) ([]byte, error)) (loadcore.Record, error) {
+func (t *Target) send(ctx context.Context, e fleet.Endpoint, timeout time.Duration, body bodies) (loadcore.Record, error) {
 	c := t.config
 	began := time.Now()
 	for try := 1; ; try++ {
@@ -113,7 +148,7 @@ func (t *Target) send(ctx context.Context, e fleet.Endpoint, body func(try int) 
 		if err != nil {
 			return loadcore.Record{}, err
 		}
-		record, err := c.Agents.Send(ctx, e, api.WithModel(data, t.Model), c.Spec.Load.RequestTimeout)
+		record, err := c.Agents.Send(ctx, e, api.WithModel(data, t.Model), timeout)
 		if err != nil || record.Outcome == loadcore.Completed || refused(&record) || overloaded(&record) && record.Status != http.StatusTooManyRequests ||
 			try == mostTries || time.Since(began) > retryWhile {
 			return record, err
@@ -126,26 +161,33 @@ func refused(r *loadcore.Record) bool {
 	return r.Outcome == loadcore.HTTPError && r.Status < http.StatusInternalServerError && !overloaded(r)
 }
 
+// down says that nothing answers at the address, or that a gateway says so.
+func down(r *loadcore.Record) bool {
+	return r.Outcome == loadcore.ConnectError || r.Status >= http.StatusBadGateway && r.Status <= http.StatusGatewayTimeout
+}
+
 func overloaded(r *loadcore.Record) bool {
 	return r.Outcome == loadcore.Timeout || r.Status == http.StatusTooManyRequests || r.Status == http.StatusRequestTimeout
 }
 
 // failed decides whether a failed preflight request ends the run. An overloaded
 // engine is measured, and bench goes on to count any failure short of a refusal.
-func (t *Target) failed(base string, record *loadcore.Record) error {
-	c := t.config
-	message := fmt.Sprintf("%s failed the preflight request (%s): %s", base, record.FailureKind(), record.Error)
+func (t *Target) failed(ctx context.Context, e fleet.Endpoint, record *loadcore.Record) error {
+	c, final := t.config, refused(record)
+	message := fmt.Sprintf("%s failed the preflight request (%s): %s", e.Base, record.FailureKind(), record.Error)
+	named := slices.DeleteFunc(c.Prompts.BodyFields(), func(field string) bool { return mentions(record.Error, field) == nil })
 	switch {
 	case record.Outcome == loadcore.ClientError || record.Outcome == loadcore.Cancelled:
-		return fmt.Errorf("an agent could not send the preflight request to %s: %s", base, record.Error)
+		return fmt.Errorf("an agent could not send the preflight request to %s: %s", e.Base, record.Error)
 	case record.Status == http.StatusUnauthorized || record.Status == http.StatusForbidden:
-		message += "; set OPENAI_API_KEY or pass --api-key"
-	case record.Status == http.StatusNotFound:
-		message += "; check the URL, --endpoint and --model"
-	case record.Outcome == loadcore.Truncated && record.FinishReason != "":
-		message += "; if its streams never end with [DONE], pass --engine transformers"
+		message += "; set OPENAI_API_KEY, or pass --api-key or --arm-key"
+	case len(named) > 0:
+		// Some engines refuse a value with status 500, or inside a stream.
+		message, final = message+"; correct "+strings.Join(named, " or ")+", or leave it out", true
+	case lacksRoute(record):
+		message, final = message+"; "+t.adviseRoute(ctx, e), true
 	}
-	if overloaded(record) || c.Spec.Kind.Verbatim() && !refused(record) {
+	if overloaded(record) || c.Spec.Kind.Verbatim() && !final {
 		c.warn("%s: %s", t.Name, message)
 		return nil
 	}
@@ -163,7 +205,7 @@ func (t *Target) learnOverhead(ctx context.Context, record loadcore.Record) (loa
 		return record, nil
 	}
 	lexicon.Overhead += excess
-	again, err := t.accepted(ctx, t.Replicas[0], "preflight/overhead")
+	again, err := t.sendTypical(ctx, t.Replicas[0], "preflight/overhead")
 	if err != nil {
 		return record, err
 	}

@@ -138,6 +138,7 @@ type Reply struct {
 // Canary is one prompt's cached-token counts on each side of a flush.
 type Canary struct {
 	Endpoint     int `json:"endpoint"`
+	Rank         int `json:"rank,omitzero"` // the data-parallel rank that it was sent to
 	PromptTokens int `json:"prompt_tokens"`
 	CachedBefore int `json:"cached_before"`
 	CachedAfter  int `json:"cached_after"`

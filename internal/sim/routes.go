@@ -220,6 +220,7 @@ func metrics(names metricNames) handler {
 				fmt.Fprintf(w, "# TYPE %s %s\n%s%s %v\n", name, kind, name, names.labels, value)
 			}
 		}
+		fmt.Fprintf(w, "# TYPE process_start_time_seconds gauge\nprocess_start_time_seconds %.6f\n", float64(s.started.UnixMicro())/1e6)
 		write("gauge", names.running, now.running)
 		write("gauge", names.waiting, now.waiting)
 		write("gauge", names.kvUse, now.kvUse)

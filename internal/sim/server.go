@@ -45,6 +45,7 @@ type Server struct {
 	engine   *engine
 	routes   *http.ServeMux
 	requests atomic.Int64
+	started  time.Time
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -73,7 +74,7 @@ func New(c Config) (*Server, error) {
 	}
 
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{config: c, dialect: d, engine: newEngine(c.Model), routes: http.NewServeMux(), stop: stop, stopped: make(chan struct{})}
+	s := &Server{config: c, dialect: d, engine: newEngine(c.Model), routes: http.NewServeMux(), started: time.Now(), stop: stop, stopped: make(chan struct{})}
 	s.routes.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, false) })
 	s.routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, true) })
 	for pattern, handle := range d.routes {

@@ -78,6 +78,13 @@ type Server struct {
 	VocabSize    int               `json:"vocab_size"`    // 0 if unknown
 	Simulated    bool              `json:"simulated"`
 	Settings     map[string]string `json:"settings"`
+	// Started marks the start of its process, in no fixed unit; "" if it shows none, or a balancer shows several.
+	Started string `json:"process_start,omitzero"`
+	// Processes, Ranks and Addresses are set where there are several: processes that
+	// answer at its URL, data-parallel ranks in its metrics, and addresses of its name.
+	Processes int      `json:"processes,omitzero"`
+	Ranks     int      `json:"ranks,omitzero"`
+	Addresses []string `json:"addresses,omitzero"`
 }
 
 // Load is the traffic that is offered to every arm.

@@ -15,6 +15,7 @@ func EncodeServer(s spec.Server) *pb.Server {
 	m := &pb.Server{
 		Engine: s.Engine, Version: clip(s.Version, maxWords), Simulated: s.Simulated, Settings: map[string]string{},
 		ContextLimit: uint64(max(s.ContextLimit, 0)), VocabSize: uint64(max(s.VocabSize, 0)),
+		Started: clip(s.Started, maxWords), Processes: uint32(s.Processes), Ranks: uint32(s.Ranks), Addresses: s.Addresses,
 	}
 	for _, model := range s.Models {
 		m.Models = append(m.Models, clip(model, maxWords))
@@ -33,6 +34,7 @@ func DecodeServer(m *pb.Server) (spec.Server, error) {
 	return spec.Server{
 		Engine: m.GetEngine(), Version: m.GetVersion(), Models: m.GetModels(), Simulated: m.GetSimulated(), Settings: m.GetSettings(),
 		ContextLimit: max(int(m.GetContextLimit()), 0), VocabSize: max(int(m.GetVocabSize()), 0),
+		Started: m.GetStarted(), Processes: int(m.GetProcesses()), Ranks: int(m.GetRanks()), Addresses: m.GetAddresses(),
 	}, nil
 }
 

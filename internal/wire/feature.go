@@ -12,11 +12,17 @@ type Feature string
 // An agent of release 1 has none of these. A value never changes.
 const (
 	StrictStreams Feature = "strict-streams"
+	Identity      Feature = "identity"
+	Gateways      Feature = "gateways"
+	OtherAPIs     Feature = "other-apis"
 )
 
 // features finish the sentence "it cannot ...".
 var features = map[Feature]string{
 	StrictStreams: "judge how a stream ends by this release's rules",
+	Identity:      "see an engine's restart, or the replicas behind its URL",
+	Gateways:      "reach past a gateway, as --metrics-url and --flush-url ask",
+	OtherAPIs:     "read the replies of any route but completions and chat",
 }
 
 // Task says in words what the feature is for.

@@ -28,9 +28,8 @@ type Endpoint struct {
 	BaseUrl string `protobuf:"bytes,1,opt,name=base_url,json=baseUrl,proto3" json:"base_url,omitempty"`
 	// Its dialect, such as "vllm". Empty asks the agent to detect it.
 	Engine string `protobuf:"bytes,2,opt,name=engine,proto3" json:"engine,omitempty"`
-	// The route that requests are posted to, which answers with server-sent
-	// events. A route that answers otherwise, as embeddings do, would say so in
-	// a new field.
+	// The route that requests are posted to. Its query, if it has one, also goes
+	// with every call to base_url.
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// Added to every request. They may hold an API key: never log or store them.
 	Headers []*Header `protobuf:"bytes,4,rep,name=headers,proto3" json:"headers,omitempty"`
@@ -39,7 +38,16 @@ type Endpoint struct {
 	// Skip the check of the server's certificate.
 	Insecure bool `protobuf:"varint,6,opt,name=insecure,proto3" json:"insecure,omitempty"`
 	// Honour the proxy variables of the agent's environment.
-	Proxy         bool `protobuf:"varint,7,opt,name=proxy,proto3" json:"proxy,omitempty"`
+	Proxy bool `protobuf:"varint,7,opt,name=proxy,proto3" json:"proxy,omitempty"`
+	// The shape of the replies, as --backend names it. Completions and chat need
+	// none. It takes the feature "other-apis".
+	Api string `protobuf:"bytes,8,opt,name=api,proto3" json:"api,omitempty"`
+	// Where to read metrics in place of the server's own page: pages, or the base
+	// URLs of engines behind it. They take the feature "gateways", and the agent
+	// checks each against its allowed targets.
+	MetricsUrls []string `protobuf:"bytes,9,rep,name=metrics_urls,json=metricsUrls,proto3" json:"metrics_urls,omitempty"`
+	// Likewise, where to flush: routes that take a POST without a body, or engines.
+	FlushUrls     []string `protobuf:"bytes,10,rep,name=flush_urls,json=flushUrls,proto3" json:"flush_urls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -121,6 +129,27 @@ func (x *Endpoint) GetProxy() bool {
 		return x.Proxy
 	}
 	return false
+}
+
+func (x *Endpoint) GetApi() string {
+	if x != nil {
+		return x.Api
+	}
+	return ""
+}
+
+func (x *Endpoint) GetMetricsUrls() []string {
+	if x != nil {
+		return x.MetricsUrls
+	}
+	return nil
+}
+
+func (x *Endpoint) GetFlushUrls() []string {
+	if x != nil {
+		return x.FlushUrls
+	}
+	return nil
 }
 
 // Header is one line of an HTTP header.
@@ -701,7 +730,15 @@ type Server struct {
 	// It is loadline's own simulator.
 	Simulated bool `protobuf:"varint,6,opt,name=simulated,proto3" json:"simulated,omitempty"`
 	// Settings that bear on speed, under the engine's own names.
-	Settings      map[string]string `protobuf:"bytes,7,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Settings map[string]string `protobuf:"bytes,7,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// A mark of its process's start, which differs after a restart; empty if unknown.
+	Started string `protobuf:"bytes,8,opt,name=started,proto3" json:"started,omitempty"`
+	// How many processes answered at its URL, if several did.
+	Processes uint32 `protobuf:"varint,9,opt,name=processes,proto3" json:"processes,omitempty"`
+	// How many data-parallel ranks its metrics show, if several.
+	Ranks uint32 `protobuf:"varint,10,opt,name=ranks,proto3" json:"ranks,omitempty"`
+	// The addresses of its host's name, if it has several of one family.
+	Addresses     []string `protobuf:"bytes,11,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -781,6 +818,34 @@ func (x *Server) GetSimulated() bool {
 func (x *Server) GetSettings() map[string]string {
 	if x != nil {
 		return x.Settings
+	}
+	return nil
+}
+
+func (x *Server) GetStarted() string {
+	if x != nil {
+		return x.Started
+	}
+	return ""
+}
+
+func (x *Server) GetProcesses() uint32 {
+	if x != nil {
+		return x.Processes
+	}
+	return 0
+}
+
+func (x *Server) GetRanks() uint32 {
+	if x != nil {
+		return x.Ranks
+	}
+	return 0
+}
+
+func (x *Server) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
 	}
 	return nil
 }
@@ -908,7 +973,7 @@ var File_loadline_v1_engine_proto protoreflect.FileDescriptor
 
 const file_loadline_v1_engine_proto_rawDesc = "" +
 	"\n" +
-	"\x18loadline/v1/engine.proto\x12\vloadline.v1\x1a\x18loadline/v1/record.proto\"\xd2\x01\n" +
+	"\x18loadline/v1/engine.proto\x12\vloadline.v1\x1a\x18loadline/v1/record.proto\"\xa6\x02\n" +
 	"\bEndpoint\x12\x19\n" +
 	"\bbase_url\x18\x01 \x01(\tR\abaseUrl\x12\x16\n" +
 	"\x06engine\x18\x02 \x01(\tR\x06engine\x12\x12\n" +
@@ -916,7 +981,12 @@ const file_loadline_v1_engine_proto_rawDesc = "" +
 	"\aheaders\x18\x04 \x03(\v2\x13.loadline.v1.HeaderB\x03\x80\x01\x01R\aheaders\x12\x19\n" +
 	"\broot_cas\x18\x05 \x01(\fR\arootCas\x12\x1a\n" +
 	"\binsecure\x18\x06 \x01(\bR\binsecure\x12\x14\n" +
-	"\x05proxy\x18\a \x01(\bR\x05proxy\"2\n" +
+	"\x05proxy\x18\a \x01(\bR\x05proxy\x12\x10\n" +
+	"\x03api\x18\b \x01(\tR\x03api\x12!\n" +
+	"\fmetrics_urls\x18\t \x03(\tR\vmetricsUrls\x12\x1d\n" +
+	"\n" +
+	"flush_urls\x18\n" +
+	" \x03(\tR\tflushUrls\"2\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"\xc3\x02\n" +
@@ -946,7 +1016,7 @@ const file_loadline_v1_engine_proto_rawDesc = "" +
 	"\aflushed\x18\x03 \x01(\v2\x14.loadline.v1.FlushedH\x00R\aflushed\x12\x18\n" +
 	"\x06tokens\x18\x04 \x01(\rH\x00R\x06tokens\x12-\n" +
 	"\x06record\x18\x05 \x01(\v2\x13.loadline.v1.RecordH\x00R\x06recordB\x06\n" +
-	"\x04kind\"\xb0\x02\n" +
+	"\x04kind\"\x9c\x03\n" +
 	"\x06Server\x12\x16\n" +
 	"\x06engine\x18\x01 \x01(\tR\x06engine\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
@@ -955,7 +1025,12 @@ const file_loadline_v1_engine_proto_rawDesc = "" +
 	"\n" +
 	"vocab_size\x18\x05 \x01(\x04R\tvocabSize\x12\x1c\n" +
 	"\tsimulated\x18\x06 \x01(\bR\tsimulated\x12=\n" +
-	"\bsettings\x18\a \x03(\v2!.loadline.v1.Server.SettingsEntryR\bsettings\x1a;\n" +
+	"\bsettings\x18\a \x03(\v2!.loadline.v1.Server.SettingsEntryR\bsettings\x12\x18\n" +
+	"\astarted\x18\b \x01(\tR\astarted\x12\x1c\n" +
+	"\tprocesses\x18\t \x01(\rR\tprocesses\x12\x14\n" +
+	"\x05ranks\x18\n" +
+	" \x01(\rR\x05ranks\x12\x1c\n" +
+	"\taddresses\x18\v \x03(\tR\taddresses\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Q\n" +
