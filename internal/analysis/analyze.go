@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/loadline/loadline/internal/result"
@@ -40,6 +41,13 @@ func build(e Evidence, o Options, scorer *Scorer) *Report {
 	}
 	b := &builder{Evidence: e, scorer: scorer, report: r}
 	b.Plan = &plan
+	for i := range e.Attempts {
+		if e.Attempts[i].Purpose == result.Search {
+			trial, _ := b.judge(&e.Attempts[i])
+			trial.Timeline = Timeline{}
+			r.Search = append(r.Search, trial)
+		}
+	}
 	for _, arm := range plan.Arms {
 		if plan.Kind.Staged() {
 			c := b.carryover(arm.Name)
@@ -52,17 +60,12 @@ func build(e Evidence, o Options, scorer *Scorer) *Report {
 	if plan.Kind.Steady() {
 		r.Denominator, r.Comparison = "window", compare(&plan, r.Arms)
 	}
-	for i := range e.Attempts {
-		if e.Attempts[i].Purpose == result.Search {
-			trial, _ := b.judge(&e.Attempts[i])
-			trial.Timeline = Timeline{}
-			r.Search = append(r.Search, trial)
-		}
-	}
-	slices.SortFunc(r.SetAside, func(a, b *Trial) int { return a.Seq - b.Seq })
+	slices.SortFunc(r.SetAside, bySeq)
 	b.conclude()
 	return r
 }
+
+func bySeq(a, b *Trial) int { return a.Seq - b.Seq }
 
 // judge scores a stored attempt afresh. Other objectives can reject an attempt
 // but never redeem one, or the choice of objectives would choose the data.
@@ -76,7 +79,7 @@ func (b *builder) judge(a *result.Attempt) (*Trial, *tally) {
 	}
 	trial := judge(t, samples)
 	if stored := a.Verdict; stored.State != measured && stored.State != "" {
-		trial.State, trial.Findings = stored.State, append(quote(stored.State, stored.Reasons...), trial.Findings.warnings()...)
+		trial.State, trial.Findings = stored.State, append(reasonsOf(a, stored.State, stored.Reasons...), trial.Findings.warnings()...)
 	}
 	if b.Plan.Kind.Steady() {
 		trial.forgetSamples()
@@ -105,6 +108,11 @@ func (b *builder) firstStanding(want result.Trial) (chosen *Trial, rows *tally) 
 			continue
 		}
 		trial, t := b.judge(&b.Attempts[i])
+		if slices.Contains(b.Plan.Redone, trial.Seq) {
+			trial.Findings.reject(measured, "redone", nil)
+			b.report.SetAside = append(b.report.SetAside, trial)
+			continue
+		}
 		stands := chosen != nil && chosen.State == measured
 		if stands && trial.State == measured {
 			trial.Findings.reject(measured, "already_counts", Values{"attempt": chosen.Attempt})
@@ -122,20 +130,66 @@ func (b *builder) firstStanding(want result.Trial) (chosen *Trial, rows *tally) 
 	return chosen, rows
 }
 
+// planned lists an arm's trials by rate and run: those of the grid, or those that the study has chosen so far.
+func (b *builder) planned(arm string) map[spec.Number][]result.Trial {
+	trials := map[spec.Number][]result.Trial{}
+	add := func(t result.Trial) {
+		if !slices.Contains(trials[t.Rate], t) {
+			trials[t.Rate] = append(trials[t.Rate], t)
+		}
+	}
+	for _, a := range b.Attempts {
+		if a.Arm == arm && a.Purpose == result.Estimate {
+			add(a.Trial)
+		}
+	}
+	for _, rate := range b.Plan.Load.Rates {
+		for run := range max(b.Plan.Load.Runs, 1) {
+			add(result.Trial{Arm: arm, Rate: rate, Run: run + 1, Purpose: result.Measure})
+		}
+	}
+	return trials
+}
+
 func (b *builder) arm(name string) Arm {
 	arm := Arm{Name: name}
 	var trials []*Trial
-	for _, rate := range slices.Compact(slices.Sorted(slices.Values(b.Plan.Load.Rates))) {
-		p := b.point(name, rate)
+	planned := b.planned(name)
+	for _, rate := range slices.Sorted(maps.Keys(planned)) {
+		p := b.point(planned[rate])
 		if arm.Points = append(arm.Points, p); p.State == measured {
 			trials = append(trials, p.Trials...)
 		}
+		for _, f := range p.Findings {
+			if f.Code == "runs_disagree" {
+				arm.Findings.add(f)
+			}
+		}
 	}
-	arm.Findings = gather(trials)
-	arm.warnOfTrends()
-	if b.Plan.Kind.Steady() {
+	if adaptive(b.Plan) && len(trials) > 0 { // later steps took the place of those that never stood
+		arm.Points = slices.DeleteFunc(arm.Points, func(p Point) bool { return p.Runs == 0 })
+		b.report.Missing = slices.DeleteFunc(b.report.Missing, func(t result.Trial) bool { return t.Arm == name })
+		b.fallen = slices.DeleteFunc(b.fallen, func(t *Trial) bool { return t.Arm == name })
+	}
+	inOrder := slices.Clone(trials)
+	for _, t := range b.report.Search {
+		if t.Arm == name && t.State == measured && !slices.Contains(b.Plan.Redone, t.Seq) {
+			inOrder = append(inOrder, t)
+		}
+	}
+	slices.SortFunc(inOrder, bySeq)
+	arm.checkIdleControls(inOrder)
+	b.checkReplaced(&arm)
+	arm.Findings.add(gather(trials)...)
+	if !adaptive(b.Plan) {
+		arm.warnOfTrends()
+	}
+	if b.Plan.Kind.Grid() {
 		ReadCurve(&arm, b.Plan.Attainment)
-		arm.checkAgainstSaturation(b.Plan)
+		arm.checkSizing(b.Plan)
+	}
+	if b.Plan.Kind.Steady() && len(trials) > 0 {
+		b.estimate(&arm, inOrder)
 	}
 	if len(trials) == 0 {
 		for _, p := range arm.Points {
@@ -149,13 +203,12 @@ func (b *builder) arm(name string) Arm {
 	return arm
 }
 
-func (b *builder) point(arm string, rate spec.Number) Point {
-	p := Point{Rate: rate}
+func (b *builder) point(planned []result.Trial) Point {
+	p := Point{Rate: planned[0].Rate}
 	var tallies []*tally
 	var fallen []*Trial
-	runs := max(b.Plan.Load.Runs, 1)
-	for run := 1; run <= runs; run++ {
-		switch trial, t := b.firstStanding(result.Trial{Arm: arm, Rate: rate, Run: run, Purpose: result.Measure}); {
+	for _, want := range planned {
+		switch trial, t := b.firstStanding(want); {
 		case trial == nil:
 		case trial.State != measured:
 			fallen = append(fallen, trial)
@@ -176,13 +229,19 @@ func (b *builder) point(arm string, rate spec.Number) Point {
 	}
 	p.State, p.Findings = measured, gather(p.Trials)
 	p.pool(tallies)
+	p.summarise(b.Plan.Attainment)
 	if b.Plan.Kind.Steady() {
 		p.forgetSamples()
-	} else {
-		p.summarise(b.Plan.Attainment)
 	}
-	if p.Runs < runs {
-		p.Findings.warn("few_runs", Values{"runs": p.Runs, "planned": runs})
+	if p.Runs < len(planned) {
+		p.Findings.warn("few_runs", Values{"runs": p.Runs, "planned": len(planned)})
+	}
+	if p.Disagree = disagree(p.Trials); p.Disagree {
+		var shares []float64
+		for _, t := range p.Trials {
+			shares = append(shares, *t.Attainment)
+		}
+		p.Findings.doubt(0, "runs_disagree", Values{"rate": p.Rate, "attainments": shares})
 	}
 	return p
 }

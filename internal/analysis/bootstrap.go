@@ -64,17 +64,3 @@ func (r *resampler) peak(points []estimate, best int) Interval {
 	low := e.limit(levelAt(0.025*float64(wins)/(redraws+1), e.runs))
 	return Interval{tidy(low), max(tidy(stats.Percentile(peaks, 97.5)), e.spread().High)}
 }
-
-// lastPassing bounds the position of the highest point that passes; -1 stands for none.
-func (r *resampler) lastPassing(points []estimate, passes func(i int, attainment float64) bool) (low, high int) {
-	var lasts []int
-	r.each(points, func(curve []float64) {
-		last := len(curve) - 1
-		for last >= 0 && !passes(last, curve[last]) {
-			last--
-		}
-		lasts = append(lasts, last)
-	})
-	slices.Sort(lasts)
-	return lasts[redraws/40], lasts[redraws-1-redraws/40]
-}

@@ -34,14 +34,16 @@ func compare(plan *spec.Spec, arms []Arm) *Comparison {
 	var pairs []Pair
 	for i, a := range standing {
 		for _, b := range standing[i+1:] {
-			c.checkLoad(a, b)
+			if plan.Kind.Grid() { // otherwise each arm has rates of its own
+				c.checkLoad(a, b)
+				pairs = append(pairs, pairOf(a, b))
+			}
 			c.checkTokens(a, b)
 			c.checkSetUp(plan, a, b)
-			pairs = append(pairs, pairOf(a, b))
 		}
 	}
 	if c.State = c.Findings.state(); c.State == measured {
-		c.Pairs = pairs
+		c.Pairs, c.Ranking = pairs, rank(standing)
 	}
 	return c
 }

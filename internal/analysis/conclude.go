@@ -20,13 +20,18 @@ func (b *builder) conclude() {
 	if r.Comparison != nil && standing > 1 {
 		r.Findings.add(r.Comparison.Findings.reasons()...)
 	}
+	if adaptive(b.Plan) && b.unfinished() {
+		r.Findings.doubt(0, "interrupted", nil)
+	} else if r.Kind.Grid() && len(r.Missing) > 0 {
+		r.Findings.doubt(0, "unfinished", Values{"trials": r.Missing})
+	}
 	r.gatherWarnings()
 	r.Findings.add(quote(measured, slices.Concat(r.Plan.Warnings, ending.Warnings)...)...)
 
 	ended := quote(ending.State, ending.Reasons...)
 	ended = ended.reasons()
 	for _, f := range ended {
-		if standing > 0 && len(r.Missing) == 0 && !r.Findings.holds(f) {
+		if standing > 0 && len(r.Missing) == 0 && !b.unfinished() && !r.Findings.holds(f) {
 			f = Finding{Code: "last_command", Values: Values{"state": f.State, "text": f.Values["text"]}}
 		}
 		r.Findings.add(f)
@@ -35,7 +40,7 @@ func (b *builder) conclude() {
 		r.Findings.reject(result.Invalid, "nothing_measured", nil)
 	}
 	r.State = r.Findings.state()
-	r.label()
+	r.label(b.unfinished())
 
 	// Arms that never got a trial share the fate of a run that ended in its set-up.
 	if len(ended) > 0 && standing == 0 && len(r.SetAside) == 0 {
@@ -47,6 +52,13 @@ func (b *builder) conclude() {
 			}
 		}
 	}
+}
+
+func (b *builder) unfinished() bool {
+	if adaptive(b.Plan) {
+		return slices.ContainsFunc(b.Plan.Arms, func(arm spec.Arm) bool { return stopped(arm) == "" })
+	}
+	return b.Plan.Kind.Grid() && (len(b.report.Missing) > 0 || len(b.Plan.Load.Rates) == 0)
 }
 
 // concludeFromTrials takes the state of any trial that was tried and never stood.
@@ -92,20 +104,6 @@ func (r *Report) gatherWarnings() {
 	if r.Comparison != nil {
 		r.Findings.add(r.Comparison.Findings.warnings()...)
 	}
-	if !r.Kind.Steady() {
-		return
-	}
-	if len(r.Missing) > 0 {
-		r.Findings.warn("unfinished", Values{"trials": r.Missing})
-	}
-	// A retry that follows an engine's failure keeps only the runs that it survived.
-	failed := 0
-	for _, trial := range r.SetAside {
-		failed += one(trial.State == result.Failed && !slices.Contains(r.Missing, trial.Trial))
-	}
-	if failed > 0 {
-		r.Findings.warn("survivors", Values{"count": failed})
-	}
 }
 
 // gather says once what many trials warn of, with outages first. Whether a
@@ -117,7 +115,7 @@ func gather(trials []*Trial) Findings {
 			if len(trials) > 1 {
 				f.Trial = &trial.Trial
 			}
-			switch i := slices.IndexFunc(rest, func(g Finding) bool { return g.Code == f.Code }); {
+			switch i := slices.IndexFunc(rest, func(g Finding) bool { return g.Code == f.Code && g.Doubt == f.Doubt }); {
 			case f.Code == "outage":
 				outages = append(outages, f)
 			case f.Code == "unsteady":
@@ -135,7 +133,12 @@ func gather(trials []*Trial) Findings {
 	return append(outages, rest...)
 }
 
-func (r *Report) label() {
+// Labelled reports whether the report has the label of that name.
+func (r *Report) Labelled(name string) bool {
+	return slices.ContainsFunc(r.Labels, func(l Label) bool { return l.Name == name })
+}
+
+func (r *Report) label(unfinished bool) {
 	plan, steady := r.Plan, r.Kind.Steady()
 	add := func(name string, applies bool) {
 		if applies {
@@ -144,11 +147,12 @@ func (r *Report) label() {
 	}
 	uncontrolled := func(t *Trial) bool { return t.Cache.State == result.CacheUncontrolled }
 	add(LabelSimulated, slices.ContainsFunc(plan.Arms, simulated))
-	add(LabelUnfinished, steady && (len(r.Missing) > 0 || len(plan.Load.Rates) == 0))
+	add(LabelUnfinished, unfinished)
 	add(LabelClosedLoop, slices.ContainsFunc(plan.Load.Rates, spec.Number.IsInf) || plan.Load.MaxConcurrency > 0)
 	add(LabelNoObjectives, r.Objectives.Empty())
 	add(LabelRescored, r.Objectives.String() != plan.Objectives.String() || r.Attainment != cmp.Or(plan.Attainment, DefaultAttainment))
-	add(LabelSingleRun, steady && plan.Load.Runs < 2)
+	add(LabelRedone, len(plan.Redone) > 0)
+	add(LabelSingleRun, r.Kind.Grid() && plan.Load.Runs < 2)
 	add(LabelNotInterleaved, slices.ContainsFunc(plan.Arms, func(a spec.Arm) bool { return a.Cohort != plan.Arms[0].Cohort }))
 	add(LabelSystemComparison, plan.Binding != nil && !plan.Binding.SameHardware && len(plan.Arms) > 1)
 	add(LabelUncontrolled, steady && slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.anyTrial(uncontrolled) }))

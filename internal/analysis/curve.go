@@ -1,7 +1,10 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
+
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // ReadCurve works out each point's spreads and whether it passes, then the arm's
@@ -9,7 +12,7 @@ import (
 // trials, it needs only State, Offered, Good, Seconds, Goodput, Throughput and
 // Attainment, so it serves for another client's results too.
 func ReadCurve(arm *Arm, attainment float64) {
-	c := curve{arm: arm, target: attainment, resampler: resampler{map[int][]level{}}}
+	c := curve{arm: arm, resampler: resampler{map[int][]level{}}}
 	for i := range arm.Points {
 		p := &arm.Points[i]
 		p.summarise(attainment)
@@ -18,7 +21,9 @@ func ReadCurve(arm *Arm, attainment float64) {
 		}
 	}
 	if len(c.points) > 0 {
-		c.readPeaks()
+		arm.ThroughputPeak = c.highest(func(p *Point) float64 { return *p.Throughput }, throughputOf)
+		c.readSaturation()
+		c.readPeak()
 		c.readCapacity()
 	}
 }
@@ -41,7 +46,6 @@ func (p *Point) summarise(target float64) {
 type curve struct {
 	arm    *Arm
 	points []*Point
-	target float64
 	resampler
 }
 
@@ -86,9 +90,8 @@ func (c *curve) highest(value func(*Point) float64, of func([]*Trial) estimate) 
 	return m
 }
 
-func (c *curve) readPeaks() {
+func (c *curve) readPeak() {
 	arm := c.arm
-	arm.ThroughputPeak = c.highest(func(p *Point) float64 { return *p.Throughput }, throughputOf)
 	arm.Peak = c.highest(func(p *Point) float64 { return *p.Goodput }, goodputOf)
 	peak := arm.Peak
 	if peak == nil {
@@ -109,8 +112,8 @@ func (c *curve) ceiling() *float64 {
 	most := 0.0
 	for i, p := range c.points[1:] {
 		bound := float64(p.Rate) * *c.points[i].Attainment
-		if top := c.arm.ThroughputPeak; p.Growing && !p.HadOutage() && top != nil {
-			bound = min(bound, top.Value)
+		if saturation := c.arm.Saturation; p.Growing && saturation != nil {
+			bound = min(bound, *saturation)
 		}
 		most = max(most, bound)
 	}
@@ -132,26 +135,15 @@ func (c *curve) readCapacity() {
 	m.AtLeast = m.RateAbove == nil
 	arm.Capacity, arm.CapacityRate = m, new(m.Value)
 
-	// Nothing is known between grid rates, so the interval runs from one that passes to one that fails.
-	if c.repeated(last) {
-		low, high := c.lastPassing(c.estimates(attainmentOf), func(i int, attainment float64) bool {
-			return attainment >= c.target && !c.points[i].Growing
-		})
-		above := max(high, last) + 1
-		m.OpenEnded = above == len(c.points)
-		m.Interval = &Interval{High: *c.rate(min(above, len(c.points)-1))}
-		if low >= 0 {
-			m.Interval.Low = *c.rate(min(low, last))
-		}
-	}
 	var dips Findings
+	var from spec.Number
 	for _, p := range c.points[:last] {
 		if !p.Passes {
-			dips = append(dips, *p.Shortfall)
+			dips, from = append(dips, *p.Shortfall), cmp.Or(from, p.Rate)
 		}
 	}
 	if len(dips) > 0 {
-		arm.Findings.warn("not_monotone", Values{"capacity": c.points[last].Rate, "dips": dips})
+		arm.Findings.doubt(from, "not_monotone", Values{"capacity": c.points[last].Rate, "dips": dips})
 	}
 }
 

@@ -112,12 +112,12 @@ func TestGrowingQueue(t *testing.T) {
 func TestIntervalsCoverTheTruth(t *testing.T) {
 	const limit = 0.3
 	rates := []spec.Number{12, 15, 16.5, 18, 19.5, 21}
-	capacity, peak := mu-math.Log(10)/limit, 0.0
+	peak := 0.0
 	for _, rate := range rates {
 		peak = max(peak, float64(rate)*mm1Attainment(float64(rate), limit))
 	}
 	n := seeds(40, 500)
-	var points, peaks, capacities int
+	var points, peaks int
 	var width float64
 	holds := func(i *Interval, truth float64) int { return one(i.Low <= truth && truth <= i.High) }
 	for seed := range n {
@@ -130,11 +130,10 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		}
 		peaks += holds(arm.Peak.Interval, peak)
 		width += (arm.Peak.Interval.High - arm.Peak.Interval.Low) / peak / float64(n)
-		capacities += holds(arm.Capacity.Interval, capacity)
 	}
 	t.Logf("the peak's interval spans %.1f%% of it on average", 100*width)
 	for name, share := range map[string]float64{
-		"points": float64(points) / float64(n*len(rates)), "peak": float64(peaks) / float64(n), "capacity": float64(capacities) / float64(n),
+		"points": float64(points) / float64(n*len(rates)), "peak": float64(peaks) / float64(n),
 	} {
 		t.Logf("%s: %.1f%% covered", name, 100*share)
 		if share < 0.9 || name == "points" && share > 0.985 {

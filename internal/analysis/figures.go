@@ -3,6 +3,7 @@ package analysis
 import (
 	"time"
 
+	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -109,6 +110,10 @@ type Trial struct {
 	// MaxChunkRate is the most content events in one whole second; nil without raw gaps.
 	MaxChunkRate *float64 `json:"max_chunks_per_s"`
 
+	// IdleBefore and IdleAfter time one small request on the idle engine; 0 where none was timed.
+	IdleBefore float64 `json:"idle_before_ms,omitzero"`
+	IdleAfter  float64 `json:"idle_after_ms,omitzero"`
+
 	Cache               result.Cache `json:"cache"`
 	DesignedCachedShare float64      `json:"designed_cached_share"`
 
@@ -116,7 +121,11 @@ type Trial struct {
 	Endpoints []EndpointPart `json:"endpoints"`
 	Timeline  Timeline       `json:"timeline"`
 
-	usage []tokens // kept only for a comparison
+	// Observed is what the estimator takes of a MEASURED trial in steady state, at a finite rate.
+	Observed *capacity.Trial `json:"-"`
+
+	blocks *blocks
+	usage  []tokens // kept only for a comparison
 }
 
 // Part is the share of a window that one agent sent or one endpoint served.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Finding is one thing that the evidence shows, beyond its figures.
@@ -12,6 +13,9 @@ type Finding struct {
 	Code Code `json:"code"`
 	// State is the state that it leads to. A warning has none.
 	State result.State `json:"state,omitempty"`
+	// Doubt marks a warning that may change the answer. It bears on every figure at the offered rate From, or above.
+	Doubt bool        `json:"doubt,omitzero"`
+	From  spec.Number `json:"from_rate,omitzero"`
 	// Arm and Trial say where it was seen, if its holder has several. Others counts further trials with the like.
 	Arm    string        `json:"arm,omitempty"`
 	Trial  *result.Trial `json:"trial,omitzero"`
@@ -44,6 +48,10 @@ func (list *Findings) holds(f Finding) bool {
 }
 
 func (list *Findings) warn(code Code, v Values) { list.add(Finding{Code: code, Values: v}) }
+
+func (list *Findings) doubt(from spec.Number, code Code, v Values) {
+	list.add(Finding{Code: code, Doubt: true, From: from, Values: v})
+}
 
 func (list *Findings) reject(state result.State, code Code, v Values) {
 	list.add(Finding{Code: code, State: state, Values: v})

@@ -8,7 +8,7 @@ import (
 // applyGates finds every reason why the attempt does not stand.
 func (t *Trial) applyGates(from *tally) {
 	for _, fault := range from.attempt.Faults {
-		t.Findings.add(quote(fault.State, fault.Reason)...)
+		t.Findings.add(reasonsOf(from.attempt, fault.State, fault.Reason)...)
 	}
 	if len(from.rows) == 0 && t.Findings.state() != measured {
 		return // it ended before any load, and the fault says why
@@ -24,6 +24,19 @@ func (t *Trial) applyGates(from *tally) {
 	if t.Findings.state() == measured {
 		t.gateNothingMeasured(from)
 	}
+}
+
+// reasonsOf quotes an attempt's stored reasons, each with the code of the fault that gave it, if that has one.
+func reasonsOf(a *result.Attempt, state result.State, sentences ...string) Findings {
+	list := quote(state, sentences...)
+	for i := range list {
+		for _, fault := range a.Faults {
+			if fault.Reason == list[i].Values["text"] && (fault.Code == result.EngineChanged || fault.Code == result.EngineHung) {
+				list[i].Code = Code(fault.Code)
+			}
+		}
+	}
+	return list
 }
 
 func (t *Trial) invalid(code Code, v Values) { t.Findings.reject(result.Invalid, code, v) }

@@ -38,8 +38,10 @@ func judge(t *tally, samples []result.Sample) *Trial {
 	trial.applyGates(t)
 	trial.warnOfOutage(t)
 	if trial.State = trial.Findings.state(); trial.State == measured {
+		trial.Observed, trial.blocks = t.observed, blocksOf(t)
 		trial.warnOfFailures()
 		trial.warnOfLengths(t)
+		trial.warnOfStreams(t)
 		trial.warnOfUnsteadiness(t)
 		trial.warnOfCache(t)
 		trial.warnOfForeignTraffic(t, samples)
@@ -53,8 +55,8 @@ func describe(plan *spec.Spec, a *result.Attempt) *Trial {
 		Seq: a.Seq, Trial: a.Trial, Attempt: a.Number, Started: a.Started,
 		WorkloadSHA256: a.WorkloadSHA256, Salt: a.Salt,
 		WarmupRequests: a.WarmupRequests, StoppedEarly: a.StoppedEarly,
-		MaxLag: millis(MaxLag(plan)),
-		Cache:  a.Cache, DesignedCachedShare: a.DesignedCachedShare,
+		MaxLag: millis(MaxLag(plan)), IdleBefore: millis(a.IdleBefore), IdleAfter: millis(a.IdleAfter),
+		Cache: a.Cache, DesignedCachedShare: a.DesignedCachedShare,
 	}
 }
 

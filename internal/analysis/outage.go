@@ -62,7 +62,7 @@ func (t *Trial) warnOfOutage(from *tally) {
 	for i, url := range urls {
 		if s, recovered, found := watches[i].outage(); found {
 			t.Outage = true
-			t.Findings.warn("outage", Values{"url": url, "since_s": s.since.Seconds(), "recovered": recovered, "count": s.length})
+			t.Findings.doubt(t.Rate, "outage", Values{"url": url, "since_s": s.since.Seconds(), "recovered": recovered, "count": s.length})
 		}
 	}
 }

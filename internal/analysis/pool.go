@@ -121,9 +121,7 @@ func (f *Figures) time(tallies []*tally) {
 	f.TTFT, f.E2EL = distribution(rows, ttftOf), distribution(rows, e2elOf)
 	f.SendLag, f.ClientDelay = distribution(rows, sendLagOf), distribution(rows, delayOf)
 	f.ITL = itlOf(tallies)
-	f.TPOT = distribution(rows, func(r *row) (time.Duration, bool) {
-		return (r.e2el - r.ttft) / time.Duration(max(r.output-1, 1)), r.ending == completed && r.output > 1
-	})
+	f.TPOT = distribution(rows, func(r *row) (time.Duration, bool) { return r.tpot, r.hasTPOT })
 	f.TTFTFromSend = distribution(rows, func(r *row) (time.Duration, bool) {
 		return r.ttft - (r.sent - r.start), r.ending == completed
 	})

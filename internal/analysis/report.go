@@ -13,7 +13,9 @@ type Report struct {
 	Kind   spec.Kind `json:"kind"`
 	result.Verdict
 	Findings Findings `json:"findings,omitempty"`
-	Labels   []Label  `json:"labels"`
+	// Standing is the word that heads the report: its state, but UNFINISHED in place of MEASURED while trials are left.
+	Standing string  `json:"standing"`
+	Labels   []Label `json:"labels"`
 	// Missing names the planned trials that have no attempt that stands.
 	Missing []result.Trial `json:"missing"`
 
@@ -53,10 +55,12 @@ const (
 	LabelRescored         = "rescored"
 	LabelUnfinished       = "unfinished"
 	LabelSingleRun        = "single run"
+	LabelRedone           = "redone"
 	LabelUncontrolled     = "cache uncontrolled"
 )
 
-// Arm is one engine's curve. A bench folder has one point, and no peak or capacity.
+// Arm is one engine's curve. Only a grid of rates has a peak and a Capacity: a bench
+// folder has one point, and a capacity folder has the Estimate and the points that led to it.
 type Arm struct {
 	Name string `json:"name"`
 	result.Verdict
@@ -65,6 +69,10 @@ type Arm struct {
 	PeakGoodput  *float64 `json:"peak_goodput"`
 	PeakRate     *float64 `json:"peak_rate"`
 	CapacityRate *float64 `json:"capacity_rate"`
+	// Estimate is nil where no rate is light enough, and where arrivals were those of a trace or a closed loop.
+	Estimate *Estimate `json:"capacity_estimate"`
+	// Saturation is the most that the engine serves under a backlog; nil unless a window was long enough to show it.
+	Saturation *float64 `json:"saturation"`
 
 	// Peak is nil where no request was good, and Capacity where no rate passed.
 	Peak           *Mark `json:"peak"`
@@ -86,7 +94,7 @@ type Mark struct {
 	Value float64 `json:"value"`
 	// Rate is the grid rate where it was seen.
 	Rate float64 `json:"rate"`
-	// Interval covers Value at 95%; nil with one run.
+	// Interval covers Value at 95%. A peak has none with one run, and a capacity none without an Estimate.
 	Interval *Interval `json:"interval"`
 	// Ceiling is the most goodput that could lie between grid rates; nil unless that is well above a peak and its interval.
 	Ceiling *float64 `json:"ceiling"`
@@ -125,6 +133,8 @@ type Point struct {
 	Shortfall *Finding `json:"shortfall,omitzero"`
 	// Drifting says that latency moved one way through the window, though no queue grew.
 	Drifting bool `json:"latency_drifting"`
+	// Disagree says that its runs differ by more than chance, so the pooled figures describe none of them.
+	Disagree bool `json:"runs_disagree"`
 
 	Curves    []Curve        `json:"percentile_curves"`
 	Agents    []AgentPart    `json:"agents"`
@@ -147,11 +157,13 @@ type Curve struct {
 	Points [][2]float64 `json:"points"`
 }
 
-// Comparison sets arms side by side. It never names a winner. Unless it is MEASURED it has no pairs.
+// Comparison sets arms side by side. Unless it is MEASURED it has no pairs and no ranking.
 type Comparison struct {
 	result.Verdict
 	Findings Findings `json:"findings,omitempty"`
 	Pairs    []Pair   `json:"pairs"`
+	// Ranking has the arms with an Estimate, the highest first.
+	Ranking []Rank `json:"ranking"`
 }
 
 // Pair compares two arms. Every difference is B less A.
@@ -161,6 +173,8 @@ type Pair struct {
 	// Differences are of goodput, one for each rate that both arms measured.
 	Differences []Difference `json:"differences"`
 	Crossings   []Crossing   `json:"crossings"`
+	// Added has TTFT and then E2EL for each such rate. The lowest rate best shows what a gateway adds.
+	Added []Added `json:"added_latency"`
 	// Summary says in a sentence where each arm is ahead. Print it as it is.
 	Summary string `json:"summary"`
 }
@@ -180,6 +194,15 @@ type Difference struct {
 	Resolved   bool      `json:"resolved"`
 	// Ahead names the arm with more goodput, and is "" when the difference is not resolved.
 	Ahead string `json:"ahead"`
+}
+
+// Added is B's median latency less A's, at one rate.
+type Added struct {
+	Metric stats.Metric `json:"metric"`
+	Rate   spec.Number  `json:"rate"`
+	Median float64      `json:"median_ms"`
+	// Interval is nil where too few requests completed.
+	Interval *Interval `json:"interval"`
 }
 
 // Crossing is where two curves swap places: between two grid rates at which opposite differences are resolved.

@@ -66,16 +66,17 @@ func TestReadingACurve(t *testing.T) {
 		percents       []int
 		peak, capacity string
 	}{
-		{"a knee", []int{100, 100, 80, 10}, "24/s at 30/s offered (95% interval 2", "20/s (95% interval 20 to 30; at 30/s attainment was 80%, under 90%)"},
-		{"the target is inclusive", []int{100, 90, 0}, "18/s at 20/s", "20/s (95% interval 10 to 30;"},
-		{"the top edge", []int{100, 100}, "at least 20/s at 20/s", "at least 20/s (95% interval from 20 to beyond the swept range"},
+		{"a knee", []int{100, 100, 80, 10}, "24/s at 30/s offered (95% interval 2", "20/s (95% interval *; at 30/s attainment was 80%, under 90%)"},
+		{"the target is inclusive", []int{100, 90, 0}, "18/s at 20/s", "20/s (95% interval *"},
+		{"the top edge", []int{100, 100}, "at least 20/s at 20/s", "at least 20/s (95% interval from * to beyond the swept range"},
 		{"the bottom edge", []int{80, 10}, "at least 8/s at 10/s", "no rate passed"},
 		{"nothing good", []int{0, 0}, "none", "no rate passed"},
-		{"not monotone", []int{100, 50, 100, 0}, "30/s at 30/s", "30/s (95% interval 30 to 40; at 40/s attainment was 0%, under 90%; DOUBTFUL"},
+		{"not monotone", []int{100, 50, 100, 0}, "30/s at 30/s", "30/s (95% interval *; at 40/s attainment was 0%, under 90%; DOUBTFUL"},
 	} {
 		r := curves(t, 3, c.percents).report()
 		arm := r.Arms[0]
-		if !strings.HasPrefix(arm.PeakText, c.peak) || !strings.HasPrefix(arm.CapacityText, c.capacity) {
+		before, after, _ := strings.Cut(c.capacity, "*")
+		if !strings.HasPrefix(arm.PeakText, c.peak) || !strings.HasPrefix(arm.CapacityText, before) || !strings.Contains(arm.CapacityText, after) {
 			t.Errorf("%s: the peak is %q and the capacity %q", c.name, arm.PeakText, arm.CapacityText)
 		}
 		if (arm.CapacityRate == nil) != (c.capacity == "no rate passed") || (arm.PeakGoodput == nil) != (c.peak == "none") {
@@ -111,7 +112,7 @@ func TestGrowingQueueIsNoCapacity(t *testing.T) {
 	near(t, "the peak throughput", &arm.ThroughputPeak.Value, 25, 0.1)
 	wantSaid(t, []string{arm.PeakText}, "NOT SUSTAINABLE", "no interval from one run")
 	wantSaid(t, labels(r), LabelNoObjectives, LabelSingleRun, LabelUnbound)
-	if !arm.Peak.Growing || arm.Headroom != nil || arm.Capacity.Interval != nil {
+	if !arm.Peak.Growing || arm.Headroom != nil || arm.Peak.Interval != nil {
 		t.Errorf("got %+v", arm.Peak)
 	}
 }

@@ -107,7 +107,7 @@ func (t *Trial) warnOfForeignTraffic(from *tally, samples []result.Sample) {
 		}
 		if known && bounded && counted > most+slack {
 			warned[id.index] = true
-			t.Findings.warn("foreign_traffic", Values{"url": urls[id.index], "what": what, "counted": counted, "ours": most})
+			t.Findings.doubt(t.Rate, "foreign_traffic", Values{"url": urls[id.index], "what": what, "counted": counted, "ours": most})
 		}
 	}
 }

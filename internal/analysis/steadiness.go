@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,44 +24,77 @@ func (a *Arm) warnOfTrends() {
 		a.Findings.warn("growing_rates", Values{"rates": growing})
 	}
 	if len(drifting) > 0 {
-		a.Findings.warn("drifting_rates", Values{"rates": drifting})
+		a.Findings.doubt(drifting[0], "drifting_rates", Values{"rates": drifting})
 	}
 }
 
-// checkAgainstSaturation uses what only the whole curve tells, the throughput of
-// the saturated engine, to check the points that the peak and the capacity rest on.
-func (a *Arm) checkAgainstSaturation(plan *spec.Spec) {
-	saturated := slices.ContainsFunc(a.Points, func(p Point) bool { return p.Growing && !p.HadOutage() })
-	lightest := slices.IndexFunc(a.Points, func(p Point) bool { return p.E2EL != nil })
-	if !saturated || lightest < 0 || a.ThroughputPeak == nil {
-		return
+// readSaturation finds the throughput under backlog, and fails every rate above
+// it: a slight overload grows a queue too slowly for one window to show.
+func (c *curve) readSaturation() {
+	var most float64
+	var tooShort []spec.Number
+	for i, p := range c.points {
+		// Where requests fail, or a higher rate passes, the backlog does not show what the engine can serve.
+		if !p.Growing || p.HadOutage() || 20*p.Failed > p.Offered || slices.ContainsFunc(c.points[i:], func(q *Point) bool { return q.Passes }) {
+			continue
+		}
+		// Replies may end in waves, one service time apart. The first comes that long after the start, and a window may miss one.
+		service := (p.E2EL.Mean - p.TTFT.Mean + p.TTFT.Min) / 1000
+		if p.Trials[0].WindowStart < service || *p.Seconds < 3*service {
+			tooShort = append(tooShort, p.Rate)
+			continue
+		}
+		most = max(most, *p.Throughput*(1 + service / *p.Seconds))
 	}
-	most := a.ThroughputPeak.Value
-	// A slight overload grows a queue too slowly for the trend to show.
-	if a.Capacity != nil && a.Capacity.Value > 1.02*most {
-		a.Findings.warn("above_saturation", Values{"rate": spec.Number(a.Capacity.Value), "saturation": most})
+	top := c.arm.ThroughputPeak
+	switch {
+	case top == nil:
+	case most > 0:
+		most = tidy(min(most, top.Value))
+		c.arm.Saturation = &most
+		for _, p := range c.points {
+			if p.Passes && float64(p.Rate) > most {
+				p.Passes, p.Shortfall = false, &Finding{Code: "above_saturation", Values: Values{"rate": p.Rate, "saturation": most}}
+			}
+		}
+	case len(tooShort) > 0:
+		top.AtLeast = true
+		c.arm.Findings.warn("saturation_unshown", Values{"rates": tooShort})
+	}
+}
+
+// checkSizing uses what only the whole curve tells, the throughput of the
+// saturated engine, to check the points up to the peak and the capacity.
+func (a *Arm) checkSizing(plan *spec.Spec) {
+	lightest := slices.IndexFunc(a.Points, func(p Point) bool { return p.E2EL != nil })
+	if a.Saturation == nil || a.Peak == nil {
+		return
 	}
 	informed := *plan
 	informed.Protocol = spec.Protocol{Sizing: []spec.Sizing{{
-		Throughput: most,
+		Throughput: *a.Saturation,
 		Latency:    time.Duration(a.Points[lightest].E2EL.Min * float64(time.Millisecond)),
 	}}}
-	// The higher of the two rates is the slower to settle.
-	var at *Point
-	for i, p := range a.Points {
-		if a.Capacity != nil && a.Capacity.Rate == float64(p.Rate) || a.Peak != nil && a.Peak.Rate == float64(p.Rate) {
-			at = &a.Points[i]
+	top := a.Peak.Rate
+	if a.Capacity != nil {
+		top = max(top, a.Capacity.Rate)
+	}
+	check := func(code Code, requestsOf func(*Trial) int) {
+		var from spec.Number
+		var values Values
+		for _, p := range a.Points {
+			if p.Runs == 0 || float64(p.Rate) > top {
+				continue
+			}
+			// A third of a lead-in is one relaxation time.
+			if requests, needed := requestsOf(p.Trials[0]), informed.Phases(float64(p.Rate)).LeadIn; 3*requests < needed {
+				from, values = cmp.Or(from, p.Rate), Values{"requests": requests, "rate": p.Rate, "saturation": *a.Saturation, "needed": needed}
+			}
+		}
+		if values != nil {
+			a.Findings.doubt(from, code, values)
 		}
 	}
-	if at == nil {
-		return
-	}
-	// A third of a lead-in is one relaxation time.
-	trial, needed := at.Trials[0], informed.Phases(float64(at.Rate)).LeadIn
-	if 3*trial.LeadInRequests < needed {
-		a.Findings.warn("unsettled", Values{"requests": trial.LeadInRequests, "rate": at.Rate, "saturation": most, "needed": needed})
-	}
-	if 3*trial.Offered < needed {
-		a.Findings.warn("short_window", Values{"requests": trial.Offered, "rate": at.Rate, "needed": needed})
-	}
+	check("unsettled", func(t *Trial) int { return t.LeadInRequests })
+	check("short_window", func(t *Trial) int { return t.Offered })
 }

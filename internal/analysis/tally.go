@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
@@ -16,15 +17,15 @@ import (
 type row struct {
 	scheduled, start, sent, ended     time.Duration
 	sendLag, delay, slotWait, connect time.Duration
-	ttft, answer, e2el                time.Duration
+	ttft, answer, e2el, tpot          time.Duration
 
 	index, agent, endpoint int32
 	tokens
 	cached, askedPrompt, askedOutput int32
 
-	phase                   phase
-	ending                  ending
-	wasSent, good, textless bool
+	phase                            phase
+	ending                           ending
+	wasSent, good, hasTPOT, textless bool
 }
 
 // tokens are a request's usage figures, or loadcore.NoCount.
@@ -98,7 +99,9 @@ type tally struct {
 	failures, ourFaults failureCounts
 	gaps                gapCounts
 	// chunks counts the window's content events by the second of the trial.
-	chunks map[int64]int
+	chunks   map[int64]int
+	streams  streams
+	observed *capacity.Trial
 }
 
 func newTally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms) (*tally, error) {
@@ -111,6 +114,7 @@ func newTally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Rec
 		return t, nil
 	}
 	agents := map[string]int32{}
+	var requests []capacity.Request
 	for r, err := range records {
 		if err != nil {
 			return nil, err
@@ -122,6 +126,12 @@ func newTally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Rec
 			t.agents = append(t.agents, r.Agent)
 		}
 		t.add(&r, agent)
+		if plan.Kind.Steady() && !a.Rate.IsInf() {
+			requests = append(requests, capacity.RequestOf(&r, plan.Objectives))
+		}
+	}
+	if requests != nil {
+		t.observed = new(capacity.NewTrial(float64(a.Rate), requests))
 	}
 	slices.SortFunc(t.rows, func(a, b row) int { return cmp.Compare(a.index, b.index) })
 	return t, nil
@@ -138,6 +148,7 @@ func (t *tally) add(r *loadcore.Record, agent int32) {
 		phase: phaseOf(r.Phase), ending: endingOf(r),
 		wasSent: r.WasSent(), good: t.plan.Objectives.Good(r), textless: r.Textless,
 	}
+	w.tpot, w.hasTPOT = r.TPOT()
 	t.rows = append(t.rows, w)
 	if w.ending == ours && !t.meantToStop(r) {
 		t.ourFaults.add(r)
@@ -148,6 +159,7 @@ func (t *tally) add(r *loadcore.Record, agent int32) {
 		t.failures.add(r)
 	case !r.Textless:
 		t.addEvents(r)
+		t.streams.add(r)
 	}
 }
 
@@ -166,10 +178,12 @@ func (t *tally) meantToStop(r *loadcore.Record) bool {
 }
 
 func (t *tally) addEvents(r *loadcore.Record) {
+	for gap := range r.ITL() {
+		t.gaps[int64(gap)]++
+	}
 	at := r.Start + r.TTFT
 	second, count := int64(at/time.Second), 1
 	for _, gap := range r.Gaps {
-		t.gaps[int64(gap)]++
 		at += time.Duration(gap) * time.Microsecond
 		if now := int64(at / time.Second); now != second {
 			t.chunks[second] += count

@@ -49,7 +49,12 @@ func (t *Trial) warnOfLengths(from *tally) {
 			code = ifLong
 		}
 		if float64(max(l.under, l.over)) > tokenTolerance*float64(l.asked) {
-			t.Findings.warn(code, Values{"got": ratio(l.got, l.requests), "asked": ratio(l.asked, l.requests)})
+			v := Values{"got": ratio(l.got, l.requests), "asked": ratio(l.asked, l.requests)}
+			if code == "outputs_cut" {
+				t.Findings.doubt(t.Rate, code, v)
+			} else {
+				t.Findings.warn(code, v)
+			}
 		}
 	}
 	if from.plan.Workload.IgnoreEOS {
@@ -69,11 +74,12 @@ func (t *Trial) warnOfUnsteadiness(from *tally) {
 		t.Findings.warn("unsteady", nil)
 		return
 	}
-	if !from.steady() || t.E2EL == nil || t.StoppedEarly {
+	// The estimator allows for the start and the end of a trial that it planned.
+	if !from.steady() || adaptive(from.plan) || t.E2EL == nil || t.StoppedEarly {
 		return
 	}
 	if lasts := t.E2EL.P50 / 1000; t.WindowStart < lasts && t.Good > 0 {
-		t.Findings.warn("short_lead_in", Values{"lead_in_s": t.WindowStart, "request_s": lasts})
+		t.Findings.doubt(t.Rate, "short_lead_in", Values{"lead_in_s": t.WindowStart, "request_s": lasts})
 	}
 	var lastArrival time.Duration
 	for i := range from.rows {
@@ -86,7 +92,7 @@ func (t *Trial) warnOfUnsteadiness(from *tally) {
 		unloaded += one(r.good && r.ended > lastArrival)
 	}
 	if unloaded > max(2, t.Offered/10) {
-		t.Findings.warn("short_tail", Values{"count": unloaded, "good": t.Good})
+		t.Findings.doubt(t.Rate, "short_tail", Values{"count": unloaded, "good": t.Good})
 	}
 }
 
@@ -95,7 +101,7 @@ func (t *Trial) warnOfCache(from *tally) {
 		return // it is meant to be warm
 	}
 	if t.Cache.State == result.CacheWarm {
-		t.Findings.warn("still_warm", Values{"advice": t.Cache.Advice})
+		t.Findings.doubt(t.Rate, "still_warm", Values{"advice": t.Cache.Advice})
 	}
 	if t.CachedShare == nil {
 		return
@@ -107,7 +113,7 @@ func (t *Trial) warnOfCache(from *tally) {
 	shares := Values{"cached": *t.CachedShare, "designed": t.DesignedCachedShare}
 	switch excess := *t.CachedShare - t.DesignedCachedShare; {
 	case excess > 0.05+template:
-		t.Findings.warn("cached_more", shares)
+		t.Findings.doubt(t.Rate, "cached_more", shares)
 	case excess < -0.15-block*perToken:
 		t.Findings.warn("cached_less", shares)
 	}

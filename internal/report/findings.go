@@ -15,6 +15,9 @@ import (
 // Word puts a report's findings into sentences. It leaves those that are already there.
 func Word(r *analysis.Report) {
 	wordVerdict(&r.Verdict, r.Findings)
+	if r.Standing = string(r.State); r.State == result.Measured && r.Labelled(analysis.LabelUnfinished) {
+		r.Standing = "UNFINISHED"
+	}
 	for i, label := range r.Labels {
 		if label.Meaning == "" {
 			r.Labels[i].Meaning = fill(labelMeanings[label.Name], r)
@@ -31,7 +34,7 @@ func Word(r *analysis.Report) {
 			wordFinding(p.Shortfall)
 			all = append(all, p.Trials...)
 		}
-		if r.Kind.Steady() && arm.PeakText == "" {
+		if r.Kind.Grid() && arm.PeakText == "" {
 			arm.PeakText, arm.CapacityText = curveTexts(arm)
 		}
 	}

@@ -1,6 +1,9 @@
 package report
 
-import "github.com/loadline/loadline/internal/analysis"
+import (
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/result"
+)
 
 const (
 	cacheAdvice  = `{{or .advice "turn the engine's prefix cache off, or restart it between trials"}}`
@@ -10,7 +13,9 @@ const (
 
 // findingSentences holds a template for each code, over the finding's values.
 var findingSentences = map[analysis.Code]string{
-	"stated": "{{.text}}",
+	"stated":             "{{.text}}",
+	result.EngineChanged: "{{.text}}",
+	result.EngineHung:    "{{.text}}",
 
 	// Why an attempt does not stand.
 	"unaccounted":    "the {{.records}} records are not one for each of the {{.requests}} scheduled requests; run the trial again",
@@ -23,6 +28,7 @@ var findingSentences = map[analysis.Code]string{
 	"flush_required": "a flush is required, but canary prompts still hit the cache after it; " + cacheAdvice,
 	"none_completed": "no request completed: {{kinds .failures}}; check the endpoint and the engine's log",
 	"already_counts": "attempt {{.attempt}} of this trial already counts",
+	"redone":         "it was repeated with --redo",
 	"client_delay": "client-limited: p99 client delay{{if .whole_schedule}} over the lead-in, window and tail{{end}} was {{n .p99_ms}} ms, " +
 		"above the --max-lag of {{n .limit_ms}} ms{{if .achieved_rate}} (scheduled {{n .scheduled_rate}}/s, achieved {{n .achieved_rate}}/s){{end}}; " +
 		"add agents or give loadline cores of its own",
@@ -49,6 +55,12 @@ var findingSentences = map[analysis.Code]string{
 		"{{.count}} requests in a row failed, so the figures describe a crash, a hang or a lost link, not a steady load; read the engine's log",
 	"foreign_traffic": `{{.url}} counted {{printf "%.0f" .counted}} {{.what}} tokens during the trial, but our requests explain at most {{printf "%.0f" .ours}}; ` +
 		"other traffic shared the engine, so stop it and measure again",
+	"buffered": "{{.count}} of {{.completed}} completed replies arrived all at once, so their TPOT is unknown and meets no tpot objective; " +
+		"turn off buffering between the engine and loadline, as with proxy_buffering off in nginx",
+	"big_chunks": "replies arrived in chunks of {{n .tokens}} tokens on average, so ITL is the gap between chunks" +
+		"{{if ge .bias 0.01}}, and TPOT reads about {{pct .bias}} too low; stream fewer tokens at a time, or ask for longer replies{{end}}",
+	"hidden_reasoning":   "{{.count}} of {{.completed}} completed replies did not stream their reasoning, so TTFT includes it and TPOT covers only the streamed tokens",
+	"lax_agents":         "release 1 of loadline runs on {{names .agents}}, and counts some failed streams as completed; install this release there",
 	"outlier_delay":      "p99 client delay {{n .own}} ms, against {{n .others}} ms for the others",
 	"outlier_attainment": "attainment {{pct .own}}, against {{pct .others}} for the others",
 	"outlier_ttft":       "median TTFT {{n .own}} ms, against {{n .others}} ms for the others",
@@ -61,13 +73,33 @@ var findingSentences = map[analysis.Code]string{
 	"growing_rates":    "the queue was still growing at {{rates .rates}}: that is no steady state, and a longer run would show worse",
 	"drifting_rates":   "latency was still drifting at {{rates .rates}}; warm the engine for longer, or raise --num-prompts",
 	"not_monotone":     "the capacity is doubtful: {{rate .capacity}} passed, yet {{findings .dips}}; add runs or requests until the curve is monotone",
-	"above_saturation": "the capacity of {{rate .rate}} is above any throughput that the engine reached ({{n .saturation}}/s), so it may not last; raise --num-prompts",
+	"above_saturation": "{{rate .rate}} is more than the {{n .saturation}}/s that the engine serves when saturated",
+	"runs_disagree": "the runs at {{rate .rate}} disagree beyond chance, with {{shares .attainments}} good, so something changed between them; " +
+		"find the cause, then repeat them with --redo",
+	"saturation_unshown": "the windows at {{rates .rates}} are too short beside one request to show the engine's saturation, so it may serve more than any throughput here; " +
+		"raise --num-prompts and --refill-prompts",
 	"shortfall": "at {{rate .rate}} {{if .outage}}the engine had an OUTAGE{{else if ge .attainment .target}}the queue was still growing" +
 		"{{else}}attainment was {{pctDown .attainment}}, under {{pctExact .target}}{{end}}",
 	"unsettled": `the lead-in of {{count .requests "request"}} at {{rate .rate}} is short for an engine that saturates at {{n .saturation}}/s, ` +
 		"so the queue may not have settled, which flatters the peak and the capacity; use --refill-prompts {{.needed}}",
 	"short_window": `a window of {{count .requests "request"}} at {{rate .rate}} is too short to hold the queue's longer swings, ` +
 		"which flatters the peak and the capacity; use --num-prompts {{.needed}} or more",
+
+	// Of the engine, across an arm's trials.
+	"earlier_fault": "an attempt was repeated, since {{.text}}",
+	"survivors":     "the engine FAILED under load at {{trials .trials}}; later attempts replaced that, so the figures show only what it survived",
+	"engine_speed": "{{if .slowed}}the engine slowed down: an idle request took {{n .quick_ms}} ms, but {{n .slow_ms}} ms from {{trials .trials}}" +
+		"{{else}}the engine sped up: an idle request took {{n .slow_ms}} ms at {{trials .trials}}, but {{n .quick_ms}} ms later{{end}}; " +
+		"find the cause, then repeat the slow trials with --redo",
+
+	// Of the estimate of capacity.
+	"no_capacity":             "too many requests miss even under the lightest load, so there is no capacity; loosen --goodput or --attainment",
+	"estimate_collapse":       "under a backlog the engine serves only {{n .backlog}}/s, less than it otherwise carries, so that bounds the capacity: above it the engine would not recover",
+	"estimate_drift":          "the engine became {{pct .drift}} {{if .slower}}slower{{else}}faster{{end}} during the study and may go on changing; warm it for longer, and measure again",
+	"estimate_extrapolated":   "few requests were sent at rates near the capacity, so it is extrapolated; measure there, or let loadline capacity choose the rates",
+	"estimate_few_episodes":   "the misses came in a few bursts that load does not explain, such as stalls, so a longer run may give another capacity",
+	"estimate_backlog_unseen": "the engine was never overloaded, so it is unknown whether it recovers from that",
+	"estimate_below_grid":     "{{rate .rate}} passed, but the trials together put the capacity under {{n .high}}/s, so that pass would not last",
 
 	// Of a comparison.
 	"not_compared":     "{{.arm}} has no measured point, so it is in no comparison",
@@ -92,7 +124,7 @@ var findingSentences = map[analysis.Code]string{
 	"more_fell":        `and {{count .count "trial"}} more that did not stand`,
 	"last_command":     "the last command on this folder ended {{.state}}: {{.text}}",
 	"unfinished":       `the sweep lacks {{count (len .trials) "trial"}}: {{armTrials .trials}}; run it again with the same --out to resume`,
-	"survivors":        `the engine FAILED in {{count .count "attempt"}} that a later one replaced; the curve shows only what it survived`,
+	"interrupted":      "the study stopped before its estimate was done; run it again with the same --out to resume",
 }
 
 // labelMeanings holds a template for each label, over the report.
@@ -101,7 +133,8 @@ var labelMeanings = map[string]string{
 	analysis.LabelUnfinished:       "some planned trials have no figures",
 	analysis.LabelNoObjectives:     "without --goodput, every completed request counts as good",
 	analysis.LabelRescored:         `the run was planned with {{or .Plan.Objectives.String "no objectives"}} and an attainment of {{pct (or .Plan.Attainment 0.9)}}`,
-	analysis.LabelSingleRun:        "one run has no interval and supports no claim",
+	analysis.LabelSingleRun:        "one run gives a point no interval, and supports no claim about a difference in goodput",
+	analysis.LabelRedone:           "some trials were repeated by choice, and their first attempts are in no figure",
 	analysis.LabelNotInterleaved:   "the arms ran at different times, so drift in the machine can pass for a difference between them",
 	analysis.LabelSystemComparison: "the arms ran on different hardware, so this compares systems and not engines",
 	analysis.LabelUncontrolled:     "some trials had no flush, so only fresh prompts kept the prefix cache cold; to measure the same server again, change --seed",

@@ -24,7 +24,7 @@ func peakSentence(m *analysis.Mark, points []analysis.Point) string {
 	if m == nil {
 		return "none: no request was good at any rate"
 	}
-	notes := []string{markInterval(m, threeDigits)}
+	notes := []string{markInterval(m, "no interval from one run")}
 	switch {
 	case m.RateAbove == nil:
 		notes = append(notes, "no higher rate was measured")
@@ -49,7 +49,7 @@ func capacitySentence(m *analysis.Mark, points []analysis.Point) string {
 	if m == nil {
 		return fmt.Sprintf("no rate passed (%s; try lower rates or looser objectives)", wordFinding(points[0].Shortfall))
 	}
-	notes := []string{markInterval(m, func(rate float64) string { return spec.Number(rate).String() })}
+	notes := []string{markInterval(m, "no interval")}
 	at := slices.IndexFunc(points, func(p analysis.Point) bool { return float64(p.Rate) == m.Rate })
 	if m.AtLeast {
 		notes = append(notes, "no higher rate was measured")
@@ -62,14 +62,14 @@ func capacitySentence(m *analysis.Mark, points []analysis.Point) string {
 	return markSentence(m, perSecond(points[at].Rate), notes)
 }
 
-func markInterval(m *analysis.Mark, write func(float64) string) string {
+func markInterval(m *analysis.Mark, without string) string {
 	switch {
 	case m.Interval == nil:
-		return "no interval from one run"
+		return without
 	case m.OpenEnded:
-		return fmt.Sprintf("95%% interval from %s to beyond the swept range", write(m.Interval.Low))
+		return fmt.Sprintf("95%% interval from %s to beyond the swept range", threeDigits(m.Interval.Low))
 	}
-	return fmt.Sprintf("95%% interval %s to %s", write(m.Interval.Low), write(m.Interval.High))
+	return fmt.Sprintf("95%% interval %s to %s", threeDigits(m.Interval.Low), threeDigits(m.Interval.High))
 }
 
 func markSentence(m *analysis.Mark, figure string, notes []string) string {

@@ -23,6 +23,8 @@ func findingWords() template.FuncMap {
 		"pctDown":   func(share float64) string { return threeDigits(math.Floor(1000*share+1e-9)/10) + "%" },
 		"pctExact":  func(share float64) string { return fmt.Sprintf("%.9g%%", 100*share) },
 		"unbounded": func(rates []spec.Number) bool { return slices.ContainsFunc(rates, spec.Number.IsInf) },
+		"names":     listing(func(name string) string { return name }),
+		"shares":    listing(func(share float64) string { return threeDigits(100*share) + "%" }),
 		"rates":     listing(perSecond),
 		"trials":    listing(rateAndRun),
 		"armTrials": listing(armTrial),
@@ -67,14 +69,17 @@ func perSecond(rate spec.Number) string {
 }
 
 func rateAndRun(t result.Trial) string {
-	if t.Purpose != result.Measure {
-		return fmt.Sprintf("the %s trial", t.Purpose)
+	switch t.Purpose {
+	case result.Measure:
+		return fmt.Sprintf("%s run %d", perSecond(t.Rate), t.Run)
+	case result.Estimate, result.Search:
+		return fmt.Sprintf("%s step %d", perSecond(t.Rate), t.Run)
 	}
-	return fmt.Sprintf("%s run %d", perSecond(t.Rate), t.Run)
+	return fmt.Sprintf("the %s trial", t.Purpose)
 }
 
 func armTrial(t result.Trial) string {
-	if t.Purpose != result.Measure {
+	if t.Purpose != result.Measure && t.Purpose != result.Estimate {
 		return rateAndRun(t)
 	}
 	return t.Arm + " at " + rateAndRun(t)

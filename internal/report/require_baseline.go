@@ -14,6 +14,7 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // against looks for a resolved drop in goodput at any rate of the baseline.
@@ -27,6 +28,9 @@ func (g Gate) against(r *analysis.Report, arm *analysis.Arm, baseline *analysis.
 	}
 	if at < 0 {
 		return false, "", fmt.Errorf("the baseline has no arm named %s", arm.Name)
+	}
+	if sound, why := undoubted(&baseline.Arms[at], "the baseline is MEASURED"); !sound {
+		return false, "", errors.New(why)
 	}
 	var drops []string
 	blindest, anyGood := 0.0, false
@@ -57,7 +61,13 @@ func (g Gate) against(r *analysis.Report, arm *analysis.Arm, baseline *analysis.
 	if g.limit > 0 {
 		allowed = " past what is allowed"
 	}
-	return true, fmt.Sprintf("no significant drop%s; at the noisiest rate these runs could miss one of %.3g/s", allowed, blindest), nil
+	met, detail = undoubted(arm, fmt.Sprintf("no significant drop%s; at the noisiest rate these runs could miss one of %.3g/s", allowed, blindest))
+	return met, detail, nil
+}
+
+// undoubted covers every rate. It passes over doubts about the capacity, and over short phases, which flatter both runs alike.
+func undoubted(arm *analysis.Arm, detail string) (bool, string) {
+	return unlessDoubted(true, detail, arm, spec.Number(math.Inf(1)), aboutEstimate, "not_monotone", "short_", "unsettled")
 }
 
 // alike refuses a baseline that was offered another load, or scored another way.
@@ -65,7 +75,7 @@ func alike(r, baseline *analysis.Report) error {
 	if r.Plan == nil {
 		return errors.New("result files do not record their workload; a baseline needs two result folders")
 	}
-	if baseline.State != result.Measured || len(baseline.Missing) > 0 {
+	if baseline.State != result.Measured || baseline.Labelled(analysis.LabelUnfinished) {
 		return fmt.Errorf("the baseline is unfinished or does not stand (%s); see its own report", baseline.State)
 	}
 	now, then := conditions(r), conditions(baseline)
@@ -92,7 +102,7 @@ func conditions(r *analysis.Report) map[string]string {
 	p := r.Plan
 	all := map[string]string{
 		"kind": string(p.Kind), "objectives": r.Objectives.String(), "flush": p.Protocol.Flush, "omitted fields": strings.Join(p.Fit.Omit, " "),
-		"simulated": fmt.Sprint(slices.ContainsFunc(r.Labels, func(l analysis.Label) bool { return l.Name == analysis.LabelSimulated })),
+		"simulated": fmt.Sprint(r.Labelled(analysis.LabelSimulated)),
 	}
 	for _, part := range []any{p.Workload, p.Load} {
 		var members map[string]jsontext.Value

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -84,9 +83,12 @@ func checkGates(gates []Gate, r, baseline *analysis.Report) (results []GateResul
 		for i := range r.Arms {
 			arm := &r.Arms[i]
 			answer := GateResult{Gate: g.text, Arm: arm.Name}
-			if g.name == noDrop {
+			switch {
+			case g.name != capacityGate && r.Kind.Steady() && !r.Kind.Grid():
+				err = errors.New("a capacity study overloads the engine on purpose, at rates of its own; require capacity:RATE, or run a sweep")
+			case g.name == noDrop:
 				answer.Met, answer.Detail, err = g.against(r, arm, baseline)
-			} else {
+			default:
 				answer.Met, answer.Detail, err = g.least(r, arm)
 			}
 			if err != nil {
@@ -104,32 +106,8 @@ func decidable(r *analysis.Report) error {
 		return result.Errorf(r.State, "no gate was checked, since the figures do not stand")
 	case r.Kind.Staged():
 		return errors.New("--require needs a sweep or a bench run, not a carry-over")
-	case len(r.Missing) > 0:
-		return errors.New("no gate was checked, since the sweep is unfinished; run it again with the same --out")
+	case r.Labelled(analysis.LabelUnfinished):
+		return errors.New("no gate was checked, since the study is unfinished; run it again with the same --out")
 	}
 	return nil
-}
-
-func (g Gate) least(r *analysis.Report, arm *analysis.Arm) (met bool, detail string, err error) {
-	scored := slices.DeleteFunc(slices.Clone(arm.Points), func(p analysis.Point) bool { return p.Goodput == nil || p.Attainment == nil })
-	if len(scored) == 0 {
-		return false, "", fmt.Errorf("%s has no goodput; measure it with --goodput", arm.Name)
-	}
-	switch g.name {
-	case capacityGate:
-		if !r.Kind.Steady() {
-			return false, "", errors.New("one load point has no capacity; require goodput or attainment, or run a sweep")
-		}
-		return arm.Capacity != nil && arm.Capacity.Value >= g.limit, "capacity: " + arm.CapacityText, nil
-	case attainmentGate:
-		worst := slices.MinFunc(scored, func(a, b analysis.Point) int { return cmp.Compare(*a.Attainment, *b.Attainment) })
-		return *worst.Attainment >= g.limit-1e-12, fmt.Sprintf("%d good of %d offered at %v/s, the worst rate", worst.Good, worst.Offered, worst.Rate), nil
-	}
-	// Goodput that rests on a growing queue would not last.
-	steady := slices.DeleteFunc(scored, func(p analysis.Point) bool { return p.Growing })
-	if len(steady) == 0 {
-		return false, "the queue was still growing at every rate, so no goodput was sustained", nil
-	}
-	best := slices.MaxFunc(steady, func(a, b analysis.Point) int { return cmp.Compare(*a.Goodput, *b.Goodput) })
-	return *best.Goodput >= g.limit, fmt.Sprintf("the best goodput without a growing queue is %.6g/s, at %v/s offered", *best.Goodput, best.Rate), nil
 }

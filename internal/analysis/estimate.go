@@ -1,0 +1,166 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/loadline/loadline/internal/capacity"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/workload"
+)
+
+// Estimate is the highest rate that an arm carries in steady state, with its 95% interval.
+type Estimate struct {
+	Rate float64 `json:"rate"`
+	Low  float64 `json:"low"`
+	// High is nil, and AtLeast true, where no rate was too much for the engine.
+	High    *float64 `json:"high"`
+	AtLeast bool     `json:"at_least"`
+	// OutputTokens is the tokens a second at Rate.
+	OutputTokens *float64 `json:"output_tokens_s"`
+	// Backlog is the throughput under backlog, which Rate never exceeds; nil if there was none.
+	Backlog *float64 `json:"backlog_throughput"`
+	// Requests counts the measured requests that it rests on.
+	Requests int `json:"requests"`
+	// Stopped says why a study that chose its own rates ended. It is empty for a sweep, and while it is unfinished.
+	Stopped capacity.Reason `json:"stopped,omitempty"`
+}
+
+// Rank is an arm's place by its estimated capacity.
+type Rank struct {
+	Arm string `json:"arm"`
+	// Place counts from 1. Arms that cannot be told apart share one, and are Tied.
+	Place int  `json:"place"`
+	Tied  bool `json:"tied"`
+	// Ratio is its capacity over the first arm's. Low and High are its 95% interval; High is nil where it has no upper end.
+	Ratio float64  `json:"ratio"`
+	Low   float64  `json:"low"`
+	High  *float64 `json:"high"`
+}
+
+// CapacityGoal is the capacity that a plan asks for.
+func CapacityGoal(plan *spec.Spec) capacity.Goal {
+	return capacity.Goal{Objectives: plan.Objectives, Attainment: cmp.Or(plan.Attainment, DefaultAttainment), Burstiness: float64(plan.Load.Burstiness)}
+}
+
+// adaptive reports whether a study chooses each rate from those before it.
+func adaptive(plan *spec.Spec) bool { return plan.Kind.Steady() && !plan.Kind.Grid() }
+
+// estimate reads an arm's capacity off the trials that count, in the order in which they ran.
+func (b *builder) estimate(arm *Arm, trials []*Trial) {
+	if b.Plan.Load.MaxConcurrency > 0 || b.Plan.Workload.Dataset == workload.Trace {
+		return // a capacity is defined by open-loop Gamma arrivals
+	}
+	var inputs []capacity.Trial
+	for _, t := range trials {
+		if t.Observed != nil {
+			inputs = append(inputs, *t.Observed)
+		}
+	}
+	found := capacity.Estimate(inputs, CapacityGoal(b.Plan))
+	if found.Kind == capacity.None && arm.Capacity == nil {
+		arm.Findings.warn("no_capacity", nil)
+	}
+	if !(found.Rate > 0) {
+		return
+	}
+	e := &Estimate{Rate: found.Rate, Low: found.Low, AtLeast: found.Kind == capacity.AtLeast, Requests: found.Requests}
+	e.Stopped = capacity.Reason(stopped(*b.Plan.Arm(arm.Name)))
+	if !e.AtLeast {
+		e.High = &found.High
+	}
+	if found.Backlog > 0 {
+		e.Backlog = &found.Backlog
+	}
+	if most := arm.Saturation; most != nil {
+		e.Rate, e.Low = min(e.Rate, *most), min(e.Low, *most)
+	}
+	if each := outputTokensOf(trials, e.Rate); each != nil {
+		e.OutputTokens = new(tidy(e.Rate * *each))
+	}
+	arm.Estimate = e
+	for _, doubt := range found.Doubts {
+		arm.Findings.add(Finding{
+			Code: Code("estimate_" + doubt), Doubt: escapesInterval(doubt, found), From: spec.Number(e.Low),
+			Values: Values{"backlog": found.Backlog, "slower": found.Drift > 0, "drift": math.Abs(found.Drift)},
+		})
+	}
+	arm.boundCapacity()
+}
+
+// escapesInterval tells the doubts that the interval cannot fully allow for.
+func escapesInterval(doubt capacity.Doubt, found capacity.Result) bool {
+	const notableDrift = 0.05
+	switch doubt {
+	case capacity.Collapse, capacity.BacklogUnseen:
+		return false
+	case capacity.Drift:
+		return math.Abs(found.Drift) >= notableDrift
+	}
+	return true
+}
+
+// outputTokensOf is the mean length of a reply, less the share of requests that fail at rates up to about that one.
+func outputTokensOf(trials []*Trial, rate float64) *float64 {
+	var tokens, completed, offered, failed int
+	for _, t := range trials {
+		if t.OutputTokens == nil {
+			return nil
+		}
+		tokens, completed = tokens+*t.OutputTokens, completed+t.Completed
+		if float64(t.Rate) <= 1.05*rate && !t.StoppedEarly {
+			offered, failed = offered+t.Offered, failed+t.Failed
+		}
+	}
+	return ratio(float64(tokens)*(1-float64(failed)/float64(max(offered, 1))), completed)
+}
+
+// boundCapacity gives the highest passing rate of a grid the estimate's interval, stretched to hold it.
+func (a *Arm) boundCapacity() {
+	m, e := a.Capacity, a.Estimate
+	if m == nil {
+		return
+	}
+	m.OpenEnded = e.AtLeast
+	m.Interval = &Interval{min(e.Low, m.Value), max(*cmp.Or(e.High, &e.Rate), m.Value)}
+	if e.High != nil && m.Value > *e.High {
+		a.Findings.doubt(spec.Number(m.Value), "estimate_below_grid", Values{"rate": spec.Number(m.Value), "high": *e.High})
+	}
+}
+
+// rank orders the arms that have an estimate. Each starts a new place only if it is surely behind the first of the place before.
+func rank(arms []*Arm) (ranking []Rank) {
+	arms = slices.DeleteFunc(slices.Clone(arms), func(a *Arm) bool { return a.Estimate == nil })
+	if len(arms) < 2 {
+		return nil
+	}
+	slices.SortStableFunc(arms, func(a, b *Arm) int { return cmp.Compare(b.Estimate.Rate, a.Estimate.Rate) })
+	ranking = []Rank{{Arm: arms[0].Name, Place: 1, Ratio: 1, Low: 1, High: new(1.0)}}
+	leader := 0
+	for i := 1; i < len(arms); i++ {
+		r := ratioOf(arms[i].Estimate, arms[0].Estimate)
+		if high := ratioOf(arms[i].Estimate, arms[leader].Estimate).High; high != nil && *high < 1 {
+			leader = i
+		} else {
+			r.Tied, ranking[leader].Tied = true, true
+		}
+		r.Arm, r.Place = arms[i].Name, leader+1
+		ranking = append(ranking, r)
+	}
+	return ranking
+}
+
+// ratioOf combines two independent intervals on a log scale, each side apart, since they need not be even.
+func ratioOf(a, b *Estimate) Rank {
+	below := func(e *Estimate) float64 { return math.Log(e.Rate / e.Low) }
+	above := func(e *Estimate) float64 { return math.Log(*cmp.Or(e.High, new(math.Inf(1))) / e.Rate) }
+	ratio := a.Rate / b.Rate
+	r := Rank{Ratio: tidy(ratio), Low: tidy(ratio / math.Exp(math.Hypot(below(a), above(b))))}
+	if high := ratio * math.Exp(math.Hypot(above(a), below(b))); !math.IsInf(high, 1) {
+		r.High = new(tidy(high))
+	}
+	return r
+}
+
+func stopped(spec.Arm) string { return "" }
