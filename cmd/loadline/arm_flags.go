@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
 )
 
 // parseArm reads NAME=URL[,URL]. An arm without a name takes that of its first host.
@@ -21,7 +23,7 @@ func parseArm(text string) (spec.Arm, error) {
 	if name != "" {
 		return arm, nil
 	}
-	base, err := engine.ParseBaseURL(append(arm.Endpoints, "")[0])
+	base, err := engine.ParseURL(append(arm.Endpoints, "")[0])
 	if err != nil {
 		return arm, err
 	}
@@ -31,6 +33,20 @@ func parseArm(text string) (spec.Arm, error) {
 	}
 	arm.Name = address.Host
 	return arm, nil
+}
+
+// describeArms gives the request's arms what flags say of each.
+func describeArms(r *study.Request, models, engines []string, f *engineFlags) error {
+	model, err1 := byArm(r.Arms, "--model", models)
+	metrics, err2 := byArm(r.Arms, "--metrics-url", f.MetricsURL)
+	flush, err3 := byArm(r.Arms, "--flush-url", f.FlushURL)
+	for i := range r.Arms {
+		arm := &r.Arms[i]
+		arm.Model, arm.MetricsURL, arm.FlushURL = cmp.Or(model[arm.Name], arm.Model), metrics[arm.Name], flush[arm.Name]
+	}
+	var err4 error
+	r.Engines, err4 = byArm(r.Arms, "--engine", engines)
+	return errors.Join(err1, err2, err3, err4)
 }
 
 // byArm gives each arm its own value, written ARM=VALUE, or else the one that names no arm.
@@ -44,10 +60,10 @@ func byArm(arms []spec.Arm, flag string, values []string) (map[string]string, er
 		switch i := slices.IndexFunc(arms, func(a spec.Arm) bool { return a.Name == name }); {
 		case paired && i >= 0:
 			own[name] = value
-		case paired:
+		case paired && !strings.Contains(name, "://"):
 			return nil, fmt.Errorf("%s %s names no --arm of this command", flag, text)
 		case shared != "" && shared != text:
-			return nil, fmt.Errorf("%s is both %s and %s; write ARM=NAME to give each arm its own", flag, shared, text)
+			return nil, fmt.Errorf("%s is both %s and %s; write ARM=VALUE to give each arm its own", flag, shared, text)
 		default:
 			shared = text
 		}

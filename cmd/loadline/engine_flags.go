@@ -1,15 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"net/http"
 	"os"
-	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/study"
@@ -20,7 +14,11 @@ type engineFlags struct {
 	Backend      string        `aliases:"endpoint-type" placeholder:"NAME" help:"openai or vllm for completions (the default), openai-chat for chat."`
 	Endpoint     string        `placeholder:"PATH" help:"Route to post to; by default that of the backend."`
 	APIKey       string        `name:"api-key" placeholder:"KEY" help:"The engine's API key. OPENAI_API_KEY keeps it out of the process list."`
-	Header       []string      `type:"pairs" placeholder:"KEY=VALUE" help:"Headers for every request. They are never stored."`
+	Header       []string      `type:"pairs" placeholder:"KEY=VALUE" help:"Headers for every request, also as 'Key: value'. They are never stored."`
+	ArmKey       []string      `type:"pairs" placeholder:"ARM=ENV_NAME" help:"The variable that holds one arm's own API key."`
+	ArmHeader    []string      `type:"pairs" placeholder:"ARM=KEY:VALUE" help:"Headers for one arm alone."`
+	MetricsURL   []string      `name:"metrics-url" type:"pairs" placeholder:"ARM=URL" help:"Where an arm's engine metrics are, past a gateway. URL,URL lists replicas."`
+	FlushURL     []string      `name:"flush-url" type:"pairs" placeholder:"ARM=URL" help:"Where an arm's cache is flushed, past a gateway. URL,URL lists replicas."`
 	CACert       string        `name:"ca-cert" placeholder:"FILE" help:"PEM certificates to trust for HTTPS."`
 	Insecure     bool          `help:"Do not check the engine's certificate."`
 	Proxy        bool          `help:"Honour HTTP_PROXY, HTTPS_PROXY and NO_PROXY."`
@@ -33,7 +31,7 @@ func (f *engineFlags) chat() (chat, chosen bool, err error) {
 	if f.Backend != "" {
 		named, err := api.Lookup(f.Backend)
 		if err != nil {
-			return false, false, err
+			return false, false, fmt.Errorf("--backend: %w", err)
 		}
 		if route != nil && route != named {
 			return false, false, fmt.Errorf("--backend %s sends what --endpoint does not take; use --backend %s, or leave --endpoint out", f.Backend, route.Names[0])
@@ -43,21 +41,10 @@ func (f *engineFlags) chat() (chat, chosen bool, err error) {
 	return route != nil && route.TakesMessages(), route != nil, nil
 }
 
-func (f *engineFlags) apply(o *study.Options, getenv func(string) string) (err error) {
-	o.Insecure, o.Proxy, o.ReadyTimeout, o.Header = f.Insecure, f.Proxy, f.ReadyTimeout, http.Header{}
-	if key := strings.TrimSpace(cmp.Or(f.APIKey, getenv("OPENAI_API_KEY"))); key != "" {
-		if !httpguts.ValidHeaderFieldValue(key) {
-			return errors.New("the API key holds a control character")
-		}
-		o.Header.Set("Authorization", "Bearer "+key)
-	}
-	for i, pair := range f.Header {
-		name, value, ok := strings.Cut(pair, "=")
-		if name, value = strings.TrimSpace(name), strings.TrimSpace(value); !ok || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			// The text is left out because it may be a secret.
-			return fmt.Errorf("--header number %d is not a valid KEY=VALUE", i+1)
-		}
-		o.Header.Set(name, value)
+func (f *engineFlags) apply(r *study.Request, o *study.Options, getenv func(string) string) (err error) {
+	o.Insecure, o.Proxy, o.ReadyTimeout = f.Insecure, f.Proxy, f.ReadyTimeout
+	if o.Header, r.Headers, err = f.headers(getenv); err != nil {
+		return err
 	}
 	if f.CACert != "" {
 		if o.RootCAs, err = os.ReadFile(f.CACert); err != nil {

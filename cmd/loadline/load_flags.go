@@ -53,7 +53,9 @@ func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err e
 		r.Metadata[strings.TrimSpace(key)] = strings.TrimSpace(value)
 	}
 	r.Objectives, err = stats.ParseObjectives(f.Goodput)
-	return r, o, errors.Join(err, f.Engine.apply(&o, c.getenv), f.Fleet.apply(&o, c.log))
+	err = errors.Join(err, f.Engine.apply(&r, &o, c.getenv), f.Fleet.apply(&o, c.log))
+	c.hide(r.Secrets(&o))
+	return r, o, err
 }
 
 // workload lays the flags over planned, which may be nil.

@@ -8,16 +8,13 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/loadline/loadline/internal/compat/vllm"
-	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/loadcore"
 
@@ -60,26 +57,8 @@ func (c *console) hide(more redact.Secrets) { c.secrets.Add(more) }
 
 func main() {
 	loadcore.TuneProcess()
-	os.Exit(run(untilSignal(), os.Args[1:], &console{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}))
-}
-
-// untilSignal ends at the first signal, which seals what is complete. A later one ends the process at
-// once, unless it is an echo: timeout(1) and some schedulers signal a process and then its whole group.
-func untilSignal() context.Context {
-	const echo = time.Second
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		var cause error
-		if <-signals == syscall.SIGTERM {
-			cause = fleet.ErrTerminated
-		}
-		cancel(cause)
-		time.Sleep(echo)
-		signal.Stop(signals)
-	}()
-	return ctx
+	ctx, interrupt := untilSignal()
+	os.Exit(run(ctx, os.Args[1:], &console{stdout: pipe{os.Stdout, interrupt}, stderr: pipe{os.Stderr, interrupt}, getenv: os.Getenv}))
 }
 
 func run(ctx context.Context, args []string, c *console) int {

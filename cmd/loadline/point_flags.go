@@ -38,8 +38,11 @@ func (f *pointFlags) request(c *console, kind spec.Kind) (study.Request, study.O
 	if f.Load.Engine.Endpoint != "" {
 		r.Load.Path = joinedPath(f.BaseURL, r.Load.Path)
 	}
-	arm.Model, r.Engines = cmp.Or(f.ServedModelName, f.Model), map[string]string{arm.Name: f.EngineName}
+	arm.Model = cmp.Or(f.ServedModelName, f.Model)
 	r.Kind, r.Arms, r.Protocol.WarmupPrompts = kind, []spec.Arm{arm}, &f.NumWarmups
+	if err := describeArms(&r, nil, []string{f.EngineName}, &f.Load.Engine); err != nil {
+		return r, o, err
+	}
 	if f.RequestRate > 0 {
 		r.Load.Rates = []spec.Number{spec.Number(f.RequestRate)}
 	}

@@ -20,7 +20,8 @@ func TestTheEchoOfASignalDoesNotCutSealingShort(t *testing.T) {
 		}
 		return
 	}
-	ctx, began := untilSignal(), time.Now()
+	ctx, _ := untilSignal()
+	began := time.Now()
 	// A host that stalls may send fewer echoes, but never a late one.
 	for n := 0; n == 0 || time.Since(began) < 100*time.Millisecond; n++ {
 		if err := syscall.Kill(os.Getpid(), syscall.SIGTERM); err != nil {

@@ -14,14 +14,14 @@ type sweepFlags struct {
 	Model      []string `group:"Sweep" type:"pairs" aliases:"served-model-name" placeholder:"NAME" help:"Model to ask for, or ARM=NAME. By default the one that each server lists."`
 	EngineName []string `group:"Sweep" name:"engine" type:"list" placeholder:"NAME" help:"Dialect in place of the detected one, or ARM=NAME: ${engines}."`
 
-	Rates           []spec.Number `group:"Sweep" type:"list" placeholder:"R" help:"Offered requests a second. Without them, loadline searches for the knee."`
-	Runs            count         `group:"Sweep" placeholder:"3" help:"Repeats of each point."`
-	Attainment      positive      `group:"Sweep" placeholder:"0.9" help:"Share of offered requests that must be good at the capacity."`
-	WarmupPrompts   *int          `group:"Sweep" placeholder:"N" help:"Requests that warm the engine before the flush. Sized from its capacity by default."`
-	RefillPrompts   *int          `group:"Sweep" placeholder:"N" help:"Requests of the discarded lead-in. Sized likewise."`
-	TailPrompts     *int          `group:"Sweep" placeholder:"N" help:"Requests that keep the load on after the window. Sized likewise."`
-	OrderSeed       *int64        `group:"Sweep" placeholder:"0" help:"Seed of the order of the trials."`
-	AllowClosedLoop bool          `group:"Sweep" help:"Accept --max-concurrency, which hides overload."`
+	Rates           []float64 `group:"Sweep" type:"list" placeholder:"R" help:"Offered requests a second. Without them, loadline searches for the knee."`
+	Runs            count     `group:"Sweep" placeholder:"3" help:"Repeats of each point."`
+	Attainment      positive  `group:"Sweep" placeholder:"0.9" help:"Share of offered requests that must be good at the capacity."`
+	WarmupPrompts   *int      `group:"Sweep" placeholder:"N" help:"Requests that warm the engine before the flush. Sized from its capacity by default."`
+	RefillPrompts   *int      `group:"Sweep" placeholder:"N" help:"Requests of the discarded lead-in. Sized likewise."`
+	TailPrompts     *int      `group:"Sweep" placeholder:"N" help:"Requests that keep the load on after the window. Sized likewise."`
+	OrderSeed       *int64    `group:"Sweep" placeholder:"0" help:"Seed of the order of the trials."`
+	AllowClosedLoop bool      `group:"Sweep" help:"Accept --max-concurrency, which hides overload."`
 
 	Load loadFlags `embed:""`
 }
@@ -33,6 +33,7 @@ type sweepCmd struct {
 	Manifest   string        `group:"Sweep" placeholder:"FILE" help:"Run the experiment that this manifest declares."`
 	TimeBudget time.Duration `group:"Sweep" type:"timeout" placeholder:"TIME" help:"Longest that the sweep may take, such as 45m."`
 	Retries    int           `group:"Sweep" default:"2" help:"More attempts for a trial that was INVALID."`
+	Redo       []string      `group:"Sweep" type:"pairs" placeholder:"ARM@RATE/RUN" help:"Repeat stored trials: all, ARM, RATE, ARM@RATE or ARM@RATE/RUN. The old attempts stay, set aside."`
 	DryRun     bool          `group:"Sweep" help:"Print every step and send nothing."`
 	Format     string        `group:"Sweep" default:"text" enum:"text,markdown,json,csv" help:"Format of the report on standard output: ${enum}."`
 }
@@ -50,7 +51,7 @@ func (cmd *sweepCmd) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	r.ManifestFile, o.TimeBudget, o.Retries = cmd.Manifest, cmd.TimeBudget, cmd.Retries
+	r.ManifestFile, r.Redo, o.TimeBudget, o.Retries = cmd.Manifest, cmd.Redo, cmd.TimeBudget, cmd.Retries
 	if err := cmd.Folder.apply(&o, "sweep"); err != nil {
 		return err
 	}
@@ -66,9 +67,12 @@ func (f *sweepFlags) request(c *console) (study.Request, study.Options, error) {
 	if err != nil {
 		return r, o, err
 	}
-	r.Kind, r.Load.Rates, r.Load.Runs, r.Attainment, r.OrderSeed = spec.Sweep, f.Rates, int(f.Runs), float64(f.Attainment), f.OrderSeed
+	r.Kind, r.Load.Runs, r.Attainment, r.OrderSeed = spec.Sweep, int(f.Runs), float64(f.Attainment), f.OrderSeed
 	r.Protocol.WarmupPrompts, r.Protocol.RefillPrompts, r.Protocol.TailPrompts = f.WarmupPrompts, f.RefillPrompts, f.TailPrompts
 	o.AllowClosedLoop = f.AllowClosedLoop
+	for _, rate := range f.Rates {
+		r.Load.Rates = append(r.Load.Rates, spec.Number(rate))
+	}
 	for _, text := range f.Arm {
 		arm, err := parseArm(text)
 		if err != nil {
@@ -76,13 +80,5 @@ func (f *sweepFlags) request(c *console) (study.Request, study.Options, error) {
 		}
 		r.Arms = append(r.Arms, arm)
 	}
-	models, err := byArm(r.Arms, "--model", f.Model)
-	if err != nil {
-		return r, o, err
-	}
-	for i, arm := range r.Arms {
-		r.Arms[i].Model = models[arm.Name]
-	}
-	r.Engines, err = byArm(r.Arms, "--engine", f.EngineName)
-	return r, o, err
+	return r, o, describeArms(&r, f.Model, f.EngineName, &f.Load.Engine)
 }

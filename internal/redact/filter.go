@@ -2,7 +2,6 @@ package redact
 
 import (
 	"io"
-	"os"
 	"sync"
 )
 
@@ -46,6 +45,8 @@ func (w filtered) Write(data []byte) (int, error) {
 
 // Fd lets a caller ask whether the output is a terminal. It is invalid for anything but a file.
 func (w filtered) Fd() uintptr {
-	file, _ := w.out.(*os.File)
-	return file.Fd()
+	if file, ok := w.out.(interface{ Fd() uintptr }); ok {
+		return file.Fd()
+	}
+	return ^uintptr(0)
 }

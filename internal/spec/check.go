@@ -1,21 +1,29 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
-// mostPrompts keeps a mistyped count from exhausting memory.
-const mostPrompts = 20_000_000
+const (
+	// mostPrompts is the longest trial that fits in 4 GB, and largestStudy the most requests of all its windows.
+	mostPrompts  = 2_000_000
+	largestStudy = 20_000_000
+	mostTrials   = 10_000
+	highestRate  = 1_000_000
+	longestTrial = 30 * 24 * time.Hour
+)
 
-// problems gathers everything that is wrong, so that one run names it all.
+// problems gathers everything that is wrong, so that one run names it all, but no more than can be read.
 type problems []error
 
 func (p *problems) need(ok bool, format string, args ...any) {
-	if !ok {
+	if !ok && len(*p) < 20 {
 		*p = append(*p, fmt.Errorf(format, args...))
 	}
 }
@@ -24,10 +32,20 @@ func (p *problems) need(ok bool, format string, args ...any) {
 func (p *Spec) Check() error {
 	var found problems
 	need, load, protocol := found.need, &p.Load, &p.Protocol
-	for _, rate := range load.Rates {
+	window := cmp.Or(load.NumPrompts, DefaultWindow)
+	requests := window + givenOr(protocol.RefillPrompts, 0) + givenOr(protocol.TailPrompts, 0)
+	for _, rate := range load.Rates[:min(len(load.Rates), mostTrials)] {
 		need(rate > 0, "a rate must be above 0 requests a second, not %v", rate)
 		need(!rate.IsInf() || !p.Kind.Steady(), "a sweep's rates must be finite; for an unbounded rate, use bench")
+		need(rate <= highestRate || rate.IsInf() || !p.Kind.Steady(), "a rate must be at most %d requests a second, not %g", highestRate, float64(rate))
+		need(!(rate > 0) || float64(requests)/float64(rate) <= longestTrial.Seconds(),
+			"%d requests at %g a second would take longer than the limit of 30 days; raise the rate", requests, float64(rate))
 	}
+	trials := len(p.Arms) * max(len(load.Rates), 1) * load.Runs
+	need(trials <= mostTrials, "the arms, rates and runs make %d trials, and the limit is %d", trials, mostTrials)
+	need(trials > mostTrials || window > mostPrompts || trials*window <= largestStudy,
+		"%d trials of %d requests are more than the limit of %d requests in one folder", trials, window, largestStudy)
+	need(window > mostPrompts || requests <= mostPrompts, "a trial's lead-in, window and tail make %d requests, and the limit is %d", requests, mostPrompts)
 	for _, arm := range p.Arms {
 		need(strings.TrimSpace(arm.Name) != "" && len(arm.Name) <= 100, "an arm's name must have 1 to 100 characters")
 	}
@@ -40,7 +58,7 @@ func (p *Spec) Check() error {
 	}
 	need(load.Burstiness > 0, "--burstiness must be above 0, not %v", load.Burstiness)
 	need(load.MaxConcurrency >= 0, "--max-concurrency must be at least 1, not %d", load.MaxConcurrency)
-	need(load.ProbeRate >= 0 && !math.IsInf(load.ProbeRate, 1), "--probe-request-rate must be 0 or more, not %v", load.ProbeRate)
+	need(load.ProbeRate >= 0 && load.ProbeRate <= highestRate, "--probe-request-rate must be from 0 to %d, not %v", highestRate, load.ProbeRate)
 	need(load.RequestTimeout > 0, "--request-timeout must be above 0")
 	need(load.Path == "" || strings.HasPrefix(load.Path, "/") && !strings.ContainsAny(load.Path, "# "),
 		"--endpoint must be a path such as /v1/completions, not %q", load.Path)

@@ -17,7 +17,7 @@ const (
 	// fullSlowdown is how many times longer a request lasts in a full batch than alone.
 	fullSlowdown = 4
 	// mostRequests bounds a phase whatever the rate.
-	mostRequests = 1_000_000
+	mostRequests = 500_000
 )
 
 // Phases sizes the phases of a trial at rate. A count that the plan gives wins.

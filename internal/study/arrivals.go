@@ -71,9 +71,12 @@ func ramped(ramp *spec.Ramp, n int, burstiness float64, seed uint64) ([]time.Dur
 // arrivals as bursty as the whole; round-robin smooths them, as a balancer would.
 func route(slots []loadcore.Slot, endpoints int, policy string, seed uint64) {
 	random := rand.NewPCG(seed, 0)
+	// Probes take their turns apart, or they could take all of one replica's.
+	turns := map[bool]int{}
 	for i := range slots {
-		if policy == "round-robin" {
-			slots[i].Endpoint = i % endpoints
+		if probe := slots[i].Phase == loadcore.Probe; policy == "round-robin" {
+			slots[i].Endpoint = turns[probe] % endpoints
+			turns[probe]++
 		} else {
 			slots[i].Endpoint = int(random.Uint64() % uint64(endpoints))
 		}

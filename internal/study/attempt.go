@@ -3,11 +3,13 @@ package study
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"
@@ -35,8 +37,12 @@ func (r *runner) attempt(ctx context.Context, t *trial) (*analysis.Trial, error)
 			a.Salt = fmt.Sprintf("%s/retry-%d", t.name, a.Number)
 		}
 		outcome, recording, err = r.send(ctx, t, a)
+		a.Ended = time.Now().UTC()
+		if err == nil && ctx.Err() == nil && len(outcome.Faults) == 0 {
+			a.IdleAfter, err = r.checkEngine(ctx, t, fmt.Sprintf("%s/%d/after", t.name, a.Number))
+		}
 	}
-	a.Ended, a.Agents, a.Faults, a.StoppedEarly = time.Now().UTC(), outcome.Agents, outcome.Faults, outcome.Stopped
+	a.Ended, a.Agents, a.Faults, a.StoppedEarly = cmp.Or(a.Ended, time.Now().UTC()), outcome.Agents, outcome.Faults, outcome.Stopped
 	if !outcome.Started.IsZero() {
 		a.Started = outcome.Started.UTC()
 	}
@@ -44,14 +50,19 @@ func (r *runner) attempt(ctx context.Context, t *trial) (*analysis.Trial, error)
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		a.Faults = append(a.Faults, result.Fault{State: result.StateOf(err), Reason: err.Error()})
+		a.Faults = append(a.Faults, faultOf(err))
+	}
+	var stop error
+	if errors.Is(err, preflight.ErrChanged) {
+		stop = err
 	}
 	judged, err := r.judge(a, recording, outcome.Histograms)
 	if err != nil {
 		return nil, err
 	}
+	r.attempted = true
 	r.display.ended(judged)
-	return judged, ctx.Err()
+	return judged, cmp.Or(ctx.Err(), stop)
 }
 
 // prepare brings an engine to the state in which a window starts: warm, idle and with a cold cache.
@@ -59,6 +70,9 @@ func (r *runner) prepare(ctx context.Context, t *trial, a *result.Attempt) (err 
 	target, own := r.targets[t.Arm], fmt.Sprintf("%s/%d", t.name, a.Number)
 	r.display.detail("checking readiness")
 	if err := target.AwaitReady(ctx); err != nil {
+		return asHung(err)
+	}
+	if a.IdleBefore, err = r.checkEngine(ctx, t, own+"/before"); err != nil {
 		return err
 	}
 	if t.phases.Warmup > 0 {

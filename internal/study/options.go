@@ -7,14 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
@@ -32,6 +36,17 @@ type Request struct {
 	ManifestFile string
 	// Engines overrides the detection of a dialect, by arm.
 	Engines map[string]string
+	// Headers are each arm's own, laid over those of the options.
+	Headers map[string]http.Header
+	// Redo chooses stored trials to repeat, each as "all", ARM, RATE or ARM@RATE; /RUN may follow a rate.
+	Redo []string
+}
+
+// Secrets are the keys that a request and its options hold.
+func (r *Request) Secrets(o *Options) redact.Secrets {
+	// What cannot be encoded here cannot be stored either.
+	given, _ := jsonio.Marshal(r.Spec)
+	return redact.Of(append(slices.Collect(maps.Values(r.Headers)), o.Header)...).With(string(given))
 }
 
 // Options say how and where to run an experiment. None of them is stored.
@@ -108,7 +123,7 @@ func NewDir(command string) string {
 
 // PlannedWorkload is the workload of the manifest or the stored plan, or nil if there is neither.
 func PlannedWorkload(request Request, options Options) (*loadcore.Workload, error) {
-	overlay, err := (&resolved{request: request, options: options}).base()
+	overlay, err := (&resolved{request: request, options: options, secrets: request.Secrets(&options)}).base()
 	if err != nil || overlay.Base.Arms == nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/engine"
-	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
@@ -34,13 +34,14 @@ type resolved struct {
 	frozen bool
 	fixed  fixed
 	// manifest is nil for an unbound run. manifestText is nil where the stored one is carried on.
-	manifest     *manifest.Sweep
-	manifestText []byte
+	manifest                     *manifest.Sweep
+	manifestText, storedManifest []byte
+	secrets                      redact.Secrets
 }
 
 // resolve reads files but sends nothing. The caller closes the prompts.
 func resolve(request Request, options Options) (*resolved, error) {
-	r := &resolved{request: request, options: options}
+	r := &resolved{request: request, options: options, secrets: request.Secrets(&options)}
 	if err := r.options.complete(); err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func (r *resolved) base() (*spec.Overlay, error) {
 	case !r.frozen && (stored == nil || stored.Kind != kind || len(r.request.Arms) > 0):
 		return &spec.Overlay{Base: spec.Default(kind)}, nil
 	case stored.Binding != nil:
-		r.manifest, err = manifest.Load(r.stored.Plans[len(r.stored.Plans)-1].Manifest)
+		r.manifest, err = manifest.Load(r.storedManifest)
 		return &spec.Overlay{Base: stored, Authority: "the manifest stored in " + dir}, err
 	case r.frozen:
 		return &spec.Overlay{Base: stored, Authority: "the plan stored in " + dir, Growable: true}, nil
@@ -104,11 +105,8 @@ func (r *resolved) storedPlan() (plan *spec.Spec, err error) {
 		return nil, fmt.Errorf("%s is damaged and cannot be continued: %s", dir, r.stored.Problems[0])
 	}
 	r.frozen = len(r.stored.Attempts) > 0
-	data, err := jsonio.Marshal(r.stored.Plan)
-	if err != nil {
-		return nil, err
-	}
-	return plan, jsonio.Unmarshal(data, &plan)
+	plan, r.storedManifest, err = r.stored.Resume(r.secrets)
+	return plan, err
 }
 
 // givenArms are the request's arms, with their endpoints as base URLs.
@@ -121,9 +119,14 @@ func (r *resolved) givenArms() ([]spec.Arm, error) {
 		if name := r.request.Engines[arm.Name]; name != "" && !slices.Contains(engine.Names(), name) {
 			return nil, fmt.Errorf("unknown engine %q; use one of %s", name, strings.Join(engine.Names(), ", "))
 		}
+		for _, urls := range []string{arm.MetricsURL, arm.FlushURL} {
+			if _, err := engine.ParseURLs(urls); urls != "" && err != nil {
+				return nil, err
+			}
+		}
 		arms[i].Endpoints = nil
 		for _, endpoint := range arm.Endpoints {
-			base, err := engine.ParseBaseURL(endpoint)
+			base, err := engine.ParseURL(endpoint)
 			if err != nil {
 				return nil, err
 			}
@@ -168,6 +171,14 @@ func (r *resolved) complete() error {
 		return errors.New("--max-concurrency holds requests back when the engine is slow, which hides the overload that a sweep looks for; " +
 			"leave it out, or pass --allow-closed-loop")
 	}
+	for name := range r.request.Headers {
+		if plan.Arm(name) == nil {
+			return fmt.Errorf("--arm-key or --arm-header names %.40q, which is no arm of this study", name)
+		}
+	}
+	if err := r.markRedone(); err != nil {
+		return err
+	}
 	if !r.frozen {
 		plan.Created, plan.Build = time.Now().UTC(), buildinfo.Current()
 		plan.Fit, plan.Warnings = workload.Fit{}, nil
@@ -196,13 +207,14 @@ func (r *resolved) startingHistory(attempts []result.Attempt) (history, error) {
 		resume: fmt.Sprintf("loadline %s --out %s", r.plan.Kind, r.options.Dir),
 	}
 	for _, a := range attempts {
-		h.earlier = append(h.earlier, finding{Trial: a.Trial, state: a.Verdict.State, sent: a.Requests > 0})
+		if h.earlier = append(h.earlier, finding{Trial: a.Trial, state: a.Verdict.State, sent: a.Requests > 0}); slices.Contains(r.plan.Redone, a.Seq) {
+			h.earlier[len(h.earlier)-1].state = result.Invalid
+		}
 	}
 	var due []string
 	for _, arm := range r.plan.Arms {
-		named := slices.ContainsFunc(r.request.Arms, func(given spec.Arm) bool { return given.Name == arm.Name })
 		h.due = []string{arm.Name}
-		if r.frozen && (!named && len(r.request.Arms) > 0 || len(r.plan.Load.Rates) > 0 && len(h.pending()) == 0) {
+		if r.frozen && (!r.names(arm.Name) && len(r.request.Arms) > 0 || len(r.plan.Load.Rates) > 0 && len(h.pending()) == 0) {
 			continue
 		}
 		for _, name := range due {

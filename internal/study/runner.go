@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net/http"
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -28,6 +30,8 @@ type runner struct {
 	targets map[string]*preflight.Target
 	// cutShort says that trials were left out, for a later command to resume.
 	cutShort bool
+	// attempted says that this command has stored an attempt.
+	attempted bool
 }
 
 // Run opens the folder and the fleet, does the preflight, follows the strategy of
@@ -82,7 +86,7 @@ func (r *runner) openFolder() (err error) {
 	if r.options.Dir == "" {
 		return errors.New("no result folder was named")
 	}
-	r.writer, err = store.Create(r.options.Dir, store.Options{SignKey: r.options.SignKey, Manifest: r.manifestText, Method: analysis.Method})
+	r.writer, err = store.Create(r.options.Dir, store.Options{SignKey: r.options.SignKey, Manifest: r.manifestText, Method: analysis.Method, Secrets: r.secrets})
 	if err != nil {
 		return err
 	}
@@ -133,7 +137,10 @@ func (r *runner) preflight(ctx context.Context, check func(context.Context, pref
 		Agents: r.agents, Spec: r.plan, Prompts: r.prompts, Frozen: r.frozen, Check: r.checkManifest,
 		ReadyTimeout: o.ReadyTimeout, FlushTimeout: o.FlushTimeout, Status: r.display.detail,
 		Access: func(arm string) fleet.Endpoint {
-			return fleet.Endpoint{Engine: r.request.Engines[arm], Header: o.Header, RootCAs: o.RootCAs, Insecure: o.Insecure, Proxy: o.Proxy}
+			header := http.Header{}
+			maps.Copy(header, o.Header)
+			maps.Copy(header, r.request.Headers[arm])
+			return fleet.Endpoint{Engine: r.request.Engines[arm], Header: header, RootCAs: o.RootCAs, Insecure: o.Insecure, Proxy: o.Proxy}
 		},
 	}, due)
 	r.targets = map[string]*preflight.Target{}

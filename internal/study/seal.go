@@ -14,43 +14,45 @@ import (
 
 // seal ends the folder's chain with the reports and the verdict. cause is what stopped the command early, if anything.
 func (r *runner) seal(cause error) (Result, error) {
-	before := 0
-	if r.stored != nil {
-		before = len(r.stored.Attempts)
-	}
-	attempts := len(r.writer.Folder().Attempts)
 	seal := store.Seal{Finished: cause == nil && !r.cutShort, Verdict: result.Verdict{State: result.Measured}}
-	refused := r.frozen && cause != nil && !r.writer.Changed()
 	switch {
-	case refused:
-		// Nothing was added, so what the folder holds stands as it did.
-		seal.Finished = r.stored.Finished
-		seal.Verdict.Warnings = []string{fmt.Sprintf("a later command could not add to this sweep: %v", cause)}
 	case errors.Is(cause, context.Canceled):
-		if attempts == 0 {
+		if !r.frozen && !r.attempted {
 			seal.Verdict = result.Verdict{State: result.Invalid, Reasons: []string{"interrupted before the first trial ended"}}
 		}
 	case cause != nil:
 		seal.Verdict = result.Verdict{State: result.StateOf(cause), Reasons: []string{cause.Error()}}
 	}
-	figures, err := r.writeSeal(seal, !refused)
+	// A manifest's run has a receipt whatever becomes of it, and so has an engine that failed.
+	if state := seal.Verdict.State; !r.frozen && !r.writer.Changed() && r.manifest == nil && cause != nil && state != result.Failed && !errors.Is(cause, context.Canceled) {
+		return Result{State: state}, cause
+	}
+	figures, err := r.writeSeal(seal, cause)
 	if err != nil {
 		return Result{State: result.Invalid}, errors.Join(cause, fmt.Errorf("sealing %s: %w", r.options.Dir, err))
 	}
-	ended := Result{figures.State, report.Source{Path: r.options.Dir, Head: r.writer.Folder().Head, Report: figures}, attempts > before}
+	ended := Result{State: figures.State, Attempted: r.attempted}
+	ended.Path, ended.Head, ended.Report = r.options.Dir, r.writer.Folder().Head, figures
 	if cause != nil {
 		ended.State = result.StateOf(cause)
 	}
 	return ended, cause
 }
 
-func (r *runner) writeSeal(seal store.Seal, withPlan bool) (*analysis.Report, error) {
-	if withPlan {
+// writeSeal leaves a folder as it was if this command was refused, or had nothing to add.
+func (r *runner) writeSeal(seal store.Seal, cause error) (*analysis.Report, error) {
+	if !r.frozen || cause == nil && !r.cutShort {
 		if err := r.writer.AddPlan(r.plan); err != nil {
 			return nil, err
 		}
 	}
-	figures, err := r.scorer.Report(r.writer.Folder().Sealing(seal))
+	folder := r.writer.Folder()
+	// An interrupt may have come after the last trial.
+	finishes := seal.Finished && !folder.Finished && len(r.request.Arms) == 0
+	if r.frozen && !r.writer.Changed() && !finishes {
+		return r.scorer.Report(folder)
+	}
+	figures, err := r.scorer.Report(folder.Sealing(seal))
 	if err != nil {
 		return nil, err
 	}
