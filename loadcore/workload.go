@@ -5,11 +5,14 @@ package loadcore
 type Workload struct {
 	// Dataset is random, prefix_repetition, sharegpt, custom, batch, text or trace.
 	Dataset string `json:"dataset"`
-	// Path is the file of a file dataset, and FileSHA256 the digest of its bytes.
+	// Path is the file of a file dataset, or a pattern for several, and FileSHA256 the digest of its bytes.
 	Path       string `json:"path,omitempty"`
 	FileSHA256 string `json:"file_sha256,omitempty"`
 	// Encoding names that of a file which is not Unicode, such as gbk.
 	Encoding string `json:"encoding,omitempty"`
+	// Reading is the version of the file reader, where the first gives other requests. With a FileSHA256
+	// and no Reading a file is read as release 1 read it, so that a stored workload keeps its bodies.
+	Reading int `json:"reading,omitzero"`
 	// Chat selects the body of /v1/chat/completions over that of /v1/completions.
 	Chat bool `json:"chat"`
 	// API names any other route, as --backend does. Chat then says whether its prompts are messages.
@@ -22,6 +25,8 @@ type Workload struct {
 	// A range ratio r draws lengths uniformly from L(1-r) to L(1+r).
 	InputRangeRatio  float64 `json:"input_range_ratio"`
 	OutputRangeRatio float64 `json:"output_range_ratio"`
+	// RangeStyle "inferencex" makes a ratio r draw from rL to L instead. It is empty or "vllm" otherwise.
+	RangeStyle string `json:"range_style,omitempty"`
 	// PrefixLen tokens, shared between requests, come on top of InputLen.
 	PrefixLen int `json:"prefix_len"`
 	// NumPrefixes is how many different prefixes prefix_repetition uses.

@@ -17,6 +17,9 @@ import (
 func (f *facts) workload() {
 	w := f.plan.Workload
 	length := func(tokens int, ratio float64, what string) string {
+		if w.RangeStyle == "inferencex" && ratio > 0 {
+			return when(ratio < 1, target(ratio)+" to 100% of ") + strconv.Itoa(tokens) + what
+		}
 		return when(tokens > 0, strconv.Itoa(tokens)+when(ratio > 0, " ± "+target(ratio))+what)
 	}
 	digests := distinct(nil, collect(trials(f.Report), func(t *analysis.Trial) string { return t.WorkloadSHA256 })...)

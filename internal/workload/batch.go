@@ -20,6 +20,9 @@ type Draw struct {
 	// Salt keeps sets apart: no prompt, shared prefix or trace block of one salt occurs under another.
 	Salt  string
 	Count int
+	// Skip starts that many rows into a file's order, and goes round its end. A trace
+	// that keeps its order gives a later stretch that is whole. Made-up prompts ignore it.
+	Skip int
 	// Verbatim sends a file's prompts without a salt until the file must be reused.
 	Verbatim bool
 	// Headroom shortens made-up prompts that come near the context's end. It is for
@@ -45,6 +48,8 @@ type Batch struct {
 	form   api.Form
 	// appendItem appends a body from its prompt onwards.
 	appendItem func(buf []byte, i int) (Item, error)
+	// lengths gives a request's tokens without making its body.
+	lengths func(i int) (input, output int)
 
 	times       []time.Duration
 	cachedShare float64
@@ -53,8 +58,8 @@ type Batch struct {
 
 // Draw returns the requests that a salt and a count name.
 func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
-	if d.Count < 0 || d.Count > maxCount {
-		return nil, fmt.Errorf("cannot draw %d requests; the limit is %d", d.Count, maxCount)
+	if d.Count < 0 || d.Skip < 0 || d.Count > maxCount {
+		return nil, fmt.Errorf("cannot draw %d requests; the limit is %d, so lower --num-prompts", d.Count, maxCount)
 	}
 	b := &Batch{
 		source: s, fit: fit, draw: d,

@@ -41,7 +41,9 @@ func TestShareGPTTurnsAreChosenByRole(t *testing.T) {
 	if want := []string{"first 2 true", "help 3 true", "why 1 true"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	wantWarning(t, batch, "3 rows skipped: no turn of the user has an answer (first at line 2)")
+	wantWarning(t, batch, "2 rows skipped: it holds no turn of the user (first at line 2)")
+	wantWarning(t, batch, "1 row skipped: no turn of the user has an answer (first at line 3)")
+	wantWarning(t, batch, "1 row shortened: only one question of a conversation is sent, without its later turns (first at line 4)")
 }
 
 func TestBatchRowsKeepTheirFieldsUnderOurs(t *testing.T) {
@@ -249,6 +251,34 @@ func TestPromptsNearTheEndOfTheContextLeaveRoom(t *testing.T) {
 			if got := len(bodies[0].words()); got != want || bodies[0].AskedPrompt != want {
 				t.Errorf("%+v with headroom %v: %d words, want %d", c.spec, headroom, got, want)
 			}
+		}
+	}
+}
+
+func TestOnlyACorrectedFileNamesItsReading(t *testing.T) {
+	for content, want := range map[string]int{`{"prompt":"a"}`: 0, `{"system":"s","prompt":"a"}`: 2} {
+		if got := open(t, loadcore.Workload{Path: write(t, content), Chat: true}).Spec().Reading; got != want {
+			t.Errorf("%s has the reading %d, want %d", content, got, want)
+		}
+	}
+}
+
+func TestSkipStartsFurtherIntoAFile(t *testing.T) {
+	outputs := func(spec loadcore.Workload, skip, count int) (got []int) {
+		_, bodies := draw(t, spec, wordFit(), Draw{Skip: skip, Count: count})
+		for _, body := range bodies {
+			got = append(got, body.MaxTokens)
+		}
+		return got
+	}
+	prompts := loadcore.Workload{Path: write(t, "prompt,max_tokens\na,1\nb,2\nc,3\nd,4")}
+	if all, got := outputs(prompts, 0, 4), outputs(prompts, 7, 2); !slices.Equal(got, []int{all[3], all[0]}) {
+		t.Errorf("7 rows into %v gave %v", all, got)
+	}
+	trace := loadcore.Workload{Path: write(t, "timestamp,input_length,output_length\n3,1,3\n1,1,1\n2,1,2\n4,1,4")}
+	for skip, want := range [][]int{{1, 2}, {2, 3}, {3, 4}, {1, 2}} {
+		if got := outputs(trace, skip, 2); !slices.Equal(got, want) {
+			t.Errorf("%d rows into a trace gave %v, want %v", skip, got, want)
 		}
 	}
 }

@@ -1,22 +1,6 @@
 package workload
 
-import (
-	"fmt"
-	"math"
-)
-
-// lengths is an inclusive range of token counts.
-type lengths struct{ low, high int }
-
-// around follows vLLM: from floor(L(1-r)) to ceil(L(1+r)), and at least 1.
-func around(length int, ratio float64) lengths {
-	return lengths{
-		low:  max(1, int(math.Floor(float64(length)*(1-ratio)))),
-		high: max(1, int(math.Ceil(float64(length)*(1+ratio)))),
-	}
-}
-
-func (l lengths) draw(d dice) int { return l.low + d.below(l.high-l.low+1) }
+import "fmt"
 
 // drawMadeUp serves random and prefix_repetition; the first is the second with one prefix.
 func (b *Batch) drawMadeUp() error {
@@ -25,8 +9,8 @@ func (b *Batch) drawMadeUp() error {
 	if err != nil {
 		return err
 	}
-	inputs := around(spec.InputLen-filler.overhead, spec.InputRangeRatio)
-	outputs := around(spec.OutputLen, spec.OutputRangeRatio)
+	inputs := around(spec.InputLen-filler.overhead, spec.InputRangeRatio, spec.RangeStyle)
+	outputs := around(spec.OutputLen, spec.OutputRangeRatio, spec.RangeStyle)
 	if fixed := b.source.settings.output; fixed != 0 {
 		outputs = lengths{fixed, fixed}
 	}
@@ -39,11 +23,17 @@ func (b *Batch) drawMadeUp() error {
 		return fmt.Errorf("a prompt of %d tokens and an output of %d do not fit the context of %d; shorten them, or pass --overlong send",
 			common+inputs.high, outputs.high, limit)
 	}
+	if longest := max(common+inputs.high, outputs.high); longest > maxTokens {
+		return fmt.Errorf("with its prefix and range a length reaches %d tokens; the limit is %d", longest, maxTokens)
+	}
 	prefixes := max(1, spec.NumPrefixes)
 	if count > 0 {
 		mean := float64(common) + float64(inputs.low+inputs.high)/2
 		shared := max(0, count-prefixes)*spec.PrefixLen + (count-1)*max(0, filler.overhead)
 		b.cachedShare = float64(shared) / (float64(count) * mean)
+	}
+	b.lengths = func(i int) (input, output int) {
+		return common + inputs.draw(b.dice.fork(forInputLen, uint64(i))), outputs.draw(b.dice.fork(forOutputLen, uint64(i)))
 	}
 	b.appendItem = func(buf []byte, i int) (Item, error) {
 		// Prefixes are dealt evenly and then shuffled over the whole batch, as vLLM
@@ -52,10 +42,9 @@ func (b *Batch) drawMadeUp() error {
 		if prefixes > 1 {
 			prefix = b.dice.fork(forOrder, 0).shuffled(i, count) % prefixes
 		}
-		input := inputs.draw(b.dice.fork(forInputLen, uint64(i)))
-		output := outputs.draw(b.dice.fork(forOutputLen, uint64(i)))
-		shared := spec.PrefixLen
-		if room := b.room(); room > 0 && common+input+output > room {
+		prompt, output := b.lengths(i)
+		shared, input := spec.PrefixLen, prompt-common
+		if room := b.room(); room > 0 && prompt+output > room {
 			tokens := max(1, room-output-filler.overhead)
 			shared = min(shared, tokens-1)
 			input = min(input, tokens-shared)

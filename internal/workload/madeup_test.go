@@ -235,3 +235,20 @@ func BenchmarkRandomPrompt(b *testing.B) {
 		buf = must(batch.Item(i%100_000, buf[:0])).Body
 	}
 }
+
+func TestBothMeaningsOfARangeRatio(t *testing.T) {
+	for style, want := range map[string]string{
+		"":         "prompts of 5 to 35 tokens (mean 20) and outputs of 1 to 7 tokens (mean 4)",
+		InferenceX: "prompts of 15 to 20 tokens (mean 1",
+	} {
+		spec := loadcore.Workload{Dataset: Random, InputLen: 20, OutputLen: 4, InputRangeRatio: 0.75, OutputRangeRatio: 0.75, RangeStyle: style}
+		batch, bodies := draw(t, spec, wordFit(), Draw{Count: 2000})
+		sent := lengths{low: 99}
+		for _, body := range bodies {
+			sent = lengths{min(sent.low, len(body.words())), max(sent.high, len(body.words()))}
+		}
+		if got := batch.Lengths(); !strings.HasPrefix(got, want) || !strings.HasPrefix(got, "prompts of "+sent.String()) {
+			t.Errorf("style %q: got %q for prompts of %v, want %q", style, got, sent, want)
+		}
+	}
+}

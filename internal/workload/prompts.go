@@ -26,6 +26,7 @@ func (b *Batch) drawPrompts() error {
 		return err
 	}
 	s, words := b.source, strings.Fields(saltWords)
+	b.lengths = func(i int) (input, output int) { return rows[i%len(rows)].Input, s.outputOf(rows[i%len(rows)]) }
 	b.appendItem = func(buf []byte, i int) (Item, error) {
 		row, pass := rows[i%len(rows)], i/len(rows)
 		prompt, err := s.file.Prompt(row)
@@ -82,11 +83,11 @@ func (b *Batch) warnOfLengths(rows []dataset.Row) {
 			beyondVLLM++
 		}
 	}
-	switch {
-	case s.spec.Dataset == ShareGPT && beyondVLLM > 0:
+	if s.spec.Dataset == ShareGPT && beyondVLLM > 0 {
 		b.warn("%s kept that vllm bench serve would drop: over about 1,024 prompt tokens, or 2,048 in all", plain.Count(beyondVLLM, "row"))
-	case s.spec.Dataset == ShareGPT:
-	case forced != 0 && replaced > 0:
+	}
+	switch {
+	case forced != 0 && replaced > 0 && s.spec.Dataset != ShareGPT:
 		b.warn("%s changed: the output length is %d in place of the row's own, which --output-len -1 would keep", plain.Count(replaced, "row"), forced)
 	case forced == 0 && defaulted > 0:
 		b.warn("%s without an output length: %d is used; see --output-len", plain.Count(defaulted, "row"), defaultOutput)

@@ -68,14 +68,16 @@ func (b *Batch) chooseRows() ([]dataset.Row, error) {
 	}
 	want := min(b.draw.Count, within)
 	if s.Timed() || s.spec.Dataset == Trace && s.spec.InOrder {
-		return s.earliestRows(want, limit)
+		from := b.draw.Skip % (within - want + 1)
+		rows, err := s.earliestRows(from+want, limit)
+		return rows[min(from, len(rows)):], err
 	}
 	// The salt plays no part in the order, so that every rate of a sweep meets the same rows.
 	rows, order := make([]dataset.Row, 0, want), newDice(s.spec.Seed, "").fork(forOrder, 0)
-	for i := 0; len(rows) < want; i++ {
-		at := i
+	for i := b.draw.Skip; len(rows) < want; i++ {
+		at := i % s.file.Rows
 		if !s.spec.InOrder {
-			at = order.shuffled(i, s.file.Rows)
+			at = order.shuffled(at, s.file.Rows)
 		}
 		row, err := s.file.Row(at)
 		if err != nil {
@@ -88,9 +90,13 @@ func (b *Batch) chooseRows() ([]dataset.Row, error) {
 	return rows, nil
 }
 
-// earliestRows never holds more than twice the rows wanted. Rows of one instant keep the file's order.
+// earliestRows never holds much more than the rows wanted. Rows of one instant keep the file's order.
 func (s *Source) earliestRows(want, limit int) ([]dataset.Row, error) {
-	var rows []dataset.Row
+	room := want
+	if !s.file.Sorted {
+		room = min(s.file.Rows, want+want/2+1000)
+	}
+	rows := make([]dataset.Row, 0, room)
 	keepEarliest := func() {
 		slices.SortStableFunc(rows, func(a, b dataset.Row) int { return cmp.Compare(a.At, b.At) })
 		rows = rows[:min(want, len(rows))]
@@ -99,14 +105,13 @@ func (s *Source) earliestRows(want, limit int) ([]dataset.Row, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.file.Sorted && len(rows) == want {
-			break
+		if len(rows) == room && s.file.Sorted {
+			return rows, nil
+		} else if len(rows) == room {
+			keepEarliest()
 		}
 		if !s.tooLong(row, limit) {
 			rows = append(rows, row)
-		}
-		if len(rows) > 2*want {
-			keepEarliest()
 		}
 	}
 	keepEarliest()

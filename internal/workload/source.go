@@ -25,8 +25,8 @@ const (
 const (
 	// maxTokens bounds any one length.
 	maxTokens = dataset.MaxTokens
-	// maxCount bounds the requests of one draw.
-	maxCount = 100_000_000
+	// maxCount bounds the requests of one draw, each of which may take 50 bytes.
+	maxCount = 20_000_000
 )
 
 // Source is a checked workload, ready to draw requests from.
@@ -78,11 +78,14 @@ func (s *Source) adoptFile() error {
 	case file.HasMessages && file.HasIDs:
 		return fmt.Errorf("%s mixes chat messages with token ids, which no one route takes; split it", spec.Path)
 	case file.HasMessages && !spec.Chat:
-		return fmt.Errorf("%s holds chat messages, which /v1/completions does not take; pass --backend openai-chat", spec.Path)
+		return fmt.Errorf("%s holds chat messages or system prompts, which /v1/completions does not take; pass --backend openai-chat", spec.Path)
 	case file.HasIDs && spec.Chat:
 		return fmt.Errorf("%s holds token ids, which chat does not take; use /v1/completions", spec.Path)
 	}
 	spec.Dataset, spec.FileSHA256 = file.Layout, file.SHA256
+	if file.Corrected {
+		spec.Reading = dataset.Reading
+	}
 	if spec.Dataset == Trace {
 		spec.Overlong = cmp.Or(spec.Overlong, clip)
 	} else {
@@ -131,7 +134,7 @@ func checkSpec(spec loadcore.Workload) error {
 			return fmt.Errorf("the dataset %q needs a file; pass --dataset-path", spec.Dataset)
 		}
 	default:
-		return fmt.Errorf("the dataset %q is not supported; --dataset-name takes random, prefix_repetition, sharegpt, custom, batch, text or trace", spec.Dataset)
+		return fmt.Errorf("the dataset %q is not supported; --dataset-name takes random, prefix_repetition, sharegpt, custom, batch, text, trace or hf", spec.Dataset)
 	}
 	for _, length := range []struct {
 		name         string
@@ -147,12 +150,9 @@ func checkSpec(spec loadcore.Workload) error {
 			return fmt.Errorf("the %s is %d; it must be from %d to %d tokens", length.name, length.value, length.least, maxTokens)
 		}
 	}
-	for _, ratio := range []float64{spec.InputRangeRatio, spec.OutputRangeRatio} {
-		if !(ratio >= 0 && ratio < 1) {
-			return fmt.Errorf("the range ratio is %v; it must be at least 0, which fixes the length, and below 1", ratio)
-		}
-	}
 	switch {
+	case spec.Reading < 0 || spec.Reading > dataset.Reading:
+		return fmt.Errorf("the workload's reading is %d, and this loadline knows none above %d; use a newer one", spec.Reading, dataset.Reading)
 	case spec.Dataset == PrefixRepetition && spec.NumPrefixes < 1:
 		return fmt.Errorf("the number of prefixes is %d; it must be at least 1", spec.NumPrefixes)
 	case spec.TokenIDs && spec.Chat:
@@ -160,7 +160,7 @@ func checkSpec(spec loadcore.Workload) error {
 	case !slices.Contains([]string{"", clip, skip, send}, spec.Overlong):
 		return fmt.Errorf("the policy for overlong requests is %q; it must be clip, skip or send", spec.Overlong)
 	}
-	return nil
+	return checkRanges(spec)
 }
 
 // Spec returns the workload with all that was implied or detected filled in. Opening it gives the same Source.

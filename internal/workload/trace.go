@@ -24,6 +24,7 @@ func (b *Batch) drawTrace() error {
 	if err := b.fitLengths(rows, filler.overhead); err != nil {
 		return err
 	}
+	b.lengths = func(i int) (input, output int) { return rows[i%len(rows)].Input, rows[i%len(rows)].Output }
 	b.appendItem = func(buf []byte, i int) (Item, error) {
 		row, pass := rows[i%len(rows)], b.dice.fork(forBlock, uint64(i/len(rows)))
 		ids, err := s.file.Blocks(row)

@@ -54,10 +54,6 @@ type foreignFlags struct {
 	BlazeditMaxDistance          string `hidden:"" idle:"dataset"`
 	BlazeditMinDistance          string `hidden:"" idle:"dataset"`
 	CustomEnsureClientSideData   bool   `hidden:"" idle:"dataset"`
-	HfName                       string `hidden:"" idle:"dataset"`
-	HfOutputLen                  string `hidden:"" idle:"dataset"`
-	HfSplit                      string `hidden:"" idle:"dataset"`
-	HfSubset                     string `hidden:"" idle:"dataset"`
 	NoReranker                   bool   `hidden:"" idle:"dataset"`
 	RandomBatchSize              int    `hidden:"" idle:"dataset" default:"1"`
 	RandomMmBaseItemsPerRequest  string `hidden:"" idle:"dataset"`
@@ -198,7 +194,7 @@ func (f *Flags) notes(e *study.Request) []string {
 		}
 	}
 	switch name := f.text("dataset-name"); {
-	case name == workload.Custom && !w.Chat && !f.Foreign.SkipChatTemplate:
+	case (name == workload.Custom || name == "hf") && !w.Chat && !f.Foreign.SkipChatTemplate:
 		notes = append(notes, "unlike vllm bench serve, loadline wraps no prompt in a chat template; with --backend openai-chat the server does")
 	case name == "timed_trace" && w.TimeUnit == "":
 		notes = append(notes, "the unit of the trace's times is detected; vllm bench serve takes seconds, as --timed-trace-sec-multiplier 1 does")

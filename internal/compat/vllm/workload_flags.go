@@ -20,8 +20,10 @@ import (
 type WorkloadFlags struct {
 	workload.Flags `embed:""`
 
-	Lengths lengthFlags     `embed:"" group:"Workload"`
-	Trace   TimedTraceFlags `embed:""`
+	Lengths    lengthFlags     `embed:"" group:"Workload"`
+	HF         hfFlags         `embed:"" group:"Workload"`
+	Trace      TimedTraceFlags `embed:""`
+	InferenceX inferenceXFlags `embed:""`
 }
 
 // lengthFlags each apply only to the datasets in their tag "of". A dash stands for a file whose layout is yet to be detected.
@@ -29,6 +31,7 @@ type lengthFlags struct {
 	RandomInputLen   *int    `name:"random-input-len" of:"random" placeholder:"1024" help:"Prompt tokens, as the server counts them."`
 	RandomOutputLen  *int    `name:"random-output-len" of:"random" placeholder:"128" help:"Output tokens."`
 	RandomRangeRatio *string `name:"random-range-ratio" of:"random" placeholder:"0" help:"Draw lengths from L(1-r) to L(1+r). Also {\"input\":r,\"output\":r}."`
+	RangeStyle       *string `name:"range-style" of:"random" placeholder:"vllm" help:"What the range ratio means: vllm, or inferencex for lengths from rL to L."`
 	RandomPrefixLen  *int    `name:"random-prefix-len" of:"random" placeholder:"0" help:"Tokens of one shared prefix, on top of the input length."`
 
 	PrefixLen       *int `name:"prefix-repetition-prefix-len" of:"prefix_repetition" placeholder:"256" help:"Tokens of each shared prefix."`
@@ -40,15 +43,20 @@ type lengthFlags struct {
 	CustomOutputLen   *int `name:"custom-output-len" of:"custom batch text -" placeholder:"256" help:"Output tokens; -1 takes each row's own."`
 }
 
-// Workload lays the flags over planned, or over the defaults if that is nil. It reads no file, so Dataset is
+// Workload lays the flags over planned, or over the defaults if that is nil. It opens no file of rows, so Dataset is
 // empty where the file is to tell. Scripts often pass the flags of several datasets, which get a note and no refusal.
 func (f *WorkloadFlags) Workload(planned *loadcore.Workload, chat bool) (w loadcore.Workload, notes []string, err error) {
 	w = f.base(planned)
 	w.Chat = chat
 	own := f.Flags
-	lengths, idle := f.Lengths.only(w.Dataset)
+	lengths, idle := only(f.Lengths, w.Dataset)
+	hf, idleHF := only(f.HF, f.DatasetName)
+	if idle = append(idle, idleHF...); f.DatasetName == "hf" {
+		err = hf.apply(&own)
+	}
+	notes, foreignErr := f.InferenceX.notes()
 	own.OutputLen = cmp.Or(own.OutputLen, lengths.RandomOutputLen, lengths.PrefixOutputLen, lengths.CustomOutputLen, lengths.ShareGPTOutputLen)
-	if err := errors.Join(lengths.apply(&w), f.Trace.Apply(&w), own.Apply(&w)); err != nil {
+	if err := errors.Join(err, foreignErr, lengths.apply(&w), f.Trace.Apply(&w), own.Apply(&w)); err != nil {
 		return w, nil, err
 	}
 	if f.InputLen != nil && w.Dataset != workload.Random {
@@ -75,6 +83,8 @@ func (f *WorkloadFlags) base(planned *loadcore.Workload) loadcore.Workload {
 	switch {
 	case f.DatasetName == "" && f.DatasetPath == "":
 		return *cmp.Or(planned, new(workload.Default(workload.Random)))
+	case f.DatasetName == "hf":
+		w.Dataset = ""
 	case f.DatasetName == "timed_trace":
 		w.Dataset, w.NoReuse = workload.Trace, true
 	case f.DatasetName == "burstgpt":
@@ -90,8 +100,8 @@ func (f *WorkloadFlags) base(planned *loadcore.Workload) loadcore.Workload {
 	return w
 }
 
-// only returns the flags that apply to a dataset, and the names of the others that were given.
-func (f lengthFlags) only(dataset string) (_ lengthFlags, idle []string) {
+// only returns the flags that, by their tag "of", apply to a dataset, and the names of the others that were given.
+func only[Flags any](f Flags, dataset string) (_ Flags, idle []string) {
 	for field, value := range reflect.ValueOf(&f).Elem().Fields() {
 		if !value.IsZero() && !slices.Contains(strings.Fields(field.Tag.Get("of")), cmp.Or(dataset, "-")) {
 			idle = append(idle, field.Tag.Get("name"))
@@ -105,6 +115,16 @@ func (f lengthFlags) apply(w *loadcore.Workload) (err error) {
 	w.InputLen = *cmp.Or(f.RandomInputLen, f.SuffixLen, &w.InputLen)
 	w.PrefixLen = *cmp.Or(f.RandomPrefixLen, f.PrefixLen, &w.PrefixLen)
 	w.NumPrefixes = *cmp.Or(f.NumPrefixes, &w.NumPrefixes)
+	if f.RangeStyle != nil {
+		// vLLM's style is stored as none, and each style has its own ratio that fixes a length.
+		style, fixed := *f.RangeStyle, 1.0
+		if style == "vllm" {
+			style, fixed = "", 0
+		}
+		if style != w.RangeStyle {
+			w.RangeStyle, w.InputRangeRatio, w.OutputRangeRatio = style, fixed, fixed
+		}
+	}
 	if f.RandomRangeRatio != nil {
 		w.InputRangeRatio, w.OutputRangeRatio, err = parseRangeRatio(*f.RandomRangeRatio)
 	}

@@ -35,6 +35,11 @@ func TestWorkloadFlags(t *testing.T) {
 		"--dataset-name prefix_repetition --prefix-repetition-num-prefixes 3": {
 			Dataset: "prefix_repetition", InputLen: 256, OutputLen: 128, PrefixLen: 256, NumPrefixes: 3,
 		},
+		"--range-style inferencex --random-range-ratio 0.8": {
+			Dataset: "random", InputLen: 1024, OutputLen: 128, InputRangeRatio: 0.8, OutputRangeRatio: 0.8, RangeStyle: "inferencex",
+		},
+		"--range-style inferencex":               {Dataset: "random", InputLen: 1024, OutputLen: 128, InputRangeRatio: 1, OutputRangeRatio: 1, RangeStyle: "inferencex"},
+		"--range-style vllm --best-of 1":         {Dataset: "random", InputLen: 1024, OutputLen: 128},
 		"--dataset-path f":                       {Path: "f"},
 		"--dataset-name custom --dataset-path f": {Dataset: "custom", Path: "f", OutputLen: 256},
 		"--dataset-name custom --dataset-path f --custom-output-len -1 --disable-shuffle --no-oversample": {
@@ -86,6 +91,9 @@ func TestBadWorkloadFlagsAreRefusedByName(t *testing.T) {
 		`--random-range-ratio {"input":0.1}`: "--random-range-ratio must be",
 		"--temperature NaN":                  "temperature must be a finite number",
 		"--dataset-path f --output-len 0":    "the output length is 0",
+		"--best-of 2":                        "--best-of",
+		"--dsv4":                             "--dsv4 needs --use-chat-template",
+		"--dataset-name hf":                  "needs --dataset-path",
 		"--lora-assignment first":            "--lora-assignment",
 	} {
 		if _, _, err := parseWorkloadFlags(t, line).Workload(nil, false); !strings.Contains(fmt.Sprint(err), want) {

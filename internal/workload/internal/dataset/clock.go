@@ -34,7 +34,9 @@ type clock struct {
 	spelling spelling
 	unit     time.Duration
 	// usualUnit is what the column's name suggests, or 0 where it is seconds or milliseconds by the look of the numbers.
-	usualUnit  time.Duration
+	usualUnit time.Duration
+	// compact says that dates are written without separators, as in 20240510093003.
+	compact    bool
 	fractional bool
 	largest    int64
 
@@ -70,6 +72,12 @@ func (c *clock) parse(text string, decimalComma bool, line int) (stamp, error) {
 }
 
 func (c *clock) parseAny(text string, decimalComma bool, line int) (stamp, spelling, error) {
+	if len(text) > maxValueBytes {
+		return stamp{}, "", errNoTime
+	}
+	if c.compact {
+		text = spelledOut(text)
+	}
 	if !strings.Contains(text, ":") {
 		whole, billionths, ok := parseDecimal(text, decimalComma)
 		if !ok {
@@ -95,12 +103,23 @@ var (
 	errNoTime = errors.New("which is neither a number nor a date with a time, such as 2024-05-10 09:30:03.25")
 
 	dateAndTime = regexp.MustCompile(`(?i)^(.+?)(?:T|,? +(?:at )?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?[\s\x{202f}]*([AP]M)? *(Z|UTC|GMT)? ?(?:([+-]\d\d):?(\d\d)?)?$`)
+	compactDate = regexp.MustCompile(`^(20\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01]))[T_ -]?([01]\d|2[0-3])([0-5]\d)(?:([0-5]\d|60)(?:(\d{3})|[.,](\d+))?)?(Z|[+-]\d\d:?\d\d)?$`)
 	yearLast    = regexp.MustCompile(`^(\d{1,2})([/.-])(\d{1,2})[/.-](\d{4}|\d\d)$`)
 	dateLayouts = []string{
 		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006",
 		"Jan 2, 2006", "Jan 2 2006", "January 2, 2006", "Mon, 2 Jan 2006",
 	}
 )
+
+// spelledOut gives a compact date, such as 20240510093003 or 20240510T093003.25Z, its separators.
+// Other text stays as it is. As a count from 1970 in any unit, such digits would be decades from today.
+func spelledOut(text string) string {
+	m := compactDate.FindStringSubmatch(text)
+	if m == nil {
+		return text
+	}
+	return fmt.Sprintf("%s %s:%s:%s.%s0%s", m[1], m[2], m[3], cmp.Or(m[4], "00"), m[5]+m[6], m[7])
+}
 
 func atoi(digits string) int {
 	n, _ := strconv.Atoi(digits) // a pattern has matched them, and what is absent is 0

@@ -21,9 +21,14 @@ const (
 	blocksColumn
 	modelColumn
 	promptColumn
+	systemColumn
+	instructionColumn
+	contextColumn
+	answerColumn
 	// Only JSON has these.
 	messagesColumn
 	turnsColumn
+	questionsColumn
 	bodyColumn
 	urlColumn
 	mediaColumn
@@ -42,14 +47,19 @@ var columnNames = [columnCount][]string{
 		"generatedtokens", "responsetokens", "outputtokens", "outputlength", "completiontokens", "outputlen",
 		"numdecodetokens", "maxtokens", "maxcompletiontokens",
 	},
-	blocksColumn:   {"hashids"},
-	modelColumn:    {"model"},
-	promptColumn:   {"prompt", "text"},
-	messagesColumn: {"messages"},
-	turnsColumn:    {"conversations", "conversation"},
-	bodyColumn:     {"body"},
-	urlColumn:      {"url"},
-	mediaColumn:    {"image", "images", "video", "audio"},
+	blocksColumn:      {"hashids"},
+	modelColumn:       {"model"},
+	promptColumn:      {"prompt", "text"},
+	systemColumn:      {"system", "systemprompt"},
+	instructionColumn: {"instruction", "question", "problem"},
+	contextColumn:     {"input", "context"},
+	answerColumn:      {"output", "response", "solution", "answer"},
+	questionsColumn:   {"turns"},
+	messagesColumn:    {"messages"},
+	turnsColumn:       {"conversations", "conversation"},
+	bodyColumn:        {"body"},
+	urlColumn:         {"url"},
+	mediaColumn:       {"image", "images", "video", "audio"},
 }
 
 // simplify makes "Request tokens", "request_tokens" and "RequestTokens" one name.
@@ -93,6 +103,8 @@ type header struct {
 	names []string
 	// places holds a cell's index plus 1, or 0 for a column that is absent.
 	places [columnCount]int
+	// used marks the names whose values were read from the row in hand.
+	used []bool
 	// doubled is a name that occurs twice, if there is one.
 	doubled string
 	// delimiter is 0 for the keys of a JSON object.
@@ -100,7 +112,7 @@ type header struct {
 }
 
 func (v vocabulary) header(names []string, delimiter rune) *header {
-	h := &header{names: names, delimiter: delimiter}
+	h := &header{names: names, used: make([]bool, len(names)), delimiter: delimiter}
 	var ranks [columnCount]int
 	for i, name := range names {
 		m, known := v[simplify(name)]
@@ -108,7 +120,7 @@ func (v vocabulary) header(names []string, delimiter rune) *header {
 		case !known, h.isTable() && m.column >= messagesColumn:
 		case h.places[m.column] == 0 || m.rank < ranks[m.column]:
 			h.places[m.column], ranks[m.column] = i+1, m.rank
-		case m.rank == ranks[m.column]:
+		case m.rank == ranks[m.column] && (m.column < systemColumn || m.column > answerColumn):
 			h.doubled = name
 		}
 	}
@@ -160,7 +172,16 @@ func (r record) raw(c column) string {
 	if at < 0 || at >= len(r.values) || r.values[at] == "null" && !r.isTable() {
 		return ""
 	}
+	r.used[at] = true
 	return r.values[at]
+}
+
+// peek is json for a value that may yet go unused.
+func (r record) peek(c column) jsontext.Value {
+	if at := r.places[c] - 1; at >= 0 && !r.used[at] {
+		defer func() { r.used[at] = false }()
+	}
+	return r.json(c)
 }
 
 // text returns a column's value without quotes or space around it.

@@ -7,12 +7,11 @@
 package dataset
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/loadline/loadline/loadcore"
@@ -34,6 +33,8 @@ const (
 	MaxTokens = 10_000_000
 	// BytesPerToken stands in for a tokenizer where only text is known.
 	BytesPerToken = 4
+	// Reading is the version of this reader. It rises when a file that an earlier one took is read otherwise.
+	Reading = 2
 )
 
 // File is the usable rows of a file. Its methods are safe for concurrent use.
@@ -44,6 +45,8 @@ type File struct {
 	// Skipped counts the rows that are left out; Notes says why, and what was assumed.
 	Skipped int
 	Notes   []string
+	// Corrected says that an earlier Reading gives other rows.
+	Corrected bool
 
 	// HasMessages says that some row is a chat, and HasIDs that some prompt is token ids.
 	HasMessages, HasIDs bool
@@ -61,36 +64,63 @@ type File struct {
 	spool
 }
 
-// Open reads a workload's file. What the workload leaves unsaid is detected.
+// Open reads a workload's file, or as one all the files that its path matches as a pattern.
+// What the workload leaves unsaid is detected.
 func Open(w loadcore.Workload) (*File, error) {
-	in, err := os.Open(w.Path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the dataset: %w", err)
+	paths := []string{w.Path}
+	if _, err := os.Stat(w.Path); err != nil {
+		if paths, _ = filepath.Glob(w.Path); len(paths) == 0 {
+			return nil, fmt.Errorf("cannot read the dataset: %w", err)
+		}
 	}
-	defer in.Close()
-	f, err := read(in, w)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", w.Path, err)
-	}
-	return f, nil
+	return read(w, func(r *reader) error {
+		for _, path := range paths {
+			if len(paths) > 1 {
+				r.shard = " of " + filepath.Base(path)
+			}
+			if err := r.readFile(path); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+		}
+		return nil
+	})
 }
 
-func read(in io.Reader, w loadcore.Workload) (*File, error) {
+func read(w loadcore.Workload, fill func(*reader) error) (*File, error) {
 	r, err := newReader(w)
 	if err != nil {
 		return nil, err
 	}
-	digest := sha256.New()
-	if err = r.readStream(io.TeeReader(in, digest)); errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("the compressed file is cut short; fetch it again")
-	} else if err == nil {
-		err = r.finish()
+	if err = fill(r); err == nil {
+		if err = r.finish(); err != nil {
+			err = fmt.Errorf("%s: %w", w.Path, err)
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.file.Close())
 	}
-	r.file.SHA256 = hex.EncodeToString(digest.Sum(nil))
 	return r.file, nil
+}
+
+func (r *reader) readFile(path string) error {
+	in, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("cannot read the dataset: %w", err)
+	}
+	defer in.Close()
+	if info, err := in.Stat(); err == nil && info.IsDir() {
+		return errors.New("this is a folder; name a file in it, or pass --dataset-name hf for a copy of a Hugging Face data set")
+	}
+	// A pipe cannot be read at an offset, and so is never taken for Parquet.
+	magic := make([]byte, len(parquetMagic))
+	if _, err := in.ReadAt(magic, 0); err == nil && string(magic) == parquetMagic {
+		size, err := io.Copy(r.digest, in)
+		if err != nil {
+			return err
+		}
+		return r.readParquet(in, size)
+	}
+	return r.readStream(in)
 }
 
 func atLine(line int, err error) error {

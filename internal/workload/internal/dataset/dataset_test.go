@@ -42,10 +42,17 @@ const (
 	text   = "Café, or tea?\nprompt\n"
 )
 
+func readFrom(in io.Reader, o options) (*File, error) {
+	return read(o, func(r *reader) error { return r.readStream(in) })
+}
+
 // summary spells out all that a file holds.
 func summary(in io.Reader, o options) (rows string, notes []string, err error) {
-	f, err := read(in, o)
-	if err != nil {
+	return spell(readFrom(in, o))
+}
+
+func spell(f *File, openErr error) (rows string, notes []string, err error) {
+	if err = openErr; err != nil {
 		return "", nil, err
 	}
 	defer f.Close()
@@ -201,7 +208,7 @@ func TestBlockSizeIsDetected(t *testing.T) {
 		for _, row := range rows {
 			fmt.Fprintf(&content, `{"timestamp":0,"input_length":%d,"output_length":1,"hash_ids":[1%s]}`, row[0], strings.Repeat(",1", row[1]-1))
 		}
-		f, err := read(strings.NewReader(content.String()), options{})
+		f, err := readFrom(strings.NewReader(content.String()), options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -214,13 +221,16 @@ func TestBlockSizeIsDetected(t *testing.T) {
 func TestWhatIsLeftOutOrAssumedIsCounted(t *testing.T) {
 	for content, want := range map[string]string{
 		burstGPT + "7,GPT-4,9,0,9,API log\n\n8,GPT-4,9,0,9,API log": "2 rows skipped: no output tokens, which marks a failed request (first at line 4)",
+		mooncake + strings.Replace(mooncake, "[0]", "[0,1,2]", 1): "no one block size fits the hash ids, so a block size of 512 tokens is assumed, " +
+			"which does not fit 1 row of 4; their lengths stand, but their sharing may not; see --trace-block-size",
+		`{"turns": ["a", "b"]}`:                                    "1 row shortened: only one question of a conversation is sent, without its later turns (first at line 1)",
 		"Our traffic\n" + azure:                                    "1 row passed over: above the data, taken for a title (first at line 1)",
 		custom + `{"prompt": " "}`:                                 "1 row skipped: the prompt is empty (first at line 3)",
 		custom + `{"prompt": "What is this?", "image": "cat.png"}`: "1 row skipped: it refers to an image, video or audio file (first at line 3)",
 		"timestamp,input_length,output_length\n0,1,1\n90000,1,1":   "times are taken to be in ms, so the trace lasts 1m30s; if not, pass --trace-time-unit",
 		batch + `{"body": {"prompt": "a", "n": 2}}`:                "1 row skipped: it asks for several choices, whose tokens cannot be timed as one stream (first at line 2)",
 	} {
-		if _, notes, err := summary(strings.NewReader(content), options{}); len(notes) != 1 || notes[0] != want {
+		if _, notes, err := summary(strings.NewReader(content), options{}); len(notes) == 0 || notes[0] != want {
 			t.Errorf("got %q and error %v, want %q", notes, err, want)
 		}
 	}
@@ -251,14 +261,15 @@ func TestAWrongFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		head + "13/02/2024 10:00,1,1\n02/14/2024 10:00,1,1":       "line 2 has the day first and line 3 the month",
 		mooncake + "\n" + `{"timestamp": 9, "input_le`:            "line 4: the row is not valid JSON",
 		mooncake + `{"prompt": "a"}`:                              "line 3: this row has the custom layout",
-		strings.Replace(mooncake, "[0]", "[0,1,2]", 1):            "line 2: no one block size",
+		"```\nprompt\na\n```\nHope this helps!":                   "line 5: text follows the Markdown fence",
+		`{"turns": [{"role": "user"}]}`:                           "line 1: turns must be a list of the user's questions",
 		strings.Replace(mooncake, "[0]", "[1.8446744073e+19]", 1): "has lost digits",
 		strings.TrimSuffix(shareGPT, "]\n"):                       "the array opened on line 1 never closes",
 		custom + "oops\n":                                         `line 3: expected a JSON object but found "oops"`,
 		custom + `{"prompt": "a", "prompt": "b"}`:                 "line 3: the row is not valid JSON: duplicate",
 		custom + `{"prompt": ["a", "b"]}`:                         "line 3: the prompt is",
 		custom + `{"prompt": "a", "output_tokens": 0}`:            "line 3: output_tokens is 0",
-		`{"question": "a"}`:                                       `line 1: the row has none of prompt`,
+		`{"subject": "a"}`:                                        `line 1: the row has none of prompt`,
 		zipped(strings.Repeat(text, 9000))[:200]:                  "cut short",
 		zipped(text)[:25]:                                         "cut short",
 	} {
@@ -273,7 +284,7 @@ func TestAWrongFileIsRefusedWithItsLineAndCause(t *testing.T) {
 
 func TestAnUnknownTableIsNotSentAsLinesOfText(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "faq.CSV")
-	if err := os.WriteFile(path, []byte("question,answer\nWhy?,Because.\n"), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte("topic,reply\nWhy?,Because.\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Open(options{Path: path}); !strings.Contains(fmt.Sprint(err), "--dataset-name text") {

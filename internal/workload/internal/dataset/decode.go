@@ -91,8 +91,9 @@ func (t *lineFeeds) Transform(dst, src []byte, _ bool) (nDst, nSrc int, err erro
 // refuseBinary names the formats that people mistake for text.
 func refuseBinary(head []byte) error {
 	for _, format := range []struct{ magic, advice string }{
-		{"PAR1\x15", "this is a Parquet file; export it as JSONL or CSV"},
+		{parquetMagic, "Parquet cannot be read from a pipe or an archive; name the file itself"},
 		{"PK\x03\x04", "this is a zip archive or a spreadsheet; unpack it, or save it as CSV"},
+		{"\xff\xff\xff\xff", "this is an Arrow file; export it as Parquet or JSONL"},
 		{"\xfd7zXZ", "this is an xz archive; unpack it first"},
 		{"version https://git-lfs", "this is a Git LFS pointer, not the data; run git lfs pull"},
 		{"<!DOCTYPE html", "this is a web page, not the data; download the raw file"},
@@ -102,7 +103,7 @@ func refuseBinary(head []byte) error {
 		}
 	}
 	if before, _, found := bytes.Cut(head, []byte{0}); found {
-		return atLine(1+bytes.Count(before, []byte{'\n'}), errors.New("this is binary data; a dataset is JSON, JSONL, CSV or text"))
+		return atLine(1+bytes.Count(before, []byte{'\n'}), errors.New("this is binary data; a dataset is JSON, JSONL, CSV, Parquet or text"))
 	}
 	return nil
 }

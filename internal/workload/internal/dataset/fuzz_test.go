@@ -16,7 +16,7 @@ func FuzzTraceTable(f *testing.F) {
 func FuzzTraceJSON(f *testing.F) { fuzz(f, Trace, mooncake) }
 func FuzzShareGPT(f *testing.F)  { fuzz(f, ShareGPT, shareGPT) }
 func FuzzCustom(f *testing.F) {
-	fuzz(f, Custom, custom, "prompt\nhi", `{"prompt":[1]}`, `{"messages":[{"role":"user","content":[{"text":"a"}]}],"tools":[]}`)
+	fuzz(f, Custom, custom, "prompt\nhi", `{"prompt":[1]}`, `{"system":"s","instruction":"i","input":"x"}`, `{"system":"s","turns":["a"]}`, `{"messages":[{"role":"user","content":[{"text":"a"}]}],"tools":[]}`)
 }
 func FuzzBatch(f *testing.F)     { fuzz(f, Batch, batch) }
 func FuzzText(f *testing.F)      { fuzz(f, Text, text, "\xff\xfea\x00") }
@@ -28,7 +28,7 @@ func fuzz(f *testing.F, layout string, seeds ...string) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		file, err := read(strings.NewReader(content), options{Dataset: layout})
+		file, err := readFrom(strings.NewReader(content), options{Dataset: layout})
 		if err != nil {
 			return
 		}
@@ -58,7 +58,7 @@ func BenchmarkRead(b *testing.B) {
 			body := strings.Repeat(c.twoRows, n/2)
 			b.Run(fmt.Sprintf("%s/%d", c.name, n), func(b *testing.B) {
 				for b.Loop() {
-					file, err := read(io.MultiReader(strings.NewReader(c.header), strings.NewReader(body)), options{})
+					file, err := readFrom(io.MultiReader(strings.NewReader(c.header), strings.NewReader(body)), options{})
 					if err != nil {
 						b.Fatal(err)
 					}

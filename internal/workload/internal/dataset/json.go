@@ -29,8 +29,12 @@ type jsonReader struct {
 	row record
 }
 
+func (r *reader) newJSONReader(text *bufio.Reader) *jsonReader {
+	return &jsonReader{reader: r, text: text, row: record{header: &header{}}}
+}
+
 func (r *reader) readJSON(text *bufio.Reader, line int) error {
-	j := jsonReader{reader: r, text: text, row: record{header: &header{}}}
+	j := r.newJSONReader(text)
 	for r.line = line; ; {
 		err := j.seek()
 		if errors.Is(err, io.EOF) {

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// maxValueBytes is more than any number or date takes. What is longer meets no pattern.
+const maxValueBytes = 200
+
 var (
 	groupedByComma = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
 	groupedByPoint = regexp.MustCompile(`^[1-9]\d{0,2}((\.\d{3}){2,}(,\d+)?|\.\d{3},\d+)$`)
@@ -42,6 +45,9 @@ func plainNumber(text string, decimalComma bool) string {
 
 // parseCount reads a number of tokens.
 func parseCount(text string, decimalComma bool) (int, error) {
+	if len(text) > maxValueBytes {
+		return 0, errors.New("which is not a whole number")
+	}
 	n, err := strconv.Atoi(text)
 	if err != nil {
 		plain := plainNumber(text, decimalComma)

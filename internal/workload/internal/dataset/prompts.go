@@ -50,25 +50,6 @@ func (r *reader) addPrompt(row Row, value []byte, head int, fields members) erro
 	return f.add(row, stamp{}, bytes.Join([][]byte{value[:head], value[head:], encoded}, []byte{0}))
 }
 
-// addConversation takes the first turn of the user that the assistant answered, and the answer's length.
-func (r *reader) addConversation(row record) error {
-	var turns []members
-	if err := json.Unmarshal([]byte(cmp.Or(row.raw(turnsColumn), row.raw(messagesColumn), "[]")), &turns, lenient()); err != nil {
-		return errors.New("the conversation is not a list of turns such as {\"from\": \"human\", \"value\": \"...\"}")
-	}
-	asked := ""
-	for _, turn := range turns {
-		text := textOf(member(turn, "value", "content", "text"))
-		switch role := roleOf(turn); {
-		case role == "user":
-			asked = text
-		case role == "assistant" && trim(asked) != "" && trim(text) != "":
-			return r.addText(asked, estimate(len(text)), nil)
-		}
-	}
-	return r.skip("no turn of the user has an answer")
-}
-
 // member returns the first of the named members, in any letter case.
 func member(object members, names ...string) jsontext.Value {
 	for _, name := range names {
@@ -110,23 +91,6 @@ func textOf(content jsontext.Value) string {
 	return text.String()
 }
 
-func (r *reader) addCustom(row record) error {
-	output, err := row.outputLength()
-	if err != nil {
-		return err
-	}
-	if row.text(timeColumn) != "" {
-		r.count("read without their times", "only a trace of lengths is replayed in time")
-	}
-	fields := members{}
-	for i, name := range row.names {
-		if (name == "tools" || name == "tool_choice") && row.raw(messagesColumn) != "" && row.values[i] != "null" {
-			fields[name] = jsontext.Value(row.values[i])
-		}
-	}
-	return r.addRequest(row.json(promptColumn), row.json(messagesColumn), output, fields)
-}
-
 // addBatch takes a row's body. Its url only tells what kind of request it is: no host is ever taken from it.
 func (r *reader) addBatch(row record) error {
 	if route, _, _ := strings.Cut(row.text(urlColumn), "?"); route != "" && !strings.HasSuffix(strings.TrimRight(route, "/"), "completions") {
@@ -164,12 +128,8 @@ func (r *reader) addRequest(prompt, messages jsontext.Value, output int, fields 
 	if len(messages) > 0 {
 		return r.addMessages(messages, output, fields)
 	}
-	if len(prompt) == 0 || prompt.Kind() == '"' {
-		return r.addText(unquote(string(prompt)), output, fields)
-	}
-	var texts []string
-	if json.Unmarshal(prompt, &texts, lenient()) == nil && len(texts) <= 1 {
-		return r.addText(strings.Join(texts, ""), output, fields)
+	if text, isText := promptText(prompt); isText {
+		return r.addText(text, output, fields)
 	}
 	var ids []uint32
 	if json.Unmarshal(prompt, &ids) != nil {
@@ -177,6 +137,16 @@ func (r *reader) addRequest(prompt, messages jsontext.Value, output int, fields 
 	}
 	value, _ := json.Marshal(ids) // numbers cannot fail
 	return r.addPrompt(Row{Kind: IDsPrompt, Input: len(ids), Output: output}, value, 1, fields)
+}
+
+// promptText takes a string, or a list of at most one.
+func promptText(prompt jsontext.Value) (text string, isText bool) {
+	if len(prompt) == 0 || prompt.Kind() == '"' {
+		return unquote(string(prompt)), true
+	}
+	var texts []string
+	err := json.Unmarshal(prompt, &texts, lenient())
+	return strings.Join(texts, ""), err == nil && len(texts) <= 1
 }
 
 // addMessages sends a chat as it is, less any answer at its end, whose length stands in for a missing output length.

@@ -3,18 +3,19 @@ package dataset
 import (
 	"bufio"
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -33,18 +34,15 @@ type reader struct {
 	asked   loadcore.Workload
 	file    *File
 	columns vocabulary
-	// line is where the row in hand begins.
-	line    int
-	tallies []*tally
-	blocks  blockSizes
-}
-
-// tally counts the rows to which one thing was done.
-type tally struct {
-	action, reason  string
-	rows, firstLine int
-	// last tells the latest row that was counted from any other.
-	last int
+	digest  hash.Hash
+	// line is where the row in hand begins. In a note it stands between unit and shard.
+	line        int
+	unit, shard string
+	tallies     []*tally
+	unused      []string
+	blocks      blockSizes
+	// answered says that some conversation holds an answer.
+	answered bool
 }
 
 func newReader(w loadcore.Workload) (*reader, error) {
@@ -53,30 +51,17 @@ func newReader(w loadcore.Workload) (*reader, error) {
 	if err := cmp.Or(columnsErr, f.clock.setUnit(w.TimeUnit), spoolError(f.index.create(), f.payloads.create())); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return &reader{asked: w, file: f, columns: columns}, nil
+	return &reader{asked: w, file: f, columns: columns, digest: sha256.New()}, nil
 }
 
-func (r *reader) count(action, reason string) {
-	at := slices.IndexFunc(r.tallies, func(t *tally) bool { return t.reason == reason })
-	if at < 0 {
-		at = len(r.tallies)
-		r.tallies = append(r.tallies, &tally{action: action, reason: reason, firstLine: r.line})
-	}
-	if t, row := r.tallies[at], r.line+r.file.Rows+r.file.Skipped; t.last != row {
-		t.rows, t.last = t.rows+1, row
-	}
-}
-
-// skip leaves out the row in hand. It returns nil, for the caller to return in turn.
-func (r *reader) skip(reason string) error {
-	r.file.Skipped++
-	r.count("skipped", reason)
-	return nil
-}
-
-func (r *reader) readStream(in io.Reader) error {
-	in, err := decompressed(in)
-	if err != nil {
+func (r *reader) readStream(in io.Reader) (err error) {
+	defer func() {
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errors.New("the compressed file is cut short; fetch it again")
+		}
+	}()
+	r.unit = "line"
+	if in, err = decompressed(io.TeeReader(in, r.digest)); err != nil {
 		return err
 	}
 	text, err := decoded(in, r.asked.Encoding)
@@ -93,7 +78,12 @@ func (r *reader) readStream(in io.Reader) error {
 	if r.asked.Dataset == Text {
 		return r.readText(text)
 	}
-	lines := strings.Split(string(head), "\n")
+	return r.readDetected(text, string(head))
+}
+
+// readDetected looks in the head of the text for JSON or a header, and otherwise takes each line for a prompt.
+func (r *reader) readDetected(text *bufio.Reader, head string) error {
+	lines, structured := strings.Split(head, "\n"), structuredName.MatchString(r.asked.Path)
 	filled, tabular := 0, 0
 	for i, line := range lines {
 		if line = trim(line); line == "" || filled == maxTitleLines {
@@ -109,17 +99,20 @@ func (r *reader) readStream(in io.Reader) error {
 			}
 			return err
 		}
-		// The lone word "prompt" is a header only at the very top.
-		if header, found := r.columns.findHeader(line); found && (len(header.names) > 1 || filled == 1) {
-			r.line = r.passTitle(text, i+1)
+		// In what may be lines of text, the lone word "prompt" is a header only at the very top.
+		header := r.columns.findHeader(line, structured)
+		if r.line = i + 1; header != nil && (len(header.names) > 1 || filled == 1 || structured ||
+			filled == 2 && strings.HasPrefix(trim(head), "```") && r.corrects("a header is sent as a prompt")) {
+			r.line = r.passTitle(text, i) + 1
+			_, _ = text.ReadSlice('\n') // the header
 			return r.readTable(text, header)
 		}
 	}
 	if filled == 0 && len(head) < headSize {
 		return errors.New("the file is empty")
 	}
-	if r.asked.Dataset != "" || structuredName.MatchString(r.asked.Path) || 2*tabular >= filled {
-		return fmt.Errorf("found neither JSON nor a known header in the first %d lines; a trace needs columns such as "+
+	if r.asked.Dataset != "" || structured || 2*tabular >= filled {
+		return fmt.Errorf("found neither JSON nor a known header in the first %d lines; prompts need a column named prompt, a trace needs columns such as "+
 			"TIMESTAMP,ContextTokens,GeneratedTokens, and for one prompt a line pass --dataset-name text", maxTitleLines)
 	}
 	return r.readText(text)
@@ -129,7 +122,7 @@ func (r *reader) readStream(in io.Reader) error {
 func (r *reader) passTitle(text *bufio.Reader, lines int) int {
 	for i := range lines {
 		line, _ := text.ReadString('\n')
-		if _, header := r.columns.findHeader(trim(line)); !header && strings.Trim(trim(line), ",;|") != "" {
+		if strings.Trim(trim(line), ",;|") != "" {
 			r.line = i + 1
 			r.count("passed over", "above the data, taken for a title")
 		}
@@ -141,6 +134,10 @@ func (r *reader) passTitle(text *bufio.Reader, lines int) int {
 func isRemark(line string) bool {
 	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```")
 }
+
+var fence = regexp.MustCompile("^(```|~~~)[`~]*\\w*$")
+
+const fenceSent = "a Markdown fence is sent as a prompt"
 
 func opensJSON(line string, following []string) bool {
 	if !strings.HasPrefix(line, "{") && !strings.HasPrefix(line, "[") {
@@ -183,12 +180,17 @@ func (r *reader) asUTF8(text string) string {
 var errRowTooLong = fmt.Errorf("the row that begins here does not end within the limit of %d MiB", MaxRowBytes>>20)
 
 func (r *reader) readText(text *bufio.Reader) error {
-	r.file.Layout = Text
+	if err := r.setLayout(Text); err != nil {
+		return err
+	}
 	for r.line = 1; ; r.line++ {
 		line, err := text.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
-			err = errRowTooLong
-		} else if prompt := trim(r.asUTF8(strings.TrimPrefix(string(line), "\ufeff"))); prompt != "" {
+			return atLine(r.line, errRowTooLong)
+		}
+		if prompt := trim(r.asUTF8(strings.TrimPrefix(string(line), "\ufeff"))); fence.MatchString(prompt) && r.corrects(fenceSent) {
+			r.count("passed over", "a Markdown fence")
+		} else if prompt != "" {
 			err = cmp.Or(r.addText(prompt, 0, nil), err)
 		}
 		if errors.Is(err, io.EOF) {
@@ -203,17 +205,23 @@ func (r *reader) readText(text *bufio.Reader) error {
 func (r *reader) addRow(row record) error {
 	layout := r.layoutOf(row.header)
 	if layout == "" {
-		return fmt.Errorf("the row has none of prompt, messages, conversations, body or input_length, only %s", excerpt(strings.Join(row.names, ", ")))
+		return fmt.Errorf("the row has none of prompt, messages, conversations, instruction, question, turns, body or input_length, only %s", excerpt(strings.Join(row.names, ", ")))
 	}
 	if err := cmp.Or(r.setLayout(layout), row.check(layout)); err != nil {
 		return err
 	}
+	clear(row.used)
+	defer func(before int) {
+		if r.file.dropped+r.file.Rows > before {
+			r.noteUnused(row)
+		}
+	}(r.file.dropped + r.file.Rows)
 	switch {
 	case layout == Trace:
 		return r.addTrace(row)
 	case layout == Batch:
 		return r.addBatch(row)
-	case !slices.Contains([]string{"", `""`, "[]"}, row.raw(mediaColumn)):
+	case !isEmpty(row.raw(mediaColumn)):
 		return r.skip("it refers to an image, video or audio file")
 	case layout == ShareGPT:
 		return r.addConversation(row)
@@ -236,6 +244,8 @@ func (r *reader) layoutOf(h *header) string {
 		return ShareGPT // published sets hold rows with an id and nothing else
 	case h.isTrace():
 		return Trace
+	case h.has(instructionColumn), h.has(questionsColumn):
+		return Custom
 	}
 	return ""
 }
@@ -255,9 +265,7 @@ func (r *reader) setLayout(layout string) error {
 
 func (r *reader) finish() error {
 	f := r.file
-	for _, t := range r.tallies {
-		f.Notes = append(f.Notes, fmt.Sprintf("%s %s: %s (first at line %d)", plain.Count(t.rows, "row"), t.action, t.reason, t.firstLine))
-	}
+	f.Notes, f.SHA256 = r.notes(), hex.EncodeToString(r.digest.Sum(nil))
 	if f.Rows == 0 {
 		return errors.New(strings.Join(append([]string{"the file holds no usable row"}, f.Notes...), "; "))
 	}

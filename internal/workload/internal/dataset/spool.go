@@ -35,7 +35,9 @@ type Row struct {
 	Input, Output int
 	Kind          Kind
 
-	entry entry
+	// The payload is at offset in the spool.
+	size   int32
+	offset int64
 }
 
 // entry is a Row as the index holds it, with the place of its payload.
@@ -52,6 +54,8 @@ var entrySize = int64(binary.Size(entry{}))
 type spool struct {
 	index, payloads scratch
 	written         int64
+	// dropped counts the entries at the top of the index that are no longer rows.
+	dropped int
 }
 
 type scratch struct {
@@ -93,22 +97,29 @@ func (f *File) add(row Row, at stamp, payload []byte) error {
 	return spoolError(err, binary.Write(f.index, binary.LittleEndian, &e))
 }
 
+// entries reads the index from one row on.
+func (f *File) entries(from, count int) *io.SectionReader {
+	return io.NewSectionReader(f.index.file, int64(f.dropped+from)*entrySize, int64(count)*entrySize)
+}
+
+func readEntry(index io.Reader) (e entry, err error) {
+	err = binary.Read(index, binary.LittleEndian, &e)
+	return e, spoolError(err)
+}
+
 func (f *File) readRow(index io.Reader) (Row, error) {
-	var e entry
-	err := binary.Read(index, binary.LittleEndian, &e)
+	e, err := readEntry(index)
 	at, _ := f.clock.offset(e.Stamp) // Open has checked every stamp
-	return Row{At: at, Input: int(e.Input), Output: int(e.Output), Kind: e.Kind, entry: e}, spoolError(err)
+	return Row{At: at, Input: int(e.Input), Output: int(e.Output), Kind: e.Kind, size: e.Size, offset: e.Offset}, err
 }
 
 // Row returns the i-th usable row, in the order of the file.
-func (f *File) Row(i int) (Row, error) {
-	return f.readRow(io.NewSectionReader(f.index.file, int64(i)*entrySize, entrySize))
-}
+func (f *File) Row(i int) (Row, error) { return f.readRow(f.entries(i, 1)) }
 
 // All yields the usable rows in the order of the file.
 func (f *File) All() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		index := bufio.NewReaderSize(io.NewSectionReader(f.index.file, 0, int64(f.Rows)*entrySize), 1<<16)
+		index := bufio.NewReaderSize(f.entries(0, f.Rows), 1<<16)
 		for range f.Rows {
 			if !yield(f.readRow(index)) {
 				return
@@ -118,8 +129,8 @@ func (f *File) All() iter.Seq2[Row, error] {
 }
 
 func (f *File) payload(row Row) ([]byte, error) {
-	payload := make([]byte, row.entry.Size)
-	_, err := f.payloads.file.ReadAt(payload, row.entry.Offset)
+	payload := make([]byte, row.size)
+	_, err := f.payloads.file.ReadAt(payload, row.offset)
 	return payload, spoolError(err)
 }
 

@@ -1,15 +1,18 @@
 package dataset
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/loadline/loadline/internal/plain"
 )
 
 func (r *reader) addTrace(row record) error {
@@ -20,7 +23,9 @@ func (r *reader) addTrace(row record) error {
 	}
 	clock := &r.file.clock
 	if clock.spelling == "" {
+		first := row.text(timeColumn)
 		clock.usualUnit = usualUnit(row.header)
+		clock.compact = clock.unit == 0 && spelledOut(first) != first && r.corrects("dates without separators are taken for numbers")
 	}
 	at, timeErr := clock.parse(row.text(timeColumn), row.delimiter == ';', r.line)
 	input, inputErr := row.count(inputColumn)
@@ -84,80 +89,66 @@ func parseBlocks(list string) ([]byte, error) {
 	return packed, nil
 }
 
-// blockSizes narrows down the powers of two that hash ids may stand for. Bit k of a mask rules out 2^k.
+// blockSizes counts, for each power of two, the rows whose hash ids may stand for blocks of that size.
 type blockSizes struct {
-	seen bool
+	rows int
 	// Some traces give the last, partial block an id and some do not.
-	notWithPartial, notAtAll uint32
-}
-
-const largestBlockPower = 14
-
-func fits(input, ids, size int) (withPartial, atAll bool) {
-	withPartial = ids == (input+size-1)/size
-	return withPartial, withPartial || ids == input/size
+	withPartial, atAll [15]int
 }
 
 func (b *blockSizes) add(input, ids, given int) error {
-	b.seen = true
-	if given != 0 {
-		if ids > (input+given-1)/given {
-			return fmt.Errorf("%d hash ids are too many for %d tokens in blocks of %d; check --trace-block-size", ids, input, given)
-		}
-		return nil
+	b.rows++
+	if given != 0 && ids > (input+given-1)/given {
+		return fmt.Errorf("%d hash ids are too many for %d tokens in blocks of %d; check --trace-block-size", ids, input, given)
 	}
-	for power := range largestBlockPower + 1 {
-		withPartial, atAll := fits(input, ids, 1<<power)
-		if !withPartial {
-			b.notWithPartial |= 1 << power
+	for power := range b.atAll {
+		switch ids {
+		case (input + 1<<power - 1) >> power:
+			b.withPartial[power]++
+			fallthrough
+		case input >> power:
+			b.atAll[power]++
 		}
-		if !atAll {
-			b.notAtAll |= 1 << power
-		}
-	}
-	if bits.OnesCount32(b.notAtAll) > largestBlockPower {
-		return fmt.Errorf("no one block size gives %d hash ids for %d tokens and suits the rows above too; pass --trace-block-size", ids, input)
 	}
 	return nil
 }
 
-// choose prefers the sizes of the published traces where several fit.
-func (b *blockSizes) choose() int {
-	ruledOut := b.notWithPartial
-	if bits.OnesCount32(ruledOut) > largestBlockPower {
-		ruledOut = b.notAtAll
-	}
-	for _, size := range []uint32{512, 16} {
-		if ruledOut&size == 0 {
-			return int(size)
-		}
-	}
-	return 1 << bits.TrailingZeros32(^ruledOut)
+// choose returns the size that fits most rows, and how many it does not fit.
+func (b *blockSizes) choose() (size, misfits int) {
+	score := func(power int) int { return b.atAll[power] + b.withPartial[power]/b.rows }
+	// Of equals the first wins, so the sizes of the published traces lead.
+	powers := []int{9, 4, 0, 1, 2, 3, 5, 6, 7, 8, 10, 11, 12, 13, 14}
+	best := slices.MaxFunc(powers, func(p, q int) int { return score(p) - score(q) })
+	return 1 << best, b.rows - b.atAll[best]
 }
 
 func (r *reader) finishTrace() error {
 	f := r.file
-	if r.blocks.seen {
-		f.BlockSize = cmp.Or(r.asked.BlockSize, r.blocks.choose())
+	if r.blocks.rows > 0 {
+		size, misfits := r.blocks.choose()
+		if f.BlockSize = cmp.Or(r.asked.BlockSize, size); misfits > 0 && r.asked.BlockSize == 0 {
+			f.Notes = append(f.Notes, fmt.Sprintf("no one block size fits the hash ids, so a block size of %d tokens is assumed, which does not fit %s of %d; "+
+				"their lengths stand, but their sharing may not; see --trace-block-size", size, plain.Count(misfits, "row"), r.blocks.rows))
+		}
 	}
 	assumed, err := f.clock.settle()
 	if err != nil {
 		return err
 	}
-	first, err := f.Row(0)
-	if err != nil {
-		return err
-	}
 	var earliest, latest time.Duration
-	origin := first.entry.Stamp
-	f.clock.origin, f.Sorted = origin, true
-	for row, err := range f.All() {
+	var origin stamp
+	index := bufio.NewReaderSize(f.entries(0, f.Rows), 1<<16)
+	for i := range f.Rows {
+		e, err := readEntry(index)
 		if err != nil {
 			return err
 		}
-		at, ok := f.clock.offset(row.entry.Stamp)
+		if i == 0 {
+			origin, f.clock.origin, f.Sorted = e.Stamp, e.Stamp, true
+		}
+		at, ok := f.clock.offset(e.Stamp)
 		if at < earliest {
-			earliest, origin = at, row.entry.Stamp
+			earliest, origin = at, e.Stamp
 		}
 		f.Sorted, latest = f.Sorted && at >= latest, max(latest, at)
 		if !ok || latest-earliest > 99*365*day {
@@ -166,7 +157,7 @@ func (r *reader) finishTrace() error {
 	}
 	f.clock.origin, f.Span = origin, latest-earliest
 	// Whole milliseconds beside hash ids are Mooncake's own layout, which needs no remark.
-	if assumed && (f.clock.unit != time.Millisecond || !r.blocks.seen) {
+	if assumed && (f.clock.unit != time.Millisecond || r.blocks.rows == 0) {
 		f.Notes = append(f.Notes, fmt.Sprintf("times are taken to be in %s, so the trace lasts %s; if not, pass --trace-time-unit",
 			strings.TrimPrefix(f.clock.unit.String(), "1"), f.Span.Round(time.Millisecond)))
 	}
