@@ -13,6 +13,35 @@ import (
 	"github.com/loadline/loadline/internal/study"
 )
 
+// armFlags name the engines of a study in steady state, and what surrounds its windows.
+type armFlags struct {
+	Arm        []string `type:"pairs" placeholder:"NAME=URL" help:"An engine under test. Repeat it for more; NAME=URL,URL lists replicas."`
+	Model      []string `type:"pairs" aliases:"served-model-name" placeholder:"NAME" help:"Model to ask for, or ARM=NAME. By default the one that each server lists."`
+	EngineName []string `name:"engine" type:"list" placeholder:"NAME" help:"Dialect in place of the detected one, or ARM=NAME: ${engines}."`
+
+	Attainment    positive `placeholder:"0.9" help:"Share of offered requests that must be good at the capacity."`
+	WarmupPrompts *int     `placeholder:"N" help:"Requests that warm the engine before the flush. Sized from its capacity by default."`
+	RefillPrompts *int     `placeholder:"N" help:"Requests of the discarded lead-in. Sized likewise."`
+	TailPrompts   *int     `placeholder:"N" help:"Requests that keep the load on after the window. Sized likewise."`
+}
+
+func (f *armFlags) request(c *console, kind spec.Kind, load *loadFlags) (study.Request, study.Options, error) {
+	r, o, err := load.request(c)
+	if err != nil {
+		return r, o, err
+	}
+	r.Kind, r.Attainment = kind, float64(f.Attainment)
+	r.Protocol.WarmupPrompts, r.Protocol.RefillPrompts, r.Protocol.TailPrompts = f.WarmupPrompts, f.RefillPrompts, f.TailPrompts
+	for _, text := range f.Arm {
+		arm, err := parseArm(text)
+		if err != nil {
+			return r, o, err
+		}
+		r.Arms = append(r.Arms, arm)
+	}
+	return r, o, describeArms(&r, f.Model, f.EngineName, &load.Engine)
+}
+
 // parseArm reads NAME=URL[,URL]. An arm without a name takes that of its first host.
 func parseArm(text string) (spec.Arm, error) {
 	name, urls, named := strings.Cut(text, "=")

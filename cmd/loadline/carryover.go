@@ -8,8 +8,8 @@ import (
 )
 
 type carryoverCmd struct {
-	Point  pointFlags `embed:""`
-	Format string     `group:"Output" default:"text" enum:"text,markdown,json,csv" help:"Format of the report on standard output: ${enum}."`
+	Point  pointFlags  `embed:""`
+	Output outputFlags `embed:"" group:"Output"`
 }
 
 func (*carryoverCmd) Help() string {
@@ -26,5 +26,5 @@ func (cmd *carryoverCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	ended, err := study.Run(ctx, r, o)
-	return c.conclude(ctx, cmd.Format, ended, err)
+	return c.conclude(ctx, cmd.Output, ended, err)
 }

@@ -12,11 +12,11 @@ import (
 
 // conclude prints the report of a run, and returns what decides the exit code.
 // A run that added no figure gets its one message and no report.
-func (c *console) conclude(ctx context.Context, format string, ended study.Result, cause error) error {
-	if ended.Report == nil || cause != nil && format == "text" && !ended.Attempted {
+func (c *console) conclude(ctx context.Context, output outputFlags, ended study.Result, cause error) error {
+	if ended.Report == nil || cause != nil && output.Format == "text" && !ended.Attempted {
 		return cause
 	}
-	if err := report.WriteAll(c.stdout, format, []report.Source{ended.Source}, report.Options{Terminal: c.terminal()}); err != nil {
+	if err := report.WriteAll(c.stdout, output.Format, []report.Source{ended.Source}, report.Options{Terminal: c.terminal(), Full: output.Full}); err != nil {
 		return err
 	}
 	fmt.Fprintf(c.stderr, "charts: %s\n", filepath.Join(ended.Path, store.ReportHTML))

@@ -10,7 +10,8 @@ import (
 )
 
 type demoCmd struct {
-	Out string `placeholder:"DIR" help:"A new result folder; by default one under loadline-results."`
+	Out    string      `placeholder:"DIR" help:"A new result folder; by default one under loadline-results."`
+	Output outputFlags `embed:""`
 }
 
 func (*demoCmd) Help() string {
@@ -30,5 +31,5 @@ func (cmd *demoCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	ended, err := demo.Run(ctx, o)
-	return c.conclude(ctx, "text", ended, err)
+	return c.conclude(ctx, cmd.Output, ended, err)
 }

@@ -25,6 +25,7 @@ type commandLine struct {
 	LogLevel *string `enum:"debug,info,warn,error" placeholder:"LEVEL" help:"Least level of the logs on standard error: ${enum} (default: info for agent, otherwise warn)."`
 
 	Demo      demoCmd      `cmd:"" group:"Measure" help:"Sweep two simulated engines through two agents and print the report."`
+	Capacity  capacityCmd  `cmd:"" group:"Measure" help:"Find how much load an engine carries within its objectives, and what limits it."`
 	Plan      planCmd      `cmd:"" group:"Measure" help:"Size the warm-up and the repeats before spending GPU time."`
 	Bench     benchCmd     `cmd:"" group:"Measure" help:"Measure one load point, with the flags of vllm bench serve."`
 	Sweep     sweepCmd     `cmd:"" group:"Measure" help:"Draw each engine's curve of goodput against offered load."`

@@ -1,10 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/jsonio"
@@ -35,14 +37,14 @@ type planCmd struct {
 }
 
 func (*planCmd) Help() string {
-	return `Pure arithmetic: nothing is sent. It gives the time that a queue takes to settle at each load, the least difference that a number of runs can show, and how long the sweep will take.
+	return `Pure arithmetic: nothing is sent. It gives the time that a queue takes to settle at each load, the least difference that a number of runs can show, and how long capacity and sweep will take.
 
 Example:
 
   loadline plan --mu 25 --rho 0.9 --cv 0.03 --mde 0.04 --slo-ttft 500 --slo-tpot 50`
 }
 
-func (p *planCmd) Run(_ context.Context, c *console) error {
+func (p *planCmd) Run(parsed *kong.Context, c *console) error {
 	var pairs []string
 	if p.SLOTTFT != "" {
 		pairs = append(pairs, "ttft:"+p.SLOTTFT)
@@ -54,8 +56,9 @@ func (p *planCmd) Run(_ context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
+	listed := slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag != nil && step.Flag.Name == "rho" })
 	answer, err := study.Plan(study.Question{
-		Mu: p.Mu, Rhos: p.Rho, Latency: p.Latency, CV: p.CV, Effect: p.MDE, Objectives: objectives,
+		Mu: p.Mu, Rhos: p.Rho, Listed: listed, Latency: p.Latency, CV: p.CV, Effect: p.MDE, Objectives: objectives,
 		Arms: p.Arms, Runs: p.Runs, Requests: p.NumPrompts,
 	})
 	if err != nil {

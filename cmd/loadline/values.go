@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -34,6 +35,23 @@ func (p *positive) Decode(ctx *kong.DecodeContext) error {
 		return fmt.Errorf("must be a number above 0, not %q", text)
 	}
 	*p = positive(value)
+	return nil
+}
+
+// share is written 3% or 0.03.
+type share float64
+
+func (s *share) Decode(ctx *kong.DecodeContext) error {
+	text := ctx.Scan.Pop().String()
+	number, percent := strings.CutSuffix(text, "%")
+	value, err := strconv.ParseFloat(number, 64)
+	if percent {
+		value /= 100
+	}
+	if err != nil || !(value > 0 && value < 1) {
+		return fmt.Errorf("must be a share above 0 and below 1, such as 3%% or 0.03, not %q", text)
+	}
+	*s = share(value)
 	return nil
 }
 

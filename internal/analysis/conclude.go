@@ -56,7 +56,7 @@ func (b *builder) conclude() {
 
 func (b *builder) unfinished() bool {
 	if adaptive(b.Plan) {
-		return slices.ContainsFunc(b.Plan.Arms, func(arm spec.Arm) bool { return stopped(arm) == "" })
+		return slices.ContainsFunc(b.Plan.Arms, func(arm spec.Arm) bool { return arm.Stopped == "" })
 	}
 	return b.Plan.Kind.Grid() && (len(b.report.Missing) > 0 || len(b.Plan.Load.Rates) == 0)
 }

@@ -49,7 +49,7 @@ func adaptive(plan *spec.Spec) bool { return plan.Kind.Steady() && !plan.Kind.Gr
 
 // estimate reads an arm's capacity off the trials that count, in the order in which they ran.
 func (b *builder) estimate(arm *Arm, trials []*Trial) {
-	if b.Plan.Load.MaxConcurrency > 0 || b.Plan.Workload.Dataset == workload.Trace {
+	if b.Plan.Load.MaxConcurrency > 0 || b.Plan.Kind.Grid() && b.Plan.Workload.Dataset == workload.Trace && !b.Plan.Workload.Untimed {
 		return // a capacity is defined by open-loop Gamma arrivals
 	}
 	var inputs []capacity.Trial
@@ -66,7 +66,7 @@ func (b *builder) estimate(arm *Arm, trials []*Trial) {
 		return
 	}
 	e := &Estimate{Rate: found.Rate, Low: found.Low, AtLeast: found.Kind == capacity.AtLeast, Requests: found.Requests}
-	e.Stopped = capacity.Reason(stopped(*b.Plan.Arm(arm.Name)))
+	e.Stopped = capacity.Reason(b.Plan.Arm(arm.Name).Stopped)
 	if !e.AtLeast {
 		e.High = &found.High
 	}
@@ -162,5 +162,3 @@ func ratioOf(a, b *Estimate) Rank {
 	}
 	return r
 }
-
-func stopped(spec.Arm) string { return "" }

@@ -33,6 +33,9 @@ func (k Kind) Steady() bool { return kinds[k].steady }
 // Grid says that the trials that count are every arm at every rate, Runs times.
 func (k Kind) Grid() bool { return kinds[k].grid }
 
+// Steered says that each trial's rate is chosen from those before it.
+func (k Kind) Steered() bool { return k.Steady() && !k.Grid() }
+
 // Verbatim says that a file's rows are sent as they are, with no salt, as vLLM sends them.
 func (k Kind) Verbatim() bool { return kinds[k].verbatim }
 

@@ -42,6 +42,7 @@ func (o *Overlay) Apply(given Given) error {
 		base.Load.Runs = max(base.Load.Runs, given.Load.Runs)
 		base.Load.Rates, given.Load.Rates = ascending(base.Load.Rates, given.Load.Rates), nil
 	}
+	new(Overlay).settings("", reflect.ValueOf(&base.Goal).Elem(), reflect.ValueOf(given.Goal))
 	given.Load.Rates = ascending(given.Load.Rates)
 	o.settings("", reflect.ValueOf(base).Elem(), reflect.ValueOf(given.Spec))
 	o.metadata(given.Metadata)

@@ -35,11 +35,12 @@ func (p *Spec) Phases(rate float64) Phases {
 			sized = Phases{max(sized.Warmup, need.Warmup), max(sized.LeadIn, need.LeadIn), max(sized.Tail, need.Tail)}
 		}
 	}
-	return Phases{
-		Warmup: givenOr(p.Protocol.WarmupPrompts, sized.Warmup),
-		LeadIn: givenOr(p.Protocol.RefillPrompts, sized.LeadIn),
-		Tail:   givenOr(p.Protocol.TailPrompts, sized.Tail),
-	}
+	return p.Protocol.Given(sized)
+}
+
+// Given lays the counts that the user gave over sized ones.
+func (p *Protocol) Given(sized Phases) Phases {
+	return Phases{givenOr(p.WarmupPrompts, sized.Warmup), givenOr(p.RefillPrompts, sized.LeadIn), givenOr(p.TailPrompts, sized.Tail)}
 }
 
 func givenOr(given *int, sized int) int {

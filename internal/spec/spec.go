@@ -32,7 +32,7 @@ type Spec struct {
 	Objectives stats.Objectives  `json:"objectives" flag:"--goodput"`
 	// Attainment is the share of offered requests that must be good at the capacity.
 	Attainment float64 `json:"attainment" flag:"--attainment"`
-	// Goal is set where a capacity is estimated.
+	// Goal never binds: a later command may ask for more precision, or push less hard.
 	Goal Goal `json:"goal,omitzero"`
 	// Redone lists the attempts, by Seq, that the user asked to have repeated. They stay stored, and reach no figure.
 	Redone []int `json:"redone,omitempty"`
@@ -64,6 +64,8 @@ type Arm struct {
 	FlushURL   string `json:"flush_url,omitzero" flag:"--flush-url"`
 	// Servers holds what each endpoint revealed, in the order of Endpoints. It is empty if none answered.
 	Servers []Server `json:"servers"`
+	// Stopped says why the estimate of its capacity ended; "" if it has not.
+	Stopped string `json:"stopped,omitzero"`
 	// Cohort counts the sweep commands that added arms before this one. Arms of different cohorts were not interleaved.
 	Cohort int `json:"cohort"`
 }
@@ -113,7 +115,7 @@ type Goal struct {
 	// Precision is the half-width of the interval, as a share of the estimate.
 	Precision float64 `json:"precision" flag:"--precision"`
 	// MaxRequests is the most measured requests for each arm.
-	MaxRequests int `json:"max_requests" flag:"--max-requests"`
+	MaxRequests int `json:"max_requests" flag:"--num-prompts"`
 	// MaxRate is the most requests a second that any trial offers; 0 sets no limit.
 	MaxRate float64 `json:"max_rate" flag:"--max-rate"`
 }

@@ -175,7 +175,7 @@ func (r *runner) send(ctx context.Context, t *trial, a *result.Attempt) (outcome
 		},
 		Progress: func(live fleet.Live) bool {
 			r.display.live(load, live)
-			return t.hopeless != nil && t.hopeless(live.WindowGood, live.WindowBad)
+			return false
 		},
 	})
 	return outcome, recording, err

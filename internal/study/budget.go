@@ -11,26 +11,10 @@ import (
 
 const (
 	// searchShare of a time budget may go to sizing and searching; the rest is for the trials that count.
-	searchShare = 0.4
-	// usualSearch is how many trials a search needs to bracket a knee and narrow it.
-	usualSearch = 5
+	searchShare = 0.3
 	// fewestPrompts is the least to which a window or a lead-in is cut.
 	fewestPrompts = 50
 )
-
-// fitSearch shortens a plan's trials until a search can be expected to end in its share of the budget.
-func (h history) fitSearch(plan *spec.Spec) {
-	fits := func() bool {
-		var work time.Duration
-		for _, size := range plan.Protocol.Sizing {
-			work += usualSearch * plan.TrialTime(size.Arm, size.Throughput, plan.Load.NumPrompts)
-		}
-		return h.affords(work, searchShare)
-	}
-	for shorter := true; shorter && !fits(); {
-		shorter = h.shorten(plan, fewestPrompts)
-	}
-}
 
 // fitGrid shrinks a searched grid until it fits the time that is left. It gives
 // up the least useful part first, and nothing that the user chose.

@@ -37,22 +37,18 @@ func size(h history) step {
 	return s
 }
 
-// needsBurst says that something rests on the engines' throughput: a phase, the search, or the length of an overloaded trial.
+// needsBurst says that something rests on the engines' throughput: a phase, or the length of an overloaded trial.
+// A burst has no rate, so --max-rate rules it out.
 func (h history) needsBurst() bool {
 	protocol := &h.plan.Protocol
-	return protocol.WarmupPrompts == nil || protocol.RefillPrompts == nil || len(h.plan.Load.Rates) == 0 || h.budget > 0
+	return len(h.plan.Load.Rates) > 0 && h.plan.Goal.MaxRate == 0 && (protocol.WarmupPrompts == nil || protocol.RefillPrompts == nil || h.budget > 0)
 }
 
 // bursts gives an arm's best throughput so far and the size of its next burst. That is 0
 // once the engine is full, or is plainly faster than any rate that will be offered to it.
 func (h history) bursts(arm string) (best float64, next int) {
-	enough, most := math.Inf(1), min(cmp.Or(h.rows, largestBurst), largestBurst)
-	next = smallestBurst
-	if rates := h.plan.Load.Rates; len(rates) > 0 {
-		enough = 2 * float64(slices.Max(rates))
-		next = max(next, int(min(1.1*enough*h.idle[arm].Seconds(), 128)))
-	}
-	next = min(next, most)
+	enough, most := 2*float64(slices.Max(h.plan.Load.Rates)), min(cmp.Or(h.rows, largestBurst), largestBurst)
+	next = min(max(smallestBurst, int(min(1.1*enough*h.idle[arm].Seconds(), 128))), most)
 	sent := those(h.now, arm, burst)
 	for i, f := range sent {
 		throughput := float64(f.completed) / max(f.took, 1).Seconds()

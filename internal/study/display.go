@@ -33,8 +33,8 @@ type display struct {
 	bar       *mpb.Bar
 	opened    time.Time
 
-	mu          sync.Mutex
-	title, what string
+	mu                sync.Mutex
+	title, what, note string
 	// The current trial is expected to end at due, and all after it to take after.
 	due     time.Time
 	after   time.Duration
@@ -60,6 +60,9 @@ func (d *display) status() (line string, left time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	line = d.title + ": " + d.what
+	if d.note != "" {
+		line += "; " + d.note
+	}
 	if left = d.after + max(time.Until(d.due), 0); left > 0 {
 		line += fmt.Sprintf(", %s left", max(left.Round(time.Second), time.Second))
 	}
@@ -71,13 +74,13 @@ func (d *display) begin(t *trial) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.title, d.what = fmt.Sprintf("%s, %s at %v", t.title, t.Arm, t.Level()), "starting"
-	d.due, d.after = time.Now().Add(t.takes), t.after
+	d.note, d.due, d.after = t.note, time.Now().Add(t.takes), t.after
 }
 
 // stage names work that is no trial.
 func (d *display) stage(title, what string) {
 	d.mu.Lock()
-	d.title, d.due, d.after = title, time.Time{}, 0
+	d.title, d.note, d.due, d.after = title, "", time.Time{}, 0
 	d.mu.Unlock()
 	d.detail(what)
 }
@@ -118,8 +121,6 @@ func (d *display) live(load *schedule, live fleet.Live) {
 func (d *display) ended(t *analysis.Trial) {
 	var line string
 	switch {
-	case t.State == result.Measured && t.StoppedEarly:
-		line = "overloaded, stopped early"
 	case t.State != result.Measured || t.Goodput == nil || t.Attainment == nil:
 		line = fmt.Sprintf("%s: %s", t.State, strings.Join(t.Reasons, "; "))
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -51,19 +52,44 @@ func DryRun(w io.Writer, request Request, options Options) error {
 		}
 	}
 	line("")
-	line("Each trial: check readiness; warm up at its rate; drain; %s;", map[string]string{
+	warm := map[bool]string{true: " warm up at its rate; drain;"}[r.plan.Kind.Grid()]
+	line("Each trial: check readiness and identity; time the idle engine;%s %s;", warm, map[string]string{
 		"auto": "flush if there is a route", "require": "flush", "off": "leave the cache as it is",
 	}[r.plan.Protocol.Flush])
-	line("send a lead-in, the measured window and a tail.")
+	line("send a lead-in, the measured window and a tail; time the idle engine again.")
 	line("")
-	if len(r.plan.Load.Rates) == 0 {
-		line("Search each arm for its knee (grow, bracket, refine), then run one shuffled grid")
+	switch goal := r.plan.Goal; {
+	case r.plan.Kind.Steered():
+		line("Raise each arm's rate until it falls behind, then measure near its knee until the interval is within %g%%,", 100*goal.Precision)
+		line("or %d requests are measured. Unless --max-rate rules it out, overload it once or more on purpose.", goal.MaxRequests)
+		listPrices(&text, h, request.Guess)
+	case len(r.plan.Load.Rates) == 0:
+		line("Search each arm for its knee, as capacity does but roughly, then run one shuffled grid")
 		line("around the knees: %d runs of each rate, %d requests in each window.", r.plan.Load.Runs, r.plan.Load.NumPrompts)
-	} else {
+		listPrices(&text, h, request.Guess)
+	default:
+		if request.Guess.Throughput > 0 {
+			price(r.plan, request.Guess)
+		}
 		listTrials(&text, &r.plan.Protocol, h.pending())
 	}
 	_, err = io.WriteString(w, text.String())
 	return err
+}
+
+// listPrices gives the time for the guessed engine, or for several if there is no guess.
+func listPrices(w io.Writer, h history, guess spec.Sizing) {
+	throughputs := []float64{guess.Throughput}
+	if guess.Throughput == 0 {
+		throughputs = []float64{1, 5, 25, 100}
+		defer fmt.Fprintln(w, "--mu RATE and --latency TIME give the time for your engine.")
+	}
+	fmt.Fprintln(w)
+	for _, guess.Throughput = range throughputs {
+		took, budget := price(h.draft(), guess), cmp.Or(h.budget, math.MaxInt64)
+		fmt.Fprintf(w, "If an engine serves %g requests/s when saturated: about %s, and at most %s.\n",
+			guess.Throughput, clock(min(took.Likely, budget).Seconds()), clock(min(took.Most, budget).Seconds()))
+	}
 }
 
 func listTrials(w io.Writer, protocol *spec.Protocol, trials []*trial) {
@@ -84,7 +110,7 @@ func listTrials(w io.Writer, protocol *spec.Protocol, trials []*trial) {
 	table.Flush()
 	caveat := ""
 	if !sized {
-		caveat = ", if the engines keep up with every rate"
+		caveat = ", if the engines keep up with every rate; --mu RATE and --latency TIME give the time for yours"
 	}
 	fmt.Fprintf(w, "\n%d trials in about %v%s.\n", len(trials), totalTime(trials).Round(time.Second), caveat)
 }

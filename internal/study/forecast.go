@@ -18,6 +18,8 @@ type Question struct {
 	Mu *float64
 	// Rhos are offered loads, as shares of Mu.
 	Rhos []float64
+	// Listed says that the sweep is to offer those loads, and not search for its own.
+	Listed bool
 	// Latency is that of one request on an idle engine; 0 if unknown.
 	Latency time.Duration
 	// CV is goodput's spread between runs, and Effect the difference to show, both as shares of its mean.
@@ -42,6 +44,8 @@ type Forecast struct {
 
 	// Sweep is nil without Mu.
 	Sweep *sweepCost `json:"sweep"`
+	// Capacity is the time of the capacity command; nil without Mu.
+	Capacity *capacityCost `json:"capacity"`
 	// Goodput is the value for --goodput; "" without objectives.
 	Goodput string                 `json:"goodput"`
 	Trace   *workload.TraceSummary `json:"trace,omitzero"`
@@ -75,6 +79,13 @@ type sweepCost struct {
 	Requests int     `json:"num_prompts"`
 	Trials   int     `json:"trials"`
 	Seconds  float64 `json:"time_s"`
+	// Searched says that it is a sweep without --rates: a search, and then the grid that it lays.
+	Searched bool `json:"searched"`
+}
+
+type capacityCost struct {
+	Seconds     float64 `json:"time_s"`
+	MostSeconds float64 `json:"most_time_s"`
 }
 
 // Plan answers the question. Its errors name the flag to change.
@@ -110,6 +121,18 @@ func (f *Forecast) addLoads(q Question) {
 		l.TrialSeconds = plan.TrialTime("", l.Lambda, q.Requests).Seconds()
 		f.Warmup = append(f.Warmup, l)
 		f.Sweep.Seconds += float64(q.Arms*q.Runs) * l.TrialSeconds
+	}
+	study := func(kind spec.Kind) *spec.Spec {
+		p := spec.Default(kind)
+		p.Arms, p.Objectives, p.Load.Runs, p.Load.NumPrompts = make([]spec.Arm, 1), q.Objectives, q.Runs, q.Requests
+		return p
+	}
+	arms, took := float64(q.Arms), price(study(spec.Capacity), engine)
+	f.Capacity = &capacityCost{arms * took.Likely.Seconds(), arms * took.Most.Seconds()}
+	if !q.Listed {
+		searched := study(spec.Sweep)
+		f.Sweep.Seconds, f.Sweep.Searched = arms*price(searched, engine).Likely.Seconds(), true
+		f.Sweep.Trials = q.Arms * q.Runs * len(searched.Load.Rates)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 func question() Question {
-	return Question{Mu: new(25.0), Rhos: []float64{0.9}, CV: 0.05, Effect: 0.05, Arms: 2, Runs: 3, Requests: 1000}
+	return Question{Mu: new(25.0), Listed: true, Rhos: []float64{0.9}, CV: 0.05, Effect: 0.05, Arms: 2, Runs: 3, Requests: 1000}
 }
 
 func answer(t *testing.T, q Question) *Forecast {

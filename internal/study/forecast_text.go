@@ -17,16 +17,15 @@ func (f *Forecast) Text() string {
 	if f.Trace != nil {
 		writeTrace(&b, f.Trace)
 	}
-	if f.Mu != nil {
+	if s := f.Sweep; s != nil {
+		fmt.Fprintf(&b, "Time\n  capacity  About %s, and at most %s.\n", clock(f.Capacity.Seconds), clock(f.Capacity.MostSeconds))
+		fmt.Fprintf(&b, "  sweep     About %s: %sarms %d x rates %d x runs %d, with %d requests in each window.\n\n",
+			clock(s.Seconds), map[bool]string{true: "a search, then "}[s.Searched], s.Arms, s.Trials/s.Arms/s.Runs, s.Runs, s.Requests)
 		f.writeLoads(&b)
 	}
 	f.writeEffects(&b)
 	fmt.Fprintf(&b, "\nTail percentiles\n  A p99 needs %d completions to have ten beyond it. With fewer than %d, even the maximum may lie below it.\n",
 		f.P99Completions, f.P99Fewest)
-	if s := f.Sweep; s != nil {
-		fmt.Fprintf(&b, "\nTime\n  About %s: arms %d x rates %d x runs %d, with %d requests in each window.\n",
-			clock(s.Seconds), s.Arms, len(f.Warmup), s.Runs, s.Requests)
-	}
 	if f.Goodput != "" {
 		fmt.Fprintf(&b, "\nObjectives\n  --goodput %s\n", f.Goodput)
 	}

@@ -40,6 +40,8 @@ type Request struct {
 	Headers map[string]http.Header
 	// Redo chooses stored trials to repeat, each as "all", ARM, RATE or ARM@RATE; /RUN may follow a rate.
 	Redo []string
+	// Guess is how fast the engines may be, for the times of a dry run.
+	Guess spec.Sizing
 }
 
 // Secrets are the keys that a request and its options hold.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
@@ -20,6 +21,7 @@ import (
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
+	"github.com/loadline/loadline/stats"
 )
 
 // resolved is a request with every setting decided that needs no server.
@@ -176,6 +178,15 @@ func (r *resolved) complete() error {
 			return fmt.Errorf("--arm-key or --arm-header names %.40q, which is no arm of this study", name)
 		}
 	}
+	if plan.Kind.Steered() && plan.Objectives == (stats.Objectives{}) {
+		return result.Errorf(result.Blocked, "a capacity needs objectives; give them in milliseconds, such as --goodput ttft:500 tpot:50")
+	}
+	for i, arm := range plan.Arms {
+		// An estimate goes on if it ran out of time, or has a new goal.
+		if (r.names(arm.Name) || len(r.request.Arms) == 0) && (arm.Stopped == string(capacity.OutOfTime) || r.request.Goal != (spec.Goal{}) || !r.frozen) {
+			plan.Arms[i].Stopped = ""
+		}
+	}
 	if err := r.markRedone(); err != nil {
 		return err
 	}
@@ -214,7 +225,7 @@ func (r *resolved) startingHistory(attempts []result.Attempt) (history, error) {
 	var due []string
 	for _, arm := range r.plan.Arms {
 		h.due = []string{arm.Name}
-		if r.frozen && (!r.names(arm.Name) && len(r.request.Arms) > 0 || len(r.plan.Load.Rates) > 0 && len(h.pending()) == 0) {
+		if r.frozen && (!r.names(arm.Name) && len(r.request.Arms) > 0 || arm.Stopped != "" || len(r.plan.Load.Rates) > 0 && len(h.pending()) == 0) {
 			continue
 		}
 		for _, name := range due {

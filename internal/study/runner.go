@@ -34,6 +34,8 @@ type runner struct {
 	attempted bool
 }
 
+var errOverBudget = errors.New("ran out, because the work took longer than expected")
+
 // Run opens the folder and the fleet, does the preflight, follows the strategy of
 // the request's kind, and seals whatever happened.
 //
@@ -71,7 +73,7 @@ func (r *runner) run(ctx context.Context, frame func(context.Context, func(conte
 		// No estimate foresees an engine that stalls.
 		var cancel context.CancelFunc
 		budgeted, cancel = context.WithDeadlineCause(ctx, r.began.Add(budget), result.Errorf(result.Invalid,
-			"--time-budget %v ran out, because the work took longer than expected; `loadline %s --out %s` resumes it", budget, r.plan.Kind, r.options.Dir))
+			"--time-budget %v %w; `loadline %s --out %s` resumes it", budget, errOverBudget, r.plan.Kind, r.options.Dir))
 		defer cancel()
 	}
 	err := frame(budgeted, r.measure)
@@ -166,14 +168,10 @@ func (r *runner) recall() error {
 }
 
 func findingOf(judged *analysis.Trial) finding {
-	f := finding{
+	return finding{
 		Trial: judged.Trial, state: judged.State, reasons: judged.Reasons, sent: judged.Offered > 0,
-		growing: judged.Growing, clientLimited: judged.ClientLimited,
+		clientLimited: judged.ClientLimited, observed: judged.Observed,
 	}
-	if judged.Attainment != nil {
-		f.attainment = *judged.Attainment
-	}
-	return f
 }
 
 // follow carries out a strategy's steps until it ends.
@@ -189,9 +187,13 @@ func (r *runner) follow(ctx context.Context, next strategy) error {
 			*r.plan = *s.plan
 		case s.trial != nil:
 			found, err := r.try(ctx, s.trial)
+			if err != nil && s.trial.unscaled && errors.Is(context.Cause(ctx), errOverBudget) {
+				found, err = finding{Trial: s.trial.Trial, state: result.Invalid, sent: true}, nil
+			}
 			if err != nil {
 				return err
 			}
+			found.overloads = s.trial.overloads
 			r.history.now = append(r.history.now, found)
 		default:
 			r.cutShort = s.cutShort

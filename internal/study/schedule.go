@@ -83,7 +83,7 @@ func (s *schedule) build(prompts *workload.Source) error {
 // workload's first items, so that a file gives every rate the same rows.
 func (s *schedule) drawPrompts(prompts *workload.Source, counts map[loadcore.Phase]int) (map[loadcore.Phase]source, error) {
 	draw := func(salt string, count int) (*workload.Batch, error) {
-		return prompts.Draw(s.plan.Class().Fit, workload.Draw{Salt: salt, Count: count, Verbatim: s.scored && s.plan.Kind.Verbatim()})
+		return prompts.Draw(s.plan.Class().Fit, workload.Draw{Salt: salt, Count: count, Skip: s.trial.skip, Verbatim: s.scored && s.plan.Kind.Verbatim()})
 	}
 	if !prompts.Timed() {
 		// One batch, so that the lead-in warms the prefixes that the window is meant to share.
@@ -140,6 +140,8 @@ func (s *schedule) offsets(phase loadcore.Phase, count int, traced []time.Durati
 		return ramped(load.Ramp, count, float64(load.Burstiness), seed)
 	case s.scored && load.SelfTimed:
 		return traced, nil
+	case s.trial.unscaled && (traced == nil || s.plan.Kind.Steered()):
+		return loadcore.UnscaledArrivals(count, rate, float64(load.Burstiness), seed)
 	// Rows that all bear one time have no shape to stretch, and would be one burst at any rate.
 	case traced != nil && traced[count-1] > 0:
 		return rescale(traced, rate), nil

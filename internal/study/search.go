@@ -1,89 +1,69 @@
 package study
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"slices"
+	"math"
 	"strings"
 
+	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
 
-// errClientLimit ends a search that has outrun the agents.
-var errClientLimit = errors.New("the agents cannot keep the rate")
+// searchLimits are enough to lay a grid, which does the measuring.
+func searchLimits(plan *spec.Spec) capacity.Limits {
+	return capacity.Limits{Precision: 0.1, Requests: max(3*plan.Load.NumPrompts, 300), MaxRate: plan.Goal.MaxRate}
+}
 
-// errUntried stops the replay of a search at the first trial that has not run.
-var errUntried = errors.New("the trial has not run")
-
-// search finds each arm's knee, and then lays one grid of rates around them all.
+// search estimates each arm's capacity roughly, and then lays one grid of rates around them all.
 func search(h history) step {
 	plan := h.draft()
 	if !plan.Protocol.Searched {
 		plan.Protocol.Searched = true
-		h.fitSearch(plan)
 		return step{plan: plan}
 	}
+	limits := searchLimits(plan)
+	limits.TimeLeft = h.timeLeft(searchShare, len(h.due))
+	var open []course
 	var brackets []bracket
-	outrun, kept := false, 0.0 // outrun: the agents gave out before some engine did
-	for i, arm := range h.due {
-		sized := slices.IndexFunc(plan.Protocol.Sizing, func(size spec.Sizing) bool { return size.Arm == arm })
-		var next *trial
-		b, err := findKnee(plan.Protocol.Sizing[max(sized, 0)].Throughput, plan.Attainment, plan.Load.NumPrompts, func(rate float64, requests int) (finding, error) {
-			next = h.searchTrial(arm, rate, requests)
-			return h.tried(next, searchShare*float64(i+1)/float64(len(h.due)))
-		})
-		switch {
-		case errors.Is(err, errUntried):
-			return step{trial: next}
-		case errors.Is(err, errClientLimit) && b.Pass > 0:
-			outrun = outrun || b.Fail == 0
-			plan.Warnings = append(plan.Warnings, "the search for the knee of "+arm+" stopped where the agents could not keep the rate; add agents to go higher")
-		case err != nil:
-			return step{err: err}
+	highest := math.Inf(1)
+	plan.Protocol.Sizing = nil
+	for _, arm := range h.due {
+		c := h.steer(arm, result.Search, limits)
+		if c.End == "" && c.stuck != nil {
+			return step{err: c.stuck}
+		} else if c.End == "" {
+			open = append(open, c)
 		}
-		if sized >= 0 {
-			// A burst understates a server that chokes on many connections at once, which would shorten the lead-ins at its knee.
-			plan.Protocol.Sizing[sized].Throughput = max(plan.Protocol.Sizing[sized].Throughput, b.Pass)
+		if c.ceiling > 0 {
+			highest, plan.Warnings = min(highest, c.ceiling), append(plan.Warnings, c.ceilingWarning())
 		}
-		brackets, kept = append(brackets, b), max(kept, b.Pass, b.Fail)
+		b := bracketOf(c)
+		brackets = append(brackets, b)
+		plan.Protocol.Sizing = append(plan.Protocol.Sizing, spec.Sizing{Arm: arm, Latency: h.idle[arm], Throughput: cmp.Or(c.Estimate.Backlog, b.knee/usualKnee)})
 	}
-	for _, rate := range gridAround(brackets) {
-		if !outrun || rate <= kept {
-			plan.Load.Rates = append(plan.Load.Rates, spec.Number(rate))
+	plan.Load.Rates = gridAround(brackets, min(highest, cmp.Or(plan.Goal.MaxRate, highest)))
+	if len(open) > 0 {
+		s := h.advance(open, result.Search, "search")
+		if s.trial.takes > 0 {
+			s.trial.after = min(s.trial.after+plan.GridTime(), cmp.Or(h.timeLeft(1, 1), math.MaxInt64))
 		}
+		return s
 	}
 	h.fitGrid(plan, brackets)
 	rates := strings.Trim(fmt.Sprint(plan.Load.Rates), "[]")
 	return step{plan: plan, say: []string{fmt.Sprintf("rates chosen: %s, with windows of %d requests", rates, plan.Load.NumPrompts)}}
 }
 
-func (h history) searchTrial(arm string, rate float64, requests int) *trial {
-	t := h.trial(result.Trial{Arm: arm, Rate: spec.Number(rate), Run: 1, Purpose: result.Search}, fmt.Sprintf("search %d", len(those(h.now, "", result.Search))+1))
-	t.window, t.takes = requests, h.plan.TrialTime(arm, rate, requests)
-	t.hopeless = func(good, bad int) bool { return hopeless(requests, good, bad, h.plan.Attainment) }
-	return t
-}
-
-// tried is what a search trial showed, in this command or in one that was interrupted.
-func (h history) tried(t *trial, share float64) (finding, error) {
-	standing := slices.DeleteFunc(slices.Clone(h.earlier), func(f finding) bool { return f.state != result.Measured })
-	for _, f := range append(standing, h.now...) {
-		switch {
-		case f.Trial != t.Trial:
-		case f.state == result.Measured:
-			return f, nil
-		case f.state == result.Failed && f.sent:
-			// Overload may be what broke it. If it stays broken, the next readiness check ends the search.
-			return finding{}, nil
-		case f.clientLimited:
-			return f, fmt.Errorf("searching %s at %v/s, %w: %s", t.Arm, t.Rate, errClientLimit, strings.Join(f.reasons, "; "))
-		default:
-			return f, result.Errorf(f.state, "searching %s at %v/s: %s", t.Arm, t.Rate, strings.Join(f.reasons, "; "))
-		}
+func bracketOf(c course) bracket {
+	switch e := c.Estimate; e.Kind {
+	case capacity.Bounded:
+		return bracket{pass: max(e.Low, e.Rate/4), fail: min(e.High, 4*e.Rate), knee: e.Rate}
+	case capacity.AtLeast:
+		return bracket{pass: c.top, knee: c.top}
+	case capacity.None:
+		return bracket{fail: c.top, knee: c.top}
 	}
-	if !h.affords(t.takes, share) {
-		return finding{}, errBudget
-	}
-	return finding{}, errUntried
+	return bracket{knee: 1}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -17,6 +18,7 @@ var strategies = map[spec.Kind]strategy{
 	spec.Bench:     bench,
 	spec.Carryover: carryover,
 	spec.Sweep:     sweep,
+	spec.Capacity:  estimate,
 }
 
 // history is all that a strategy may know.
@@ -46,9 +48,11 @@ type finding struct {
 	state   result.State
 	reasons []string
 	// sent says that it got as far as sending load.
-	sent                   bool
-	attainment             float64
-	growing, clientLimited bool
+	sent bool
+	// clientLimited says that the agents could not keep its rate, and overloads that it was meant to overload the engine.
+	clientLimited, overloads bool
+	// observed is what the estimator keeps of an attempt that stands.
+	observed *capacity.Trial
 	// completed and took are those of a burst.
 	completed int
 	took      time.Duration
@@ -77,11 +81,14 @@ type trial struct {
 	window int
 	// keepCache leaves the flush out.
 	keepCache bool
-	// hopeless, unless nil, stops the sending once it says so of the window's ended requests.
-	hopeless func(good, bad int) bool
+	// unscaled leaves the arrivals as they are drawn, with the slow swings that make queues. Such a trial
+	// is one of many, so the study stands without it if the time budget ends it.
+	unscaled, overloads bool
+	// skip is how far into a file its prompts start.
+	skip int
 
-	// title places it in the study, as "trial 3 of 18" does.
-	title string
+	// title places it in the study, as "trial 3 of 18" does, and note says what is known so far.
+	title, note string
 	// takes is its expected length, and after that of all that is to follow.
 	takes, after time.Duration
 }
@@ -107,7 +114,7 @@ func (h history) affords(work time.Duration, share float64) bool {
 func (h history) draft() *spec.Spec {
 	plan := *h.plan
 	plan.Load.Rates, plan.Protocol.Sizing = slices.Clone(plan.Load.Rates), slices.Clone(plan.Protocol.Sizing)
-	plan.Warnings = slices.Clone(plan.Warnings)
+	plan.Arms, plan.Warnings = slices.Clone(plan.Arms), slices.Clone(plan.Warnings)
 	return &plan
 }
 

@@ -11,15 +11,15 @@ import (
 	"github.com/loadline/loadline/internal/workload"
 )
 
-// sweep sizes the arms, searches for rates if it has none, and then runs the grid.
+// sweep searches for rates if it has none, or else sizes the arms, and then runs the grid.
 func sweep(h history) step {
 	switch {
 	case len(h.due) == 0:
 		return step{say: []string{"every planned trial is already in the folder"}}
-	case len(h.earlier) == 0 && len(h.plan.Protocol.Sizing) < len(h.due):
-		return size(h)
 	case len(h.plan.Load.Rates) == 0:
 		return search(h)
+	case len(h.earlier) == 0 && len(h.plan.Protocol.Sizing) < len(h.due):
+		return size(h)
 	}
 	return grid(h)
 }

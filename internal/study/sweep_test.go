@@ -58,8 +58,8 @@ func TestATimeBudgetLeavesOutWhatItCannotHold(t *testing.T) {
 }
 
 func TestBurstsGrowUntilTheEngineIsFull(t *testing.T) {
-	h := gridHistory()
-	h.plan.Protocol.Sizing = nil
+	h := gridHistory(100)
+	h.plan.Protocol = spec.Protocol{}
 	var sizes []int
 	s := size(h)
 	// The engine serves batches of 32 in a second each.

@@ -24,7 +24,7 @@ func (r *resolved) settleWindow() {
 
 // fitLoad decides the window's size and the rate of a single point, which can depend on the servers' context.
 // It returns the rows of a file that may not be reused, or 0.
-func (r *resolved) fitLoad() (rows int, err error) {
+func (r *runner) fitLoad() (rows int, err error) {
 	plan, load := r.plan, &r.plan.Load
 	r.settleWindow()
 	if plan.Workload.NoReuse {
@@ -38,10 +38,17 @@ func (r *resolved) fitLoad() (rows int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if lengths := batch.Lengths(); lengths != "" {
+		r.display.printf("workload: %s", lengths)
+	}
 	for _, warning := range batch.Warnings() {
 		if !slices.Contains(plan.Warnings, warning) {
 			plan.Warnings = append(plan.Warnings, warning)
 		}
+	}
+	const untimed = "a capacity is for Poisson arrivals, or those of --burstiness, so the trace's own times are not used; `loadline plan --trace` gives its burstiness"
+	if plan.Kind.Steered() && r.prompts.Timed() && !slices.Contains(plan.Warnings, untimed) {
+		plan.Warnings = append(plan.Warnings, untimed)
 	}
 	if plan.Kind.Steady() || len(load.Rates) > 0 {
 		return rows, nil

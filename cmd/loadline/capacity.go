@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+
+	"github.com/loadline/loadline/internal/spec"
+)
+
+type capacityCmd struct {
+	Arms      armFlags  `embed:"" group:"Capacity"`
+	Precision share     `group:"Capacity" placeholder:"3%" help:"Stop once the 95% interval is this close to the estimate on each side."`
+	Study     runFlags  `embed:"" group:"Capacity"`
+	Load      loadFlags `embed:""`
+}
+
+func (*capacityCmd) Help() string {
+	return `It finds the highest Poisson rate at which 90% of requests meet the objectives, with a 95% interval, and says
+what limits it. It stops at --precision, at --time-budget, or at --num-prompts measured requests for each
+arm (20,000). On a folder that exists it resumes, and adds any new arms.
+
+Example:
+    loadline capacity --arm vllm=http://127.0.0.1:8000 --goodput ttft:500 tpot:50`
+}
+
+func (cmd *capacityCmd) Run(ctx context.Context, c *console) error {
+	r, o, err := cmd.Arms.request(c, spec.Capacity, &cmd.Load)
+	if err != nil {
+		return err
+	}
+	r.Goal.Precision, r.Goal.MaxRequests, r.Load.NumPrompts = float64(cmd.Precision), r.Load.NumPrompts, 0
+	return cmd.Study.run(ctx, c, r, o)
+}
