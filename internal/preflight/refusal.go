@@ -12,6 +12,7 @@ import (
 	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -22,10 +23,10 @@ var ownFields = []string{"max_tokens", "stream_options"}
 var (
 	// noSuchField can speak only of a field's name.
 	noSuchField = regexp.MustCompile(`(?i)\b(unknown|unrecogni[sz]ed|unexpected|unsupported|extra|extraneous|additional)[ _-]?` +
-		`(request |keyword |body )?(field|param|arg|key|name|propert|input|forbidden|option)`)
+		`(request |keyword |body )?(field|param|arg|key|name|propert|input|forbidden)`)
 	// notTaken speaks of a name unless aboutValue is there too.
 	notTaken   = regexp.MustCompile(`(?i)unsupported|unknown|unrecogni[sz]ed|(not|n't) (currently |yet )?(support|allow|permit|recogni[sz]|accept|implement|a valid (field|param))`)
-	aboutValue = regexp.MustCompile(`(?i)\bvalues?\b|\b(must|should|only|when|together|both|range|between|greater|less|above|below|exceeds?)\b|\bat (most|least)\b|[=<>]|\s-?\d+\.\d+\b`)
+	aboutValue = regexp.MustCompile(`(?i)\bvalues?\b|\b(must|should|only|when|together|both|range|between|greater|less|above|below|exceeds?)\b|\bat (most|least)\b|\btoo \w|[=<>]`)
 )
 
 // mentions returns where text names a field as a whole word.
@@ -38,19 +39,28 @@ func mentions(text, field string) [][]int {
 
 // unknownField returns the one of fields that a failure calls unknown, or "". A wrong value, or words that
 // could mean either, give "": to drop a field that the user set would measure something else.
-func unknownField(r *loadcore.Record, fields []string) (unknown string) {
-	named := slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return mentions(r.Error, field) == nil })
+// given is the JSON object of the fields that the user set.
+func unknownField(r *loadcore.Record, fields []string, given string) (unknown string) {
+	var values map[string]any
+	_ = jsonio.Unmarshal([]byte(given), &values) // the workload has checked any that there is
+	named := slices.DeleteFunc(slices.Clone(fields), func(field string) bool {
+		// A name such as reasoning.effort speaks of a part of the field's value.
+		return mentions(r.Error, field) == nil || values[field] != nil && regexp.MustCompile(regexp.QuoteMeta(field)+`\.[a-z]`).MatchString(r.Error)
+	})
+	quotesValue := slices.ContainsFunc(named, func(field string) bool {
+		return values[field] != nil && mentions(r.Error, strings.TrimPrefix(fmt.Sprint(values[field]), "-")) != nil
+	})
 	phrase := noSuchField.FindStringIndex(r.Error)
-	if phrase == nil && !aboutValue.MatchString(r.Error) {
+	if phrase == nil && !quotesValue && !aboutValue.MatchString(r.Error) {
 		phrase = notTaken.FindStringIndex(r.Error)
 	}
-	switch {
-	case r.Outcome == loadcore.Completed || len(named) == 0:
+	if r.Outcome == loadcore.Completed || len(named) == 0 {
 		return ""
-	case phrase == nil:
-		// These are only ever sent as true, so they have no wrong value.
-		if isSwitch := named[0] == "ignore_eos" || named[0] == "stream_options"; isSwitch && len(named) == 1 && refused(r) {
-			return named[0]
+	}
+	if phrase == nil {
+		// loadline's own switches have no wrong value.
+		if own := named[0]; (own == "ignore_eos" || own == "stream_options") && values[own] == nil && len(named) == 1 && refused(r) {
+			return own
 		}
 		return ""
 	}
@@ -98,7 +108,7 @@ func (t *Target) adviseRoute(ctx context.Context, e fleet.Endpoint) string {
 			}
 			body := api.WithModel(shape.Form(nil, c.Spec.Fit.Omit).Body("Hello", 1), t.Model)
 			record, err := c.Agents.Send(ctx, e, body, routeTimeout)
-			if err != nil || record.Outcome != loadcore.Completed && unknownField(&record, ownFields) == "" {
+			if err != nil || record.Outcome != loadcore.Completed && unknownField(&record, ownFields, "") == "" {
 				continue
 			}
 			if shape != own {

@@ -93,7 +93,7 @@ func (t *Target) tryWorkload(ctx context.Context, first bool) error {
 func (t *Target) adapt(ctx context.Context, e fleet.Endpoint, timeout time.Duration, body bodies) (loadcore.Record, error) {
 	for {
 		record, err := t.send(ctx, e, timeout, body)
-		field := unknownField(&record, t.config.sentFields())
+		field := unknownField(&record, t.config.sentFields(), t.config.Spec.Workload.Fields)
 		if err != nil || field == "" {
 			return record, err
 		}
@@ -174,7 +174,7 @@ func overloaded(r *loadcore.Record) bool {
 // engine is measured, and bench goes on to count any failure short of a refusal.
 func (t *Target) failed(ctx context.Context, e fleet.Endpoint, record *loadcore.Record) error {
 	c, final := t.config, refused(record)
-	message := fmt.Sprintf("%s failed the preflight request (%s): %s", e.Base, record.FailureKind(), record.Error)
+	message := fmt.Sprintf("%s failed the preflight request (%s): %s", e.Base, record.FailureKind(), strings.TrimSuffix(record.Error, "."))
 	named := slices.DeleteFunc(c.Prompts.BodyFields(), func(field string) bool { return mentions(record.Error, field) == nil })
 	switch {
 	case record.Outcome == loadcore.ClientError || record.Outcome == loadcore.Cancelled:
