@@ -48,6 +48,7 @@ func toAll(engines []http.Handler, answer http.HandlerFunc) http.HandlerFunc {
 }
 
 func TestOneEngineIsVerifiedColdOnlyIfItsFlushWorks(t *testing.T) {
+	t.Parallel()
 	for _, dialect := range []string{"vllm", "sglang"} {
 		wantCache(t, required(study(listen(t, simulated(t, sim.Config{Dialect: dialect})))), result.CacheCold, "")
 		wantCache(t, study(listen(t, simulated(t, sim.Config{Dialect: dialect, FlushKeepsCache: true}))), result.CacheWarm, "--flush-url")
@@ -55,6 +56,7 @@ func TestOneEngineIsVerifiedColdOnlyIfItsFlushWorks(t *testing.T) {
 }
 
 func TestARouterIsNeverColdOnItsFirstWorkersWord(t *testing.T) {
+	t.Parallel()
 	// Every canary reaches the first worker, which is flushed.
 	router := func(status, flushed, total int) Config {
 		worker := simulated(t, sim.Config{Dialect: "sglang"})
@@ -77,6 +79,7 @@ func TestARouterIsNeverColdOnItsFirstWorkersWord(t *testing.T) {
 }
 
 func TestABalancerIsNeverCold(t *testing.T) {
+	t.Parallel()
 	inTurn := func(showsMetrics bool) Config {
 		replicas := pair(t, "vllm")
 		var turn atomic.Int64
@@ -98,6 +101,7 @@ func TestABalancerIsNeverCold(t *testing.T) {
 }
 
 func TestABalancerThatHandsLoneRequestsToOneReplicaIsFound(t *testing.T) {
+	t.Parallel()
 	replicas, overlapped := pair(t, "vllm"), make(chan struct{})
 	var seen sync.Map
 	var repeats atomic.Int64
@@ -120,6 +124,7 @@ func TestABalancerThatHandsLoneRequestsToOneReplicaIsFound(t *testing.T) {
 }
 
 func TestEveryDataParallelRankMustBeCold(t *testing.T) {
+	t.Parallel()
 	const twoRanks = "vllm:num_requests_running{engine=\"0\"} 0\nvllm:num_requests_running{engine=\"1\"} 0\n"
 	shows := map[string]map[string]http.Handler{
 		"vLLM's settings":   {"/server_info": says(200, `{"vllm_config":{"parallel_config":{"data_parallel_size":2}}}`)},
@@ -153,6 +158,7 @@ func TestEveryDataParallelRankMustBeCold(t *testing.T) {
 }
 
 func TestAFlushURLReachesPastAGateway(t *testing.T) {
+	t.Parallel()
 	replicas := pair(t, "vllm")
 	first, second := listen(t, replicas[0]), listen(t, replicas[1])
 	flushing := func(url, flushURL string) Config {
