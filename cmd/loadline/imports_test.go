@@ -17,7 +17,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		{"loadcore"},
 		{"stats"},
 		{"internal/result"},
-		{"internal/store", "internal/analysis", "internal/dialect"},
+		{"internal/store", "internal/analysis", "internal/engine"},
 		{"internal/report", "results"},
 		{"agent", "coordinator"},
 		{"internal/compat/vllm"},

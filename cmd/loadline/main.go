@@ -18,7 +18,7 @@ import (
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/loadcore"
 
-	"github.com/loadline/loadline/internal/dialect"
+	"github.com/loadline/loadline/internal/engine"
 )
 
 type commandLine struct {
@@ -105,7 +105,7 @@ func parse(line *commandLine, args []string, c *console) (*kong.Context, error) 
 		kong.NamedMapper("timeout", durationMapper(time.Second, 1)),
 		kong.NamedMapper("lag", durationMapper(time.Millisecond, 1)),
 		kong.NamedMapper("flush", kong.MapperFunc(flushMapper)),
-		kong.Vars{"engines": strings.Join(dialect.Names(), ", ")},
+		kong.Vars{"engines": strings.Join(engine.Names(), ", ")},
 		// A negative number is a value to refuse by name, not an unknown flag.
 		kong.WithHyphenPrefixedParameters(true),
 	)
