@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
@@ -9,20 +11,36 @@ import (
 
 const mostSetAside = 3
 
-// caveatsSection holds the labels, the warnings, and the attempts that did not stand.
-func caveatsSection(r *analysis.Report) page.Section {
-	notes := collect(r.Labels, func(label analysis.Label) page.Note { return note(page.Strong, label.Name, label.Meaning) })
-	if c := r.Comparison; c != nil && len(measuredRates(r)) > 0 {
-		notes = append(notes, collect(c.Reasons, func(reason string) page.Note { return note(page.Bad, "comparison "+string(c.State), reason) })...)
-	}
-	notes = append(notes, collect(distinct(nil, r.Warnings...), func(warning string) page.Note { return note(page.Warn, "", warning) })...)
-	var aside page.Notes
-	for _, t := range r.SetAside {
-		if t.State != result.Measured && r.Kind.Steady() { // the top of any other report says why already
-			aside = append(aside, note(page.Bad, string(t.State), trialName(r, t)+": "+join("; ", t.Reasons...)))
+// caveats are the labels' meanings, the outliers and the warnings. Doubts are not among them, since they stand beside the answer.
+func caveats(r *analysis.Report) (notes page.Notes) {
+	for _, label := range r.Labels {
+		if label.Name != analysis.LabelUnbound && label.Name != analysis.LabelUnfinished {
+			notes = append(notes, note(page.Warn, label.Name, label.Meaning))
 		}
 	}
+	notes = append(notes, outliers(r)...)
+	beside := doubts(r)
+	for _, warning := range distinct(nil, r.Warnings...) {
+		if !slices.ContainsFunc(beside, func(f analysis.Finding) bool { return f.Text == warning }) {
+			notes = append(notes, page.Note{Text: warning})
+		}
+	}
+	return notes
+}
+
+// setAside is for a study of many trials. The top of any other report already says why one does not stand.
+func setAside(r *analysis.Report) (notes page.Notes) {
+	for _, t := range r.SetAside {
+		if t.State != result.Measured && r.Kind.Steady() {
+			notes = append(notes, note(page.Warn, "set aside as "+string(t.State), trialName(r, t)+": "+join("; ", t.Reasons...)))
+		}
+	}
+	return notes
+}
+
+func caveatsSection(r *analysis.Report) page.Section {
+	aside := setAside(r)
 	return page.Section{Title: "Notes", Blocks: []page.Block{
-		page.Notes(notes), fold(plain.Count(len(aside), "attempt")+" did not stand, and count in no figure", len(aside) <= mostSetAside, aside),
+		caveats(r), fold(plain.Count(len(aside), "attempt")+" in no figure", len(aside) <= mostSetAside, aside),
 	}}
 }

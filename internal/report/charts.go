@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/page"
-	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
 
@@ -22,7 +22,7 @@ func leadChart(r *analysis.Report) page.Charts {
 	}
 	return page.Charts{Charts: []*page.Chart{goodputChart(r)},
 		Caption: "Goodput counts the requests that met every objective; throughput counts all that finished. " +
-			"An upright line is the capacity. Its band and the bars are 95% intervals, cut off where they leave the chart. " +
+			"An upright line is the capacity. The bars across it and at each point are 95% intervals, cut off where they leave the chart. " +
 			"A ring marks the peak, and a hollow point a queue that was still growing."}
 }
 
@@ -55,9 +55,12 @@ func explain(c *page.Chart, stroke page.Stroke, label string) {
 
 func capacitySpans(r *analysis.Report) (spans []page.Span) {
 	for i, arm := range r.Arms {
-		if m := arm.Capacity; m != nil {
-			interval := cmp.Or(m.Interval, &analysis.Interval{Low: m.Value, High: m.Value})
-			spans = append(spans, page.Span{Label: "capacity " + markText(m), Color: i, From: interval.Low, To: interval.High, At: m.Value})
+		if c := capacityOf(&arm); c != nil {
+			span := page.Span{Label: when(len(r.Arms) > 1, page.Shorten(arm.Name, 16)+": ") + "capacity " + when(c.AtLeast, "≥ ") + Figure(c.Rate), Color: i, From: c.Rate, To: c.Rate, At: c.Rate}
+			if !math.IsNaN(c.Low) {
+				span.From, span.To = c.Low, *cmp.Or(c.High, new(math.Inf(1)))
+			}
+			spans = append(spans, span)
 		}
 	}
 	return spans
@@ -67,7 +70,7 @@ func goodputChart(r *analysis.Report) *page.Chart {
 	c := &page.Chart{Title: "Goodput and throughput", X: offeredLoad, Y: page.Axis{Name: "req/s"}, Spans: capacitySpans(r), Diagonal: true}
 	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Goodput), p.GoodputSpread })
 	for i, arm := range r.Arms {
-		if line := &c.Lines[i]; arm.Peak != nil {
+		if line := &c.Lines[i]; arm.Peak != nil && r.Kind.Grid() {
 			line.Label += " (peak " + markText(arm.Peak) + ")"
 			for j := range line.Points {
 				line.Points[j].Ring = line.Points[j].X == arm.Peak.Rate
@@ -150,7 +153,8 @@ func writeSVG(w io.Writer, sources []Source, o Options) error {
 	case charts[name].Empty():
 		return fmt.Errorf("these results have nothing to draw in the %s chart; the text report shows what they hold", name)
 	}
-	notes := join(" · ", when(r.State != result.Measured, string(r.State)), subtitle(Source{Report: r}), join(" · ", labelNames(r)...))
+	head := badges(r)[0]
+	notes := join(" · ", when(head.Tone != page.Good, head.Text), subtitle(Source{Report: r}), join(" · ", labelNames(r)...))
 	_, err := io.WriteString(w, charts[name].File(notes))
 	return err
 }

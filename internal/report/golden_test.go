@@ -29,6 +29,11 @@ func fixture(t testing.TB, name string) *analysis.Report {
 	storetest.Must(t, err)
 	var r analysis.Report
 	storetest.Must(t, jsonio.Unmarshal(data, &r))
+	if name == "sweep" { // it was stored without estimates
+		r.Arms[0].Estimate = &analysis.Estimate{Rate: 76.2, Low: 71.4, High: new(80.9), OutputTokens: new(1219.2)}
+		r.Arms[1].Estimate = &analysis.Estimate{Rate: 108, Low: 101, High: new(112.0), OutputTokens: new(1728.0)}
+		r.Comparison.Ranking = []analysis.Rank{{Arm: "sglang", Place: 1}, {Arm: "vllm", Place: 2, Ratio: 0.706, Low: 0.654, High: new(0.772)}}
+	}
 	return &r
 }
 

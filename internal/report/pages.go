@@ -1,28 +1,27 @@
 package report
 
 import (
+	"strings"
+
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/spec"
 )
 
-// pageOf leads with the answer. A short page ends with the results and the doubts; a full one goes on to all the detail.
+// pageOf leads with the answer, and ends either briefly or with all the detail.
 func pageOf(s Source, o Options) (page.Page, error) {
 	r := s.Report
 	focus, err := inDepth(r, o.Rate)
-	p := page.Page{
-		Title: title(s), Subtitle: subtitle(s), Badges: badges(r),
-		Lead:   []page.Block{reasons(r), gates(s), answers(r), comparison(r)},
-		Blocks: []page.Block{leadChart(r), carryoverSection(r), resultsSection(r), caveatsSection(r)},
+	p := page.Page{Title: title(s), Subtitle: subtitle(s), Badges: badges(r), Lead: lead(s, o.Full)}
+	if s.Files != nil { // whose figures they are must be known first
+		p.Lead, p.Blocks = nil, p.Lead
 	}
-	if s.Files != nil { // that they are files must be known first
-		p.Lead, p.Blocks = nil, append(p.Lead, p.Blocks...)
+	if !o.Full {
+		return shorten(p, s), err
 	}
-	if o.Full {
-		p.Blocks = append(p.Blocks, curvesSection(r), distributionSection(r, focus), timelineSection(r, focus),
-			partsSection(r, focus), provenanceSection(s), attemptsSection(r))
-	}
+	p.Blocks = append(p.Blocks, leadChart(r), carryoverSection(r), resultsSection(r), caveatsSection(r), curvesSection(r),
+		distributionSection(r, focus), timelineSection(r, focus), partsSection(r, focus), provenanceSection(s), attemptsSection(r))
 	return p, err
 }
 
@@ -32,8 +31,10 @@ func title(s Source) string {
 		return "Result files of " + s.Files.Client
 	case kind.Staged():
 		return "Cache carry-over"
-	case kind.Steady():
+	case kind.Grid():
 		return "Goodput against offered load"
+	case kind.Steady():
+		return "Capacity"
 	}
 	return "One load point"
 }
@@ -49,9 +50,12 @@ func subtitle(s Source) string {
 }
 
 func badges(r *analysis.Report) []page.Cell {
-	all := []page.Cell{StateCell(r.State)}
+	all := []page.Cell{standing(r)}
+	if n := len(doubts(r)); n > 0 && all[0].Tone == page.Good {
+		all[0] = page.Cell{Text: all[0].Text + ", with " + plain.Count(n, "doubt"), Tone: page.Warn}
+	}
 	for _, label := range r.Labels {
-		if label.Name != analysis.LabelUnbound { // the usual case, and no doubt about the figures
+		if label.Name != analysis.LabelUnbound && !strings.EqualFold(label.Name, all[0].Text) { // unbound is the usual case
 			all = append(all, page.Cell{Text: label.Name, Tone: page.Warn})
 		}
 	}

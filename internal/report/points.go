@@ -105,8 +105,9 @@ func inDepth(r *analysis.Report, asked float64) ([]row, error) {
 		return nil, fmt.Errorf("--rate %v was not measured; its rates are: %s", asked, join(" ", collect(rates, rateText)...))
 	}
 	for _, arm := range r.Arms {
-		if asked == 0 && arm.Capacity != nil {
-			if i := slices.Index(rates, spec.Number(arm.Capacity.Rate)); at < 0 || i < at {
+		if c := capacityOf(&arm); asked == 0 && c != nil {
+			above, _ := slices.BinarySearch(rates, spec.Number(math.Nextafter(c.Rate, math.Inf(1))))
+			if i := max(above-1, 0); at < 0 || i < at {
 				at = i
 			}
 		}

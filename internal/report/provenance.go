@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/plain"
@@ -138,7 +139,7 @@ func (f *facts) identity() {
 	f.stated("revision", "model_revision", "revision")
 	f.stated("tokenizer", "tokenizer_revision", "tokenizer")
 	f.stated("quantization", "quantization", "precision")
-	f.add("manifest", f.manifest().ManifestSHA256)
+	f.add("manifest", cmp.Or(f.manifest().ManifestSHA256, "none, so the run is "+analysis.LabelUnbound))
 	f.add("receipt head", f.Head)
 }
 

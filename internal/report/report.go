@@ -16,7 +16,7 @@ var formats = []string{"text", "markdown", "json", "csv", "html", "svg", "hlog"}
 // Options shape a report without changing any figure. The zero value is a plain one.
 type Options struct {
 	Terminal page.Terminal
-	// Full adds to a text report the detail that the other formats fold away.
+	// Full adds to a text report the detail that the other formats always have.
 	Full bool
 	// Rate is the offered rate whose percentile curves, timelines and breakdowns are shown. 0 chooses one near the capacity.
 	Rate float64

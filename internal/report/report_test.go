@@ -100,11 +100,11 @@ func TestOutsideTextStaysText(t *testing.T) {
 			var converted strings.Builder
 			github := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(markup.WithUnsafe()))
 			storetest.Must(t, github.Convert([]byte(render(t, "markdown", r, Options{})), &converted))
-			if words := inspect(t, converted.String(), common+"strong em"); !strings.Contains(words, hostileMarkup) {
+			if words := inspect(t, converted.String(), common+"strong br"); !strings.Contains(words, hostileMarkup) {
 				t.Error("the Markdown does not read back as the same text")
 			}
-			if strings.Count(converted.String(), "<h1") != 1 || strings.Contains(converted.String(), "<em>") {
-				t.Error("outside text made a heading or an emphasis in the Markdown")
+			if strings.Count(converted.String(), "<h1") != 1 {
+				t.Error("outside text made a heading in the Markdown")
 			}
 
 			for _, c := range render(t, "text", r, Options{Full: true}) {

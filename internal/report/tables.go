@@ -20,13 +20,13 @@ func resultsSection(r *analysis.Report) page.Section {
 	section := page.Section{Title: "Results", Blocks: []page.Block{
 		countsTable(r), page.Cell{Text: when(growing, "↑ The queue was still growing, so this is no steady state."), Tone: page.Muted},
 		latencyTable(r), page.Cell{Text: when(r.Plan == nil, "Saved percentiles cannot be pooled, so each is that of the run in which it was highest."), Tone: page.Muted},
-		append(failures(r), outliers(r)...),
+		failures(r), gridMarks(r),
 	}}
 	if r.Plan != nil {
 		section.Help = when(r.Kind.Steady(), "Figures pool the requests of all runs, and CV is the spread of the goodput between runs. "+
 			"An interval also allows for the number of requests, so runs that agree still have one. ") +
 			"Latencies run from the instant that each request was due, or at rate inf from its send."
-		section.Blocks = append(section.Blocks, headroom(r), probesTable(r), differences(r),
+		section.Blocks = append(section.Blocks, probesTable(r), differences(r),
 			fold("Tokens and the client's own figures", false, tokensTable(r), clientTable(r)))
 	}
 	return section
@@ -84,6 +84,9 @@ func failedCell(w row) page.Cell {
 func stateOf(r *analysis.Report, w row) page.Cell {
 	tried := slices.ContainsFunc(r.SetAside, func(t *analysis.Trial) bool { return t.Arm == w.arm && t.Rate == w.Rate })
 	switch {
+	case w.Disagree:
+		shares := collect(w.Trials, func(t *analysis.Trial) string { return whole(math.Floor(100*value(t.Attainment)+1e-6)) + "%" })
+		return page.Cell{Text: "runs disagree: " + join(" ", shares...), Tone: page.Bad}
 	case w.Runs > 0:
 		return page.Cell{Text: string(w.State) + when(w.Growing, "↑"), Tone: page.Muted}
 	case w.State == result.Blocked && !tried && r.Plan != nil:
@@ -144,14 +147,19 @@ func failures(r *analysis.Report) (notes page.Notes) {
 	return notes
 }
 
-func headroom(r *analysis.Report) page.Cell {
-	var arms []string
+// gridMarks are the numbers that are read off each arm's swept rates, with all that qualifies them.
+func gridMarks(r *analysis.Report) page.Section {
+	var topics page.Facts
 	for _, arm := range r.Arms {
+		notes := page.Notes{note(page.Muted, "highest rate that passed", arm.CapacityText), note(page.Muted, "peak goodput", arm.PeakText)}
 		if arm.Headroom != nil && arm.ThroughputPeak != nil {
-			arms = append(arms, fmt.Sprintf("%s %s req/s (throughput peaks at %s)", page.Shorten(arm.Name, 40), Figure(*arm.Headroom), markText(arm.ThroughputPeak)))
+			notes = append(notes, note(page.Muted, "headroom", Figure(*arm.Headroom)+"/s from there to the throughput peak of "+markText(arm.ThroughputPeak)+"/s"))
+		}
+		if r.Kind.Grid() {
+			topics = append(topics, page.Topic{Title: arm.Name, Notes: notes})
 		}
 	}
-	return page.Cell{Text: when(len(arms) > 0, "Headroom from the goodput peak to the throughput peak: "+join("; ", arms...)+".")}
+	return fold("Read off the swept rates", len(r.Arms) <= mostAnswers, topics)
 }
 
 func probesTable(r *analysis.Report) *page.Table {
@@ -192,16 +200,16 @@ func clientTable(r *analysis.Report) *page.Table {
 
 func differences(r *analysis.Report) page.Section {
 	table := newTable(grouped("rate", "req/s"), grouped("", "runs"), grouped("difference in goodput", "req/s", "relative", "95% interval", "detectable"), words("ahead"))
+	var summaries page.Notes
 	for _, pair := range cmp.Or(r.Comparison, &analysis.Comparison{}).Pairs {
+		if r.Kind.Grid() {
+			summaries = append(summaries, page.Note{Text: pair.Summary})
+		}
 		for _, d := range pair.Differences {
-			interval := unknown
-			if d.Interval != nil {
-				interval = signed(d.Interval.Low) + " to " + signed(d.Interval.High)
-			}
-			table.Add(page.Cell{Text: pair.B + " less " + pair.A, Tone: armCell(r, pair.B).Tone},
-				append(cells(rateText(d.Rate), strconv.Itoa(d.Runs), signed(d.Mean), percent("%+.1f", d.Relative), interval, Figure(value(d.Detectable))),
+			table.Add(pairCell(r, pair),
+				append(cells(rateText(d.Rate), strconv.Itoa(d.Runs), signed(d.Mean), percent("%+.1f", d.Relative), signedRange(d.Interval), Figure(value(d.Detectable))),
 					page.Cell{Text: cmp.Or(d.Ahead, "not resolved"), Tone: when(!d.Resolved, page.Muted)})...)
 		}
 	}
-	return fold("Differences between the arms", len(table.Bands) == 1, table)
+	return fold("Differences between the arms", len(table.Bands) == 1, summaries, table, addedTable(r))
 }

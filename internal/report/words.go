@@ -88,6 +88,16 @@ func extent(values []float64, write func(float64) string) string {
 
 func whole(v float64) string { return strconv.FormatFloat(v, 'f', 0, 64) }
 
+// thousands writes a figure that may be large, such as 3,020.
+func thousands(v float64) string { return cmp.Or(when(v >= 999.5, commas(whole(v))), Figure(v)) }
+
+func commas(digits string) string {
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
 // when is text if the condition holds, and else "", which join leaves out.
 func when[T ~string](condition bool, text T) T {
 	if condition {

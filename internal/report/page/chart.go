@@ -43,7 +43,7 @@ type Point struct {
 	Hollow, Ring bool
 }
 
-// Span shades a stretch of the X axis. With a label it also has a line at At.
+// Span is a stretch of the X axis. With a label it is the interval around At, and otherwise it is shaded.
 type Span struct {
 	Label        string
 	Color        int
@@ -84,7 +84,9 @@ func (c *Chart) values() (xs, ys []float64) {
 		}
 	}
 	for _, span := range c.Spans {
-		xs = append(xs, span.At)
+		if xs = append(xs, span.At); c.X.shows(span.To) {
+			xs = append(xs, min(span.To, 1.5*span.At))
+		}
 	}
 	if reach > top && !math.IsNaN(reach) {
 		ys = append(ys, min(reach, top*1.15))

@@ -106,7 +106,12 @@ func (c *Chart) draw(out *canvas, left, top, right, bottom float64) {
 		ruler{c.Y, c.Y.ticks(ys, max(3, int(bottom-top)/58)), bottom - 40, top + 24}}
 	p.axes()
 	for _, span := range c.Spans {
-		p.path(classOf("shade", span.Color), "M%.1f %.1fH%.1fV%.1fH%.1[1]fz", p.x.at(span.From), p.y.start, p.x.at(span.To), p.y.end)
+		if span.Label != "" {
+			p.path(classOf("mark", span.Color), "M%.1f %.1fV%.1f", p.x.at(span.At), p.y.start, p.y.end)
+		}
+		if len(c.Spans) == 1 { // several would blur each other
+			p.path(classOf("shade", span.Color), "M%.1f %.1fH%.1fV%.1fH%.1[1]fz", p.x.at(span.From), p.y.start, p.x.at(span.To), p.y.end)
+		}
 	}
 	if c.Diagonal {
 		end := min(p.x.last(), p.y.last())
@@ -123,7 +128,7 @@ func (c *Chart) draw(out *canvas, left, top, right, bottom float64) {
 		p.line(line, float64(2*line.Color-colors+1)*min(2, 10/float64(colors)))
 	}
 	for lane, span := range c.Spans {
-		p.mark(span, p.y.start-9-15*float64(len(c.Spans)-1-lane))
+		p.mark(span, p.y.start-12-min(26, (p.y.start-p.y.end)/2/float64(len(c.Spans)))*float64(len(c.Spans)-1-lane))
 	}
 }
 
@@ -197,16 +202,16 @@ func (p plot) point(line Line, point Point, aside float64) {
 	}
 }
 
-// mark labels a span at a height of its own, on whichever side of its line has more room.
+// mark draws a span as a bar at a height of its own, and labels it where there is room.
 func (p plot) mark(span Span, y float64) {
 	if span.Label == "" {
 		return
 	}
 	x := p.x.at(span.At)
-	p.path(classOf("mark", span.Color), "M%.1f %.1fV%.1f", x, p.y.start, p.y.end)
+	p.path(classOf("range", span.Color), "M%.1f %.1fv8m0-4H%.1fm0-4v8", p.x.at(span.From), y-4, p.x.at(span.To))
 	if room := textWidth(span.Label) + 6; x-room > p.x.start {
-		p.text(classOf("note end", span.Color), x-6, y, span.Label)
+		p.text(classOf("note end", span.Color), x-6, y-7, span.Label)
 	} else {
-		p.text(classOf("note", span.Color), min(x+6, p.x.end-room), y, span.Label)
+		p.text(classOf("note", span.Color), min(x+6, p.x.end-room), y-7, span.Label)
 	}
 }

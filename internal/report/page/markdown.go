@@ -62,8 +62,8 @@ func markdownNote(note Note) string {
 
 func markdownAnswer(a Answer) string {
 	sentence := each([]Cell{{a.Arm, Strong}, {Text: a.Verb}, {a.Figure, Strong}, {Text: a.Rest}}, marked)
-	lines := each(a.Lines, func(line Cell) string { return markdownNote(Note{Text: line.Text}) })
-	return strings.Join(sentence, " ") + "\n" + strings.Join(lines, "")
+	lines := append([]string{strings.Join(sentence, " ")}, each(a.Lines, marked)...)
+	return strings.Join(lines, "\\\n") + "\n" + markdownBlock(a.Doubts)
 }
 
 func markdownTable(table *Table) string {

@@ -79,6 +79,7 @@ type Answer struct {
 	Color                   int
 	Arm, Verb, Figure, Rest string
 	Lines                   []Cell
+	Doubts                  Notes
 }
 
 // Facts are named values, by topic.

@@ -61,12 +61,15 @@ func (t Terminal) flow(lead string, indent int, cells ...Cell) string {
 
 // Write prints the pages one after another.
 func (t Terminal) Write(w io.Writer, pages []Page) error {
-	parts := each(pages, func(p Page) string {
-		return t.blocks(slices.Concat(p.Lead, []Block{p}, p.Blocks))
-	})
+	parts := each(pages, t.page)
 	_, err := io.WriteString(w, strings.Join(parts, "\n"+strings.Repeat("═", t.room())+"\n\n"))
 	return err
 }
+
+func (t Terminal) page(p Page) string { return t.blocks(slices.Concat(p.Lead, []Block{p}, p.Blocks)) }
+
+// Lines is the length of the page as text of the default width.
+func (p Page) Lines() int { return strings.Count(Terminal{}.page(p), "\n") }
 
 func (t Terminal) blocks(blocks []Block) string { return strings.Join(each(blocks, t.Block), "\n") }
 
@@ -84,7 +87,7 @@ func (t Terminal) Block(block Block) string {
 	case Cell:
 		return t.flow("", 0, b)
 	case Notes:
-		return strings.Join(each(b, t.note), "")
+		return strings.Join(each(b, func(note Note) string { return t.note("- ", 2, note) }), "")
 	case Answers:
 		return strings.Join(each(b, t.answer), "")
 	case Facts:
@@ -106,15 +109,16 @@ func (t Terminal) section(s Section) string {
 	return t.flow("", 0, Cell{title, Strong}, Cell{strings.Repeat("─", t.room()-width(title)-1), Muted}) + body
 }
 
-func (t Terminal) note(note Note) string {
+func (t Terminal) note(lead string, indent int, note Note) string {
 	if note.About.Text != "" {
 		note.About.Text += ":"
 	}
-	return t.flow("- ", 2, note.About, Cell{Text: note.Text})
+	return t.flow(lead, indent, note.About, Cell{Text: note.Text})
 }
 
 func (t Terminal) answer(a Answer) string {
 	lines := each(a.Lines, func(line Cell) string { return t.flow("  ", 4, line) })
+	lines = append(lines, each(a.Doubts, func(doubt Note) string { return t.note("  ", 4, doubt) })...)
 	return t.flow("", 4, Cell{a.Arm, Color(a.Color)}, Cell{Text: a.Verb}, Cell{a.Figure, Strong}, Cell{Text: a.Rest}) + strings.Join(lines, "")
 }
 
