@@ -21,7 +21,7 @@ const (
 	sseDone  = "data: [DONE]\n\n"
 )
 
-// benchStreams measures 10 requests. Each that odd picks gets the writes, 20 ms apart, and the rest a healthy reply.
+// benchStreams measures 10 requests. Each that odd picks gets the writes, 100 ms apart, and the rest a healthy reply.
 func benchStreams(t *testing.T, odd func(id string) bool, flags string, writes ...string) (benchResult, []loadcore.Record) {
 	server := serve(t, http.NotFoundHandler(), func(w http.ResponseWriter, r seen) bool {
 		if !isGeneration(r) {
@@ -35,7 +35,7 @@ func benchStreams(t *testing.T, odd func(id string) bool, flags string, writes .
 			return true
 		}
 		for _, write := range writes {
-			time.Sleep(20 * time.Millisecond)
+			time.Sleep(100 * time.Millisecond)
 			_, _ = io.WriteString(w, write)
 			w.(http.Flusher).Flush()
 		}
@@ -52,6 +52,11 @@ func benchStreams(t *testing.T, odd func(id string) bool, flags string, writes .
 		records = append(records, record)
 	}
 	return got, records
+}
+
+// printed ignores where the lines were wrapped.
+func printed(got benchResult, words string) bool {
+	return strings.Contains(strings.Join(strings.Fields(got.printed), " "), words)
 }
 
 func every(string) bool { return true }
@@ -107,9 +112,24 @@ func TestABufferedReplyMeetsNoTPOTObjective(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if got, _ := benchStreams(t, every, "--goodput tpot:7", content+sseStop+sseUsage+sseDone); got.Completed != 10 || got.Loadline.Good != 0 {
+			if got, _ := benchStreams(t, every, "--goodput tpot:7", content+sseStop+sseUsage+sseDone); got.Completed != 10 || got.Loadline.Good != 0 ||
+				!printed(got, "10 of 10 completed replies arrived all at once") {
 				t.Errorf("got %+v", got)
 			}
 		})
 	}
+}
+
+func TestBigChunksAreNamedWithTheirBias(t *testing.T) {
+	t.Parallel()
+	half := strings.Replace(sseWord, " a", strings.Repeat(" a", 20), 1)
+	// A host that stalls for a whole gap merges the halves, and the run then rightly says something else.
+	var got benchResult
+	for range 3 {
+		// 19 of the 39 tokens that TPOT divides by had come already.
+		if got, _ = benchStreams(t, every, "", half, half+sseStop+sseUsage+sseDone); printed(got, "chunks of 20 tokens") && printed(got, "48.7% too low") {
+			return
+		}
+	}
+	t.Errorf("got %+v", got)
 }
