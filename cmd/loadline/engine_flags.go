@@ -25,20 +25,20 @@ type engineFlags struct {
 	ReadyTimeout time.Duration `name:"ready-check-timeout-sec" type:"seconds" placeholder:"0" help:"How long to wait for an engine that is starting."`
 }
 
-// chat says which API the flags chose, and whether they chose at all.
-func (f *engineFlags) chat() (chat, chosen bool, err error) {
+// route is the API that the flags chose, or nil.
+func (f *engineFlags) route() (*api.API, error) {
 	route := api.ForPath("/" + f.Endpoint)
 	if f.Backend != "" {
 		named, err := api.Lookup(f.Backend)
 		if err != nil {
-			return false, false, fmt.Errorf("--backend: %w", err)
+			return nil, fmt.Errorf("--backend: %w", err)
 		}
 		if route != nil && route != named {
-			return false, false, fmt.Errorf("--backend %s sends what --endpoint does not take; use --backend %s, or leave --endpoint out", f.Backend, route.Names[0])
+			return nil, fmt.Errorf("--backend %s sends what --endpoint does not take; use --backend %s, or leave --endpoint out", f.Backend, route.Names[0])
 		}
 		route = named
 	}
-	return route != nil && route.TakesMessages(), route != nil, nil
+	return route, nil
 }
 
 func (f *engineFlags) apply(r *study.Request, o *study.Options, getenv func(string) string) (err error) {

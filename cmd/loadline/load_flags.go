@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -41,8 +43,9 @@ func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err e
 	}
 	r.Protocol, r.Metadata = spec.Protocol{MaxLag: f.MaxLag, Flush: f.Flush}, map[string]string{}
 	r.WorkloadOver = func(planned *loadcore.Workload) (*loadcore.Workload, error) { return f.workload(c, planned) }
-	if r.Load.Path == "" && (f.Engine.Backend == "openai" || f.Engine.Backend == "vllm") {
-		r.Load.Path = "/v1/completions"
+	// A file of messages may turn the default route into chat, but not a route that was chosen.
+	if route, _ := f.Engine.route(); route != nil && !route.TakesMessages() {
+		r.Load.Path = cmp.Or(r.Load.Path, route.Path)
 	}
 	o = study.Options{FlushTimeout: f.FlushTimeout, Progress: c.stderr}
 	for _, pair := range f.Metadata {
@@ -60,11 +63,13 @@ func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err e
 
 // workload lays the flags over planned, which may be nil.
 func (f *loadFlags) workload(c *console, planned *loadcore.Workload) (*loadcore.Workload, error) {
-	chat, chosen, err := f.Engine.chat()
+	route, err := f.Engine.route()
 	if err != nil {
 		return nil, err
 	}
-	w, notes, err := f.Workload.Workload(planned, chat || !chosen && planned != nil && planned.Chat)
+	route = cmp.Or(route, workload.API(*cmp.Or(planned, &loadcore.Workload{})))
+	w, notes, err := f.Workload.Workload(planned, route.TakesMessages())
+	w.API = route.Stored()
 	for _, note := range notes {
 		fmt.Fprintf(c.stderr, "note: %s\n", note)
 	}

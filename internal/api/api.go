@@ -56,5 +56,13 @@ func ForPath(path string) (found *API) {
 	return found
 }
 
+// Stored is its name in a workload. Completions and Chat have none: they are told apart as in release 1.
+func (a *API) Stored() string {
+	if a == Completions || a == Chat {
+		return ""
+	}
+	return a.Names[0]
+}
+
 // TakesMessages reports whether a prompt may be a list of chat messages.
 func (a *API) TakesMessages() bool { return a.beforeMessages != "" }

@@ -102,10 +102,7 @@ func (t *Target) adviseRoute(ctx context.Context, e fleet.Endpoint) string {
 			} else {
 				e.Base, flags = origin, append(flags, "the base URL "+origin)
 			}
-			e.Path, e.API = engine.WithQuery(path, query), shape.Names[0]
-			if shape == api.Chat || shape == api.Completions {
-				e.API = ""
-			}
+			e.Path, e.API = engine.WithQuery(path, query), shape.Stored()
 			body := api.WithModel(shape.Form(nil, c.Spec.Fit.Omit).Body("Hello", 1), t.Model)
 			record, err := c.Agents.Send(ctx, e, body, routeTimeout)
 			if err != nil || record.Outcome != loadcore.Completed && unknownField(&record, ownFields, "") == "" {
