@@ -14,6 +14,7 @@ import (
 
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -28,7 +29,7 @@ type target struct {
 // localURL checks an address against the agent's own limits, and returns the one by which the agent reaches it.
 func localURL(address string, policy *wire.Policy) (string, error) {
 	given, query, _ := strings.Cut(address, "?")
-	base, err := engine.ParseBaseURL(given)
+	base, err := spec.ParseBaseURL(given)
 	if err != nil {
 		return "", err
 	}
@@ -38,7 +39,7 @@ func localURL(address string, policy *wire.Policy) (string, error) {
 	if !policy.Allows(base) {
 		return "", result.Errorf(result.Blocked, "this agent may not send to %s; add it to --allow-target", base)
 	}
-	return engine.WithQuery(policy.Local(base), query), nil
+	return spec.WithQuery(policy.Local(base), query), nil
 }
 
 // openTarget checks an endpoint, whatever the coordinator may have checked.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // product is what is known of a real server from its own documents and source,
@@ -91,7 +92,7 @@ func (e product) open(t *testing.T) string {
 	t.Helper()
 	value, isURL := e.setting(t)
 	if isURL {
-		base, err := engine.ParseBaseURL(value)
+		base, err := spec.ParseBaseURL(value)
 		if err != nil {
 			t.Fatalf("%s: %v", e.variable, err)
 		}

@@ -1,49 +1,55 @@
 package manifest
 
 import (
+	"cmp"
+	_ "embed"
 	"fmt"
 	"math"
-	"sync"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/sweepschema"
+	"github.com/loadline/loadline/internal/workload"
 )
 
-// rule is built once, since its patterns are slow to compile.
-var rule = sync.OnceValue(sweepschema.Rule)
+// Schema is the value of a manifest's "schema", and MaxBytes the most that one may hold.
+const (
+	Schema   = "loadline.sweep/v1"
+	MaxBytes = 1 << 20
+)
 
-// Load reads a manifest strictly. It refuses duplicate keys, unknown fields,
-// control characters, revisions that can move, and input over 1 MiB. The error
-// lists every problem on a line of its own, which starts with its JSON path.
+//go:embed sweep.schema.json
+var rules []byte
+
+// Load reads a manifest of JSON or YAML strictly. It refuses duplicate keys, unknown
+// fields, control characters, revisions that can move, and input over MaxBytes. The
+// error lists every problem on a line of its own, which starts with its JSON path.
 func Load(data []byte) (*Sweep, error) {
-	tree, err := canon.ParseDocument(data, sweepschema.MaxBytes)
+	tree, err := canon.ParseJSONOrYAML(data, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
 	root, _ := tree.(map[string]any)
-	if name, ok := root["schema"].(string); ok && name != sweepschema.Name {
-		return nil, fmt.Errorf("$.schema: this loadline sweeps from %q, not from %.60q", sweepschema.Name, name)
+	if name, ok := root["schema"].(string); ok && name != Schema {
+		return nil, fmt.Errorf("$.schema: this loadline sweeps from %q, not from %.60q", Schema, name)
 	}
-	if err := canon.Join(append(rule().Check(canon.Root, tree), relations(root)...)); err != nil {
+	if err := canon.Join(append(canon.Validate(rules, tree), relations(root)...)); err != nil {
 		return nil, err
 	}
 	s := &Sweep{
 		SHA256:     canon.Digest(tree),
-		Load:       Traffic{Burstiness: 1, Routing: "random", Path: "/v1/completions", RequestTimeoutSeconds: 600},
+		Load:       Traffic{Burstiness: 1, Routing: "random", RequestTimeoutSeconds: 600},
 		Objectives: Objectives{Attainment: 0.9},
 	}
-	workload := root["workload"].(map[string]any)
-	if workload["chat"] == true {
-		s.Load.Path = "/v1/chat/completions"
-	}
-	if fields, ok := workload["fields"]; ok {
-		workload["fields"] = string(canon.Encode(fields))
+	requests := root["workload"].(map[string]any)
+	if fields, ok := requests["fields"]; ok {
+		requests["fields"] = string(canon.Encode(fields))
 	}
 	if load := root["load"].(map[string]any); load["burstiness"] == "inf" {
 		delete(load, "burstiness")
 		s.Load.Burstiness = math.Inf(1)
 	}
-	return s, canon.Decode(root, s)
+	err = canon.Decode(root, s)
+	s.Load.Path = cmp.Or(s.Load.Path, workload.API(s.Workload).Path)
+	return s, err
 }
 
 // relations checks what no one value shows. It passes over values of the wrong type, which the rules name.

@@ -2,27 +2,17 @@ package manifest_test
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/jsonio"
-	"github.com/loadline/loadline/internal/sweepschema"
-	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
 )
-
-var update = flag.Bool("update", false, "rewrite sweep.schema.json")
 
 func ExampleLoad() {
 	data, _ := os.ReadFile("../examples/sweep.manifest.json")
@@ -33,8 +23,8 @@ func ExampleLoad() {
 	fmt.Println(err)
 	// Output:
 	// [5 10 20] 500 sglang true
-	// $.load.runs: missing; it must be an integer from 1 to 1000
 	// $.load.Runs: unknown field; write it as "runs"
+	// $.load.runs: missing; it must be an integer from 1 to 1000
 }
 
 func ExampleCanonical() {
@@ -111,93 +101,50 @@ func TestAnotherSchemaIsRefusedByName(t *testing.T) {
 	}
 }
 
-func TestThePublishedSchemaIsCurrent(t *testing.T) {
-	schema := sweepschema.Rule().Schema()
-	schema["$schema"], schema["title"] = "https://json-schema.org/draft/2020-12/schema", sweepschema.Name
-	want, err := jsonio.Indent(schema)
-	if err == nil && *update {
-		err = os.WriteFile("sweep.schema.json", want, 0o666)
-	}
-	if got, _ := os.ReadFile("sweep.schema.json"); err != nil || !bytes.Equal(bytes.ReplaceAll(got, []byte("\r"), nil), want) {
-		t.Errorf("run go test ./manifest -update: %v", err)
-	}
-}
-
-// A setting that the schema lacked would be passed over in a declared sweep.
-func TestTheSchemaCoversEverySettingOfTheWorkload(t *testing.T) {
-	declared := sweepschema.Rule().Schema()["properties"].(map[string]any)["workload"].(map[string]any)["properties"].(map[string]any)
-	var keys []string
-	for field := range reflect.TypeFor[loadcore.Workload]().Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		keys = append(keys, key)
-	}
-	slices.Sort(keys)
-	if got := slices.Sorted(maps.Keys(declared)); !slices.Equal(got, keys) {
-		t.Errorf("the schema has %q, and loadcore.Workload %q", got, keys)
-	}
-}
-
-// mutate calls visit with each value of the tree replaced in turn, and with each key that the schema knows set.
-func mutate(tree any, schema map[string]any, visit func()) {
-	values := []any{
-		nil, true, canon.Int("0"), canon.Int("-1"), canon.Int("7"), canon.Int("99999999999999999999"), 0.5, 1e300, "", " ", "TODO", "inf", "latest", "a\n",
-		"a\u202e", strings.Repeat("a", 64), strings.Repeat("A", 40), "https://[::1]:1/v1", []any{}, []any{"a"}, map[string]any{}, map[string]any{"input": "a"},
-	}
-	switch v := tree.(type) {
-	case []any:
-		was := v[0]
-		mutate(was, schema["items"].(map[string]any), visit)
-		for _, v[0] = range values {
-			visit()
-		}
-		v[0] = was
-	case map[string]any:
-		properties, _ := schema["properties"].(map[string]any)
-		for _, key := range append(slices.Collect(maps.Keys(properties)), "unknown") {
-			was, present := v[key]
-			inner, _ := properties[key].(map[string]any)
-			mutate(was, inner, visit)
-			for _, v[key] = range values {
-				visit()
-			}
-			delete(v, key)
-			visit()
-			if present {
-				v[key] = was
-			}
-		}
-	}
-}
-
-func TestAValidatorAndTheLoaderAgree(t *testing.T) {
-	validator, err := jsonschema.NewCompiler().Compile("sweep.schema.json")
+func TestYAMLHasTheDigestOfTheSameJSON(t *testing.T) {
+	text, err := os.ReadFile("../examples/sweep.manifest.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
-	tree, _ := canon.Parse([]byte(example(t)))
-	accepted, refused := 0, 0
-	mutate(tree, sweepschema.Rule().Schema(), func() {
-		document := canon.Encode(tree)
-		instance, _ := jsonschema.UnmarshalJSON(bytes.NewReader(document))
-		theirs := validator.Validate(instance)
-		_, ours := manifest.Load(document)
-		// The loader also relates values to each other, which the schema does not.
-		if (theirs == nil) != (ours == nil) && (ours == nil || !strings.Contains(ours.Error(), "made-up prompts")) {
-			t.Fatalf("%s\nthe validator says %v\nthe loader says %v", document, theirs, ours)
+	asJSON := strings.Replace(example(t), `"$schema": "../manifest/sweep.schema.json",`, "", 1)
+	want, _ := manifest.Load([]byte(asJSON))
+	for _, saved := range []string{string(text), "\ufeff---\r\n" + strings.ReplaceAll(string(text), "\n", "\r\n")} {
+		if got, err := manifest.Load([]byte(saved)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 		}
-		if ours == nil {
-			accepted++
-		} else {
-			refused++
+	}
+}
+
+func TestEachKindOfRuleSaysWhatItWants(t *testing.T) {
+	for want, change := range map[string][2]string{
+		"$.load.runs: must be an integer from 1 to 1000, not 1001":                                      {`"runs": 2`, `"runs": 1001`},
+		"$.load.rates[0]: must be a number above 0 and at most 1000000000, not 0":                       {`[5,`, `[0,`},
+		"$.load.rates: must be a list of 0 to 1000, not 5":                                              {`[5, 10, 20]`, `5`},
+		`$.load.burstiness: must be a number above 0 and at most 1000000000, or "inf", not "even"`:      {`"runs"`, `"burstiness": "even", "runs"`},
+		`$.protocol.flush: must be "auto" or "require" or "off", not false`:                             {`"require"`, `false`},
+		"$.protocol.tail_prompts: must be an integer from 0 to 100000000, or null, not -1":              {`"order_seed": 1`, `"tail_prompts": -1`},
+		`$.workload.chat: must be true or false, not "yes"`:                                             {`"seed": 1`, `"chat": "yes"`},
+		"$.workload.seed: must be an integer of 64 bits, not 9223372036854775808":                       {`"seed": 1`, `"seed": 9223372036854775808`},
+		"$.workload.fields: must be an object, not 1":                                                   {`{"temperature": 0.0}`, `1`},
+		"$.arms[0].version: must be one line of text, not 1.1; put text in quotes":                      {`"engine"`, `"version": 1.10, "engine"`},
+		"$.objectives.itl_ms: unknown field; the fields here are attainment, e2el_ms, tpot_ms, ttft_ms": {`"tpot_ms"`, `"itl_ms"`},
+	} {
+		if _, err := manifest.Load([]byte(strings.Replace(example(t), change[0], change[1], 1))); fmt.Sprint(err) != want {
+			t.Errorf("got  %v\nwant %s", err, want)
 		}
-	})
-	if accepted < 100 || refused < 1000 {
-		t.Errorf("only %d documents were accepted and %d refused", accepted, refused)
+	}
+}
+
+func TestAFloodOfProblemsIsCutShort(t *testing.T) {
+	_, err := manifest.Load([]byte(`{"arms": [{}` + strings.Repeat(",{}", 500) + "]}"))
+	if said := fmt.Sprint(err); strings.Count(said, "\n") != 100 || !strings.HasSuffix(said, "mend these first") {
+		t.Error(said)
 	}
 }
 
 func FuzzLoad(f *testing.F) {
 	f.Add([]byte(example(f)))
+	f.Add([]byte("load: &a {rates: [1, .5]}\narms:\n- <<: *a\n  name: 2024-01-01\n"))
 	f.Add([]byte(`{"workload":{"dataset":"trace"},"load":{"rates":[1,1]},"arms":[null,{"name":1}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		m, err := manifest.Load(data)

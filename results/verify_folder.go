@@ -7,12 +7,11 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
-	"github.com/loadline/loadline/manifest"
 )
 
 func verifyFolder(ctx context.Context, dir string, trust Trust) (*Verified, error) {
@@ -96,7 +95,7 @@ func checkBinding(stored store.StoredPlan, hasResults bool) error {
 	if stored.Manifest == nil {
 		return errors.New("it names a manifest that is not stored")
 	}
-	m, err := manifest.Load(stored.Manifest)
+	m, err := spec.ParseManifest(stored.Manifest, "")
 	if err != nil {
 		return fmt.Errorf("its manifest is not valid: %w", err)
 	}
@@ -109,5 +108,5 @@ func checkBinding(stored store.StoredPlan, hasResults bool) error {
 	if !hasResults {
 		return nil
 	}
-	return binding.Check(m, stored.Plan)
+	return m.Check(stored.Plan)
 }

@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
@@ -40,14 +39,14 @@ type recipe struct {
 
 func (r recipe) make(t testing.TB) (dir, head string) {
 	t.Helper()
-	declared, err := binding.Read("../examples/sweep.manifest.json")
+	declared, err := spec.ReadManifest("../examples/sweep.manifest.json")
 	must(t, err)
 	dir = t.TempDir()
-	w, err := store.Create(dir, store.Options{SignKey: r.key, Manifest: declared.Data, Secrets: r.secrets, Method: cmp.Or(r.method, analysis.Method)})
+	w, err := store.Create(dir, store.Options{SignKey: r.key, Manifest: declared.JSON, Secrets: r.secrets, Method: cmp.Or(r.method, analysis.Method)})
 	must(t, err)
 	defer w.Close()
-	plan := declared.Plan
-	for i, arm := range declared.Sweep.Arms {
+	plan := declared.Spec()
+	for i, arm := range declared.Arms {
 		plan.Arms[i].Servers = []spec.Server{{Engine: arm.Engine, Simulated: true}}
 	}
 	if r.plan != nil {

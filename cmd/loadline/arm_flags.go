@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/study"
 )
@@ -52,7 +51,7 @@ func parseArm(text string) (spec.Arm, error) {
 	if name != "" {
 		return arm, nil
 	}
-	base, err := engine.ParseURL(append(arm.Endpoints, "")[0])
+	base, err := spec.ParseURL(append(arm.Endpoints, "")[0])
 	if err != nil {
 		return arm, err
 	}

@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 
-	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/canon"
+	"github.com/loadline/loadline/internal/compat/szl"
 	"github.com/loadline/loadline/internal/plain"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/manifest"
 )
@@ -51,7 +55,7 @@ func (m *manifestInitCmd) Run(ctx context.Context, c *console) error {
 	if m.Out == "" {
 		_, err = c.stdout.Write(draft)
 	} else {
-		err = binding.Save(m.Out, draft)
+		err = saveNew(m.Out, draft)
 	}
 	if _, open := manifest.Load(draft); err == nil && open != nil {
 		fmt.Fprintf(c.stderr, "Complete the draft, then run loadline manifest check:\n%s\n", plain.Lines(open.Error()))
@@ -59,8 +63,21 @@ func (m *manifestInitCmd) Run(ctx context.Context, c *console) error {
 	return err
 }
 
+// saveNew refuses a file that exists, which may hold the operator's work.
+func saveNew(path string, draft []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("%s exists; remove it, or name another file", path)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(draft)
+	return errors.Join(err, file.Close())
+}
+
 type manifestCheckCmd struct {
-	File string `arg:"" help:"A manifest for sweep or for compare."`
+	File string `arg:"" help:"A manifest for sweep or for compare, in JSON or YAML."`
 }
 
 func (*manifestCheckCmd) Help() string {
@@ -72,16 +89,31 @@ Example:
 }
 
 func (m *manifestCheckCmd) Run(_ context.Context, c *console) error {
-	review, err := binding.ReviewFile(m.File)
+	data, err := canon.ReadFile(m.File, manifest.MaxBytes)
 	if err != nil {
 		return err
 	}
-	if review.Problems != nil {
-		fmt.Fprintf(c.stdout, "INVALID  %s\n\n%s\n", plain.Line(m.File), plain.Lines(review.Problems.Error()))
+	schema, digest, scope, problems := review(data, filepath.Dir(m.File))
+	if problems != nil {
+		fmt.Fprintf(c.stdout, "INVALID  %s\n\n%s\n", plain.Line(m.File), plain.Lines(problems.Error()))
 		return exitCode(exitInvalid)
 	}
-	_, err = fmt.Fprintf(c.stdout, "VALID  %s\n\nSchema   %s\nSHA-256  %s\nScope    %s\n", plain.Line(m.File), review.Schema, review.SHA256, review.Scope)
+	_, err = fmt.Fprintf(c.stdout, "VALID  %s\n\nSchema   %s\nSHA-256  %s\nScope    %s\n", plain.Line(m.File), schema, digest, scope)
 	return err
+}
+
+// review reads a manifest of either schema.
+func review(data []byte, dir string) (schema, digest, scope string, problems error) {
+	tree, _ := canon.ParseJSONOrYAML(data, manifest.MaxBytes)
+	if root, _ := tree.(map[string]any); root["schema"] == szl.Schema {
+		_, err := szl.LoadManifest(data)
+		return szl.Schema, canon.Digest(tree), "a serial comparison of engines on the same hardware", err
+	}
+	sweep, err := spec.ParseManifest(data, dir)
+	if err != nil {
+		return "", "", "", err
+	}
+	return manifest.Schema, sweep.SHA256, sweep.Scope(), sweep.CheckDataset()
 }
 
 type manifestDigestCmd struct {
@@ -99,16 +131,24 @@ Example:
 
 func (m *manifestDigestCmd) Run(ctx context.Context, c *console) error {
 	for _, thing := range m.Things {
-		digest := canon.SHA256([]byte(thing))
-		if !m.Text {
-			var err error
-			if digest, err = binding.Digest(ctx, thing); err != nil {
-				return err
-			}
+		digest, err := m.digest(ctx, thing)
+		if err != nil {
+			return err
 		}
 		if _, err := fmt.Fprintf(c.stdout, "%s  %s\n", digest, plain.Line(thing)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (m *manifestDigestCmd) digest(ctx context.Context, thing string) (string, error) {
+	switch {
+	case m.Text:
+		return canon.SHA256([]byte(thing)), nil
+	case strings.Contains(thing, "://"):
+		_, err := spec.ParseBaseURL(thing)
+		return szl.EndpointSHA256(thing), err
+	}
+	return spec.DigestPath(ctx, thing)
 }

@@ -26,6 +26,14 @@ func ReadFile(path string, limit int) ([]byte, error) {
 // ParseDocument is Parse for a file that a person saved: at most limit bytes
 // of UTF-8, or of the UTF-16 that PowerShell's redirection writes.
 func ParseDocument(data []byte, limit int) (any, error) {
+	text, err := toUTF8(data, limit)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(text)
+}
+
+func toUTF8(data []byte, limit int) ([]byte, error) {
 	if len(data) > limit {
 		return nil, Problem{Root, fmt.Sprintf("larger than %d bytes", limit)}
 	}
@@ -39,7 +47,7 @@ func ParseDocument(data []byte, limit int) (any, error) {
 	if err != nil {
 		return nil, Problem{Root, err.Error()}
 	}
-	return Parse(bytes.TrimPrefix(data, []byte("\ufeff")))
+	return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 }
 
 // fromUTF16 refuses what the usual decoders would quietly replace.

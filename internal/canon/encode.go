@@ -1,6 +1,6 @@
-// Package canon reads JSON strictly and writes its canonical form: byte for
-// byte what Python's json.dumps gives with sorted keys, no spaces and raw
-// UTF-8. That is not RFC 8785. It knows nothing of what the JSON means.
+// Package canon reads JSON and YAML strictly, checks them against a schema, and
+// writes their canonical form: byte for byte what Python's json.dumps gives with
+// sorted keys, no spaces and raw UTF-8. That is not RFC 8785. It knows no particular document.
 package canon
 
 import (
@@ -8,9 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -52,8 +50,15 @@ func Marshal(v any) ([]byte, error) {
 	return Encode(tree), nil
 }
 
-// Encode returns the canonical form of a tree from Parse or Tree.
-func Encode(tree any) []byte { return appendTree(nil, tree) }
+// Encode returns the canonical form of a tree from Parse or Tree. The library
+// escapes strings and sorts keys as Python does, which the tests hold it to.
+func Encode(tree any) []byte {
+	data, err := json.Marshal(tree, Options())
+	if err != nil {
+		panic(fmt.Sprintf("canon: not a tree: %v", err))
+	}
+	return data
+}
 
 // Digest is the SHA-256 of a tree's canonical form.
 func Digest(tree any) string { return SHA256(Encode(tree)) }
@@ -62,42 +67,6 @@ func Digest(tree any) string { return SHA256(Encode(tree)) }
 func SHA256(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
-}
-
-func appendTree(out []byte, tree any) []byte {
-	switch v := tree.(type) {
-	case nil:
-		return append(out, "null"...)
-	case bool:
-		return strconv.AppendBool(out, v)
-	case Int:
-		return append(out, v...)
-	case float64:
-		return appendFloat(out, v)
-	case string:
-		return appendString(out, v)
-	case []any:
-		out = append(out, '[')
-		for i, item := range v {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out = appendTree(out, item)
-		}
-		return append(out, ']')
-	case map[string]any:
-		out = append(out, '{')
-		// The byte order of UTF-8 is the order of code points.
-		for i, key := range slices.Sorted(maps.Keys(v)) {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out = appendTree(append(appendString(out, key), ':'), v[key])
-		}
-		return append(out, '}')
-	default:
-		panic(fmt.Sprintf("canon: a %T is not part of a tree; use Marshal", tree))
-	}
 }
 
 // appendFloat writes Python's repr: the shortest digits, with an exponent outside [1e-4, 1e16).
@@ -111,19 +80,4 @@ func appendFloat(out []byte, f float64) []byte {
 		out = append(out, ".0"...)
 	}
 	return out
-}
-
-func appendString(out []byte, s string) []byte {
-	const special, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
-	out = append(out, '"')
-	for _, b := range []byte(s) {
-		if b >= ' ' && b != '"' && b != '\\' {
-			out = append(out, b)
-		} else if i := bytes.IndexByte([]byte(special), b); i >= 0 {
-			out = append(out, '\\', letters[i])
-		} else {
-			out = fmt.Appendf(out, `\u%04x`, b)
-		}
-	}
-	return append(out, '"')
 }

@@ -9,11 +9,18 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxDepth is far past any manifest, receipt or report.
-const maxDepth = 32
+const (
+	// maxDepth is far past any manifest, receipt or report.
+	maxDepth = 32
+	// maxDigits is Python's limit on an integer. Arithmetic on a longer one is slow.
+	maxDigits = 4300
+	// maxProblems are more than anyone reads.
+	maxProblems = 100
+)
 
 // Problem is one thing wrong with a JSON document.
 type Problem struct {
@@ -25,9 +32,12 @@ func (p Problem) Error() string { return p.Path + ": " + p.Reason }
 
 // Join makes one error of problems, with a line for each. It is nil if there are none.
 func Join(problems []Problem) error {
-	errs := make([]error, len(problems))
-	for i, problem := range problems {
-		errs[i] = problem
+	var errs []error
+	for _, problem := range problems[:min(len(problems), maxProblems)] {
+		errs = append(errs, problem)
+	}
+	if len(problems) > maxProblems {
+		errs = append(errs, Problem{Root, "there are more problems; mend these first"})
 	}
 	return errors.Join(errs...)
 }
@@ -56,87 +66,72 @@ func Parse(data []byte) (any, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, Problem{Root, "it is empty"}
 	}
-	p := parser{data: data, in: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))}
-	tree, err := p.value(Root)
-	if err != nil {
-		return nil, err
+	var tree any
+	in := jsontext.NewDecoder(bytes.NewBuffer(data))
+	if err := json.UnmarshalDecode(in, &tree, json.WithUnmarshalers(json.UnmarshalFromFunc(readValue))); err != nil {
+		return nil, explain(data, err)
 	}
-	if _, err := p.in.ReadToken(); !errors.Is(err, io.EOF) {
+	if _, err := in.ReadToken(); !errors.Is(err, io.EOF) {
 		return nil, Problem{Root, "something follows the JSON value"}
 	}
 	return tree, nil
 }
 
-type parser struct {
-	data []byte
-	in   *jsontext.Decoder
-}
-
-func (p *parser) value(path string) (any, error) {
-	token, err := p.token(path)
+// readValue reads numbers by their spelling, and leaves all else to the library.
+func readValue(in *jsontext.Decoder, value *any) error {
+	switch kind := in.PeekKind(); {
+	case in.StackDepth() >= maxDepth && (kind == '{' || kind == '['):
+		return Problem{pathOf(in.StackPointer()), fmt.Sprintf("nested more than %d deep", maxDepth)}
+	case kind != '0':
+		return errors.ErrUnsupported
+	}
+	token, err := in.ReadToken()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if p.in.StackDepth() > maxDepth {
-		return nil, Problem{path, fmt.Sprintf("nested more than %d deep", maxDepth)}
-	}
-	switch token.Kind() {
-	case '{':
-		return p.object(path)
-	case '[':
-		return p.array(path)
-	case '"':
-		return token.String(), nil
-	case '0':
-		return number(path, token.String())
-	case 't', 'f':
-		return token.Bool(), nil
+	switch text := token.String(); {
+	case text == "-0":
+		*value = Int("0")
+	case strings.ContainsAny(text, ".eE"):
+		if *value, err = strconv.ParseFloat(text, 64); err != nil {
+			return Problem{pathOf(in.StackPointer()), "a number must be finite"}
+		}
+	case len(text) > maxDigits:
+		return Problem{pathOf(in.StackPointer()), fmt.Sprintf("an integer may have %d digits", maxDigits)}
 	default:
-		return nil, nil
+		*value = Int(text)
 	}
+	return nil
 }
 
-func (p *parser) object(path string) (any, error) {
-	members := map[string]any{}
-	for {
-		token, err := p.token(path)
-		if err != nil || token.Kind() == '}' {
-			return members, err
-		}
-		key := token.String()
-		if _, seen := members[key]; seen {
-			return nil, Problem{Member(path, key), "duplicate key"}
-		}
-		if members[key], err = p.value(Member(path, key)); err != nil {
-			return nil, err
-		}
+func explain(data []byte, err error) error {
+	if problem, ok := errors.AsType[Problem](err); ok {
+		return problem
 	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return Problem{Root, err.Error()}
+	}
+	path, at := pathOf(syntax.JSONPointer), min(int(syntax.ByteOffset), len(data))
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return Problem{path, "the JSON ends too soon"}
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return Problem{path, "duplicate key"}
+	}
+	return Problem{path, fmt.Sprintf("not JSON at line %d: %s", 1+bytes.Count(data[:at], []byte("\n")), cause(data[at:], syntax.Err))}
 }
 
-func (p *parser) array(path string) (any, error) {
-	items := []any{}
-	for p.in.PeekKind() != ']' {
-		item, err := p.value(Element(path, len(items)))
-		if err != nil {
-			return nil, err
+func pathOf(pointer jsontext.Pointer) string {
+	path := Root
+	for step := range pointer.Tokens() {
+		if i, err := strconv.Atoi(step); err == nil {
+			path = Element(path, i)
+		} else {
+			path = Member(path, step)
 		}
-		items = append(items, item)
 	}
-	_, err := p.token(path)
-	return items, err
-}
-
-func (p *parser) token(path string) (jsontext.Token, error) {
-	token, err := p.in.ReadToken()
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return token, Problem{path, "the JSON ends too soon"}
-	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		at := min(int(syntax.ByteOffset), len(p.data))
-		line := 1 + bytes.Count(p.data[:at], []byte("\n"))
-		return token, Problem{path, fmt.Sprintf("not JSON at line %d: %s", line, cause(p.data[at:], syntax.Err))}
-	}
-	return token, err
+	return path
 }
 
 // cause names the slips that people make, given the text from the fault on.
@@ -156,20 +151,6 @@ func cause(rest []byte, err error) string {
 		}
 	}
 	return err.Error()
-}
-
-func number(path, text string) (any, error) {
-	if text == "-0" {
-		return Int("0"), nil
-	}
-	if !strings.ContainsAny(text, ".eE") {
-		return Int(text), nil
-	}
-	f, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		return nil, Problem{path, "a number must be finite"}
-	}
-	return f, nil
 }
 
 // Float is the value of a tree's number, whichever way it was spelled.

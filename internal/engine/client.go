@@ -20,6 +20,7 @@ import (
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // ErrUnsupported says that the server has no route for what was asked.
@@ -61,9 +62,9 @@ type Client struct {
 
 // behind returns a client for the host of one of the URLs behind a gateway, and that URL's path.
 func (c Client) behind(address string) (_ Client, path string) {
-	gateway, _ := SplitOrigin(c.Base)
+	gateway, _ := spec.SplitOrigin(c.Base)
 	address, c.Query, _ = strings.Cut(address, "?")
-	c.Base, path = SplitOrigin(address)
+	c.Base, path = spec.SplitOrigin(address)
 	c.Engine, c.MetricsURLs, c.FlushURLs, c.foreign = "", nil, nil, c.Base != gateway
 	return c, path
 }
@@ -118,7 +119,7 @@ func (c Client) exchange(ctx context.Context, method, route string, body []byte,
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(bounded, method, c.Base+WithQuery(route, c.Query), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(bounded, method, c.Base+spec.WithQuery(route, c.Query), bytes.NewReader(body))
 	if err != nil {
 		return answer, errors.New("the base URL is malformed; give one such as http://127.0.0.1:8000")
 	}

@@ -22,7 +22,7 @@ const callPatience = 5 * time.Minute
 
 // Endpoint is one server, and how an agent is to talk to it.
 type Endpoint struct {
-	// Base comes from engine.ParseBaseURL. Engine is "" until Inspect has named it.
+	// Base comes from spec.ParseBaseURL. Engine is "" until Inspect has named it.
 	Base, Engine string
 	// Path is the route that requests are posted to, with any query. API is as in loadcore.Target.
 	Path, API string
@@ -30,7 +30,7 @@ type Endpoint struct {
 	Header          http.Header
 	RootCAs         []byte
 	Insecure, Proxy bool
-	// MetricsURLs and FlushURLs come from engine.ParseURLs, and reach past a gateway.
+	// MetricsURLs and FlushURLs come from spec.ParseURLs, and reach past a gateway.
 	MetricsURLs, FlushURLs []string
 }
 

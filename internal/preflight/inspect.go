@@ -72,8 +72,8 @@ func (t *Target) inspect(ctx context.Context) (err error) {
 // replicas says how to reach each endpoint. The query of its URL joins that of the route.
 func (t *Target) replicas() ([]fleet.Endpoint, error) {
 	c := t.config
-	metrics, metricsErr := engine.ParseURLs(t.MetricsURL)
-	flush, flushErr := engine.ParseURLs(t.FlushURL)
+	metrics, metricsErr := spec.ParseURLs(t.MetricsURL)
+	flush, flushErr := spec.ParseURLs(t.FlushURL)
 	if err := cmp.Or(metricsErr, flushErr); err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (t *Target) replicas() ([]fleet.Endpoint, error) {
 	for i, address := range t.Endpoints {
 		e := c.Access(t.Name)
 		base, query, _ := strings.Cut(address, "?")
-		e.Base, e.Path, e.API = base, engine.WithQuery(c.Spec.Load.Path, query), c.Spec.Workload.API
+		e.Base, e.Path, e.API = base, spec.WithQuery(c.Spec.Load.Path, query), c.Spec.Workload.API
 		e.MetricsURLs, e.FlushURLs = share(metrics, i), share(flush, i)
 		replicas[i] = e
 	}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/api"
-	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -86,7 +86,7 @@ func (t *Target) adviseRoute(ctx context.Context, e fleet.Endpoint) string {
 		return fmt.Sprintf("it does not list the model %q, so pass --model with one of %s", t.Model, list(models))
 	}
 	asked, query, _ := strings.Cut(e.Path, "?")
-	origin, prefix := engine.SplitOrigin(e.Base)
+	origin, prefix := spec.SplitOrigin(e.Base)
 	own, base := workload.API(c.Spec.Workload), e.Base
 	tried := []string{base + asked}
 	for _, shape := range []*api.API{own, api.Chat, api.Completions} {
@@ -102,7 +102,7 @@ func (t *Target) adviseRoute(ctx context.Context, e fleet.Endpoint) string {
 			} else {
 				e.Base, flags = origin, append(flags, "the base URL "+origin)
 			}
-			e.Path, e.API = engine.WithQuery(path, query), shape.Stored()
+			e.Path, e.API = spec.WithQuery(path, query), shape.Stored()
 			body := api.WithModel(shape.Form(nil, c.Spec.Fit.Omit).Body("Hello", 1), t.Model)
 			record, err := c.Agents.Send(ctx, e, body, routeTimeout)
 			if err != nil || record.Outcome != loadcore.Completed && unknownField(&record, ownFields, "") == "" {

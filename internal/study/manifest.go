@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/loadline/loadline/internal/binding"
 	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -26,18 +25,18 @@ func DraftManifest(ctx context.Context, request Request, options Options, dir st
 		return nil, err
 	}
 	r.settleWindow()
-	return binding.Draft(r.plan, dir)
+	return spec.DraftManifest(r.plan, dir)
 }
 
 // declared is the base of a run from a manifest. On a folder that holds trials,
 // a new manifest may add arms, rates and repeats, and change nothing else.
 func (r *resolved) declared(stored *spec.Spec) (*spec.Overlay, error) {
-	declaration, err := binding.Read(r.request.ManifestFile)
+	declaration, err := spec.ReadManifest(r.request.ManifestFile)
 	if err != nil {
 		return nil, err
 	}
-	r.manifest, r.manifestText = declaration.Sweep, declaration.Data
-	declared, dir := declaration.Plan, r.options.Dir
+	r.manifest, r.manifestText = declaration, declaration.JSON
+	declared, dir := declaration.Spec(), r.options.Dir
 	if !r.frozen {
 		return &spec.Overlay{Base: declared, Authority: "the manifest"}, nil
 	}
@@ -63,5 +62,5 @@ func (r *resolved) checkManifest() error {
 	if r.manifest == nil {
 		return nil
 	}
-	return binding.Check(r.manifest, r.plan)
+	return r.manifest.Check(r.plan)
 }

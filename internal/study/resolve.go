@@ -20,7 +20,6 @@ import (
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
-	"github.com/loadline/loadline/manifest"
 	"github.com/loadline/loadline/stats"
 )
 
@@ -36,7 +35,7 @@ type resolved struct {
 	frozen bool
 	fixed  fixed
 	// manifest is nil for an unbound run. manifestText is nil where the stored one is carried on.
-	manifest                     *manifest.Sweep
+	manifest                     *spec.Manifest
 	manifestText, storedManifest []byte
 	secrets                      redact.Secrets
 }
@@ -85,7 +84,7 @@ func (r *resolved) base() (*spec.Overlay, error) {
 	case !r.frozen && (stored == nil || stored.Kind != kind || len(r.request.Arms) > 0):
 		return &spec.Overlay{Base: spec.Default(kind)}, nil
 	case stored.Binding != nil:
-		r.manifest, err = manifest.Load(r.storedManifest)
+		r.manifest, err = spec.ParseManifest(r.storedManifest, "")
 		return &spec.Overlay{Base: stored, Authority: "the manifest stored in " + dir}, err
 	case r.frozen:
 		return &spec.Overlay{Base: stored, Authority: "the plan stored in " + dir, Growable: true}, nil
@@ -122,13 +121,13 @@ func (r *resolved) givenArms() ([]spec.Arm, error) {
 			return nil, fmt.Errorf("unknown engine %q; use one of %s", name, strings.Join(engine.Names(), ", "))
 		}
 		for _, urls := range []string{arm.MetricsURL, arm.FlushURL} {
-			if _, err := engine.ParseURLs(urls); urls != "" && err != nil {
+			if _, err := spec.ParseURLs(urls); urls != "" && err != nil {
 				return nil, err
 			}
 		}
 		arms[i].Endpoints = nil
 		for _, endpoint := range arm.Endpoints {
-			base, err := engine.ParseURL(endpoint)
+			base, err := spec.ParseURL(endpoint)
 			if err != nil {
 				return nil, err
 			}

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/loadline/loadline/internal/engine"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // Policy is one agent's --near and --allow-target.
@@ -40,8 +40,8 @@ func ParsePolicy(near, allow []string) (*Policy, error) {
 		if !renamed {
 			local = base
 		}
-		base, baseErr := engine.ParseBaseURL(base)
-		local, localErr := engine.ParseBaseURL(local)
+		base, baseErr := spec.ParseBaseURL(base)
+		local, localErr := spec.ParseBaseURL(local)
 		if err := cmp.Or(baseErr, localErr); err != nil {
 			return nil, fmt.Errorf("--near, value %d: %w", i+1, err)
 		}
@@ -62,7 +62,7 @@ func ParsePolicy(near, allow []string) (*Policy, error) {
 
 func parsePattern(text string) (pattern, error) {
 	if strings.Contains(text, "://") {
-		base, err := engine.ParseBaseURL(text)
+		base, err := spec.ParseBaseURL(text)
 		return pattern{address: addressOf(base)}, err
 	}
 	if network, err := netip.ParsePrefix(text); err == nil {

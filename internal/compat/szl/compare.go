@@ -19,8 +19,8 @@ import (
 
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // selection stands in a result for the engine's name when the selection itself is at fault.
@@ -197,7 +197,7 @@ func checkEndpoint(name, endpoint string) error {
 	if endpoint == "" {
 		return result.Errorf(result.Blocked, "%s is not set; set it to the engine's base URL, or leave %s out of --engines", variable(name), name)
 	}
-	if _, err := engine.ParseBaseURL(endpoint); err != nil || !utf8.ValidString(endpoint) {
+	if _, err := spec.ParseBaseURL(endpoint); err != nil || !utf8.ValidString(endpoint) {
 		return fmt.Errorf("%s must be an http or https base URL with a valid host and port, and no credentials, query, fragment or spaces", variable(name))
 	}
 	return nil

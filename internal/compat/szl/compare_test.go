@@ -75,7 +75,7 @@ type cohort struct {
 func newCohort(t *testing.T, sglang http.HandlerFunc) *cohort {
 	c := &cohort{vllm: serve(t, streaming(goodStream)), sglang: serve(t, sglang)}
 	c.env = map[string]string{"VLLM_ENDPOINT": c.vllm.url + "//", "SGLANG_ENDPOINT": c.sglang.url}
-	template, err := os.ReadFile("../../examples/comparison.manifest.json")
+	template, err := os.ReadFile("../../../examples/comparison.manifest.json")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package szl
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/canon/shape"
 )
 
 const (
@@ -50,37 +50,12 @@ type identity struct {
 	Endpoint      string `json:"endpoint_sha256"`
 }
 
-func manifestRule() shape.Rule {
-	field := func(name string, rule shape.Rule) shape.Field { return shape.Required(name, rule, "") }
-	name := shape.Text("up to 200 letters, digits or ._/:+-", `[A-Za-z0-9][A-Za-z0-9._/:+-]{0,199}`)
-	commit, digest := shape.Hex(40), shape.Hex(64)
-	return shape.Object(
-		field("schema", shape.OneOf(Schema)),
-		field("claim_boundary", shape.OneOf(boundary)),
-		field("subject", shape.Object(
-			field("model_id", name), field("quantization", name), field("precision", name),
-			field("model_revision", commit), field("tokenizer_revision", commit),
-			field("weights_sha256", digest), field("tokenizer_sha256", digest), field("template_sha256", digest),
-			field("adapter_sha256", digest.OrNull()),
-		)),
-		field("workload", shape.Object(
-			field("suite_sha256", digest), field("prompt_sha256", digest),
-			field("runs", shape.Integer(1, 1000)), field("max_tokens", shape.Integer(1, 65536)),
-			field("timeout_seconds", shape.Number(0.01, 600)),
-			field("sampling", shape.Object(
-				field("temperature", shape.Number(0, 2)), field("top_p", shape.Positive(1)), field("seed", shape.Integer(0, 1<<31-1)),
-			)),
-			field("concurrency", shape.Integer(1, 1)), field("cache_state", shape.OneOf(uncontrolled)),
-		)),
-		field("engines", shape.Map(shape.OneOf(Engines()...), shape.Object(
-			field("build_sha256", digest), field("configuration_sha256", digest), field("hardware_sha256", digest), field("endpoint_sha256", digest),
-		))),
-	)
-}
+//go:embed manifest.schema.json
+var manifestSchema []byte
 
 // LoadManifest reads a manifest strictly. Its error has a line for each problem.
 func LoadManifest(data []byte) (*Manifest, error) {
-	tree, err := canon.ParseDocument(data, maxManifest)
+	tree, err := canon.ParseJSONOrYAML(data, maxManifest)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +63,7 @@ func LoadManifest(data []byte) (*Manifest, error) {
 	if name, ok := root["schema"].(string); ok && name != Schema {
 		return nil, fmt.Errorf("$.schema: compare takes %q, not %.60q", Schema, name)
 	}
-	if err := canon.Join(append(manifestRule().Check(canon.Root, tree), cohortProblems(root)...)); err != nil {
+	if err := canon.Join(append(canon.Validate(manifestSchema, tree), cohortProblems(root)...)); err != nil {
 		return nil, err
 	}
 	workload := root["workload"].(map[string]any)

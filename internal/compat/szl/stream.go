@@ -13,14 +13,14 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/transport"
 )
 
 // stream makes one run. Its error is FAILED if the endpoint failed, and INVALID if the stream cannot give the figures.
 func stream(parent context.Context, endpoint string, body []byte, timeoutSeconds float64) (sample, error) {
-	base, err := engine.ParseBaseURL(endpoint)
+	base, err := spec.ParseBaseURL(endpoint)
 	if err != nil {
 		return sample{}, err
 	}

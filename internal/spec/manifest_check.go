@@ -1,4 +1,4 @@
-package binding
+package spec
 
 import (
 	"cmp"
@@ -7,22 +7,16 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
 )
 
 // Check refuses a plan that departs from its manifest, naming every difference.
 // The plan must hold the effective workload and what each endpoint revealed.
-func Check(m *manifest.Sweep, plan *spec.Spec) error {
-	want, err := Plan(m)
-	if err != nil {
-		return err
-	}
-	problems, err := departures(want, plan)
-	if err != nil {
-		return err
-	}
+func (m *Manifest) Check(plan *Spec) error {
+	want := m.Spec()
+	problems := departures(want, plan)
 	declaredFields, _ := fieldsOf(m.Workload).(map[string]any)
 	for _, field := range plan.Fit.Omit {
 		if _, ok := declaredFields[field]; ok {
@@ -30,7 +24,7 @@ func Check(m *manifest.Sweep, plan *spec.Spec) error {
 		}
 	}
 	for i, declared := range m.Arms {
-		problems = append(problems, checkArm(canon.Element("$.arms", i), declared, want.Arms[i].Endpoints, plan)...)
+		problems = append(problems, checkArm(canon.Element("$.arms", i), declared, want.Arms[i], plan)...)
 	}
 	for _, arm := range plan.Arms {
 		if !slices.ContainsFunc(m.Arms, func(a manifest.Arm) bool { return a.Name == arm.Name }) {
@@ -44,31 +38,39 @@ func Check(m *manifest.Sweep, plan *spec.Spec) error {
 }
 
 // departures compares all but the arms, leaving out what a run works out for itself.
-func departures(want, plan *spec.Spec) (problems []canon.Problem, err error) {
+func departures(want, plan *Spec) []canon.Problem {
 	got := *plan
 	if len(want.Load.Rates) == 0 {
 		got.Load.Rates = nil
 	}
 	got.Load.Rates = slices.Sorted(slices.Values(got.Load.Rates))
-	var trees [2]any
-	for i, p := range []*spec.Spec{&got, want} {
-		requests := p.Workload
-		requests.Path, requests.Fields = "", ""
-		protocol := p.Protocol
-		protocol.Sizing, protocol.Searched = nil, false
-		trees[i], err = canon.Tree(map[string]any{
-			"kind": p.Kind, "binding": p.Binding, "load": p.Load, "protocol": protocol, "workload": requests,
+	declarable := func(p *Spec) any {
+		requests, protocol := p.Workload, p.Protocol
+		requests.Path, protocol.Sizing, protocol.Searched = "", nil, false
+		return map[string]any{
+			"kind": p.Kind, "binding": p.Binding, "load": p.Load, "protocol": protocol, "workload": documentWorkload{requests, fieldsOf(requests)},
 			"objectives": manifest.Objectives{Objectives: p.Objectives, Attainment: p.Attainment},
-		})
-		if err != nil {
-			return nil, err
 		}
-		trees[i].(map[string]any)["workload"].(map[string]any)["fields"] = fieldsOf(p.Workload)
 	}
-	for _, d := range canon.Diff(canon.Root, trees[0], trees[1]) {
+	return differences(canon.Root, declarable(&got), declarable(want))
+}
+
+func differences(path string, got, want any) (problems []canon.Problem) {
+	gotTree, gotErr := canon.Tree(got)
+	wantTree, wantErr := canon.Tree(want)
+	if err := cmp.Or(gotErr, wantErr); err != nil {
+		return []canon.Problem{{Path: path, Reason: err.Error()}}
+	}
+	for _, d := range canon.Diff(path, gotTree, wantTree) {
 		problems = append(problems, canon.Problem{Path: d.Path, Reason: fmt.Sprintf("declared as %s, but it is %s", canon.Show(d.Want), canon.Show(d.Got))})
 	}
-	return problems, nil
+	return problems
+}
+
+// documentWorkload spells a workload's fields as an object, as a manifest does.
+type documentWorkload struct {
+	loadcore.Workload
+	Fields any `json:"fields,omitzero"`
 }
 
 // fieldsOf is the tree of a workload's extra fields, or their text if it is not JSON.
@@ -80,11 +82,11 @@ func fieldsOf(w loadcore.Workload) any {
 	return tree
 }
 
-func checkArm(path string, declared manifest.Arm, endpoints []string, plan *spec.Spec) (problems []canon.Problem) {
+func checkArm(path string, declared manifest.Arm, want Arm, plan *Spec) (problems []canon.Problem) {
 	report := func(at, format string, args ...any) {
 		problems = append(problems, canon.Problem{Path: path + at, Reason: fmt.Sprintf(format, args...)})
 	}
-	arm := plan.Arm(declared.Name)
+	arm, endpoints := plan.Arm(declared.Name), want.Endpoints
 	if arm == nil {
 		report("", "the cohort is incomplete: the run has no arm %q", declared.Name)
 		return problems
@@ -92,9 +94,8 @@ func checkArm(path string, declared manifest.Arm, endpoints []string, plan *spec
 	if arm.Model != declared.ServedModel {
 		report(".served_model", "declared as %q, but requests name %q", declared.ServedModel, arm.Model)
 	}
-	if !slices.Equal(arm.Endpoints, endpoints) {
-		report(".endpoints", "declared as %q, but they are %q", endpoints, arm.Endpoints)
-		return problems
+	if found := differences(path, settingsOf(*arm), settingsOf(want)); found != nil {
+		return append(problems, found...)
 	}
 	if len(arm.Servers) != len(endpoints) {
 		report(".endpoints", "the cohort is incomplete: not every endpoint of %q answered", declared.Name)
@@ -116,4 +117,19 @@ func checkArm(path string, declared manifest.Arm, endpoints []string, plan *spec
 		}
 	}
 	return problems
+}
+
+// CheckDataset opens the workload, and holds its file to the declared digest.
+func (m *Manifest) CheckDataset() error {
+	p := m.Spec()
+	p.Workload.FileSHA256 = ""
+	source, err := workload.Open(p.Workload)
+	if err != nil {
+		return canon.Problem{Path: "$.workload", Reason: err.Error()}
+	}
+	defer source.Close()
+	if actual := source.Spec().FileSHA256; actual != m.Workload.FileSHA256 {
+		return canon.Problem{Path: "$.workload.file_sha256", Reason: fmt.Sprintf("the SHA-256 of %s is %s", p.Workload.Path, actual)}
+	}
+	return nil
 }

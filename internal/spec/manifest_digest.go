@@ -1,4 +1,4 @@
-package binding
+package spec
 
 import (
 	"context"
@@ -13,20 +13,12 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/canon"
-	"github.com/loadline/loadline/internal/compat/szl"
-	"github.com/loadline/loadline/internal/engine"
 )
 
-// Digest is the SHA-256 of an endpoint's URL, of a file's bytes, or of a folder's
-// listing: a line "DIGEST  PATH" for each file, in byte order of the paths. Names
-// that start with a dot are left out, since download tools keep their own state in them.
-func Digest(ctx context.Context, path string) (string, error) {
-	if strings.Contains(path, "://") {
-		if _, err := engine.ParseBaseURL(path); err != nil {
-			return "", err
-		}
-		return szl.EndpointSHA256(path), nil
-	}
+// DigestPath is the SHA-256 of a file's bytes, or of a folder's listing: a line
+// "DIGEST  PATH" for each file, in byte order of the paths. Names that start with
+// a dot are left out, since download tools keep their own state in them.
+func DigestPath(ctx context.Context, path string) (string, error) {
 	if info, err := os.Stat(path); err != nil {
 		return "", err
 	} else if !info.IsDir() {

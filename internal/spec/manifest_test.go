@@ -1,4 +1,4 @@
-package binding_test
+package spec_test
 
 import (
 	"crypto/sha256"
@@ -6,13 +6,16 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/binding"
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store/storetest"
+	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
 )
 
@@ -21,19 +24,21 @@ const example = "../../examples/sweep.manifest.json"
 var must = storetest.Must
 
 // inspected is the example's plan, with servers that fit it.
-func inspected(t *testing.T) (*manifest.Sweep, *spec.Spec) {
-	d, err := binding.Read(example)
+func inspected(t *testing.T) (*spec.Manifest, *spec.Spec) {
+	d, err := spec.ReadManifest(example)
 	must(t, err)
-	d.Sweep.Arms[0].Version, d.Sweep.Arms[0].Settings = "1.0", map[string]string{"slots": "4"}
-	for i, arm := range d.Sweep.Arms {
-		d.Plan.Arms[i].Servers = []spec.Server{{Engine: arm.Engine, Version: "1.0", Models: []string{"simulated"}, Settings: map[string]string{"slots": "4"}}}
+	plan := d.Spec()
+	d.Arms[0].Version, d.Arms[0].Settings = "1.0", map[string]string{"slots": "4"}
+	for i, arm := range d.Arms {
+		plan.Arms[i].Servers = []spec.Server{{Engine: arm.Engine, Version: "1.0", Models: []string{"simulated"}, Settings: map[string]string{"slots": "4"}}}
 	}
-	d.Plan.Protocol.Sizing = []spec.Sizing{{Arm: "first"}}
-	return d.Sweep, d.Plan
+	plan.Protocol.Sizing = []spec.Sizing{{Arm: "first"}}
+	return d, plan
 }
 
 func TestEveryDepartureIsRefusedByItsPath(t *testing.T) {
-	must(t, binding.Check(inspected(t)))
+	m, plan := inspected(t)
+	must(t, m.Check(plan))
 	for want, change := range map[string]func(*spec.Spec){
 		"$.load.runs: declared as 2, but it is 3":        func(p *spec.Spec) { p.Load.Runs++ },
 		"$.load.rates: declared as [5,10,20]":            func(p *spec.Spec) { p.Load.Rates = append(p.Load.Rates, 40) },
@@ -46,7 +51,7 @@ func TestEveryDepartureIsRefusedByItsPath(t *testing.T) {
 		"$.arms[1]: the cohort is incomplete":            func(p *spec.Spec) { p.Arms = p.Arms[:1] },
 		"$.arms[1].endpoints: the cohort is incomplete":  func(p *spec.Spec) { p.Arms[1].Servers = nil },
 		`$.arms: does not declare the arm "third"`:       func(p *spec.Spec) { p.Arms = append(p.Arms, spec.Arm{Name: "third"}) },
-		"$.arms[1].endpoints: declared as":               func(p *spec.Spec) { p.Arms[1].Endpoints = p.Arms[0].Endpoints },
+		"$.arms[1].endpoints[0]: declared as":            func(p *spec.Spec) { p.Arms[1].Endpoints = p.Arms[0].Endpoints },
 		"$.arms[1].engine":                               func(p *spec.Spec) { p.Arms[1].Servers[0].Engine = "tgi" },
 		"$.arms[0].version":                              func(p *spec.Spec) { p.Arms[0].Servers[0].Version = "" },
 		"$.arms[0].settings.slots":                       func(p *spec.Spec) { p.Arms[0].Servers[0].Settings = nil },
@@ -55,7 +60,7 @@ func TestEveryDepartureIsRefusedByItsPath(t *testing.T) {
 	} {
 		m, plan := inspected(t)
 		change(plan)
-		if err := binding.Check(m, plan); err == nil || !strings.Contains(err.Error(), want) {
+		if err := m.Check(plan); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -68,8 +73,8 @@ func TestOtherHardwareOrMoreOfItMakesASystemComparison(t *testing.T) {
 	} {
 		m, _ := inspected(t)
 		change(&m.Arms[1])
-		if plan, err := binding.Plan(m); err != nil || plan.Binding.SameHardware {
-			t.Errorf("%+v, %v", plan, err)
+		if m.Spec().Binding.SameHardware {
+			t.Errorf("%+v is taken for the same hardware", m.Arms)
 		}
 	}
 }
@@ -79,17 +84,16 @@ func TestADraftLoadsOnceItIsFilledInAndFitsItsPlan(t *testing.T) {
 	plan.Load.Burstiness, plan.Protocol.MaxLag, plan.Protocol.TailPrompts = spec.Number(math.Inf(1)), 1500*time.Microsecond, new(0)
 	plan.Arms[1].Model = ""
 	plan.Metadata = map[string]string{"hardware": "1x H100", "first.build": "v1.0"}
-	draft, err := binding.Draft(plan, ".")
+	draft, err := spec.DraftManifest(plan, ".")
 	must(t, err)
 	if _, err := manifest.Load(draft); strings.Count(fmt.Sprint(err), "still to be filled in") != 9 || strings.Count(err.Error(), "\n") != 8 {
 		t.Fatalf("want 6 problems of the subject, 1 build and 2 configurations, got:\n%v", err)
 	}
-	m, err := manifest.Load([]byte(strings.ReplaceAll(string(draft), "TODO", strings.Repeat("a", 64))))
+	m, err := spec.ParseManifest([]byte(strings.ReplaceAll(string(draft), "TODO", strings.Repeat("a", 64))), ".")
 	must(t, err)
-	declared, err := binding.Plan(m)
-	must(t, err)
+	declared := m.Spec()
 	plan.Binding = declared.Binding
-	must(t, binding.Check(m, plan))
+	must(t, m.Check(plan))
 }
 
 func TestADatasetIsFoundBesideItsManifestAndChecked(t *testing.T) {
@@ -103,8 +107,10 @@ func TestADatasetIsFoundBesideItsManifestAndChecked(t *testing.T) {
 	})
 	for content, want := range map[string]string{prompts: "<nil>", prompts + prompts: "$.workload.file_sha256"} {
 		storetest.Edit(t, dir, "data/p.jsonl", func([]byte) []byte { return []byte(content) })
-		if review, err := binding.ReviewFile(filepath.Join(dir, "m.json")); err != nil || !strings.HasPrefix(fmt.Sprint(review.Problems), want) {
-			t.Errorf("got %+v, %v; want %s", review, err, want)
+		m, err := spec.ReadManifest(filepath.Join(dir, "m.json"))
+		must(t, err)
+		if err := m.CheckDataset(); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
@@ -118,12 +124,38 @@ func TestDigests(t *testing.T) {
 	for thing, want := range map[string]string{
 		filepath.Join(dir, "a.txt"): sum("a.txt"),
 		dir:                         sum(sum("a.txt") + "  a.txt\n" + sum("a/b") + "  a/b\n"),
-		"http://gpu:8000/v1//":      sum("http://gpu:8000/v1"),
-		"http://me:secret@gpu":      "",
 		t.TempDir():                 "",
 	} {
-		if got, err := binding.Digest(t.Context(), thing); got != want || (err == nil) != (want != "") {
+		if got, err := spec.DigestPath(t.Context(), thing); got != want || (err == nil) != (want != "") {
 			t.Errorf("%s: got %s, %v; want %s", thing, got, err, want)
+		}
+	}
+}
+
+// A setting that the schema lacked could not be declared, and a draft that held it would not load.
+func TestTheSchemaHasEverySetting(t *testing.T) {
+	data, err := os.ReadFile("../../manifest/sweep.schema.json")
+	must(t, err)
+	type rule struct {
+		Properties map[string]*rule `json:"properties"`
+		Items      *rule            `json:"items"`
+	}
+	var schema rule
+	must(t, jsonio.Unmarshal(data, &schema))
+	// These have another key there, or no part in a sweep.
+	apart := []string{"model", "request_timeout_ns", "max_lag_ns", "ramp"}
+	for part, declared := range map[reflect.Type]*rule{
+		reflect.TypeFor[loadcore.Workload](): schema.Properties["workload"],
+		reflect.TypeFor[spec.Load]():         schema.Properties["load"],
+		reflect.TypeFor[spec.Protocol]():     schema.Properties["protocol"],
+		reflect.TypeFor[spec.Arm]():          schema.Properties["arms"].Items,
+	} {
+		for field := range part.Fields() {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			isSetting := field.Tag.Get("flag") != "" || part.Name() == "Workload"
+			if isSetting && declared.Properties[key] == nil && !slices.Contains(apart, key) {
+				t.Errorf("add %q, of %s, to manifest/sweep.schema.json", key, part)
+			}
 		}
 	}
 }
