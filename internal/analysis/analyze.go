@@ -161,7 +161,7 @@ func (b *builder) arm(name string) Arm {
 			trials = append(trials, p.Trials...)
 		}
 		for _, f := range p.Findings {
-			if f.Code == "runs_disagree" {
+			if f.Code == "runs_disagree" || f.Code == "runs_far_apart" {
 				arm.Findings.add(f)
 			}
 		}
@@ -236,13 +236,7 @@ func (b *builder) point(planned []result.Trial) Point {
 	if p.Runs < len(planned) {
 		p.Findings.warn("few_runs", Values{"runs": p.Runs, "planned": len(planned)})
 	}
-	if p.Disagree = disagree(p.Trials); p.Disagree {
-		var shares []float64
-		for _, t := range p.Trials {
-			shares = append(shares, *t.Attainment)
-		}
-		p.Findings.doubt(0, "runs_disagree", Values{"rate": p.Rate, "attainments": shares})
-	}
+	p.compareRuns()
 	return p
 }
 

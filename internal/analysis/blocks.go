@@ -4,56 +4,80 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/loadline/loadline/stats"
 )
 
-// blocks holds figures of equal parts of a window, in order. How they vary shows
+// blocks holds figures of equal parts of a trial, in order. How they vary shows
 // what chance does to a run: single requests will not, since neighbours share a queue.
 type blocks struct {
-	logLatency, failedShare []float64
-	medians                 map[stats.Metric][]float64 // in milliseconds
+	// These cover the window and the later half of the lead-in, since a short window hides a queue's slow swings.
+	logE2EL, logTTFT, failedShare []float64
+	// medians cover the window, in milliseconds.
+	medians map[stats.Metric][]float64
 }
 
 func blocksOf(t *tally) *blocks {
 	b := &blocks{medians: map[stats.Metric][]float64{}}
-	rows := slices.Collect(rowsOf(window, t))
-	count := min(trendBlocks, len(rows))
-	for i := range count {
-		block := rows[i*len(rows)/count : (i+1)*len(rows)/count]
-		var logs float64
-		var ttfts, e2els times
+	scored, before := slices.Collect(rowsOf(window, t)), slices.Collect(rowsOf(leadIn, t))
+	for _, block := range split(scored) {
+		b.medians[stats.TTFT] = append(b.medians[stats.TTFT], medianOf(block, ttftOf))
+		b.medians[stats.E2EL] = append(b.medians[stats.E2EL], medianOf(block, e2elOf))
+	}
+	for _, block := range split(append(before[len(before)/2:], scored...)) {
+		failed := 0
 		for _, r := range block {
-			logs += math.Log(max(millis(r.ended)-millis(r.start), 1e-3))
-			if r.ending == completed {
-				ttfts.add(r.ttft)
-				e2els.add(r.e2el)
-			}
+			failed += one(r.ending != completed)
 		}
-		n := float64(len(block))
-		b.logLatency, b.failedShare = append(b.logLatency, logs/n), append(b.failedShare, 1-float64(len(ttfts))/n)
-		b.medians[stats.TTFT] = append(b.medians[stats.TTFT], median(ttfts))
-		b.medians[stats.E2EL] = append(b.medians[stats.E2EL], median(e2els))
+		b.failedShare = append(b.failedShare, *ratio(failed, len(block)))
+		b.logTTFT, b.logE2EL = append(b.logTTFT, math.Log(medianOf(block, ttftOf))), append(b.logE2EL, math.Log(medianOf(block, e2elOf)))
 	}
 	return b
 }
 
-// disagree reports whether the best and the worst of a point's runs differ by more than chance.
+func split(rows []*row) (parts [][]*row) {
+	count := min(trendBlocks, len(rows))
+	for i := range count {
+		parts = append(parts, rows[i*len(rows)/count:(i+1)*len(rows)/count])
+	}
+	return parts
+}
+
+// medianOf is NaN where no row has that time.
+func medianOf(rows []*row, timeOf func(*row) (time.Duration, bool)) float64 {
+	if d := distribution(slices.Values(rows), timeOf); d != nil {
+		return d.P50
+	}
+	return math.NaN()
+}
+
+// compareRuns doubts a point whose best and worst runs differ by more than counting explains.
 //
-// Near the knee one run may meet a queue that another escapes, and attainment
-// alone cannot tell that from a change in the engine. But a queue also wanders
-// within a run, so the runs must lie far apart by the measure of their own blocks.
-func disagree(trials []*Trial) bool {
-	const leastGap, beyondCounting, beyondWander = 0.1, 3.5, 15
+// Near the knee one run may meet a queue that another escapes. But a queue also
+// wanders within a run, so runs that lie far apart by the measure of their own
+// blocks met different engines, and that puts every rate in doubt.
+func (p *Point) compareRuns() {
+	const leastGap, hugeGap, beyondCounting, beyondWander = 0.1, 0.8, 3.5, 15
 	byAttainment := func(a, b *Trial) int { return cmp.Compare(*a.Attainment, *b.Attainment) }
-	worst, best := slices.MinFunc(trials, byAttainment), slices.MaxFunc(trials, byAttainment)
+	worst, best := slices.MinFunc(p.Trials, byAttainment), slices.MaxFunc(p.Trials, byAttainment)
 	gap, mean := *best.Attainment-*worst.Attainment, (*best.Attainment+*worst.Attainment)/2
 	if gap < leastGap || gap < beyondCounting*math.Sqrt(mean*(1-mean)*(1/float64(best.Offered)+1/float64(worst.Offered))) {
-		return false
+		return
 	}
-	x, y := worst.blocks, best.blocks
-	return apart(x.logLatency, y.logLatency) > beyondWander || apart(x.failedShare, y.failedShare) > beyondWander/2 ||
-		apart(logs(x.medians[stats.TTFT]), logs(y.medians[stats.TTFT])) > beyondWander
+	var shares []float64
+	for _, t := range p.Trials {
+		shares = append(shares, *t.Attainment)
+	}
+	switch x, y, v := worst.blocks, best.blocks, (Values{"rate": p.Rate, "attainments": shares}); {
+	case apart(x.logE2EL, y.logE2EL) > beyondWander, apart(x.logTTFT, y.logTTFT) > beyondWander, apart(x.failedShare, y.failedShare) > beyondWander/2:
+		p.Findings.doubt(0, "runs_disagree", v)
+	case gap >= hugeGap:
+		p.Findings.doubt(p.Rate, "runs_far_apart", v)
+	default:
+		return
+	}
+	p.Disagree = true
 }
 
 // apart is the distance between two means, in standard errors.
@@ -61,13 +85,6 @@ func apart(a, b []float64) float64 {
 	meanA, varianceA := stats.MeanVariance(a)
 	meanB, varianceB := stats.MeanVariance(b)
 	return math.Abs(meanA-meanB) / math.Sqrt(varianceA/float64(len(a))+varianceB/float64(len(b)))
-}
-
-func logs(values []float64) (list []float64) {
-	for _, value := range values {
-		list = append(list, math.Log(value))
-	}
-	return list
 }
 
 // addedLatency is b's median latency less a's. Its interval is Student's over

@@ -42,6 +42,7 @@ func (l *lab) sketch(name string, serve engine) *Arm {
 			trial := &Trial{Verdict: p.Verdict, Trial: l.attempts[i].Trial, Salt: l.attempts[i].Salt}
 			trial.count(tallies[i : i+1])
 			trial.divide(tallies[i : i+1])
+			trial.blocks = blocksOf(tallies[i])
 			p.Trials = append(p.Trials, trial)
 		}
 		arm.Points = append(arm.Points, p)
@@ -154,5 +155,63 @@ func TestEqualArmsAreRarelyToldApart(t *testing.T) {
 	t.Logf("of %d: %d resolved, %d intervals hold 0", n, resolved, covered)
 	if resolved > n*6/100 || covered < n*9/10 {
 		t.Errorf("of %d comparisons of equal arms, %d were resolved and %d intervals held 0", n, resolved, covered)
+	}
+}
+
+// Near the knee, runs of one engine can give anything from 0 to 100%.
+func TestLuckIsNoDisagreement(t *testing.T) {
+	for _, c := range []struct {
+		name, objectives string
+		serve, slower    engine
+		mu               float64
+		latency          time.Duration
+	}{
+		{"M/M/1", "e2el:500", mm1(), md1(mu / 2), mu, 40 * ms},
+		{"batching", "ttft:500 tpot:50", batching(0.8), slots(64, 4*time.Second), 31, 660 * ms},
+	} {
+		for _, window := range []int{50, 1000} {
+			n, points, flagged, caught := seeds(1, 100), 0, 0, 0
+			for seed := range n {
+				l := newLab(t, window, c.objectives).sized(c.mu, c.latency)
+				l.seed, l.plan.Load.Runs = uint64(seed), 3
+				for _, rho := range []float64{0.7, 0.8, 0.9, 0.95, 1, 1.05} {
+					l.plan.Load.Rates = []spec.Number{spec.Number(rho * c.mu)}
+					p := l.sketch("a", c.serve).Points[0]
+					p.compareRuns()
+					points, flagged = points+1, flagged+one(p.Disagree && p.Findings[0].From == 0)
+					if rho == 0.7 {
+						p.Trials[0], p.Disagree = l.sketch("a", c.slower).Points[0].Trials[0], false
+						p.compareRuns()
+						caught += one(p.Disagree)
+					}
+				}
+			}
+			t.Logf("%s, windows of %d: %d of %d points of one engine were blamed on a change; a run at half its speed was seen in %d of %d", c.name, window, flagged, points, caught, n)
+			if flagged > points/100 || caught < n*9/10 {
+				t.Errorf("%s, windows of %d: %d false alarms in %d, and %d of %d caught", c.name, window, flagged, points, caught, n)
+			}
+		}
+	}
+}
+
+func TestAddedLatencyCoversTheTruth(t *testing.T) {
+	for _, runs := range []int{1, 3} {
+		n, covered := seeds(30, 500), 0
+		for seed := range n {
+			l := newLab(t, 200, "", 15).around(100, 0)
+			l.seed, l.plan.Load.Runs = uint64(seed), runs
+			l.addArm("b")
+			for run := 1; run <= runs; run++ {
+				l.run("a", 15, run, mm1())
+				l.run("b", 15, run, mm1().delayed(3*ms))
+			}
+			l.plan.Load.MaxConcurrency = 1000 // spares the estimate of capacity
+			interval := Analyze(l.evidence(), Options{}).Comparison.Pairs[0].Added[0].Interval
+			covered += one(interval.Low <= 3 && 3 <= interval.High)
+		}
+		t.Logf("%d runs: %d of %d intervals hold the added latency", runs, covered, n)
+		if covered < n*9/10 {
+			t.Errorf("with %d runs, %d of %d intervals held the added latency", runs, covered, n)
+		}
 	}
 }

@@ -63,6 +63,19 @@ func md1(rate float64) engine {
 	return singleServer(func(*rand.Rand) time.Duration { return time.Duration(1e9 / rate) })
 }
 
+// slots serves that many requests at once, each with its first token at the start of its service.
+func slots(count int, service time.Duration) engine {
+	return func(records []loadcore.Record, _ *rand.Rand) {
+		free := make([]time.Duration, count)
+		for i := range records {
+			r := &records[i]
+			begun := max(free[i%count], r.Sent)
+			free[i%count] = begun + service
+			complete(r, begun+ms-r.Start, begun+service-r.Start)
+		}
+	}
+}
+
 // batching is the simulator's default model, with lengths drawn within spread of 1,024 in and 128 out.
 func batching(spread float64) engine {
 	return func(records []loadcore.Record, random *rand.Rand) {

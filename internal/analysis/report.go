@@ -133,7 +133,7 @@ type Point struct {
 	Shortfall *Finding `json:"shortfall,omitzero"`
 	// Drifting says that latency moved one way through the window, though no queue grew.
 	Drifting bool `json:"latency_drifting"`
-	// Disagree says that its runs differ by more than chance, so the pooled figures describe none of them.
+	// Disagree says that its runs differ so much that the pooled figures describe none of them.
 	Disagree bool `json:"runs_disagree"`
 
 	Curves    []Curve        `json:"percentile_curves"`

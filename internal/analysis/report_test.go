@@ -201,6 +201,7 @@ func TestUnfinishedSweep(t *testing.T) {
 	wantState(t, r.Verdict, measured)
 	wantSaid(t, r.Warnings, "lacks 1 trial: a at 30/s run 1")
 	wantSaid(t, labels(r), LabelUnfinished)
+	wantSaid(t, []string{r.Standing}, "UNFINISHED")
 
 	l.run("a", 30, 1, attaining(100).then(func(r *loadcore.Record) { r.SendLag = time.Second }))
 	r = l.report()

@@ -98,8 +98,7 @@ func trendOf(tallies []*tally, since func(*tally) time.Duration) trend {
 		}
 		line.requests += len(rows)
 		trials++
-		for b := range trendBlocks {
-			block := rows[b*len(rows)/trendBlocks : (b+1)*len(rows)/trendBlocks]
+		for b, block := range split(rows) {
 			lasts[b] += (block[len(block)-1].scheduled - block[0].scheduled).Seconds()
 			for _, r := range block {
 				due[b] += r.scheduled.Seconds() / float64(len(block))

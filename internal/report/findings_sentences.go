@@ -76,6 +76,7 @@ var findingSentences = map[analysis.Code]string{
 	"above_saturation": "{{rate .rate}} is more than the {{n .saturation}}/s that the engine serves when saturated",
 	"runs_disagree": "the runs at {{rate .rate}} disagree beyond chance, with {{shares .attainments}} good, so something changed between them; " +
 		"find the cause, then repeat them with --redo",
+	"runs_far_apart": "the runs at {{rate .rate}} disagree, with {{shares .attainments}} good: the engine changed, or this rate is so near its limit that luck decides",
 	"saturation_unshown": "the windows at {{rates .rates}} are too short beside one request to show the engine's saturation, so it may serve more than any throughput here; " +
 		"raise --num-prompts and --refill-prompts",
 	"shortfall": "at {{rate .rate}} {{if .outage}}the engine had an OUTAGE{{else if ge .attainment .target}}the queue was still growing" +

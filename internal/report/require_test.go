@@ -45,6 +45,15 @@ func with(r *analysis.Report, change func(*analysis.Report)) *analysis.Report {
 
 func TestGates(t *testing.T) {
 	usual := func() *analysis.Report { return sweep(790, 800, 810) } // goodput 16/s at 20/s
+	doubted := func(code analysis.Code, from spec.Number) *analysis.Report {
+		return with(usual(), func(r *analysis.Report) {
+			r.Arms[0].Findings = analysis.Findings{{Code: code, Doubt: true, From: from}}
+		})
+	}
+	estimated := func(kind spec.Kind, r *analysis.Report, low float64) *analysis.Report {
+		r.Kind, r.Arms[0].Estimate = kind, &analysis.Estimate{Rate: 12, Low: low, High: new(13.0)}
+		return r
+	}
 	for _, test := range []struct {
 		name, gate       string
 		report, baseline *analysis.Report
@@ -62,6 +71,25 @@ func TestGates(t *testing.T) {
 		{"invalid", "goodput:1", with(usual(), func(r *analysis.Report) { r.State = result.Invalid }), nil, "do not stand"},
 		{"unfinished", "goodput:1", with(usual(), func(r *analysis.Report) { r.Labels = []analysis.Label{{Name: analysis.LabelUnfinished}} }), nil, "unfinished"},
 
+		{"a doubt at the rate", "goodput:16", doubted("outage", 20), nil, "missed"},
+		{"a lower rate is enough", "goodput:10", doubted("outage", 20), nil, "met"},
+		{"a doubt at any rate", "attainment:50%", doubted("outage", 20), nil, "missed"},
+		{"runs that disagree", "goodput:5", doubted("runs_disagree", 0), nil, "missed"},
+		{"runs that disagree, for the capacity", "capacity:5", doubted("runs_disagree", 0), nil, "missed"},
+		{"attainment in a growing queue", "attainment:50%", with(usual(), func(r *analysis.Report) { r.Arms[0].Points[1].Growing = true }), nil, "missed"},
+		{"above saturation", "goodput:16", with(usual(), func(r *analysis.Report) { r.Arms[0].Saturation = new(15.0) }), nil, "missed"},
+		{"within the interval", "capacity:10", estimated(spec.Sweep, usual(), 9.5), nil, "missed"},
+		{"under the interval", "capacity:9.5", estimated(spec.Sweep, usual(), 9.5), nil, "met"},
+		{"no rate of the grid shows it", "capacity:11", estimated(spec.Sweep, usual(), 11), nil, "missed"},
+		{"an estimate", "capacity:11", estimated(spec.Capacity, usual(), 11), nil, "met"},
+		{"within its interval", "capacity:11.5", estimated(spec.Capacity, usual(), 11), nil, "missed"},
+		{"a doubted estimate", "capacity:5", estimated(spec.Capacity, doubted("estimate_drift", 11), 11), nil, "missed"},
+		{"goodput is no estimate", "goodput:16", doubted("estimate_extrapolated", 11), nil, "met"},
+		{"goodput of a capacity study", "goodput:1", estimated(spec.Capacity, usual(), 11), nil, "require capacity:RATE"},
+
+		{"a doubted run", "no-drop", doubted("engine_speed", 0), usual(), "missed"},
+		{"a doubted baseline", "no-drop", usual(), doubted("engine_speed", 0), "in doubt"},
+		{"short windows in both", "no-drop", doubted("short_window", 10), doubted("short_window", 10), "met"},
 		{"noise", "no-drop", sweep(780, 795, 805), usual(), "met"},
 		{"a gain", "no-drop", sweep(990, 995, 1000), usual(), "met"},
 		{"a drop of a quarter", "no-drop", sweep(590, 600, 610), usual(), "missed"},
