@@ -114,7 +114,12 @@ var (
 // spelledOut gives a compact date, such as 20240510093003 or 20240510T093003.25Z, its separators.
 // Other text stays as it is. As a count from 1970 in any unit, such digits would be decades from today.
 func spelledOut(text string) string {
-	m := compactDate.FindStringSubmatch(text)
+	digits := text
+	// A spreadsheet takes such a date for a number, and may group its digits or give it an exponent.
+	if whole, billionths, isNumber := parseDecimal(text, false); isNumber && billionths == 0 {
+		digits = strconv.FormatInt(whole, 10)
+	}
+	m := compactDate.FindStringSubmatch(digits)
 	if m == nil {
 		return text
 	}

@@ -23,6 +23,7 @@ func TestCorrectedFilesKeepTheirFirstReadingWhereItWasStored(t *testing.T) {
 		{"~~~text\na\n~~~", `text "^a"+0`, `text "^~~~text"+0 "^a"+0 "^~~~"+0`},
 		{times("20260301120059", "20260301120100.5"), twoRequests, "trace 0s:4700+10 41.5ms:120+27"},
 		{times("20260301120059000", "20260301120100500"), twoRequests, "trace 0s:4700+10 41.5ms:120+27"},
+		{times(`"20,260,301,120,059"`, "2.0260301120100E+13"), "trace 0s:4700+10 1s:120+27", "trace 0s:4700+10 41ms:120+27"},
 		{times("202603011259", "202603011300"), "trace 0s:4700+10 1m0s:120+27", "trace 0s:4700+10 41ms:120+27"},
 	} {
 		expect(t, "new: "+c.content, c.content, options{}, c.right)

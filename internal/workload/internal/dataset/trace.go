@@ -25,7 +25,7 @@ func (r *reader) addTrace(row record) error {
 	if clock.spelling == "" {
 		first := row.text(timeColumn)
 		clock.usualUnit = usualUnit(row.header)
-		clock.compact = clock.unit == 0 && spelledOut(first) != first && r.corrects("dates without separators are taken for numbers")
+		clock.compact = clock.unit == 0 && len(first) <= maxValueBytes && spelledOut(first) != first && r.corrects("dates without separators are taken for numbers")
 	}
 	at, timeErr := clock.parse(row.text(timeColumn), row.delimiter == ';', r.line)
 	input, inputErr := row.count(inputColumn)
