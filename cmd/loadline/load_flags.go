@@ -37,6 +37,7 @@ type loadFlags struct {
 
 // request leaves the kind and the arms to its caller.
 func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err error) {
+	f.Engine.Backend, f.Engine.Endpoint = f.Workload.Route(f.Engine.Backend, f.Engine.Endpoint)
 	r.Load = spec.Load{
 		NumPrompts: int(f.NumPrompts), Burstiness: spec.Number(f.Burstiness), MaxConcurrency: int(f.MaxConcurrency),
 		ProbeRate: f.ProbeRequestRate, Routing: f.Routing, Path: f.Engine.Endpoint, RequestTimeout: f.RequestTimeout,

@@ -34,13 +34,15 @@ func (r *runner) fitLoad() (rows int, err error) {
 			load.NumPrompts = rows
 		}
 	}
+	// A whole trace may be more than a trial can hold.
+	if err := plan.Check(); err != nil && r.prompts.Timed() {
+		return 0, fmt.Errorf("%w; a trace is replayed whole unless --num-prompts is given", err)
+	}
 	batch, err := r.prompts.Draw(plan.Fit, workload.Draw{Salt: "sizing", Count: load.NumPrompts, Verbatim: plan.Kind.Verbatim()})
 	if err != nil {
 		return 0, err
 	}
-	if lengths := batch.Lengths(); lengths != "" {
-		r.display.printf("workload: %s", lengths)
-	}
+	r.display.printf("workload: %s", batch.Lengths())
 	for _, warning := range batch.Warnings() {
 		if !slices.Contains(plan.Warnings, warning) {
 			plan.Warnings = append(plan.Warnings, warning)

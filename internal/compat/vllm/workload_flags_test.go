@@ -101,3 +101,13 @@ func TestBadWorkloadFlagsAreRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestNamingAStoredFileAgainKeepsItsDigestAndSoItsReading(t *testing.T) {
+	stored := loadcore.Workload{Dataset: "custom", Path: "old", FileSHA256: "abc"}
+	want := loadcore.Workload{Dataset: "custom", Path: "moved", FileSHA256: "abc"}
+	for _, line := range []string{"--dataset-path moved", "--dataset-name custom --dataset-path moved"} {
+		if got, _, err := parseWorkloadFlags(t, line).Workload(&stored, false); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", line, got, err)
+		}
+	}
+}
