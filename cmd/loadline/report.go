@@ -13,7 +13,7 @@ type reportCmd struct {
 
 	Format string  `group:"Output" placeholder:"NAME" help:"text, markdown, json, csv, html, svg (one chart) or hlog (HdrHistogram log). The default follows the extension of --output, else text."`
 	Output string  `group:"Output" short:"o" placeholder:"FILE" help:"Write to a file instead of standard output."`
-	Full   bool    `group:"Output" help:"Add to a text report every fact, table and attempt."`
+	Full   bool    `group:"Output" help:"Print every table, note and attempt, and the provenance, and not only the answer."`
 	Rate   float64 `group:"Output" placeholder:"RATE" help:"Show percentile curves, timelines and breakdowns at this rate. The default is the lowest capacity."`
 	Chart  string  `group:"Output" placeholder:"NAME" help:"The chart of --format svg: goodput, attainment, ttft, tpot, itl, e2el, or ttft-percentiles and the like."`
 

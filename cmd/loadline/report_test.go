@@ -30,6 +30,13 @@ func sweptFolder(t *testing.T) string {
 	for run := range 2 {
 		load := storetest.NewLoad("a b", 40)
 		load.Attempt.Run, load.Attempt.Started = run+1, time.Date(2026, 3, 2, 9, run, 0, 0, time.UTC)
+		const leadIn = time.Second // without one, the report doubts its figures and no gate passes
+		load.Attempt.WindowStart, load.Attempt.WindowEnd = leadIn, load.Attempt.WindowEnd+leadIn
+		for i := range load.Records {
+			r := &load.Records[i]
+			r.Scheduled, r.Start, r.Sent, r.Ended = r.Scheduled+leadIn, r.Start+leadIn, r.Sent+leadIn, r.Ended+leadIn
+			load.Schedule[i].Offset = r.Scheduled
+		}
 		recording, err := w.Begin(&load.Attempt, load.Schedule)
 		storetest.Must(t, err)
 		storetest.Must(t, recording.AddRecords(load.Records))

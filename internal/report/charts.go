@@ -17,21 +17,26 @@ import (
 var offeredLoad = page.Axis{Name: "offered load (req/s)"}
 
 func leadChart(r *analysis.Report) page.Charts {
-	if !r.Kind.Steady() {
-		return page.Charts{}
+	const marks = "An upright line is the capacity, and bars are 95% intervals, cut off where they leave the chart. A hollow point had a queue that was still growing."
+	switch {
+	case r.Kind.Grid():
+		return page.Charts{Charts: []*page.Chart{goodputChart(r)},
+			Caption: "Goodput counts the requests that met every objective, and a ring marks its peak; throughput counts all that finished. " + marks}
+	case r.Kind.Steady():
+		return page.Charts{Charts: []*page.Chart{attainmentChart(r)},
+			Caption: "Each point is a rate that was tried, some with few requests; the estimate rests on them all. " + marks}
 	}
-	return page.Charts{Charts: []*page.Chart{goodputChart(r)},
-		Caption: "Goodput counts the requests that met every objective; throughput counts all that finished. " +
-			"An upright line is the capacity. The bars across it and at each point are 95% intervals, cut off where they leave the chart. " +
-			"A ring marks the peak, and a hollow point a queue that was still growing."}
+	return page.Charts{}
 }
 
 func curvesSection(r *analysis.Report) page.Section {
 	var charts page.Charts
-	if r.Kind.Steady() {
+	if r.Kind.Grid() {
 		charts.Charts = []*page.Chart{attainmentChart(r), latencies[0].chart(r), latencies[1].chart(r), latencies[3].chart(r)}
+	} else if r.Kind.Steady() {
+		charts.Charts = collect(latencies, func(l latency) *page.Chart { return l.chart(r) })
 	}
-	return page.Section{Title: "Attainment and latency", Blocks: []page.Block{charts},
+	return page.Section{Title: "As the load rises", Blocks: []page.Block{charts},
 		Help: "The capacity is the highest load at which the share of good requests still meets its target. The latencies show which objective gives way first."}
 }
 
@@ -86,10 +91,16 @@ func goodputChart(r *analysis.Report) *page.Chart {
 
 func attainmentChart(r *analysis.Report) *page.Chart {
 	c := &page.Chart{
-		Title: "Attainment", X: offeredLoad, Y: page.Axis{Name: "good / offered", Scale: page.Share},
+		Title: "Share of requests that were good", X: offeredLoad, Y: page.Axis{Name: "good / offered", Scale: page.Share},
 		Rule: &page.Rule{Y: r.Attainment, Label: "target " + target(r.Attainment)},
 	}
 	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Attainment), p.AttainmentSpread })
+	if !r.Kind.Grid() { // it leads the page, and rates that were searched for are too uneven to make a curve
+		c.Spans = capacitySpans(r)
+		for i := range c.Lines {
+			c.Lines[i].Stroke = page.Guide
+		}
+	}
 	return c
 }
 
@@ -146,7 +157,7 @@ func writeSVG(w io.Writer, sources []Source, o Options) error {
 		c.Title += atRate(r, focus)
 		charts[string(l.metric)], charts[string(l.metric)+"-percentiles"] = l.chart(r), c
 	}
-	name := cmp.Or(o.Chart, when(r.Kind.Steady() || r.Kind.Staged(), "goodput"), "ttft-percentiles")
+	name := cmp.Or(o.Chart, when(r.Kind.Grid(), "goodput"), when(r.Kind.Steady(), "attainment"), "ttft-percentiles")
 	switch {
 	case charts[name] == nil:
 		return fmt.Errorf("unknown chart %q; use one of %s", name, join(", ", slices.Sorted(maps.Keys(charts))...))

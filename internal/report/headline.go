@@ -104,7 +104,8 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 	case c == nil:
 		a.Verb, a.Figure = "carries", "none of the rates tried"
 		a.Rest = "with " + target(r.Attainment) + " good" + when(curve[0].Shortfall != nil, ": "+wordFinding(curve[0].Shortfall)) + "."
-		a.Lines = cells(limitLine(arm), "Try lower rates or looser objectives.", peakLine(r, arm))
+		evenIdle := slices.ContainsFunc(arm.Findings, func(f analysis.Finding) bool { return f.Code == "no_capacity" })
+		a.Lines = cells(limitLine(arm), cmp.Or(when(evenIdle, "No lower rate would pass either; loosen --goodput or --attainment."), "Try lower rates or looser objectives."), peakLine(r, arm))
 	default:
 		a.Verb, a.Figure = "carries"+when(c.AtLeast, " at least"), Figure(c.Rate)+" req/s"
 		a.Rest = join(", ", "("+rangeText(c)+")", when(c.OutputTokens != nil, thousands(value(c.OutputTokens))+" output tokens/s"), "with "+target(r.Attainment)+" good.")

@@ -38,7 +38,7 @@ func TestEveryFormatOpensWithTheAnswer(t *testing.T) {
 	if !strings.Contains(regexp.MustCompile(`<.*?>`).ReplaceAllString(top, ""), want) {
 		t.Error("the HTML does not have the answer above its first chart")
 	}
-	if got := goodputChart(r).Spans; len(got) != 1 || got[0].From != 23 || got[0].At != 23.6 || got[0].To != 24.2 {
+	if got := leadChart(r).Charts[0].Spans; len(got) != 1 || got[0].From != 23 || got[0].At != 23.6 || got[0].To != 24.2 {
 		t.Errorf("the chart draws the capacity as %+v", got)
 	}
 }

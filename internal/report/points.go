@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
@@ -96,9 +97,14 @@ func measuredRates(r *analysis.Report) (rates []spec.Number) {
 	return slices.Compact(rates)
 }
 
-// inDepth lists the rows of the one rate that is shown in depth: the one asked
-// for, or else the highest that every arm with a capacity can carry.
+// inDepth lists the rows that are shown in depth: those at the rate asked for, or else at the highest
+// that every arm with a capacity can carry. Where each arm had rates of its own, it is each one's longest.
 func inDepth(r *analysis.Report, asked float64) ([]row, error) {
+	if asked == 0 && r.Kind.Steady() && !r.Kind.Grid() {
+		longest := rows(r)
+		slices.SortStableFunc(longest, func(a, b row) int { return cmp.Or(armColor(r, a.arm)-armColor(r, b.arm), b.Completed-a.Completed) })
+		return slices.CompactFunc(longest, func(a, b row) bool { return a.arm == b.arm }), nil
+	}
 	rates := measuredRates(r)
 	at := slices.IndexFunc(rates, func(rate spec.Number) bool { return sameRate(rate, asked) })
 	if at < 0 && asked != 0 {
@@ -117,10 +123,8 @@ func inDepth(r *analysis.Report, asked float64) ([]row, error) {
 
 // atRate ends the title of a part that shows only those rows.
 func atRate(r *analysis.Report, focus []row) string {
-	if len(focus) == 0 || !r.Kind.Steady() {
-		return ""
-	}
-	return ", at " + rateText(focus[0].Rate) + " req/s"
+	rates := distinct(nil, collect(focus, func(w row) string { return rateText(w.Rate) })...)
+	return when(len(rates) > 0 && r.Kind.Steady(), ", at "+plain.Some(rates, 4)+" req/s")
 }
 
 // latency is one of the four latencies, under its names.

@@ -59,27 +59,28 @@ func shortTable(r *analysis.Report, rates int) (table *page.Table, hidden int) {
 	})
 	top, repeated := 0.0, false
 	for _, w := range rows(r) {
-		top, repeated = max(top, w.load()), repeated || w.GoodputSpread != nil
+		top, repeated = max(top, w.load()), repeated || w.GoodputSpread != nil && r.Kind.Grid()
 	}
-	weight := grouped("goodput", "req/s", "95%")
-	if !repeated { // then only the number of requests says how far a row can be trusted
-		weight = append(grouped("", "requests"), grouped("goodput", "req/s")...)
+	// Where a study chose its own rates, arrivals were not scaled to them, so a goodput would only mislead.
+	searched := r.Kind.Steady() && !r.Kind.Grid()
+	first, last := 0, 2 // of the columns requests, goodput and its interval
+	if repeated {
+		first, last = 1, 3
+	} else if searched {
+		last = 1
 	}
 	table = byRow(r, func(w row) []page.Cell {
 		if !nearCapacity(r, w, rates) {
 			hidden++
 			return nil
 		}
-		goodput := goodputCells(r, w)
-		if !repeated {
-			goodput = append(cells(strconv.Itoa(w.Offered)), goodput[0])
-		}
-		line := slices.Concat([]page.Cell{bar(r, w, top)}, goodput, []page.Cell{attainmentCell(r, w), {Text: w.perSecond(value(w.Throughput))}})
+		line := slices.Concat([]page.Cell{bar(r, w, top)}, append(cells(strconv.Itoa(w.Offered)), goodputCells(r, w)...)[first:last],
+			[]page.Cell{attainmentCell(r, w), {Text: w.perSecond(value(w.Throughput))}})
 		for _, l := range shown {
 			line = append(line, l.cells(r, l.of(w.Point).P99)...)
 		}
 		return append(line, remark(r, w))
-	}, words(""), weight, grouped("", "good"), grouped("served", "req/s"),
+	}, words(""), append(grouped("", "requests"), grouped("goodput", "req/s", "95%")...)[first:last], grouped("", "good"), grouped("served", "req/s"),
 		grouped("p99 ms", collect(shown, func(l latency) string { return l.short })...), words(""))
 	return table, hidden
 }
@@ -103,14 +104,15 @@ func (w row) load() float64 {
 	return float64(w.Rate)
 }
 
-// bar draws the goodput within the load, so that an arm's bars trace its curve.
+// bar draws the load, solid for the share that was good, so that an arm's bars trace its curve.
 func bar(r *analysis.Report, w row, top float64) page.Cell {
 	const longest = 20
-	if w.Goodput == nil || top == 0 {
+	if w.Attainment == nil || top == 0 {
 		return page.Cell{}
 	}
-	good, load := int(math.Round(longest*min(*w.Goodput, top)/top)), int(math.Round(longest*w.load()/top))
-	return page.Cell{Text: strings.Repeat("█", good) + strings.Repeat("░", max(0, load-good)), Tone: armCell(r, w.arm).Tone}
+	load := math.Ceil(longest * (w.load() / top))
+	good := int(math.Round(load * *w.Attainment))
+	return page.Cell{Text: strings.Repeat("█", good) + strings.Repeat("░", int(load)-good), Tone: armCell(r, w.arm).Tone}
 }
 
 // remark is the gravest thing to know of a row.
