@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -48,7 +50,16 @@ func benched(t *testing.T, flags string) (load []string, printed, dir string) {
 	return load, strings.Join(strings.Fields(p.Out()+p.Err()), " "), dir
 }
 
-const samples = "--disable-shuffle --no-oversample --num-prompts 3 --output-len 8 --dataset-path ../workload/testdata/"
+// sample gives the flags that send a file of internal/workload/testdata in order. More flags may follow its name.
+func sample(t *testing.T, name string) string {
+	t.Helper()
+	name, flags, _ := strings.Cut(name, " ")
+	file := filepath.Join(t.TempDir(), filepath.Base(name))
+	if err := os.WriteFile(file, read(t, "../workload/testdata/"+name), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return "--disable-shuffle --no-oversample --num-prompts 3 --output-len 8 --dataset-path " + file + " " + flags
+}
 
 func TestFilesOfPromptsAsUsersBringThem(t *testing.T) {
 	t.Parallel()
@@ -69,7 +80,7 @@ func TestFilesOfPromptsAsUsersBringThem(t *testing.T) {
 	} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
-			load, printed, _ := benched(t, samples+file)
+			load, printed, _ := benched(t, sample(t, file))
 			if want.load != nil && !slices.Equal(load, want.load) {
 				t.Errorf("the server saw %q, want %q", load, want.load)
 			}
@@ -80,7 +91,7 @@ func TestFilesOfPromptsAsUsersBringThem(t *testing.T) {
 
 func TestHashIDsThatFitNoBlockSizeKeepTheirLengths(t *testing.T) {
 	t.Parallel()
-	load, printed, _ := benched(t, samples+"uneven-blocks.jsonl")
+	load, printed, _ := benched(t, sample(t, "uneven-blocks.jsonl"))
 	var lengths []int
 	for _, prompt := range load {
 		lengths = append(lengths, len(strings.Fields(prompt)))
@@ -93,7 +104,7 @@ func TestHashIDsThatFitNoBlockSizeKeepTheirLengths(t *testing.T) {
 
 func TestATraceOfCompactDatesLastsAsLongAsItSays(t *testing.T) {
 	t.Parallel()
-	_, _, dir := benched(t, samples+"compact-times.csv")
+	_, _, dir := benched(t, sample(t, "compact-times.csv"))
 	f := open(t, dir)
 	var offsets []time.Duration
 	for record, err := range f.Records(&f.Attempts[len(f.Attempts)-1]) {
