@@ -162,10 +162,12 @@ func TestAnAgentChecksForItselfWhatACoordinatorAsks(t *testing.T) {
 	}
 	allowed, barred := newEngine(t, 0), newEngine(t, 0)
 	for words, endpoint := range map[string]*pb.Endpoint{
-		"--allow-target": {BaseUrl: barred.URL, Path: "/v1/completions"},
-		`begins with "/`: {BaseUrl: allowed.URL, Path: "@" + barred.Listener.Addr().String() + "/v1/completions"},
-		"plain path":     {BaseUrl: allowed.URL, Path: "/%2e%2e/v1/completions"},
-		"HTTP forbids":   {BaseUrl: allowed.URL, Path: "/v1/completions", Headers: []*pb.Header{{Name: "A", Value: []byte("b\r\nC: d")}}},
+		"--allow-target":         {BaseUrl: barred.URL, Path: "/v1/completions"},
+		barred.URL + "/metrics;": {BaseUrl: allowed.URL, MetricsUrls: []string{barred.URL + "/metrics"}},
+		barred.URL + "/flush;":   {BaseUrl: allowed.URL, FlushUrls: []string{allowed.URL, barred.URL + "/flush?x=1"}},
+		`begins with "/`:         {BaseUrl: allowed.URL, Path: "@" + barred.Listener.Addr().String() + "/v1/completions"},
+		"plain path":             {BaseUrl: allowed.URL, Path: "/%2e%2e/v1/completions"},
+		"HTTP forbids":           {BaseUrl: allowed.URL, Path: "/v1/completions", Headers: []*pb.Header{{Name: "A", Value: []byte("b\r\nC: d")}}},
 	} {
 		w := &wayward{version: 1, call: &pb.Call{Endpoint: endpoint, Kind: &pb.Call_Send{Send: &pb.Send{Body: body(0)}}}}
 		start(t, agent.Config{Join: w.serve(t), AllowTargets: []string{allowed.URL}})

@@ -92,6 +92,10 @@ func (s *service) Join(ctx context.Context, request *pb.JoinRequest) (*pb.JoinRe
 		s.log.Warn("an agent judges streams by release 1's rules, which count some failed replies as completed; install the coordinator's release on its host",
 			"agent", m.profile.Name, "host", m.profile.Host)
 	}
+	if !m.has(wire.Identity) {
+		s.log.Warn("an agent cannot "+wire.Identity.Task()+", and asks /health of a gateway, which LiteLLM bills for; install the coordinator's release on its host",
+			"agent", m.profile.Name, "host", m.profile.Host)
+	}
 	return &pb.JoinResponse{Version: version, Session: session}, nil
 }
 

@@ -88,6 +88,7 @@ func (f *facts) protocol() {
 		})
 	}
 	evidence("cache", func(c result.Cache) []string { return distinct(nil, string(c.State)) })
+	evidence("cache, not verified", func(c result.Cache) []string { return distinct(nil, c.Advice) })
 	evidence("flush replies", func(c result.Cache) []string {
 		return collect(c.Replies, func(r result.Reply) string {
 			return join(" ", r.Request, "→", strconv.Itoa(r.Status), brief(r.Body, 100))
