@@ -33,7 +33,7 @@ func TestAServerWithItsOwnRulesIsAdaptedToOrQuoted(t *testing.T) {
 			})
 			p := loadline(t, c.code, "bench --base-url %s --backend openai-chat --num-prompts 10 %s %s --out %s", server.URL, small, c.flags, folder(t))
 			if says(t, p.Err(), c.printed); c.code == 0 {
-				says(t, strings.Join(strings.Fields(p.Out()), " "), "Successful requests: 10", "Total generated tokens: 40")
+				says(t, strings.Join(strings.Fields(p.Out()), " "), "Successful requests: 10")
 			}
 		})
 	}

@@ -75,8 +75,9 @@ func TestATrialWarmsThenFlushesThenMeasures(t *testing.T) {
 			steps = append(steps, 'c')
 		}
 	}
-	// The flush route is found, a preflight request is sent, and each trial has canaries on both sides of its flush.
-	if !regexp.MustCompile(`^FL(L{2}c+Fc+L{15}){2}$`).Match(steps) {
+	// The preflight finds the flush route, sends one token and one request, and looks for a balancer.
+	// Each trial has idle controls on both sides, and canaries on both sides of its flush.
+	if !regexp.MustCompile(`^FcLc{9}(c{3}L{2}c+Fc+L{15}c{3}){2}$`).Match(steps) {
 		t.Errorf("the server saw %s", steps)
 	}
 	if cache := open(t, dir).Attempts[0].Cache; cache.State != result.CacheCold || len(cache.Replies) != 1 {

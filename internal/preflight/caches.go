@@ -20,10 +20,8 @@ type caches struct {
 	several string
 	// allFlushed says that a flush reaches them all the same.
 	allFlushed bool
-	// canaries is how many the next flush plants.
-	canaries int
-	// tried says that a flush has been checked.
-	tried bool
+	// flushed counts the flushes that were checked, and cold those that were verified.
+	flushed, cold int
 }
 
 // findFlush looks for the flush route by using it. Without one, an arm is BLOCKED if a flush was asked for.
@@ -72,8 +70,6 @@ func (t *Target) describeCaches(replica int, flush engine.Flush, workers int) *c
 	}
 	c.slots, _ = strconv.Atoi(server.Settings["total_slots"])
 	c.slots = max(c.slots, len(slices.DeleteFunc(slices.Clone(flush.Replies), func(r result.Reply) bool { return !strings.Contains(r.Request, "/slots/") })))
-	// A router that chooses by the prompt shows its other replicas only to other prompts.
-	c.canaries = max(c.fewCanaries(), spread/c.ranks)
 	switch {
 	case named > 1:
 		c.several = fmt.Sprintf("--flush-url names %d replicas", named)
@@ -93,8 +89,14 @@ func (c *caches) noteWorkers(workers int) {
 	}
 }
 
-// fewCanaries are more than the slots, so that some are pushed out to any second tier of the cache.
-func (c *caches) fewCanaries() int { return min(c.slots+2, mostCanaries) }
+// canaries are more than the slots, so that some are pushed out to any second tier of the cache. A router that
+// chooses by the prompt shows its other replicas only to other prompts, so there are more until flushes prove to work.
+func (c *caches) canaries() int {
+	if few := min(c.slots+2, mostCanaries); c.cold > 0 && c.cold == c.flushed || few*c.ranks >= spread {
+		return few
+	}
+	return spread / c.ranks
+}
 
 // countCaches looks for a balancer, behind which a flush and its canaries might all reach one replica.
 func (t *Target) countCaches(ctx context.Context, _ bool) error {

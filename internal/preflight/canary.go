@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -55,7 +54,7 @@ func (t *Target) sendCanary(ctx context.Context, c *caches, rank int, body []byt
 // missesCopies sends a prompt, and then copies of it on several connections at once. One cache
 // hits them all. Lone requests would not do: a balancer may hand each to the same replica.
 func (t *Target) missesCopies(ctx context.Context, c *caches) (bool, error) {
-	body := t.canaryBody(fmt.Sprint("copies/", c.replica))
+	body := t.canaryBody()
 	if first, err := t.sendCanary(ctx, c, 0, body); err != nil || first.Outcome != loadcore.Completed {
 		return false, err
 	}
@@ -78,9 +77,9 @@ func (t *Target) missesCopies(ctx context.Context, c *caches) (bool, error) {
 
 // plant sends each canary twice to each rank. It stops, saying why, where the
 // second is no hit, because a miss after the flush would then prove nothing.
-func (t *Target) plant(ctx context.Context, c *caches, salt string) (planted []canary, doubt string, _ error) {
-	for n := range c.canaries {
-		body := t.canaryBody(fmt.Sprint(salt, "/", c.replica, "/", n))
+func (t *Target) plant(ctx context.Context, c *caches) (planted []canary, doubt string, _ error) {
+	for range c.canaries() {
+		body := t.canaryBody()
 		for rank := range c.ranks {
 			first, err := t.sendCanary(ctx, c, rank, body)
 			second := first
@@ -129,20 +128,18 @@ func (t *Target) recheck(ctx context.Context, c *caches, canaries []canary, cach
 	return hits, misses, nil
 }
 
-func (t *Target) canaryBody(salt string) []byte {
-	return api.WithModel(t.config.oneToken("canary/"+salt, canaryWords), t.Model)
-}
+func (t *Target) canaryBody() []byte { return api.WithModel(t.config.oneToken(canaryWords), t.Model) }
 
-// oneToken is a body that asks for one token, after words that no other salt gives.
-func (c *Config) oneToken(salt string, count int) []byte {
+// oneToken is a body that asks for one token. Its words owe nothing to the seed:
+// a replica that no flush reaches would still hold those of an earlier run.
+func (c *Config) oneToken(count int) []byte {
 	fit := c.Spec.Fit
 	if fit.ContextLimit > 0 {
 		count = min(count, fit.ContextLimit/4)
 	}
-	random := rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, c.Spec.Workload.Seed, "/", salt))))
 	var text strings.Builder
 	for range count {
-		text.WriteString(" " + fit.Lexicon.Words[random.IntN(len(fit.Lexicon.Words))])
+		text.WriteString(" " + fit.Lexicon.Words[rand.IntN(len(fit.Lexicon.Words))])
 	}
 	return workload.Plain(c.Spec.Workload, fit, text.String(), 1)
 }

@@ -14,7 +14,7 @@ import (
 
 // Flush empties the cache of every replica. The arm's state is that of its
 // worst replica. The evidence is returned even with an error.
-func (t *Target) Flush(ctx context.Context, salt string) (result.Cache, error) {
+func (t *Target) Flush(ctx context.Context) (result.Cache, error) {
 	cache := result.Cache{State: result.CacheUncontrolled, Advice: t.noFlushAdvice}
 	if t.caches == nil {
 		return cache, nil
@@ -22,7 +22,7 @@ func (t *Target) Flush(ctx context.Context, salt string) (result.Cache, error) {
 	parts := slices.Repeat([]result.Cache{cache}, len(t.Replicas))
 	var group errgroup.Group
 	for i := range parts {
-		group.Go(func() error { return t.flushReplica(ctx, t.caches[i], salt, &parts[i]) })
+		group.Go(func() error { return t.flushReplica(ctx, t.caches[i], &parts[i]) })
 	}
 	err := group.Wait()
 	bestFirst := []result.CacheState{result.CacheCold, result.CacheFlushed, result.CacheUnconfirmed, result.CacheWarm, result.CacheUncontrolled}
@@ -38,8 +38,8 @@ func (t *Target) Flush(ctx context.Context, salt string) (result.Cache, error) {
 }
 
 // flushReplica calls a cache cold only if canaries were cached on every rank, and nothing suggests a cache that they did not reach.
-func (t *Target) flushReplica(ctx context.Context, c *caches, salt string, cache *result.Cache) error {
-	canaries, doubt, err := t.plant(ctx, c, salt)
+func (t *Target) flushReplica(ctx context.Context, c *caches, cache *result.Cache) error {
+	canaries, doubt, err := t.plant(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -59,11 +59,10 @@ func (t *Target) flushReplica(ctx context.Context, c *caches, salt string, cache
 	case doubt != "" || misses < len(canaries):
 		cache.Advice = cmp.Or(doubt, "a canary failed after the flush; see the engine's log")
 	default:
-		if cache.State = result.CacheCold; !c.tried {
-			c.canaries = c.fewCanaries()
-		}
+		cache.State = result.CacheCold
+		c.cold++
 	}
-	c.tried = true
+	c.flushed++
 	return nil
 }
 

@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"fmt"
-	"hash/crc32"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -23,10 +22,10 @@ func pair(t *testing.T, dialect string) []http.Handler {
 func wantCache(t *testing.T, c Config, state result.CacheState, advice string) (cache result.Cache) {
 	t.Helper()
 	target := mustRun(t, c)
-	for _, salt := range []string{"first", "second"} {
+	for _, which := range []string{"first", "second"} {
 		var err error
-		if cache, err = target.Flush(t.Context(), salt); err != nil || cache.State != state || !strings.Contains(cache.Advice, advice) {
-			t.Errorf("the %s flush gave %s, %q, %v; want %s, %q", salt, cache.State, cache.Advice, err, state, advice)
+		if cache, err = target.Flush(t.Context()); err != nil || cache.State != state || !strings.Contains(cache.Advice, advice) {
+			t.Errorf("the %s flush gave %s, %q, %v; want %s, %q", which, cache.State, cache.Advice, err, state, advice)
 		}
 	}
 	return cache
@@ -73,7 +72,7 @@ func TestARouterIsNeverColdOnItsFirstWorkersWord(t *testing.T) {
 	_, err := run(t, required(router(200, 0, 2)))
 	wantError(t, err, result.Blocked, "flushed none of its workers")
 	for _, status := range []int{200, 206} {
-		_, err := mustRun(t, router(status, 1, 2)).Flush(t.Context(), "")
+		_, err := mustRun(t, router(status, 1, 2)).Flush(t.Context())
 		wantError(t, err, result.Invalid, "refused by some of the 2 workers")
 	}
 }
@@ -96,7 +95,15 @@ func TestABalancerIsNeverCold(t *testing.T) {
 	wantError(t, err, result.Blocked, "a flush may reach only one")
 
 	replicas := pair(t, "vllm")
-	byPrompt := front(t, func(_ *http.Request, body string) http.Handler { return replicas[crc32.ChecksumIEEE([]byte(body))%2] })
+	var placed sync.Map
+	var prompts atomic.Int64
+	byPrompt := front(t, func(r *http.Request, body string) http.Handler {
+		if _, known := placed.Load(body); !known && generates(r) {
+			placed.Store(body, prompts.Add(1)%4/3) // one new prompt in four goes to the second
+		}
+		replica, _ := placed.LoadOrStore(body, int64(0))
+		return replicas[replica.(int64)]
+	})
 	wantCache(t, study(byPrompt), result.CacheWarm, "--flush-url")
 }
 
@@ -134,8 +141,8 @@ func TestEveryDataParallelRankMustBeCold(t *testing.T) {
 	for name, routes := range shows {
 		t.Run(name, func(t *testing.T) {
 			dialect, _, _ := strings.Cut(strings.ToLower(name), "'")
+			ranks := pair(t, dialect)
 			server := func(flushed int, honoursHeader bool) Config {
-				ranks := pair(t, dialect)
 				return study(front(t, func(r *http.Request, _ string) http.Handler {
 					switch rank, _ := strconv.Atoi(r.Header.Get("X-data-parallel-rank")); {
 					case routes[r.URL.Path] != nil:
@@ -151,7 +158,9 @@ func TestEveryDataParallelRankMustBeCold(t *testing.T) {
 			if cache := wantCache(t, server(2, true), result.CacheCold, ""); cache.Canaries[0].Rank != 1 || cache.Canaries[1].Rank != 0 {
 				t.Errorf("the canaries were %+v", cache.Canaries)
 			}
-			wantCache(t, server(1, true), result.CacheWarm, "rank")
+			for range 2 { // the second run finds what the first left on the rank that is never flushed
+				wantCache(t, server(1, true), result.CacheWarm, "rank")
+			}
 			wantCache(t, server(1, false), result.CacheFlushed, "of 2 data-parallel ranks, canaries reached only the first 1")
 		})
 	}

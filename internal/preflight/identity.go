@@ -92,12 +92,12 @@ const (
 
 // Control times a one-token request with a new prompt on the idle engine, and returns the
 // slowest replica's time; 0 if the engine answers but completes none. One that does not answer has FAILED.
-func (t *Target) Control(ctx context.Context, salt string) (slowest time.Duration, err error) {
+func (t *Target) Control(ctx context.Context) (slowest time.Duration, err error) {
 	if !t.takesControls {
 		return 0, nil
 	}
 	for _, e := range t.Replicas {
-		took, err := t.control(ctx, e, salt)
+		took, err := t.control(ctx, e)
 		if err != nil || took == 0 {
 			return 0, err
 		}
@@ -106,10 +106,10 @@ func (t *Target) Control(ctx context.Context, salt string) (slowest time.Duratio
 	return slowest, nil
 }
 
-func (t *Target) control(ctx context.Context, e fleet.Endpoint, salt string) (fastest time.Duration, _ error) {
+func (t *Target) control(ctx context.Context, e fleet.Endpoint) (fastest time.Duration, _ error) {
 	timeout := max(slowControl, 4*t.smallLatency)
 	for run, patient := 0, false; run < controlRuns; run++ {
-		record, err := t.send(ctx, e, timeout, t.small(fmt.Sprint("control/", salt, "/", run)))
+		record, err := t.send(ctx, e, timeout, t.small)
 		switch took := record.Ended - record.Start; {
 		case err != nil:
 			return 0, err

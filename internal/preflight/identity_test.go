@@ -151,7 +151,7 @@ func TestTheIdleControl(t *testing.T) {
 				target := mustRun(t, server.study())
 				*server = c.after
 				began := time.Now()
-				got, err := target.Control(t.Context(), "salt")
+				got, err := target.Control(t.Context())
 				if got != c.want || (result.StateOf(err) == result.Failed) != c.fails || time.Since(began) > c.within {
 					t.Errorf("got %v, %v after %v", got, err, time.Since(began))
 				}

@@ -37,7 +37,7 @@ func (t *Target) tryRoute(ctx context.Context, _ bool) error {
 		var record loadcore.Record
 		var err error
 		interrupted := retry(ctx, c.ReadyTimeout, func() bool {
-			record, err = t.adapt(ctx, e, timeout, t.small("route"))
+			record, err = t.adapt(ctx, e, timeout, t.small)
 			return err == nil && down(&record)
 		})
 		switch {
@@ -57,9 +57,7 @@ func (t *Target) tryRoute(ctx context.Context, _ bool) error {
 // bodies gives a new body for each try.
 type bodies func(try int) ([]byte, error)
 
-func (t *Target) small(salt string) bodies {
-	return func(try int) ([]byte, error) { return t.config.oneToken(fmt.Sprint(salt, "/", try), controlWords), nil }
-}
+func (t *Target) small(int) ([]byte, error) { return t.config.oneToken(controlWords), nil }
 
 // tryWorkload sends one request of the workload to each replica, and keeps the
 // longest that one took. The first arm's usage makes prompt lengths exact.

@@ -39,7 +39,7 @@ func (r *runner) attempt(ctx context.Context, t *trial) (*analysis.Trial, error)
 		outcome, recording, err = r.send(ctx, t, a)
 		a.Ended = time.Now().UTC()
 		if err == nil && ctx.Err() == nil && len(outcome.Faults) == 0 {
-			a.IdleAfter, err = r.checkEngine(ctx, t, fmt.Sprintf("%s/%d/after", t.name, a.Number))
+			a.IdleAfter, err = r.checkEngine(ctx, t)
 		}
 	}
 	a.Ended, a.Agents, a.Faults, a.StoppedEarly = cmp.Or(a.Ended, time.Now().UTC()), outcome.Agents, outcome.Faults, outcome.Stopped
@@ -72,7 +72,7 @@ func (r *runner) prepare(ctx context.Context, t *trial, a *result.Attempt) (err 
 	if err := target.AwaitReady(ctx); err != nil {
 		return asHung(err)
 	}
-	if a.IdleBefore, err = r.checkEngine(ctx, t, own+"/before"); err != nil {
+	if a.IdleBefore, err = r.checkEngine(ctx, t); err != nil {
 		return err
 	}
 	if t.phases.Warmup > 0 {
@@ -84,7 +84,7 @@ func (r *runner) prepare(ctx context.Context, t *trial, a *result.Attempt) (err 
 	}
 	if !t.keepCache {
 		r.display.detail("flushing")
-		a.Cache, err = target.Flush(ctx, own)
+		a.Cache, err = target.Flush(ctx)
 	}
 	return err
 }

@@ -11,11 +11,11 @@ import (
 
 // checkEngine times the idle control and reads the arm's identity again. A single point has no
 // other trial to be compared with, and counts a dead engine's failures, so only a change matters to it.
-func (r *runner) checkEngine(ctx context.Context, t *trial, salt string) (idle time.Duration, err error) {
+func (r *runner) checkEngine(ctx context.Context, t *trial) (idle time.Duration, err error) {
 	target, steady := r.targets[t.Arm], r.plan.Kind.Steady()
 	if steady {
 		r.display.detail("timing the idle engine")
-		if idle, err = target.Control(ctx, salt); err != nil {
+		if idle, err = target.Control(ctx); err != nil {
 			return 0, asHung(err)
 		}
 	}
