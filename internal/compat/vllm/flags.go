@@ -92,7 +92,7 @@ var foreignReasons = map[string]string{
 }
 
 // AfterApply notes which flags were given, for those that a run would otherwise pass over in silence.
-func (f *Flags) AfterApply(parsed *kong.Context) error { //nolint:unparam // kong fixes the signature
+func (f *Flags) AfterApply(parsed *kong.Context) error {
 	for _, step := range parsed.Path {
 		if step.Flag != nil && !slices.Contains(f.given, step.Flag) {
 			f.given = append(f.given, step.Flag)
