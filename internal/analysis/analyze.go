@@ -184,12 +184,13 @@ func (b *builder) arm(name string) Arm {
 	if !adaptive(b.Plan) {
 		arm.warnOfTrends()
 	}
-	if b.Plan.Kind.Grid() {
-		ReadCurve(&arm, b.Plan.Attainment)
-		arm.checkSizing(b.Plan)
-	}
 	if b.Plan.Kind.Steady() && len(trials) > 0 {
-		b.estimate(&arm, inOrder)
+		found := estimateCapacity(b.Plan, inOrder)
+		if b.Plan.Kind.Grid() {
+			readCurve(&arm, b.Plan.Attainment, found.Backlog)
+			arm.checkSizing(b.Plan)
+		}
+		b.publish(&arm, found, inOrder)
 	}
 	if len(trials) == 0 {
 		for _, p := range arm.Points {

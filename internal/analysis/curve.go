@@ -11,7 +11,9 @@ import (
 // peak, capacity and headroom. Of points, which must ascend by rate, and of their
 // trials, it needs only State, Offered, Good, Seconds, Goodput, Throughput and
 // Attainment, so it serves for another client's results too.
-func ReadCurve(arm *Arm, attainment float64) {
+func ReadCurve(arm *Arm, attainment float64) { readCurve(arm, attainment, 0) }
+
+func readCurve(arm *Arm, attainment, backlog float64) {
 	c := curve{arm: arm, resampler: resampler{map[int][]level{}}}
 	for i := range arm.Points {
 		p := &arm.Points[i]
@@ -22,7 +24,7 @@ func ReadCurve(arm *Arm, attainment float64) {
 	}
 	if len(c.points) > 0 {
 		arm.ThroughputPeak = c.highest(func(p *Point) float64 { return *p.Throughput }, throughputOf)
-		c.readSaturation()
+		c.readSaturation(backlog)
 		c.readPeak()
 		c.readCapacity()
 	}

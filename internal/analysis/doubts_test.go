@@ -134,6 +134,27 @@ func TestNoCapacityAboveSaturation(t *testing.T) {
 	}
 }
 
+// Windows of 50, as a time budget leaves them, are too short for a trend. The estimator still sees the overload.
+func TestSaturationWithoutATrend(t *testing.T) {
+	hidden := 0
+	for seed := range uint64(45) {
+		l := newLab(t, 50, "ttft:500", 12, 24, 28).around(50, 10)
+		l.seed = seed
+		arm := Analyze(l.sweep(md1(23)).evidence(), Options{}).Arms[0]
+		near(t, "the capacity", arm.CapacityRate, 12, 0)
+		hidden += one(!arm.Points[2].Growing && *arm.Points[1].Attainment >= 0.9)
+	}
+	if hidden == 0 {
+		t.Error("no seed hid the trend")
+	}
+}
+
+func TestLeadInsCutByABudgetAreADoubt(t *testing.T) {
+	l := newLab(t, 1000, "ttft:1000", 10, 22.5).sized(25, 40*ms)
+	l.plan.Protocol.MostLeadIn = 50
+	wantDoubt(t, l.sweep(md1(25)).report(), "unsettled", 22.5, "use --refill-prompts 1026")
+}
+
 // 100 slots of 5 s serve 20/s. At 100/s the whole trial is sent in 2 s, before any reply ends.
 func TestAShortWindowShowsNoSaturation(t *testing.T) {
 	l := even(t, 150, "ttft:500", 10).around(60, 0)

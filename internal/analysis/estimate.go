@@ -47,10 +47,10 @@ func CapacityGoal(plan *spec.Spec) capacity.Goal {
 // adaptive reports whether a study chooses each rate from those before it.
 func adaptive(plan *spec.Spec) bool { return plan.Kind.Steady() && !plan.Kind.Grid() }
 
-// estimate reads an arm's capacity off the trials that count, in the order in which they ran.
-func (b *builder) estimate(arm *Arm, trials []*Trial) {
-	if b.Plan.Load.MaxConcurrency > 0 || b.Plan.Kind.Grid() && b.Plan.Workload.Dataset == workload.Trace && !b.Plan.Workload.Untimed {
-		return // a capacity is defined by open-loop Gamma arrivals
+// estimateCapacity takes an arm's trials that count, in the order in which they ran.
+func estimateCapacity(plan *spec.Spec, trials []*Trial) capacity.Result {
+	if plan.Load.MaxConcurrency > 0 || plan.Workload.Dataset == workload.Trace {
+		return capacity.Result{} // a capacity is defined by open-loop Gamma arrivals
 	}
 	var inputs []capacity.Trial
 	for _, t := range trials {
@@ -58,7 +58,11 @@ func (b *builder) estimate(arm *Arm, trials []*Trial) {
 			inputs = append(inputs, *t.Observed)
 		}
 	}
-	found := capacity.Estimate(inputs, CapacityGoal(b.Plan))
+	return capacity.Estimate(inputs, CapacityGoal(plan))
+}
+
+// publish gives an arm the estimate that its trials led to, with its doubts.
+func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 	if found.Kind == capacity.None && arm.Capacity == nil {
 		arm.Findings.warn("no_capacity", nil)
 	}
@@ -81,6 +85,9 @@ func (b *builder) estimate(arm *Arm, trials []*Trial) {
 	}
 	arm.Estimate = e
 	for _, doubt := range found.Doubts {
+		if doubt == capacity.BacklogUnseen && e.AtLeast {
+			continue // "at least" says so
+		}
 		arm.Findings.add(Finding{
 			Code: Code("estimate_" + doubt), Doubt: escapesInterval(doubt, found), From: spec.Number(e.Low),
 			Values: Values{"backlog": found.Backlog, "slower": found.Drift > 0, "drift": math.Abs(found.Drift)},
@@ -129,10 +136,11 @@ func (a *Arm) boundCapacity() {
 	}
 }
 
-// rank orders the arms that have an estimate. Each starts a new place only if it is surely behind the first of the place before.
+// rank orders the arms that have an estimate, unless all are only lower bounds.
+// Each starts a new place only if it is surely behind the first of the place before.
 func rank(arms []*Arm) (ranking []Rank) {
 	arms = slices.DeleteFunc(slices.Clone(arms), func(a *Arm) bool { return a.Estimate == nil })
-	if len(arms) < 2 {
+	if len(arms) < 2 || !slices.ContainsFunc(arms, func(a *Arm) bool { return !a.Estimate.AtLeast }) {
 		return nil
 	}
 	slices.SortStableFunc(arms, func(a, b *Arm) int { return cmp.Compare(b.Estimate.Rate, a.Estimate.Rate) })

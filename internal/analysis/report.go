@@ -162,7 +162,7 @@ type Comparison struct {
 	result.Verdict
 	Findings Findings `json:"findings,omitempty"`
 	Pairs    []Pair   `json:"pairs"`
-	// Ranking has the arms with an Estimate, the highest first.
+	// Ranking has the arms with an Estimate, the highest first. It is empty if each is only "at least".
 	Ranking []Rank `json:"ranking"`
 }
 

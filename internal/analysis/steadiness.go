@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -30,36 +31,51 @@ func (a *Arm) warnOfTrends() {
 
 // readSaturation finds the throughput under backlog, and fails every rate above
 // it: a slight overload grows a queue too slowly for one window to show.
-func (c *curve) readSaturation() {
+// backlog is the estimator's figure for it, from the search too, or 0.
+func (c *curve) readSaturation(backlog float64) {
+	top := c.arm.ThroughputPeak
+	if top == nil {
+		return
+	}
+	prefill := math.Inf(1) // the shortest TTFT has no wait in it
+	for _, p := range c.points {
+		if p.TTFT != nil {
+			prefill = min(prefill, p.TTFT.Min)
+		}
+	}
 	var most float64
 	var tooShort []spec.Number
-	for i, p := range c.points {
-		// Where requests fail, or a higher rate passes, the backlog does not show what the engine can serve.
-		if !p.Growing || p.HadOutage() || 20*p.Failed > p.Offered || slices.ContainsFunc(c.points[i:], func(q *Point) bool { return q.Passes }) {
+	for _, p := range slices.Backward(c.points) {
+		if p.Passes {
+			break
+		}
+		if p.HadOutage() || 20*p.Failed > p.Offered {
+			backlog = 0 // an engine that sheds load may pass a rate above its throughput
+			continue
+		}
+		if !p.Growing && (backlog == 0 || *p.Throughput > 0.95*float64(p.Rate)) {
 			continue
 		}
 		// Replies may end in waves, one service time apart. The first comes that long after the start, and a window may miss one.
-		service := (p.E2EL.Mean - p.TTFT.Mean + p.TTFT.Min) / 1000
-		if p.Trials[0].WindowStart < service || *p.Seconds < 3*service {
-			tooShort = append(tooShort, p.Rate)
-			continue
+		if service := (p.E2EL.Mean - p.TTFT.Mean + prefill) / 1000; p.Trials[0].WindowStart < service || *p.Seconds < 3*service {
+			tooShort = slices.Insert(tooShort, 0, p.Rate)
+		} else {
+			most = max(most, min(*p.Throughput*(1 + service / *p.Seconds), top.Value))
 		}
-		most = max(most, *p.Throughput*(1 + service / *p.Seconds))
 	}
-	top := c.arm.ThroughputPeak
-	switch {
-	case top == nil:
-	case most > 0:
-		most = tidy(min(most, top.Value))
-		c.arm.Saturation = &most
-		for _, p := range c.points {
-			if p.Passes && float64(p.Rate) > most {
-				p.Passes, p.Shortfall = false, &Finding{Code: "above_saturation", Values: Values{"rate": p.Rate, "saturation": most}}
-			}
-		}
-	case len(tooShort) > 0:
+	if most == 0 && len(tooShort) > 0 {
 		top.AtLeast = true
 		c.arm.Findings.warn("saturation_unshown", Values{"rates": tooShort})
+		return
+	}
+	if most = tidy(cmp.Or(most, backlog)); most == 0 {
+		return
+	}
+	c.arm.Saturation = &most
+	for _, p := range c.points {
+		if p.Passes && float64(p.Rate) > most {
+			p.Passes, p.Shortfall = false, &Finding{Code: "above_saturation", Values: Values{"rate": p.Rate, "saturation": most}}
+		}
 	}
 }
 
@@ -67,12 +83,19 @@ func (c *curve) readSaturation() {
 // saturated engine, to check the points up to the peak and the capacity.
 func (a *Arm) checkSizing(plan *spec.Spec) {
 	lightest := slices.IndexFunc(a.Points, func(p Point) bool { return p.E2EL != nil })
-	if a.Saturation == nil || a.Peak == nil {
+	saturation := a.Saturation
+	for _, sized := range plan.Protocol.Sizing {
+		// Lead-ins that a time budget cut are known to be short, by the burst that sized them.
+		if saturation == nil && plan.Protocol.MostLeadIn > 0 && sized.Arm == a.Name && sized.Throughput > 0 {
+			saturation = &sized.Throughput
+		}
+	}
+	if saturation == nil || a.Peak == nil {
 		return
 	}
 	informed := *plan
 	informed.Protocol = spec.Protocol{Sizing: []spec.Sizing{{
-		Throughput: *a.Saturation,
+		Throughput: *saturation,
 		Latency:    time.Duration(a.Points[lightest].E2EL.Min * float64(time.Millisecond)),
 	}}}
 	top := a.Peak.Rate
@@ -88,7 +111,7 @@ func (a *Arm) checkSizing(plan *spec.Spec) {
 			}
 			// A third of a lead-in is one relaxation time.
 			if requests, needed := requestsOf(p.Trials[0]), informed.Phases(float64(p.Rate)).LeadIn; 3*requests < needed {
-				from, values = cmp.Or(from, p.Rate), Values{"requests": requests, "rate": p.Rate, "saturation": *a.Saturation, "needed": needed}
+				from, values = cmp.Or(from, p.Rate), Values{"requests": requests, "rate": p.Rate, "saturation": *saturation, "needed": needed}
 			}
 		}
 		if values != nil {

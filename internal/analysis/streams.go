@@ -26,7 +26,8 @@ func (s *streams) add(r *loadcore.Record) {
 
 func (t *Trial) warnOfStreams(from *tally) {
 	s := from.streams
-	if s.buffered > 0 {
+	// A few, which a stall can cause, matter only where they cost an objective.
+	if 20*s.buffered > t.Completed || s.buffered > 0 && from.plan.Objectives.TPOT != nil {
 		t.Findings.warn("buffered", Values{"count": s.buffered, "completed": t.Completed})
 	}
 	if s.hiding > 0 {

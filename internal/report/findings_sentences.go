@@ -56,7 +56,7 @@ var findingSentences = map[analysis.Code]string{
 	"foreign_traffic": `{{.url}} counted {{printf "%.0f" .counted}} {{.what}} tokens during the trial, but our requests explain at most {{printf "%.0f" .ours}}; ` +
 		"other traffic shared the engine, so stop it and measure again",
 	"buffered": "{{.count}} of {{.completed}} completed replies arrived all at once, so their TPOT is unknown and meets no tpot objective; " +
-		"turn off buffering between the engine and loadline, as with proxy_buffering off in nginx",
+		"unless the server stalled, a proxy is buffering them (in nginx, set proxy_buffering off)",
 	"big_chunks": "replies arrived in chunks of {{n .tokens}} tokens on average, so ITL is the gap between chunks" +
 		"{{if ge .bias 0.01}}, and TPOT reads about {{pct .bias}} too low; stream fewer tokens at a time, or ask for longer replies{{end}}",
 	"hidden_reasoning":   "{{.count}} of {{.completed}} completed replies did not stream their reasoning, so TTFT includes it and TPOT covers only the streamed tokens",
