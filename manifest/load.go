@@ -75,6 +75,11 @@ func relations(root map[string]any) (problems []canon.Problem) {
 			}
 		}
 	}
+	for _, key := range []string{"input_range_ratio", "output_range_ratio"} {
+		if ratio, _ := canon.Float(workload[key]); ratio == 1 && workload["range_style"] != "inferencex" {
+			report("$.workload."+key, `must be below 1, unless range_style is "inferencex"`)
+		}
+	}
 	load, _ := root["load"].(map[string]any)
 	for _, i := range repeats(load["rates"], canon.Float) {
 		report(canon.Element("$.load.rates", i), "repeats an earlier rate; use runs for repeats")

@@ -125,6 +125,7 @@ func TestEachKindOfRuleSaysWhatItWants(t *testing.T) {
 		"$.protocol.tail_prompts: must be an integer from 0 to 100000000, or null, not -1":              {`"order_seed": 1`, `"tail_prompts": -1`},
 		`$.workload.chat: must be true or false, not "yes"`:                                             {`"seed": 1`, `"chat": "yes"`},
 		"$.workload.seed: must be an integer of 64 bits, not 9223372036854775808":                       {`"seed": 1`, `"seed": 9223372036854775808`},
+		`$.workload.input_range_ratio: must be below 1, unless range_style is "inferencex"`:             {`"seed": 1`, `"input_range_ratio": 1`},
 		"$.workload.fields: must be an object, not 1":                                                   {`{"temperature": 0.0}`, `1`},
 		"$.arms[0].version: must be one line of text, not 1.1; put text in quotes":                      {`"engine"`, `"version": 1.10, "engine"`},
 		"$.objectives.itl_ms: unknown field; the fields here are attainment, e2el_ms, tpot_ms, ttft_ms": {`"tpot_ms"`, `"itl_ms"`},

@@ -75,6 +75,9 @@ type Objectives struct {
 type Arm struct {
 	Name      string   `json:"name"`
 	Endpoints []string `json:"endpoints"`
+	// MetricsURL and FlushURL reach past a gateway. Each holds URLs with commas between them.
+	MetricsURL string `json:"metrics_url,omitzero"`
+	FlushURL   string `json:"flush_url,omitzero"`
 
 	// These are checked against what each endpoint says of itself.
 	Engine      string            `json:"engine"`

@@ -87,7 +87,7 @@ func (m *Manifest) spec() (*Spec, error) {
 		arm := &p.Arms[i]
 		arm.Model = m.Arms[i].ServedModel
 		for j, endpoint := range arm.Endpoints {
-			base, err := ParseBaseURL(endpoint)
+			base, err := ParseURL(endpoint)
 			if err == nil && slices.Contains(arm.Endpoints[:j], base) {
 				err = errors.New("repeats an earlier endpoint of this arm")
 			}
@@ -95,6 +95,11 @@ func (m *Manifest) spec() (*Spec, error) {
 				problems = append(problems, canon.Problem{Path: fmt.Sprintf("$.arms[%d].endpoints[%d]", i, j), Reason: err.Error()})
 			}
 			arm.Endpoints[j] = base
+		}
+		for _, list := range [][2]string{{"metrics_url", arm.MetricsURL}, {"flush_url", arm.FlushURL}} {
+			if _, err := ParseURLs(list[1]); err != nil {
+				problems = append(problems, canon.Problem{Path: fmt.Sprintf("$.arms[%d].%s", i, list[0]), Reason: err.Error()})
+			}
 		}
 	}
 	return p, canon.Join(problems)
@@ -114,6 +119,11 @@ func (m *Manifest) Scope() string {
 
 // implied fills in what a manifest may leave unsaid. These defaults belong to its schema, and never change.
 func implied(w loadcore.Workload) loadcore.Workload {
+	if w.RangeStyle == workload.InferenceX {
+		w.InputRangeRatio, w.OutputRangeRatio = cmp.Or(w.InputRangeRatio, 1), cmp.Or(w.OutputRangeRatio, 1)
+	} else {
+		w.RangeStyle = "" // as the flag stores vLLM's
+	}
 	switch w.Dataset {
 	case workload.Random, workload.PrefixRepetition:
 		w.IgnoreEOS = true

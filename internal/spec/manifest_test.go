@@ -52,6 +52,7 @@ func TestEveryDepartureIsRefusedByItsPath(t *testing.T) {
 		"$.arms[1].endpoints: the cohort is incomplete":  func(p *spec.Spec) { p.Arms[1].Servers = nil },
 		`$.arms: does not declare the arm "third"`:       func(p *spec.Spec) { p.Arms = append(p.Arms, spec.Arm{Name: "third"}) },
 		"$.arms[1].endpoints[0]: declared as":            func(p *spec.Spec) { p.Arms[1].Endpoints = p.Arms[0].Endpoints },
+		`$.arms[1].flush_url: declared as absent`:        func(p *spec.Spec) { p.Arms[1].FlushURL = "http://127.0.0.1:3" },
 		"$.arms[1].engine":                               func(p *spec.Spec) { p.Arms[1].Servers[0].Engine = "tgi" },
 		"$.arms[0].version":                              func(p *spec.Spec) { p.Arms[0].Servers[0].Version = "" },
 		"$.arms[0].settings.slots":                       func(p *spec.Spec) { p.Arms[0].Servers[0].Settings = nil },
@@ -83,6 +84,9 @@ func TestADraftLoadsOnceItIsFilledInAndFitsItsPlan(t *testing.T) {
 	_, plan := inspected(t)
 	plan.Load.Burstiness, plan.Protocol.MaxLag, plan.Protocol.TailPrompts = spec.Number(math.Inf(1)), 1500*time.Microsecond, new(0)
 	plan.Arms[1].Model = ""
+	plan.Arms[0].Endpoints, plan.Load.Path = []string{"http://gateway?team=a"}, "/deployments/m/completions?api-version=2024-10-21"
+	plan.Arms[0].MetricsURL, plan.Arms[0].FlushURL = "http://a/metrics,http://b/metrics", "http://a"
+	plan.Workload.RangeStyle, plan.Workload.InputRangeRatio, plan.Workload.OutputRangeRatio = "inferencex", 0.8, 1
 	plan.Metadata = map[string]string{"hardware": "1x H100", "first.build": "v1.0"}
 	draft, err := spec.DraftManifest(plan, ".")
 	must(t, err)
@@ -112,6 +116,15 @@ func TestADatasetIsFoundBesideItsManifestAndChecked(t *testing.T) {
 		if err := m.CheckDataset(); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestAGatewaysURLsAreCheckedWithoutBeingQuoted(t *testing.T) {
+	text, err := os.ReadFile(example)
+	must(t, err)
+	_, err = spec.ParseManifest([]byte(strings.Replace(string(text), `"engine"`, `"flush_url": "http://a,http://me:secret@b", "engine"`, 1)), "")
+	if said := fmt.Sprint(err); !strings.HasPrefix(said, "$.arms[0].flush_url: ") || strings.Contains(said, "secret") {
+		t.Error(said)
 	}
 }
 
