@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -100,6 +101,7 @@ func (a *agent) tryJoin(ctx context.Context) (*session, error) {
 	return &session{
 		agent: a, id: reply.GetSession(), address: coordinator.Addr.String(), clock: wire.NewClock(),
 		controlConn: control, bulkConn: bulk, bulk: pb.NewFleetServiceClient(bulk),
+		release1: !slices.Contains(reply.GetFeatures(), string(wire.StrictStreams)),
 	}, nil
 }
 

@@ -135,6 +135,9 @@ func (r *reporter) nextBatch() *pb.Batch {
 		core.Share()
 		record := <-r.records
 		r.queuedChunks.Add(-int64(record.Chunks))
+		if r.attempt.session.release1 {
+			forRelease1(&record)
+		}
 		r.histograms.Add(&record)
 		r.attempt.session.metrics.count(&record)
 		if r.shard.GetDropGaps() {
@@ -147,6 +150,15 @@ func (r *reporter) nextBatch() *pb.Batch {
 		return nil
 	}
 	return batch
+}
+
+// forRelease1 keeps a record to what that release's coordinator reads. It refuses other
+// outcomes, and would find that the histograms disagree with the fields that it does see.
+func forRelease1(record *loadcore.Record) {
+	record.Bursts, record.Buffered, record.HiddenTokens = 0, false, 0
+	if record.Outcome == loadcore.UnknownFinish || record.Outcome == loadcore.Runaway {
+		record.Outcome = loadcore.StreamError
+	}
 }
 
 func (r *reporter) write(batch *pb.Batch) error {

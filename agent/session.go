@@ -30,6 +30,8 @@ type session struct {
 	// controlConn carries orders, status and clock exchanges, and bulk all the rest.
 	controlConn, bulkConn *grpc.ClientConn
 	bulk                  pb.FleetServiceClient
+	// release1 says that the coordinator is of that release.
+	release1 bool
 
 	clock   wire.Clock
 	tracker wire.Tracker

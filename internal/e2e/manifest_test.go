@@ -59,6 +59,17 @@ func prints(t *testing.T, p *harness.Process, phrase string) {
 	says(t, p.Out()+p.Err(), phrase)
 }
 
+func TestADraftIsRefusedIfItWouldHoldAKey(t *testing.T) {
+	t.Parallel()
+	out := filepath.Join(t.TempDir(), "draft.json")
+	p := harness.Run(t, 2, "manifest", "init", "--arm", "a="+stoppable(t, "vllm").URL, "--goodput", "ttft:500",
+		"--endpoint", "/v1/completions?api_key=sk-0123456789abcdef", "--out", out)
+	prints(t, p, "would hold a key")
+	if _, err := os.Stat(out); err == nil || strings.Contains(p.Out()+p.Err(), "0123456789") {
+		t.Errorf("the draft was written, or the key was printed:\n%s", p.Err())
+	}
+}
+
 func TestASignedSweepRunsFromItsManifestAloneAndGrowsByAnother(t *testing.T) {
 	first, second := stoppable(t, "vllm"), stoppable(t, "tgi")
 	private, public := keyFiles(t)
@@ -90,7 +101,7 @@ func TestASweepThatDepartsFromItsManifestLeavesOnlyAReceipt(t *testing.T) {
 	refused := func(code int, manifest, want string) {
 		dir := t.TempDir()
 		prints(t, harness.Run(t, code, "sweep", "--manifest", saved(t, "m.json", manifest), "--out", dir), want)
-		prints(t, harness.Run(t, 0, "verify", dir), "the state of 0 attempts")
+		prints(t, harness.Run(t, 0, "verify", dir), "one outcome for each of 0 requests")
 	}
 	refused(2, strings.Replace(declared, `"tgi"`, `"sglang"`, 1), "$.arms[1].engine")
 	prints(t, harness.Run(t, 2, "sweep", "--manifest", saved(t, "m.json", declared), "--runs", "2"), "the manifest")

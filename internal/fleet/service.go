@@ -89,15 +89,14 @@ func (s *service) Join(ctx context.Context, request *pb.JoinRequest) (*pb.JoinRe
 	s.members[session] = m
 	s.log.Info("agent joined", "agent", m.profile.Name, "host", m.profile.Host, "version", m.profile.Build.Version)
 	if m.profile.LaxStreams = !m.has(wire.StrictStreams); m.profile.LaxStreams {
-		s.log.Warn("an agent judges streams by release 1's rules, which count some failed replies as completed; it also cannot "+wire.Identity.Task()+
-			", and asks an unknown server for /health, which LiteLLM bills; install the coordinator's release on its host",
+		s.log.Warn("an agent judges streams by release 1's rules, which count some failed replies as completed; install the coordinator's release on its host",
 			"agent", m.profile.Name, "host", m.profile.Host)
 	}
 	if !m.has(wire.Identity) {
 		s.log.Warn("an agent cannot "+wire.Identity.Task()+", and asks /health of a gateway, which LiteLLM bills for; install the coordinator's release on its host",
 			"agent", m.profile.Name, "host", m.profile.Host)
 	}
-	return &pb.JoinResponse{Version: version, Session: session}, nil
+	return &pb.JoinResponse{Version: version, Session: session, Features: wire.Features()}, nil
 }
 
 func newMember(request *pb.JoinRequest) (*member, error) {

@@ -2,6 +2,7 @@ package study
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/loadline/loadline/internal/preflight"
@@ -25,7 +26,12 @@ func DraftManifest(ctx context.Context, request Request, options Options, dir st
 		return nil, err
 	}
 	r.settleWindow()
-	return spec.DraftManifest(r.plan, dir)
+	draft, err := spec.DraftManifest(r.plan, dir)
+	// Blotting a key out would leave a manifest that cannot run.
+	if text := string(draft); r.secrets.With(text).Mask(text) != text {
+		return nil, errors.New("the manifest would hold a key, from a URL's query or a request's fields; pass the key with --arm-key or --header")
+	}
+	return draft, err
 }
 
 // declared is the base of a run from a manifest. On a folder that holds trials,

@@ -364,7 +364,9 @@ type JoinResponse struct {
 	// The newest protocol version that both sides speak.
 	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// An unguessable name for this agent's stay with this coordinator.
-	Session       string `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	Session string `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	// What the coordinator knows beyond release 1, named as in JoinRequest.
+	Features      []string `protobuf:"bytes,3,rep,name=features,proto3" json:"features,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -411,6 +413,13 @@ func (x *JoinResponse) GetSession() string {
 		return x.Session
 	}
 	return ""
+}
+
+func (x *JoinResponse) GetFeatures() []string {
+	if x != nil {
+		return x.Features
+	}
+	return nil
 }
 
 // ControlRequest is one message from an agent. The first on a stream must be a status.
@@ -1543,10 +1552,11 @@ const file_loadline_v1_fleet_proto_rawDesc = "" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x1a\n" +
 	"\bmodified\x18\x03 \x01(\bR\bmodified\x12\x0e\n" +
 	"\x02go\x18\x04 \x01(\tR\x02go\x12\x1a\n" +
-	"\bplatform\x18\x05 \x01(\tR\bplatform\"B\n" +
+	"\bplatform\x18\x05 \x01(\tR\bplatform\"^\n" +
 	"\fJoinResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
-	"\asession\x18\x02 \x01(\tR\asession\"\x8a\x01\n" +
+	"\asession\x18\x02 \x01(\tR\asession\x12\x1a\n" +
+	"\bfeatures\x18\x03 \x03(\tR\bfeatures\"\x8a\x01\n" +
 	"\x0eControlRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12-\n" +
 	"\x06status\x18\x02 \x01(\v2\x13.loadline.v1.StatusH\x00R\x06status\x12'\n" +
