@@ -124,16 +124,22 @@ func wanted(s *jsonschema.Schema) string {
 	}
 	types := s.Types.ToStrings()
 	text := map[string]string{"boolean": "true or false", "integer": "an integer", "number": "a number"}[types[len(types)-1]]
-	for i, bound := range []*big.Rat{s.Minimum, s.ExclusiveMinimum, s.Maximum, s.ExclusiveMaximum} {
-		if bound != nil {
-			number, _ := bound.Float64()
-			text += []string{" from ", " above ", " to ", " to below "}[i] + strconv.FormatFloat(number, 'f', -1, 64)
+	bound := func(words string, limit *big.Rat) string {
+		if limit == nil {
+			return ""
 		}
+		number, _ := limit.Float64()
+		return words + strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	if s.ExclusiveMinimum != nil {
+		text += bound(" above ", s.ExclusiveMinimum) + bound(" and at most ", s.Maximum)
+	} else {
+		text += bound(" from ", s.Minimum) + bound(" to ", s.Maximum)
 	}
 	if types[0] == "null" {
 		text += ", or null"
 	}
-	return strings.Replace(text, "above 0 to", "above 0 and at most", 1)
+	return text + bound(", below ", s.ExclusiveMaximum)
 }
 
 // suggest names the field that was meant, or else all of a few.
