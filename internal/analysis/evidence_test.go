@@ -42,7 +42,7 @@ func (l *lab) sketch(name string, serve engine) *Arm {
 			trial := &Trial{Verdict: p.Verdict, Trial: l.attempts[i].Trial, Salt: l.attempts[i].Salt}
 			trial.count(tallies[i : i+1])
 			trial.divide(tallies[i : i+1])
-			trial.blocks = blocksOf(tallies[i])
+			trial.blocks, trial.Observed = blocksOf(tallies[i]), tallies[i].observed
 			p.Trials = append(p.Trials, trial)
 		}
 		arm.Points = append(arm.Points, p)
@@ -113,12 +113,12 @@ func TestGrowingQueue(t *testing.T) {
 func TestIntervalsCoverTheTruth(t *testing.T) {
 	const limit = 0.3
 	rates := []spec.Number{12, 15, 16.5, 18, 19.5, 21}
-	peak := 0.0
+	capacity, peak := mu-math.Log(10)/limit, 0.0
 	for _, rate := range rates {
 		peak = max(peak, float64(rate)*mm1Attainment(float64(rate), limit))
 	}
-	n := seeds(40, 500)
-	var points, peaks int
+	n := seeds(30, 500)
+	var points, peaks, capacities int
 	var width float64
 	holds := func(i *Interval, truth float64) int { return one(i.Low <= truth && truth <= i.High) }
 	for seed := range n {
@@ -126,15 +126,19 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		l.seed, l.plan.Load.Runs = uint64(seed), 3
 		arm := l.sketch("a", mm1())
 		ReadCurve(arm, 0.9)
+		var trials []*Trial
 		for _, p := range arm.Points {
+			trials = append(trials, p.Trials...)
 			points += holds(&p.GoodputSpread.Interval, float64(p.Rate)*mm1Attainment(float64(p.Rate), limit))
 		}
+		found := estimateCapacity(l.plan, trials)
+		capacities += holds(&Interval{found.Low, found.High}, capacity)
 		peaks += holds(arm.Peak.Interval, peak)
 		width += (arm.Peak.Interval.High - arm.Peak.Interval.Low) / peak / float64(n)
 	}
 	t.Logf("the peak's interval spans %.1f%% of it on average", 100*width)
 	for name, share := range map[string]float64{
-		"points": float64(points) / float64(n*len(rates)), "peak": float64(peaks) / float64(n),
+		"points": float64(points) / float64(n*len(rates)), "peak": float64(peaks) / float64(n), "capacity": float64(capacities) / float64(n),
 	} {
 		t.Logf("%s: %.1f%% covered", name, 100*share)
 		if share < 0.9 || name == "points" && share > 0.985 {
