@@ -47,22 +47,22 @@ func TestRunsThatDisagree(t *testing.T) {
 func TestIdleControls(t *testing.T) {
 	for _, c := range []struct {
 		name     string
-		controls []time.Duration // before and after each trial, in ms
+		controls []int // before and after each trial, in ms
 		said     string
 	}{
-		{"level", []time.Duration{50, 52, 49, 55, 51, 50, 53, 50}, ""},
-		{"hiccups", []time.Duration{50, 400, 300, 55, 51, 200, 53, 50}, ""},
-		{"a cold start", []time.Duration{900, 50, 50, 50, 50, 50, 50, 50}, ""},
-		{"a few ms on a quick engine", []time.Duration{2, 2, 2, 2, 9, 9, 9, 9}, ""},
-		{"slowed", []time.Duration{50, 50, 50, 50, 90, 90, 90, 90}, "slowed down: an idle request took 50 ms, but 90 ms from 30/s run 1"},
-		{"sped up", []time.Duration{90, 90, 90, 90, 50, 50, 50, 50}, "sped up: an idle request took 90 ms at 10/s run 1, but 50 ms later"},
-		{"one trial", []time.Duration{50, 500}, "slowed down"},
-		{"one trial and a hiccup", []time.Duration{50, 150}, ""},
+		{"level", []int{50, 52, 49, 55, 51, 50, 53, 50}, ""},
+		{"hiccups", []int{50, 400, 300, 55, 51, 200, 53, 50}, ""},
+		{"a cold start", []int{900, 50, 50, 50, 50, 50, 50, 50}, ""},
+		{"a few ms on a quick engine", []int{2, 2, 2, 2, 9, 9, 9, 9}, ""},
+		{"slowed", []int{50, 50, 50, 50, 90, 90, 90, 90}, "slowed down: an idle request took 50 ms, but 90 ms from 30/s run 1"},
+		{"sped up", []int{90, 90, 90, 90, 50, 50, 50, 50}, "sped up: an idle request took 90 ms at 10/s run 1, but 50 ms later"},
+		{"one trial", []int{50, 500}, "slowed down"},
+		{"one trial and a hiccup", []int{50, 150}, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			l := curves(t, 1, slices.Repeat([]int{100}, len(c.controls)/2))
 			for i := range l.attempts {
-				l.attempts[i].IdleBefore, l.attempts[i].IdleAfter = c.controls[2*i]*ms, c.controls[2*i+1]*ms
+				l.attempts[i].IdleBefore, l.attempts[i].IdleAfter = time.Duration(c.controls[2*i])*ms, time.Duration(c.controls[2*i+1])*ms
 			}
 			if r := l.report(); c.said == "" {
 				wantUnsaid(t, r.Warnings, "an idle request")
