@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
+	"github.com/loadline/loadline/internal/e2e"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"
@@ -18,7 +18,7 @@ import (
 // TestMain builds loadline only if there is an engine to run it against.
 func TestMain(m *testing.M) {
 	if slices.ContainsFunc(engines, func(e product) bool { return os.Getenv(e.variable) != "" }) {
-		os.Exit(harness.Main(m))
+		os.Exit(e2e.Main(m))
 	}
 	os.Exit(m.Run())
 }
@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 func loadline(t *testing.T, line string, paths ...string) *process {
 	t.Helper()
 	t.Log("loadline", line, strings.Join(paths, " "))
-	return start(t, []string{"OPENAI_API_KEY=" + engineKey()}, harness.Binary(), append(strings.Fields(line), paths...)...)
+	return start(t, []string{"OPENAI_API_KEY=" + engineKey()}, e2e.Binary(), append(strings.Fields(line), paths...)...)
 }
 
 // measure runs a command that must succeed, and opens the result folder that it wrote.

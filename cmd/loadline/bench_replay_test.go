@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
+	"github.com/loadline/loadline/internal/e2e"
 )
 
 // arrival is a request as a trace states it, or as the server saw it.
@@ -109,7 +109,7 @@ func TestTheServerSeesATraceAsTheFileHasIt(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%s/%d rows/rate %v", c.file, c.rows, c.rate), func(t *testing.T) {
 			if c.slow {
-				harness.Slow(t)
+				e2e.Slow(t)
 			}
 			path := "../../../shared/traces/" + c.file
 			rows := publicTrace(t, path)[:c.rows]

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/sim"
 )
 
@@ -66,7 +65,7 @@ func TestASearchThatTheAgentsCannotStartEndsThere(t *testing.T) {
 }
 
 func TestARateThatPassedCorrectsABurstThatChokedTheServer(t *testing.T) {
-	harness.Slow(t)
+	Slow(t)
 	t.Parallel()
 	// Until the first trial, a burst's replies take a second, and one of them fails.
 	var flushes, early atomic.Int32

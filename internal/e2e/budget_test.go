@@ -5,12 +5,10 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-
-	"github.com/loadline/loadline/internal/e2e/harness"
 )
 
 func TestATimeBudgetEndsATrialThatStallsAndTheSweepResumes(t *testing.T) {
-	harness.Slow(t)
+	Slow(t)
 	t.Parallel()
 	var flushes atomic.Int32
 	recovered := make(chan struct{})
@@ -31,7 +29,7 @@ func TestATimeBudgetEndsATrialThatStallsAndTheSweepResumes(t *testing.T) {
 		return true
 	})
 	dir := folder(t)
-	p := harness.Start(t, strings.Fields("sweep --arm a="+stalling.URL+" --rates 50 --runs 1 --time-budget 15s --out "+dir+" "+quick)...)
+	p := Start(t, strings.Fields("sweep --arm a="+stalling.URL+" --rates 50 --runs 1 --time-budget 15s --out "+dir+" "+quick)...)
 	code := p.ExitCode()
 	close(recovered)
 	if code != 2 {
@@ -45,7 +43,7 @@ func TestATimeBudgetEndsATrialThatStallsAndTheSweepResumes(t *testing.T) {
 }
 
 func TestATightTimeBudgetStillSearchesAndFinishesItsGrid(t *testing.T) {
-	harness.Slow(t)
+	Slow(t)
 	t.Parallel()
 	dir := folder(t)
 	// With the default window and lead-in, one trial near the knee takes over 20 s.

@@ -16,13 +16,12 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/sim"
 	"github.com/loadline/loadline/internal/store"
 )
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(Main(m)) }
 
 // outputTokens marks the workload's requests: canaries, probes and token counts ask for one token.
 const outputTokens = 4
@@ -137,9 +136,9 @@ func (e *engine) prompts() []string {
 
 func folder(t *testing.T) string { return filepath.Join(t.TempDir(), "out") }
 
-func loadline(t *testing.T, code int, format string, args ...any) *harness.Process {
+func loadline(t *testing.T, code int, format string, args ...any) *Process {
 	t.Helper()
-	return harness.Run(t, code, strings.Fields(fmt.Sprintf(format, args...))...)
+	return Run(t, code, strings.Fields(fmt.Sprintf(format, args...))...)
 }
 
 // reportOf verifies a folder and returns its report.

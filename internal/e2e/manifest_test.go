@@ -15,7 +15,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/sim"
 	"github.com/loadline/loadline/internal/store/storetest"
 )
@@ -51,10 +50,10 @@ func keyFiles(t *testing.T) (private, public string) {
 func declare(t *testing.T, flags ...string) string {
 	small := strings.Fields(`manifest init --rates 100 --runs 1 --num-prompts 5 --warmup-prompts 0 --refill-prompts 1 --tail-prompts 1 --flush off
 		--random-input-len 16 --random-output-len 3 --temperature 0.5 --goodput ttft:5000 --max-lag 30s`)
-	return strings.ReplaceAll(harness.Run(t, 0, slices.Concat(small, flags)...).Out(), "TODO", strings.Repeat("a", 64))
+	return strings.ReplaceAll(Run(t, 0, slices.Concat(small, flags)...).Out(), "TODO", strings.Repeat("a", 64))
 }
 
-func prints(t *testing.T, p *harness.Process, phrase string) {
+func prints(t *testing.T, p *Process, phrase string) {
 	t.Helper()
 	says(t, p.Out()+p.Err(), phrase)
 }
@@ -62,7 +61,7 @@ func prints(t *testing.T, p *harness.Process, phrase string) {
 func TestADraftIsRefusedIfItWouldHoldAKey(t *testing.T) {
 	t.Parallel()
 	out := filepath.Join(t.TempDir(), "draft.json")
-	p := harness.Run(t, 2, "manifest", "init", "--arm", "a="+stoppable(t, "vllm").URL, "--goodput", "ttft:500",
+	p := Run(t, 2, "manifest", "init", "--arm", "a="+stoppable(t, "vllm").URL, "--goodput", "ttft:500",
 		"--endpoint", "/v1/completions?api_key=sk-0123456789abcdef", "--out", out)
 	prints(t, p, "would hold a key")
 	if _, err := os.Stat(out); err == nil || strings.Contains(p.Out()+p.Err(), "0123456789") {
@@ -75,24 +74,24 @@ func TestASignedSweepRunsFromItsManifestAloneAndGrowsByAnother(t *testing.T) {
 	private, public := keyFiles(t)
 	one := saved(t, "one.json", declare(t, "--arm", "a="+first.URL))
 	both := declare(t, "--arm", "a="+first.URL, "--arm", "b="+second.URL, "--metadata", "b.hardware=other")
-	prints(t, harness.Run(t, 0, "manifest", "check", saved(t, "both.json", both)), "a system comparison")
+	prints(t, Run(t, 0, "manifest", "check", saved(t, "both.json", both)), "a system comparison")
 
 	dir := t.TempDir()
-	sweep := func(code int, flags ...string) *harness.Process {
-		return harness.Run(t, code, append([]string{"sweep", "--out", dir, "--sign-key", private}, flags...)...)
+	sweep := func(code int, flags ...string) *Process {
+		return Run(t, code, append([]string{"sweep", "--out", dir, "--sign-key", private}, flags...)...)
 	}
 	sweep(0, "--manifest", one)
 	before := open(t, dir)
-	harness.Run(t, 0, "verify", dir, "--public-key", public, "--expect-head", before.Head)
+	Run(t, 0, "verify", dir, "--public-key", public, "--expect-head", before.Head)
 
 	// The engines take turns, so the first is gone when the second runs.
 	first.Close()
 	prints(t, sweep(2, "--arm", "b="+second.URL), "manifest")
 	prints(t, sweep(2, "--manifest", saved(t, "other.json", strings.Replace(both, `"ttft_ms": 5000`, `"ttft_ms": 9000`, 1))), "$.objectives.ttft_ms")
 	prints(t, sweep(0, "--manifest", saved(t, "both.json", both)), "system comparison")
-	prints(t, harness.Run(t, 0, "verify", dir, "--public-key", public), "the state of 2 attempts")
-	prints(t, harness.Run(t, 1, "verify", dir, "--expect-head", before.Head), "has grown")
-	harness.Run(t, 2, "verify", dir, "--expect-head", "")
+	prints(t, Run(t, 0, "verify", dir, "--public-key", public), "the state of 2 attempts")
+	prints(t, Run(t, 1, "verify", dir, "--expect-head", before.Head), "has grown")
+	Run(t, 2, "verify", dir, "--expect-head", "")
 }
 
 func TestASweepThatDepartsFromItsManifestLeavesOnlyAReceipt(t *testing.T) {
@@ -100,11 +99,11 @@ func TestASweepThatDepartsFromItsManifestLeavesOnlyAReceipt(t *testing.T) {
 	declared := declare(t, "--arm", "a="+first.URL, "--arm", "b="+second.URL)
 	refused := func(code int, manifest, want string) {
 		dir := t.TempDir()
-		prints(t, harness.Run(t, code, "sweep", "--manifest", saved(t, "m.json", manifest), "--out", dir), want)
-		prints(t, harness.Run(t, 0, "verify", dir), "one outcome for each of 0 requests")
+		prints(t, Run(t, code, "sweep", "--manifest", saved(t, "m.json", manifest), "--out", dir), want)
+		prints(t, Run(t, 0, "verify", dir), "one outcome for each of 0 requests")
 	}
 	refused(2, strings.Replace(declared, `"tgi"`, `"sglang"`, 1), "$.arms[1].engine")
-	prints(t, harness.Run(t, 2, "sweep", "--manifest", saved(t, "m.json", declared), "--runs", "2"), "the manifest")
+	prints(t, Run(t, 2, "sweep", "--manifest", saved(t, "m.json", declared), "--runs", "2"), "the manifest")
 	second.Close()
 	refused(1, declared, "FAILED")
 }
@@ -124,10 +123,10 @@ func TestCompareKeepsItsExitCodesAndItsOutputVerifies(t *testing.T) {
 		{[]string{"--unbound-diagnostics", "--runs", "0"}, 0, "BLOCKED"},
 		{[]string{"--manifest", example}, 2, "INVALID"},
 	} {
-		cmd := exec.Command(harness.Binary(), append([]string{"compare", "--model", "simulated", "--sign-key", private}, c.flags...)...)
+		cmd := exec.Command(Binary(), append([]string{"compare", "--model", "simulated", "--sign-key", private}, c.flags...)...)
 		cmd.Env = env
-		output := harness.StartCommand(t, cmd).Expect(c.code).Out()
-		prints(t, harness.Run(t, 0, "verify", saved(t, "output.json", output), "--public-key", public), c.state)
+		output := StartCommand(t, cmd).Expect(c.code).Out()
+		prints(t, Run(t, 0, "verify", saved(t, "output.json", output), "--public-key", public), c.state)
 	}
 }
 
@@ -153,7 +152,7 @@ func TestAManifestThatLeavesOutItsDefaultsRunsAndVerifies(t *testing.T) {
 		}
 		manifest, dir := filepath.Join(filepath.Dir(data), "m.json"), t.TempDir()
 		storetest.Must(t, os.WriteFile(manifest, fmt.Appendf(nil, template, digest, workload, url), 0o600))
-		harness.Run(t, 0, "sweep", "--manifest", manifest, "--out", dir)
-		prints(t, harness.Run(t, 0, "verify", dir), "the plan against its manifest")
+		Run(t, 0, "sweep", "--manifest", manifest, "--out", dir)
+		prints(t, Run(t, 0, "verify", dir), "the plan against its manifest")
 	}
 }

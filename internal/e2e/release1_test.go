@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/store/storetest"
@@ -37,10 +36,10 @@ func continued(t *testing.T, name string, flags ...string) (before, after *store
 		storetest.Must(t, err)
 		flags = append(flags, "--sign-key", saved(t, "sign.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))))
 	}
-	proxy := harness.Start(t, strings.Fields("sim --listen 127.0.0.1:0 --step-cost 2ms --max-batch 2")...).Await(`http://[0-9.]+:\d+`)
-	sweep := exec.Command(harness.Binary(), append([]string{"sweep", "--proxy", "--out", name}, flags...)...)
+	proxy := Start(t, strings.Fields("sim --listen 127.0.0.1:0 --step-cost 2ms --max-batch 2")...).Await(`http://[0-9.]+:\d+`)
+	sweep := exec.Command(Binary(), append([]string{"sweep", "--proxy", "--out", name}, flags...)...)
 	sweep.Dir, sweep.Env = home, append(os.Environ(), "HTTP_PROXY="+proxy, "NO_PROXY=", "no_proxy=")
-	harness.StartCommand(t, sweep).Expect(0)
+	StartCommand(t, sweep).Expect(0)
 
 	says(t, loadline(t, 0, "verify %s", dir).Out(), "sealed by method 1", "every figure of report.json")
 	if after = open(t, dir); !after.Finished || !bytes.HasPrefix(read(t, filepath.Join(dir, store.ReceiptsFile)), receipts) {

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sim"
 )
@@ -193,7 +192,7 @@ func singleServer(t *testing.T) *engine {
 }
 
 func TestASizedLeadInKeepsAnOverloadedEngineFromLookingGood(t *testing.T) {
-	harness.Slow(t)
+	Slow(t)
 	t.Parallel()
 	dir := folder(t)
 	p := loadline(t, 0, "sweep --arm a=%s --rates 120 --runs 1 --num-prompts 200 --goodput ttft:100 %s --out %s", singleServer(t).URL, small, dir)
@@ -205,7 +204,7 @@ func TestASizedLeadInKeepsAnOverloadedEngineFromLookingGood(t *testing.T) {
 }
 
 func TestTheSearchFindsTheKneeWithinItsTimeBudget(t *testing.T) {
-	harness.Slow(t)
+	Slow(t)
 	t.Parallel()
 	dir := folder(t)
 	loadline(t, 0, "sweep --arm a=%s --runs 1 --num-prompts 150 --refill-prompts 100 --burstiness inf --goodput ttft:100 --time-budget 60s %s --out %s",
@@ -219,7 +218,7 @@ func TestTheSearchFindsTheKneeWithinItsTimeBudget(t *testing.T) {
 }
 
 func TestTheDemoShowsTwoCurvesThatPeakAndSwapPlaces(t *testing.T) {
-	harness.Slow(t)
+	Slow(t)
 	dir := folder(t)
 	says(t, loadline(t, 0, "demo --out %s", dir).Out(), "simulated")
 	arms := reportOf(t, dir).Arms

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
+	"github.com/loadline/loadline/internal/e2e"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
@@ -50,7 +50,7 @@ func TestTheCoordinatorIsKilledInATrial(t *testing.T) {
 	dir, server := t.TempDir(), newEngine(t)
 	address, metrics := freeAddress(t, "127.0.1.1"), freeAddress(t, "127.0.1.2")
 	args := sweepArgs(server.URL, 10, dir, "--runs", "1", "--listen", address, "--agents", "2")
-	coordinator := harness.Start(t, append(args, "--metrics-listen", metrics)...)
+	coordinator := e2e.Start(t, append(args, "--metrics-listen", metrics)...)
 	join(t, address, "steady")
 	join(t, address, "victim")
 	awaitLoad(t, dir, 1)
@@ -72,7 +72,7 @@ func TestTheCoordinatorIsKilledInATrial(t *testing.T) {
 	}
 	open(t, dir)
 
-	harness.Run(t, 0, args...)
+	e2e.Run(t, 0, args...)
 	e := inspect(t, dir, result.Invalid, result.Measured)
 	e.mustShowTheTrueFigure(1)
 	if kept := e.outcomes(1)[loadcore.Completed]; kept < acknowledged {
@@ -88,15 +88,15 @@ func TestTheCoordinatorIsKilledAgainAndAgainAndTheSweepStillEnds(t *testing.T) {
 	join(t, address, "victim")
 	// From before the plan is stored, through the preflight and the trials, to the seal.
 	for life := 10 * time.Millisecond; life < 4*time.Second; life = life * 3 / 2 {
-		coordinator := harness.Start(t, args...)
+		coordinator := e2e.Start(t, args...)
 		time.Sleep(life)
 		_ = coordinator.Process.Kill() // it may have finished
 		if code := coordinator.ExitCode(); code > 0 {
 			t.Fatalf("it could not resume: %s", coordinator)
 		}
 	}
-	harness.Run(t, 0, args...)
-	harness.Run(t, 0, "verify", dir)
+	e2e.Run(t, 0, args...)
+	e2e.Run(t, 0, "verify", dir)
 	open(t, dir).mustShowTheTrueFigure(3)
 }
 
@@ -119,7 +119,7 @@ func TestCtrlCSealsWhatIsCompleteAndTheSweepResumes(t *testing.T) {
 	dir, server := t.TempDir(), newEngine(t)
 	args := sweepArgs(server.URL, 3, dir, "--runs", "2")
 	coordinator, address := coordinate(t, args)
-	agents := []*harness.Process{join(t, address, "steady", "--once"), join(t, address, "victim", "--once")}
+	agents := []*e2e.Process{join(t, address, "steady", "--once"), join(t, address, "victim", "--once")}
 	awaitLoad(t, dir, 2)
 	signal(t, coordinator, syscall.SIGINT)
 	coordinator.Expect(130)
@@ -132,7 +132,7 @@ func TestCtrlCSealsWhatIsCompleteAndTheSweepResumes(t *testing.T) {
 		t.Errorf("sealed %v, finished %v, outcomes %v", e.Sealed, e.Finished, outcomes)
 	}
 
-	harness.Run(t, 0, args...)
+	e2e.Run(t, 0, args...)
 	inspect(t, dir, result.Measured, result.Invalid, result.Measured).mustShowTheTrueFigure(2)
 }
 
@@ -142,12 +142,12 @@ func TestATerminatedCoordinatorLeavesItsAgentsForTheOneThatResumes(t *testing.T)
 	dir, server := t.TempDir(), newEngine(t)
 	args := sweepArgs(server.URL, 3, dir, "--runs", "1")
 	coordinator, address := coordinate(t, args)
-	agents := []*harness.Process{join(t, address, "steady", "--once"), join(t, address, "victim", "--once")}
+	agents := []*e2e.Process{join(t, address, "steady", "--once"), join(t, address, "victim", "--once")}
 	awaitLoad(t, dir, 1)
 	signal(t, coordinator, syscall.SIGTERM)
 	coordinator.Expect(130)
 
-	harness.Run(t, 0, append(args, "--listen", address, "--agents", "2", "--join-timeout", "30s")...)
+	e2e.Run(t, 0, append(args, "--listen", address, "--agents", "2", "--join-timeout", "30s")...)
 	for _, agent := range agents {
 		agent.Expect(0)
 	}
@@ -173,7 +173,7 @@ func TestALongLivedAgentDoesNotGrow(t *testing.T) {
 	const requests = 200
 	var before map[string]float64
 	for run := 1; run <= 12; run++ {
-		harness.Run(t, 0, "bench", "--base-url", server.URL, "--num-prompts", strconv.Itoa(requests), "--request-rate", "1000",
+		e2e.Run(t, 0, "bench", "--base-url", server.URL, "--num-prompts", strconv.Itoa(requests), "--request-rate", "1000",
 			"--random-input-len", "2000", "--random-output-len", "2", "--max-lag", "5s", "--listen", address, "--agents", "1")
 		eventually(t, "the agent left", func() bool { return metric(t, metrics, "loadline_agent_joined") == 0 })
 		if run == 3 {

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
+	"github.com/loadline/loadline/internal/e2e"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -31,7 +31,7 @@ func need(t *testing.T, command ...string) {
 // hold starts a process whose namespaces last as long as the test, and returns its id.
 func hold(t *testing.T, namespace, setup string) int {
 	t.Helper()
-	holder := harness.StartCommand(t, exec.Command("unshare", namespace, "sh", "-ec", setup+"; echo ready; exec sleep 600"))
+	holder := e2e.StartCommand(t, exec.Command("unshare", namespace, "sh", "-ec", setup+"; echo ready; exec sleep 600"))
 	holder.Await("ready")
 	return holder.Process.Pid
 }
@@ -69,7 +69,7 @@ func TestTheCoordinatorsDiskFills(t *testing.T) {
 	}
 
 	free()
-	harness.Run(t, 0, args...)
+	e2e.Run(t, 0, args...)
 	e := inspect(t, dir, result.Measured, result.Invalid, result.Measured)
 	e.mustShowTheTrueFigure(2)
 	if e.outcomes(2)[loadcore.Completed] == 0 {
@@ -96,7 +96,7 @@ func TestAnAgentsDiskFills(t *testing.T) {
 func TestTheEngineDiesInATrial(t *testing.T) {
 	slow(t)
 	dir := t.TempDir()
-	sim := harness.Start(t, "sim", "--listen", "127.0.4.1:0")
+	sim := e2e.Start(t, "sim", "--listen", "127.0.4.1:0")
 	coordinator, address := coordinate(t, sweepArgs(sim.Await(`http://\S+:\d+`), 5, dir, "--runs", "2"))
 	join(t, address, "steady")
 	join(t, address, "victim")
@@ -126,15 +126,15 @@ func TestTheAPIKeyReachesEveryRouteAndNoFileOrLog(t *testing.T) {
 	slow(t)
 	const key = "sk-faults-4f7a1c9e02"
 	dir, keys := t.TempDir(), t.TempDir()
-	harness.Run(t, 0, "keygen", keys)
+	e2e.Run(t, 0, "keygen", keys)
 	// The simulator refuses any request, scrape or flush that lacks the key.
-	url := harness.Start(t, "sim", "--listen", "127.0.0.1:0", "--api-key", key).Await(`http://\S+:\d+`)
+	url := e2e.Start(t, "sim", "--listen", "127.0.0.1:0", "--api-key", key).Await(`http://\S+:\d+`)
 	coordinator, address := coordinate(t, []string{
 		"sweep", "--arm", "a=" + url, "--rates", "20,30,40", "--runs", "1", "--num-prompts", "20", "--random-input-len", "64", "--random-output-len", "4",
 		"--warmup-prompts", "4", "--refill-prompts", "4", "--tail-prompts", "4", "--goodput", "ttft:5000", "--max-lag", "5s", "--flush", "require",
 		"--api-key", key, "--credentials", filepath.Join(keys, "coordinator.pem"), "--log-level", "debug", "--out", dir,
 	})
-	processes := []*harness.Process{coordinator}
+	processes := []*e2e.Process{coordinator}
 	for name := range sourceOf {
 		processes = append(processes, join(t, address, name, "--once", "--credentials", filepath.Join(keys, "agent.pem"), "--log-level", "debug"))
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
+	"github.com/loadline/loadline/internal/e2e"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -43,9 +43,9 @@ func (h host) sh(format string, args ...any) {
 	}
 }
 
-func (h host) start(args ...string) *harness.Process {
+func (h host) start(args ...string) *e2e.Process {
 	h.t.Helper()
-	return harness.StartCommand(h.t, h.command(args...))
+	return e2e.StartCommand(h.t, h.command(args...))
 }
 
 // cluster is a head node and two GPU hosts on one bridge.
@@ -66,7 +66,7 @@ func newCluster(t *testing.T) *cluster {
 		c.network.sh("ip link add port%d up master lan type veth peer name eth0 netns %d", i, h.pid)
 		h.sh("ip address add 10.77.0.%d/24 dev eth0; ip link set eth0 up", i+1)
 	}
-	harness.Run(t, 0, "keygen", c.keys)
+	e2e.Run(t, 0, "keygen", c.keys)
 	return c
 }
 
@@ -87,7 +87,7 @@ func (c *cluster) keep(args ...string) {
 	command := c.network.command(args...)
 	_, err := command.StdinPipe()
 	check(c.t, err)
-	harness.StartCommand(c.t, command)
+	e2e.StartCommand(c.t, command)
 }
 
 // partition drops every packet to and from a GPU host for a while.
@@ -100,17 +100,17 @@ func (c *cluster) partition(gpu int, length time.Duration) {
 }
 
 // sweep starts a replica and an agent on each GPU host, whose monotonic clock is ahead by the given time, and then the coordinator.
-func (c *cluster) sweep(seconds int, ahead [2]time.Duration) *harness.Process {
+func (c *cluster) sweep(seconds int, ahead [2]time.Duration) *e2e.Process {
 	for i, h := range c.gpus {
-		h.start(harness.Binary(), "sim", "--listen", localReplica).Await("http://")
+		h.start(e2e.Binary(), "sim", "--listen", localReplica).Await("http://")
 		var clock []string
 		if ahead[i] != 0 {
 			clock = []string{"unshare", "--time", "--monotonic", fmt.Sprint(int(ahead[i].Seconds())), "--fork", "--kill-child"}
 		}
-		h.start(append(clock, harness.Binary(), "agent", "--join", headAddress, "--once", "--credentials", filepath.Join(c.keys, "agent.pem"),
+		h.start(append(clock, e2e.Binary(), "agent", "--join", headAddress, "--once", "--credentials", filepath.Join(c.keys, "agent.pem"),
 			"--name", fmt.Sprint("gpu-", i+1), "--near", fmt.Sprintf("http://gpu-%d.invalid:8000=http://%s", i+1, localReplica))...)
 	}
-	return c.head.start(append([]string{harness.Binary()}, sweepArgs(replicas, seconds, c.dir, "--runs", "1", "--flush", "require",
+	return c.head.start(append([]string{e2e.Binary()}, sweepArgs(replicas, seconds, c.dir, "--runs", "1", "--flush", "require",
 		"--listen", headAddress, "--agents", "2", "--credentials", filepath.Join(c.keys, "coordinator.pem"))...)...)
 }
 
@@ -181,10 +181,10 @@ func TestAPartitionLongerThanTheLeaseSpoilsOneAttempt(t *testing.T) {
 
 func TestAnAgentOnAnotherHostNeedsCredentials(t *testing.T) {
 	c := newCluster(t)
-	stranger := []string{harness.Binary(), "agent", "--join", headAddress}
+	stranger := []string{e2e.Binary(), "agent", "--join", headAddress}
 	c.gpus[0].start(stranger...).Expect(2).Await("not on loopback, which needs mutual TLS")
 
-	coordinator := c.head.start(append([]string{harness.Binary()}, sweepArgs(replicas, 1, c.dir,
+	coordinator := c.head.start(append([]string{e2e.Binary()}, sweepArgs(replicas, 1, c.dir,
 		"--listen", headAddress, "--agents", "1", "--credentials", filepath.Join(c.keys, "coordinator.pem"))...)...)
 	coordinator.JoinAddress()
 	c.gpus[0].start(stranger...).Expect(2).Await("refused this agent: it has no credentials")

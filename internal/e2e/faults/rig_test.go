@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/e2e/harness"
+	"github.com/loadline/loadline/internal/e2e"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
@@ -39,12 +39,12 @@ func TestMain(m *testing.M) {
 	}
 	// These tests mostly wait, so more of them can run at once than there are cores.
 	_ = flag.Set("test.parallel", "8")
-	os.Exit(harness.Main(m))
+	os.Exit(e2e.Main(m))
 }
 
 func slow(t *testing.T) {
 	t.Helper()
-	harness.Slow(t)
+	e2e.Slow(t)
 	t.Parallel()
 }
 
@@ -67,21 +67,21 @@ func benchArgs(url string, seconds int, dir string, more ...string) []string {
 }
 
 // coordinate starts a coordinator for two agents, and returns where they join.
-func coordinate(t *testing.T, args []string) (coordinator *harness.Process, address string) {
+func coordinate(t *testing.T, args []string) (coordinator *e2e.Process, address string) {
 	t.Helper()
-	coordinator = harness.Start(t, append(args, "--listen", "127.0.0.1:0", "--agents", "2")...)
+	coordinator = e2e.Start(t, append(args, "--listen", "127.0.0.1:0", "--agents", "2")...)
 	return coordinator, coordinator.JoinAddress()
 }
 
 // An agent sends from an address of its own, by which the engine knows it.
 var sourceOf = map[string]string{"steady": "127.0.0.2", "victim": "127.0.0.3"}
 
-func join(t *testing.T, address, name string, more ...string) *harness.Process {
+func join(t *testing.T, address, name string, more ...string) *e2e.Process {
 	t.Helper()
-	return harness.Start(t, append([]string{"agent", "--join", address, "--name", name, "--source-ip", sourceOf[name]}, more...)...)
+	return e2e.Start(t, append([]string{"agent", "--join", address, "--name", name, "--source-ip", sourceOf[name]}, more...)...)
 }
 
-func signal(t *testing.T, p *harness.Process, s syscall.Signal) {
+func signal(t *testing.T, p *e2e.Process, s syscall.Signal) {
 	t.Helper()
 	check(t, p.Process.Signal(s))
 }
@@ -159,7 +159,7 @@ type evidence struct {
 // inspect fails the test unless verify accepts the folder and its attempts have the given states.
 func inspect(t *testing.T, dir string, states ...result.State) evidence {
 	t.Helper()
-	harness.Run(t, 0, "verify", dir)
+	e2e.Run(t, 0, "verify", dir)
 	e := open(t, dir)
 	var got []result.State
 	var reasons []string

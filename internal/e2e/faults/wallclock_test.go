@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/loadline/loadline/internal/e2e/harness"
+	"github.com/loadline/loadline/internal/e2e"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -45,18 +45,18 @@ echo o >/proc/sysrq-trigger; sleep 10
 `
 
 func TestStepsOfTheWallClockChangeNoFigure(t *testing.T) {
-	harness.Slow(t) // and alone: the guest crawls when it must share a core
+	e2e.Slow(t) // and alone: the guest crawls when it must share a core
 	need(t, "linux.uml", "--version")
 	const seconds = 4
 	dir := t.TempDir()
 	sweep := sweepArgs("http://127.0.0.1:8000", seconds, "/run/results", "--runs", "1")
 	init := filepath.Join(dir, "init")
-	check(t, os.WriteFile(init, fmt.Appendf(nil, guestInit, dir, harness.Binary(), latency, strings.Join(sweep, " ")), 0o700))
+	check(t, os.WriteFile(init, fmt.Appendf(nil, guestInit, dir, e2e.Binary(), latency, strings.Join(sweep, " ")), 0o700))
 	// Each of the guest's system calls passes between two processes, which is ten times slower across cores.
 	boot := exec.Command("taskset", "-c", lastCore(t), "linux.uml", "mem=512M",
 		"uml_dir="+dir, "root=/dev/root", "rootfstype=hostfs", "ro", "quiet", "con=null", "con0=null,fd:1", "init="+init)
 	boot.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // it signals its whole group when it ends
-	guest := harness.StartCommand(t, boot)
+	guest := e2e.StartCommand(t, boot)
 	if guest.ExitCode(); !strings.Contains(guest.Out(), "booted") {
 		t.Skipf("User Mode Linux does not boot here: %s", guest)
 	}
@@ -65,7 +65,7 @@ func TestStepsOfTheWallClockChangeNoFigure(t *testing.T) {
 	}
 
 	results := filepath.Join(dir, "results")
-	harness.Run(t, 0, "verify", results)
+	e2e.Run(t, 0, "verify", results)
 	e := open(t, results)
 	e.mustShowTheTrueFigure(1)
 	// A first token takes at least one step of the simulator, so a stamp that moved with the clock would show.

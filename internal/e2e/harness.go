@@ -1,6 +1,6 @@
-// Package harness runs the real loadline binary for tests, as a user would.
-// Only tests import it.
-package harness
+// Package e2e runs the real loadline binary as a user would, and tests the
+// measuring commands against servers that note all that they are sent. Only tests import it.
+package e2e
 
 import (
 	"bytes"
@@ -60,7 +60,7 @@ func Binary() string {
 // a cached pass does not outlive a change to the binary's source.
 var touchSources = sync.OnceFunc(func() {
 	_, here, _, _ := runtime.Caller(0)
-	_ = filepath.WalkDir(filepath.Join(here, "..", "..", "..", ".."), func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(filepath.Join(here, "..", "..", ".."), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == ".git" {
 			return fs.SkipDir
 		}
