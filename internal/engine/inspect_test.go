@@ -14,7 +14,7 @@ import (
 func TestInspectDetectsEachEngineByGETAlone(t *testing.T) {
 	const ok = `{"status": "ok"}`
 	python := []string{"Server", "BaseHTTP/0.6 Python/3.12.1"}
-	mlx := append(python, "Access-Control-Allow-Methods", "*", "Access-Control-Allow-Headers", "*")
+	mlx := slices.Concat(python, []string{"Access-Control-Allow-Methods", "*", "Access-Control-Allow-Headers", "*"})
 	mlxHealth := says(200, ok, mlx...)
 	for _, c := range []struct {
 		name, want string
