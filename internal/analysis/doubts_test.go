@@ -149,6 +149,15 @@ func TestSaturationWithoutATrend(t *testing.T) {
 	}
 }
 
+// An engine that turns slow halfway through a run leaves more requests open, as a backlog does.
+func TestASlowDownIsNoSaturation(t *testing.T) {
+	arm := even(t, 100, "ttft:100", 10).around(10, 10).sweep(attaining(50)).report().Arms[0]
+	readCurve(&arm, 0.9, 8)
+	if arm.Saturation != nil {
+		t.Errorf("an engine that served %v/s saturates at %v/s", arm.ThroughputPeak.Value, *arm.Saturation)
+	}
+}
+
 func TestLeadInsCutByABudgetAreADoubt(t *testing.T) {
 	l := newLab(t, 1000, "ttft:1000", 10, 22.5).sized(25, 40*ms)
 	l.plan.Protocol.MostLeadIn = 50

@@ -68,9 +68,10 @@ func (c *curve) readSaturation(backlog float64) {
 		c.arm.Findings.warn("saturation_unshown", Values{"rates": tooShort})
 		return
 	}
-	if most = tidy(cmp.Or(most, backlog)); most == 0 {
-		return
+	if most == 0 && 1.1*backlog < top.Value {
+		return // there was no backlog, or the engine served well above that figure without a growing queue
 	}
+	most = tidy(cmp.Or(most, backlog))
 	c.arm.Saturation = &most
 	for _, p := range c.points {
 		if p.Passes && float64(p.Rate) > most {
