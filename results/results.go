@@ -52,6 +52,9 @@ type Arm struct {
 	// Peak is the highest goodput, and Capacity the highest offered rate that met
 	// the attainment. Each is nil where the curve has none.
 	Peak, Capacity *Mark
+	// Estimate is the capacity that all its trials imply, which need not be a rate that was offered.
+	// It is nil where there is none, and its Interval is nil where it is only AtLeast so much.
+	Estimate *Mark
 	// Points are those whose figures stand, by rate.
 	Points []Point
 }
@@ -89,6 +92,11 @@ func (f *Folder) Report() (*Report, error) {
 	}
 	for _, from := range full.Arms {
 		arm := Arm{Name: from.Name, State: string(from.State), Peak: markOf(from.Peak), Capacity: markOf(from.Capacity)}
+		if e := from.Estimate; e != nil {
+			if arm.Estimate = (&Mark{Value: e.Rate, Rate: e.Rate, AtLeast: e.AtLeast}); e.High != nil {
+				arm.Estimate.Interval = &[2]float64{e.Low, *e.High}
+			}
+		}
 		for _, p := range from.Points {
 			if p.Runs > 0 && p.Goodput != nil && p.Throughput != nil {
 				arm.Points = append(arm.Points, Point{float64(p.Rate), p.Runs, p.Offered, p.Good, *p.Goodput, *p.Throughput})
@@ -118,7 +126,7 @@ type Attempt struct {
 	Arm  string
 	Rate float64
 	Run  int
-	// Purpose is "measure" or "search", or for a carry-over "first", "repeat" or "flushed". State is as in Report.
+	// Purpose is "measure", "search" or "estimate", or for a carry-over "first", "repeat" or "flushed". State is as in Report.
 	Purpose, State string
 }
 

@@ -16,9 +16,14 @@ func TestImportsRunOneWay(t *testing.T) {
 	layers := [][]string{
 		{"loadcore"},
 		{"stats"},
+		{"internal/workload", "internal/capacity"},
+		{"internal/spec"},
 		{"internal/result"},
 		{"internal/store", "internal/analysis", "internal/engine"},
 		{"internal/report", "results"},
+		{"internal/fleet"},
+		{"internal/preflight"},
+		{"internal/study"},
 		{"agent", "coordinator"},
 		{"internal/compat/vllm"},
 		{"cmd"},
@@ -26,7 +31,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	const grpc = "google.golang.org/grpc"
 	forbidden := map[string][]string{
 		"loadcore": {grpc, "proto"}, "stats": {grpc, "proto"}, "manifest": {grpc, "proto"},
-		"agent": {"coordinator"}, "coordinator": {"agent"},
+		"agent": {"coordinator", "internal/study", "internal/fleet"}, "coordinator": {"agent"},
 		// The client is checked against the simulator, so the two share nothing.
 		"internal/sim": {"loadcore", "stats", "internal"},
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -135,10 +136,9 @@ func TestWithoutAFlushRouteAutoGoesOnAndRequireIsBlocked(t *testing.T) {
 	t.Parallel()
 	server, dir := bare(t, reply), folder(t)
 	says(t, loadline(t, 2, "sweep --arm a=%s --rates 200 --runs 1 %s --flush require --out %s", server.URL, quick, dir).Err(), "BLOCKED")
-	if sent := len(server.requests(isGeneration)); sent > 0 || reportOf(t, dir).State != result.Blocked {
-		t.Errorf("BLOCKED, yet %d requests were sent", sent)
+	if _, err := os.Stat(dir); err == nil || len(server.requests(isGeneration)) > 0 {
+		t.Error("BLOCKED, yet it sent requests or left a folder")
 	}
-	// Nothing was measured, so the folder takes a corrected command.
 	says(t, loadline(t, 0, "sweep --arm a=%s --rates 200 --runs 1 %s --out %s", server.URL, quick, dir).Out(), "UNCONTROLLED")
 }
 

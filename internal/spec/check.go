@@ -32,21 +32,8 @@ func (p *problems) need(ok bool, format string, args ...any) {
 func (p *Spec) Check() error {
 	var found problems
 	need, load, protocol := found.need, &p.Load, &p.Protocol
-	window := cmp.Or(load.NumPrompts, DefaultWindow)
-	requests := window + givenOr(protocol.RefillPrompts, 0) + givenOr(protocol.TailPrompts, 0)
-	for _, rate := range load.Rates[:min(len(load.Rates), mostTrials)] {
-		need(rate > 0, "a rate must be above 0 requests a second, not %v", rate)
-		need(!rate.IsInf() || !p.Kind.Steady(), "a sweep's rates must be finite; for an unbounded rate, use bench")
-		need(p.Goal.MaxRate == 0 || float64(rate) <= p.Goal.MaxRate, "the rate %v is above --max-rate %v", rate, p.Goal.MaxRate)
-		need(rate <= highestRate || rate.IsInf() || !p.Kind.Steady(), "a rate must be at most %d requests a second, not %g", highestRate, float64(rate))
-		need(!(rate > 0) || float64(requests)/float64(rate) <= longestTrial.Seconds(),
-			"%d requests at %g a second would take longer than the limit of 30 days; raise the rate", requests, float64(rate))
-	}
-	trials := len(p.Arms) * max(len(load.Rates), 1) * load.Runs
-	need(trials <= mostTrials, "the arms, rates and runs make %d trials, and the limit is %d", trials, mostTrials)
-	need(trials > mostTrials || window > mostPrompts || trials*window <= largestStudy,
-		"%d trials of %d requests are more than the limit of %d requests in one folder", trials, window, largestStudy)
-	need(window > mostPrompts || requests <= mostPrompts, "a trial's lead-in, window and tail make %d requests, and the limit is %d", requests, mostPrompts)
+	p.checkSize(&found)
+	p.checkGoal(&found)
 	for _, arm := range p.Arms {
 		need(strings.TrimSpace(arm.Name) != "" && len(arm.Name) <= 100, "an arm's name must have 1 to 100 characters")
 	}
@@ -68,14 +55,6 @@ func (p *Spec) Check() error {
 	need(!p.Kind.Staged() || protocol.Flush != "off", "carryover compares runs with and without a flush, so it cannot take --flush off")
 	need(protocol.MaxLag >= 0, "--max-lag must be above 0")
 	need(p.Attainment > 0 && p.Attainment <= 1, "--attainment must be above 0 and at most 1, not %v", p.Attainment)
-	goal := p.Goal
-	need(goal.MaxRate >= 0 && goal.MaxRate <= highestRate, "--max-rate must be above 0 and at most %d, not %v", highestRate, goal.MaxRate)
-	if p.Kind.Steered() {
-		need(goal.Precision >= 0.001 && goal.Precision < 1, "--precision must be at least 0.1%% and below 100%%, not %g%%", 100*goal.Precision)
-		need(goal.MaxRequests >= 50 && goal.MaxRequests <= mostPrompts, "--num-prompts must be from 50 to %d for a capacity, not %d", mostPrompts, goal.MaxRequests)
-		need(load.MaxConcurrency == 0, "a capacity is that of an open loop, so it cannot take --max-concurrency; --max-rate bounds the load")
-		need(p.Attainment < 1, "no run can show that every request is good; give --attainment below 1, such as 0.99")
-	}
 	if ramp := load.Ramp; ramp != nil {
 		need(p.Kind.Verbatim() && len(load.Rates) == 0, "a ramp replaces the rate of bench; leave --request-rate out")
 		need(ramp.Strategy == "linear" || ramp.Strategy == "exponential", "--ramp-up-strategy must be linear or exponential, not %q", ramp.Strategy)
@@ -83,4 +62,35 @@ func (p *Spec) Check() error {
 			"a ramp needs --ramp-up-start-rps above 0 and --ramp-up-end-rps at least as high")
 	}
 	return errors.Join(found...)
+}
+
+// checkSize holds a study to what can end, and fit in memory.
+func (p *Spec) checkSize(found *problems) {
+	need, load, protocol := found.need, &p.Load, &p.Protocol
+	window := cmp.Or(load.NumPrompts, DefaultWindow)
+	requests := window + givenOr(protocol.RefillPrompts, 0) + givenOr(protocol.TailPrompts, 0)
+	for _, rate := range load.Rates[:min(len(load.Rates), mostTrials)] {
+		need(rate > 0, "a rate must be above 0 requests a second, not %v", rate)
+		need(!rate.IsInf() || !p.Kind.Steady(), "a sweep's rates must be finite; for an unbounded rate, use bench")
+		need(p.Goal.MaxRate == 0 || float64(rate) <= p.Goal.MaxRate, "the rate %v is above --max-rate %v", rate, p.Goal.MaxRate)
+		need(rate <= highestRate || rate.IsInf() || !p.Kind.Steady(), "a rate must be at most %d requests a second, not %g", highestRate, float64(rate))
+		need(!(rate > 0) || float64(requests)/float64(rate) <= longestTrial.Seconds(),
+			"%d requests at %g a second would take longer than the limit of 30 days; raise the rate", requests, float64(rate))
+	}
+	trials := len(p.Arms) * max(len(load.Rates), 1) * load.Runs
+	need(trials <= mostTrials, "the arms, rates and runs make %d trials, and the limit is %d", trials, mostTrials)
+	need(trials > mostTrials || window > mostPrompts || trials*window <= largestStudy,
+		"%d trials of %d requests are more than the limit of %d requests in one folder", trials, window, largestStudy)
+	need(window > mostPrompts || requests <= mostPrompts, "a trial's lead-in, window and tail make %d requests, and the limit is %d", requests, mostPrompts)
+}
+
+func (p *Spec) checkGoal(found *problems) {
+	need, goal := found.need, p.Goal
+	need(goal.MaxRate >= 0 && goal.MaxRate <= highestRate, "--max-rate must be above 0 and at most %d, not %v", highestRate, goal.MaxRate)
+	if p.Kind.Steered() {
+		need(goal.Precision >= 0.001 && goal.Precision < 1, "--precision must be at least 0.1%% and below 100%%, not %g%%", 100*goal.Precision)
+		need(goal.MaxRequests >= 50 && goal.MaxRequests <= mostPrompts, "--num-prompts must be from 50 to %d for a capacity, not %d", mostPrompts, goal.MaxRequests)
+		need(p.Load.MaxConcurrency == 0, "a capacity is that of an open loop, so it cannot take --max-concurrency; --max-rate bounds the load")
+		need(p.Attainment < 1, "no run can show that every request is good; give --attainment below 1, such as 0.99")
+	}
 }
