@@ -15,10 +15,10 @@ const day = 24 * time.Hour
 
 // stamp is a time as a row gives it. What it means is known only once the whole file is read.
 type stamp struct {
-	Whole      int64
-	Billionths int32
-	// SwapDays is added if a date such as 01/02/2024 turns out to have its day first.
-	SwapDays int32
+	whole      int64
+	billionths int32
+	// swapDays is added if a date such as 01/02/2024 turns out to have its day first.
+	swapDays int32
 }
 
 type spelling string
@@ -84,7 +84,7 @@ func (c *clock) parseAny(text string, decimalComma bool, line int) (stamp, spell
 			return stamp{}, "", errNoTime
 		}
 		c.fractional, c.largest = c.fractional || billionths != 0, max(c.largest, whole)
-		return stamp{Whole: whole, Billionths: int32(billionths)}, number, nil
+		return stamp{whole: whole, billionths: int32(billionths)}, number, nil
 	}
 	// The spelling of the Azure traces, which have millions of rows, skips the patterns.
 	if len(text) > 10 && text[10] == ' ' {
@@ -93,7 +93,7 @@ func (c *clock) parseAny(text string, decimalComma bool, line int) (stamp, spell
 			layout, spelt = time.DateTime+"Z07:00", zonedDate
 		}
 		if t, err := time.Parse(layout, text); err == nil {
-			return stamp{Whole: t.Unix(), Billionths: int32(t.Nanosecond())}, spelt, nil
+			return stamp{whole: t.Unix(), billionths: int32(t.Nanosecond())}, spelt, nil
 		}
 	}
 	return c.parseDate(text, line)
@@ -147,8 +147,8 @@ func (c *clock) parseDate(text string, line int) (stamp, spelling, error) {
 	}
 	s, err := c.parseDay(m[1], line)
 	zone := atoi(m[8])*3600 + atoi(m[8][:min(1, len(m[8]))]+m[9])*60
-	s.Whole += int64(hour*3600 + minute*60 + second - zone)
-	s.Billionths = int32(atoi((m[5] + "000000000")[:9]))
+	s.whole += int64(hour*3600 + minute*60 + second - zone)
+	s.billionths = int32(atoi((m[5] + "000000000")[:9]))
 	if m[7] != "" || m[8] != "" {
 		return s, zonedDate, err
 	}
@@ -160,7 +160,7 @@ func (c *clock) parseDay(text string, line int) (stamp, error) {
 	if m == nil {
 		for _, layout := range dateLayouts {
 			if t, err := time.Parse(layout, text); err == nil {
-				return stamp{Whole: t.Unix()}, nil
+				return stamp{whole: t.Unix()}, nil
 			}
 		}
 		return stamp{}, errNoTime
@@ -171,20 +171,20 @@ func (c *clock) parseDay(text string, line int) (stamp, error) {
 	var s stamp
 	switch {
 	case errDayFirst == nil && (errMonthFirst != nil || m[2] == "."): // with points, the day always comes first
-		s.Whole, c.dayFirst = dayFirst.Unix(), cmp.Or(c.dayFirst, line)
+		s.whole, c.dayFirst = dayFirst.Unix(), cmp.Or(c.dayFirst, line)
 	case errMonthFirst != nil:
 		return s, errNoTime
 	case errDayFirst != nil:
-		s.Whole, c.monthFirst = monthFirst.Unix(), cmp.Or(c.monthFirst, line)
+		s.whole, c.monthFirst = monthFirst.Unix(), cmp.Or(c.monthFirst, line)
 	default:
-		s.Whole, s.SwapDays = monthFirst.Unix(), int32(dayFirst.Sub(monthFirst)/day)
+		s.whole, s.swapDays = monthFirst.Unix(), int32(dayFirst.Sub(monthFirst)/day)
 	}
 	if c.dayFirst != 0 && c.monthFirst != 0 {
 		return s, fmt.Errorf("but line %d has the day first and line %d the month", c.dayFirst, c.monthFirst)
 	}
 	if c.firstSwap == nil {
-		c.firstSwap = new(s.SwapDays)
-	} else if *c.firstSwap != s.SwapDays {
+		c.firstSwap = new(s.swapDays)
+	} else if *c.firstSwap != s.swapDays {
 		c.orderMatters = cmp.Or(c.orderMatters, line)
 	}
 	return s, nil
@@ -227,13 +227,13 @@ func (c *clock) settle() (assumed bool, err error) {
 
 // offset returns the time from the origin, and false if that is more than a century.
 func (c *clock) offset(s stamp) (time.Duration, bool) {
-	if math.Abs(float64(s.Whole)-float64(c.origin.Whole))*float64(c.unit) > float64(100*365*day) {
+	if math.Abs(float64(s.whole)-float64(c.origin.whole))*float64(c.unit) > float64(100*365*day) {
 		return 0, false
 	}
-	offset := time.Duration((s.Whole - c.origin.Whole) * int64(c.unit))
+	offset := time.Duration((s.whole - c.origin.whole) * int64(c.unit))
 	if c.dayFirst != 0 {
-		offset += time.Duration(int64(s.SwapDays-c.origin.SwapDays) * int64(day))
+		offset += time.Duration(int64(s.swapDays-c.origin.swapDays) * int64(day))
 	}
-	billionths := int64(s.Billionths) - int64(c.origin.Billionths)
+	billionths := int64(s.billionths) - int64(c.origin.billionths)
 	return offset + time.Duration(billionths*int64(c.unit/time.Second)+billionths*int64(c.unit%time.Second)/1e9), true
 }

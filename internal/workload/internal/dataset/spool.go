@@ -40,15 +40,8 @@ type Row struct {
 	offset int64
 }
 
-// entry is a Row as the index holds it, with the place of its payload.
-type entry struct {
-	Offset              int64
-	Stamp               stamp
-	Size, Input, Output int32
-	Kind                Kind
-}
-
-var entrySize = int64(binary.Size(entry{}))
+// entrySize is that of a Row in the index. It is laid out by hand, since reflection doubles the time to read a trace.
+const entrySize = 37
 
 // spool keeps entries of one size in an index, and what varies in size beside it.
 type spool struct {
@@ -91,37 +84,48 @@ func spoolError(errs ...error) error {
 }
 
 func (f *File) add(row Row, at stamp, payload []byte) error {
-	e := entry{f.written, at, int32(len(payload)), int32(row.Input), int32(row.Output), row.Kind}
+	order := binary.LittleEndian
+	b := order.AppendUint64(order.AppendUint64(f.index.AvailableBuffer(), uint64(f.written)), uint64(at.whole))
+	for _, n := range []int{int(at.billionths), int(at.swapDays), len(payload), row.Input, row.Output} {
+		b = order.AppendUint32(b, uint32(n))
+	}
 	f.Rows, f.written = f.Rows+1, f.written+int64(len(payload))
-	_, err := f.payloads.Write(payload)
-	return spoolError(err, binary.Write(f.index, binary.LittleEndian, &e))
+	_, indexErr := f.index.Write(append(b, byte(row.Kind)))
+	_, payloadErr := f.payloads.Write(payload)
+	return spoolError(indexErr, payloadErr)
 }
 
 // entries reads the index from one row on.
-func (f *File) entries(from, count int) *io.SectionReader {
-	return io.NewSectionReader(f.index.file, int64(f.dropped+from)*entrySize, int64(count)*entrySize)
+func (f *File) entries(from, count int) *bufio.Reader {
+	return bufio.NewReaderSize(io.NewSectionReader(f.index.file, int64(f.dropped+from)*entrySize, int64(count)*entrySize), min(count, 2000)*entrySize)
 }
 
-func readEntry(index io.Reader) (e entry, err error) {
-	err = binary.Read(index, binary.LittleEndian, &e)
-	return e, spoolError(err)
-}
-
-func (f *File) readRow(index io.Reader) (Row, error) {
-	e, err := readEntry(index)
-	at, _ := f.clock.offset(e.Stamp) // Open has checked every stamp
-	return Row{At: at, Input: int(e.Input), Output: int(e.Output), Kind: e.Kind, size: e.Size, offset: e.Offset}, err
+func (f *File) next(entries *bufio.Reader) (Row, stamp, error) {
+	b, err := entries.Peek(entrySize)
+	if err != nil {
+		return Row{}, stamp{}, spoolError(err)
+	}
+	order := binary.LittleEndian
+	small := func(i int) int32 { return int32(order.Uint32(b[16+4*i:])) }
+	at := stamp{int64(order.Uint64(b[8:])), small(0), small(1)}
+	row := Row{offset: int64(order.Uint64(b)), size: small(2), Input: int(small(3)), Output: int(small(4)), Kind: Kind(b[36])}
+	row.At, _ = f.clock.offset(at) // Open has checked every stamp
+	_, err = entries.Discard(entrySize)
+	return row, at, err
 }
 
 // Row returns the i-th usable row, in the order of the file.
-func (f *File) Row(i int) (Row, error) { return f.readRow(f.entries(i, 1)) }
+func (f *File) Row(i int) (Row, error) {
+	row, _, err := f.next(f.entries(i, 1))
+	return row, err
+}
 
 // All yields the usable rows in the order of the file.
 func (f *File) All() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		index := bufio.NewReaderSize(f.entries(0, f.Rows), 1<<16)
+		entries := f.entries(0, f.Rows)
 		for range f.Rows {
-			if !yield(f.readRow(index)) {
+			if row, _, err := f.next(entries); !yield(row, err) {
 				return
 			}
 		}

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -137,18 +136,18 @@ func (r *reader) finishTrace() error {
 	}
 	var earliest, latest time.Duration
 	var origin stamp
-	index := bufio.NewReaderSize(f.entries(0, f.Rows), 1<<16)
+	entries := f.entries(0, f.Rows)
 	for i := range f.Rows {
-		e, err := readEntry(index)
+		_, given, err := f.next(entries)
 		if err != nil {
 			return err
 		}
 		if i == 0 {
-			origin, f.clock.origin, f.Sorted = e.Stamp, e.Stamp, true
+			origin, f.clock.origin, f.Sorted = given, given, true
 		}
-		at, ok := f.clock.offset(e.Stamp)
+		at, ok := f.clock.offset(given)
 		if at < earliest {
-			earliest, origin = at, e.Stamp
+			earliest, origin = at, given
 		}
 		f.Sorted, latest = f.Sorted && at >= latest, max(latest, at)
 		if !ok || latest-earliest > 99*365*day {
