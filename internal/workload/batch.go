@@ -78,7 +78,27 @@ func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
 	if err := prepare(); err != nil {
 		return nil, err
 	}
-	return b, nil
+	return b, b.checkLongest()
+}
+
+// checkLongest keeps a request that no agent would take from ending a trial halfway.
+func (b *Batch) checkLongest() error {
+	// A prompt of fewer tokens is far from the limit, however they are written.
+	at, longest := -1, maxBody/(2*pieceSize)
+	for i := range b.draw.Count {
+		if input, _ := b.lengths(i); input > longest {
+			at, longest = i, input
+		}
+	}
+	if at < 0 {
+		return nil
+	}
+	item, err := b.Item(at, nil)
+	if len(item.Body) > maxBody {
+		return fmt.Errorf("a prompt of %d tokens takes %d MiB, and the limit of a request is %d MiB; shorten it, or pass --context-limit",
+			longest, len(item.Body)>>20, maxBody>>20)
+	}
+	return err
 }
 
 // Item returns request i, whose body is appended to buf. It is safe for concurrent use.

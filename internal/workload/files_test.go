@@ -282,3 +282,10 @@ func TestSkipStartsFurtherIntoAFile(t *testing.T) {
 		}
 	}
 }
+
+func TestARowTooLargeToSendIsRefusedBeforeTheFirstIsSent(t *testing.T) {
+	source := open(t, loadcore.Workload{Path: write(t, "timestamp,input_length,output_length\n0,10,1\n1,9000000,1")})
+	if _, err := source.Draw(wordFit(), Draw{Count: 2}); !strings.Contains(fmt.Sprint(err), "the limit of a request is 32 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -25,6 +25,8 @@ const (
 const (
 	// maxTokens bounds any one length.
 	maxTokens = dataset.MaxTokens
+	// maxBody is the largest request that an agent takes.
+	maxBody = 32 << 20
 	// maxCount bounds the requests of one draw, each of which may take 50 bytes.
 	maxCount = 20_000_000
 )

@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/loadline/loadline/internal/plain"
 )
@@ -62,15 +63,15 @@ func (r *reader) notes() (notes []string) {
 	for _, t := range r.tallies {
 		notes = append(notes, fmt.Sprintf("%s %s: %s (first at %s)", plain.Count(t.rows, "row"), t.action, t.reason, t.first))
 	}
-	list := ""
-	for i, name := range r.unused {
-		if name = excerpt(trim(name)); i == maxUnused {
-			name = "and more"
-		}
-		list += ", " + name
+	var names []string
+	for _, name := range r.unused {
+		names = append(names, excerpt(trim(name)))
 	}
-	if list != "" {
-		notes = append(notes, "the file's rows hold keys that are not used: "+list[2:])
+	if len(names) > maxUnused {
+		names[maxUnused] = "and more"
+	}
+	if len(names) > 0 {
+		notes = append(notes, "the file's rows hold keys that are not used: "+strings.Join(names, ", "))
 	}
 	return notes
 }
