@@ -35,7 +35,7 @@ func TestAFolderOfFormat1StillVerifies(t *testing.T) {
 const release1 = "testdata/release1"
 
 func TestEveryFolderOfRelease1VerifiesAndGivesItsPoints(t *testing.T) {
-	for _, name := range strings.Fields("arms bench cancelled carryover interrupted listed lump manifest refused replay searched signed trace") {
+	for name := range strings.FieldsSeq("arms bench cancelled carryover interrupted listed lump manifest refused replay searched signed trace") {
 		t.Run(name, func(t *testing.T) {
 			dir := filepath.Join(release1, name)
 			var then struct {
