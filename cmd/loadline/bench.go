@@ -30,7 +30,7 @@ func (cmd *benchCmd) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	run, cause := cmd.measure(ctx, c)
-	if err := errors.Join(cause, cmd.VLLM.Output.Write(c.stdout, c.stderr, c.terminal(), run, cause)); err != nil {
+	if err := errors.Join(cause, cmd.VLLM.Output.Without(c.secrets.Secrets()).Write(c.stdout, c.stderr, c.terminal(), run, cause)); err != nil {
 		return err
 	}
 	return exitFor(run.Report.State)

@@ -48,7 +48,7 @@ func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err e
 	if route, _ := f.Engine.route(); route != nil && !route.TakesMessages() {
 		r.Load.Path = cmp.Or(r.Load.Path, route.Path)
 	}
-	o = study.Options{FlushTimeout: f.FlushTimeout, Progress: c.stderr}
+	o = study.Options{FlushTimeout: f.FlushTimeout, Progress: c.stderr, Keys: &c.secrets}
 	for _, pair := range f.Metadata {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok || strings.TrimSpace(key) == "" {
@@ -58,7 +58,6 @@ func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err e
 	}
 	r.Objectives, err = stats.ParseObjectives(f.Goodput)
 	err = errors.Join(err, f.Engine.apply(&r, &o, c.getenv), f.Fleet.apply(&o, c.log))
-	c.hide(r.Secrets(&o))
 	return r, o, err
 }
 

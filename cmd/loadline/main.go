@@ -53,9 +53,6 @@ type console struct {
 	secrets redact.Filter
 }
 
-// hide keeps more secrets out of all that is printed from now on.
-func (c *console) hide(more redact.Secrets) { c.secrets.Add(more) }
-
 func main() {
 	loadcore.TuneProcess()
 	ctx, interrupt := untilSignal()
@@ -64,7 +61,7 @@ func main() {
 
 func run(ctx context.Context, args []string, c *console) int {
 	c.stdout, c.stderr = c.secrets.Writer(c.stdout), c.secrets.Writer(c.stderr)
-	c.hide(redact.Of(http.Header{"Authorization": {c.getenv("OPENAI_API_KEY")}}).With(strings.Join(args, " ")))
+	c.secrets.Add(redact.Of(http.Header{"Authorization": {c.getenv("OPENAI_API_KEY")}}).With(strings.Join(args, " ")))
 	var line commandLine
 	parsed, err := parse(&line, args, c)
 	if errors.Is(err, errHelpShown) {

@@ -21,12 +21,15 @@ func (f *Filter) Add(more Secrets) {
 	}
 }
 
-// Text is text without its keys.
-func (f *Filter) Text(text string) string {
+// Secrets are the keys that are known so far.
+func (f *Filter) Secrets() Secrets {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.secrets.withURLs(text).Text(text)
+	return f.secrets
 }
+
+// Text is text without its keys.
+func (f *Filter) Text(text string) string { return f.Secrets().withURLs(text).Text(text) }
 
 // Writer passes each write through the filter on its way to out.
 func (f *Filter) Writer(out io.Writer) io.Writer { return filtered{f, out} }

@@ -34,15 +34,20 @@ func DraftManifest(ctx context.Context, request Request, options Options, dir st
 	return draft, err
 }
 
+func (r *resolved) readManifest() (err error) {
+	if r.request.ManifestFile == "" {
+		return nil
+	}
+	if r.manifest, err = spec.ReadManifest(r.request.ManifestFile); err == nil {
+		r.manifestText = r.manifest.JSON
+	}
+	return err
+}
+
 // declared is the base of a run from a manifest. On a folder that holds trials,
 // a new manifest may add arms, rates and repeats, and change nothing else.
 func (r *resolved) declared(stored *spec.Spec) (*spec.Overlay, error) {
-	declaration, err := spec.ReadManifest(r.request.ManifestFile)
-	if err != nil {
-		return nil, err
-	}
-	r.manifest, r.manifestText = declaration, declaration.JSON
-	declared, dir := declaration.Spec(), r.options.Dir
+	declared, dir := r.manifest.Spec(), r.options.Dir
 	if !r.frozen {
 		return &spec.Overlay{Base: declared, Authority: "the manifest"}, nil
 	}

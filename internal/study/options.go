@@ -7,17 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
@@ -42,13 +39,6 @@ type Request struct {
 	Redo []string
 	// Guess is how fast the engines may be, for the times of a dry run.
 	Guess spec.Sizing
-}
-
-// Secrets are the keys that a request and its options hold.
-func (r *Request) Secrets(o *Options) redact.Secrets {
-	// What cannot be encoded here cannot be stored either.
-	given, _ := jsonio.Marshal(r.Spec)
-	return redact.Of(append(slices.Collect(maps.Values(r.Headers)), o.Header)...).With(string(given))
 }
 
 // Options say how and where to run an experiment. None of them is stored.
@@ -91,6 +81,8 @@ type Options struct {
 	// AllowClosedLoop lets Sweep take MaxConcurrency.
 	AllowClosedLoop bool
 
+	// Keys, which may be nil, holds the keys that the caller knows of, and is told of those that the study finds.
+	Keys *redact.Filter
 	// Progress receives a live line if it is a terminal, and plain lines if not.
 	Progress io.Writer
 	// MetricsListen serves live figures to Prometheus.
@@ -125,7 +117,7 @@ func NewDir(command string) string {
 
 // PlannedWorkload is the workload of the manifest or the stored plan, or nil if there is neither.
 func PlannedWorkload(request Request, options Options) (*loadcore.Workload, error) {
-	overlay, err := (&resolved{request: request, options: options, secrets: request.Secrets(&options)}).base()
+	overlay, err := (&resolved{request: request, options: options}).base()
 	if err != nil || overlay.Base.Arms == nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/engine"
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
@@ -42,7 +44,7 @@ type resolved struct {
 
 // resolve reads files but sends nothing. The caller closes the prompts.
 func resolve(request Request, options Options) (*resolved, error) {
-	r := &resolved{request: request, options: options, secrets: request.Secrets(&options)}
+	r := &resolved{request: request, options: options}
 	if err := r.options.complete(); err != nil {
 		return nil, err
 	}
@@ -71,6 +73,11 @@ func resolve(request Request, options Options) (*resolved, error) {
 // base chooses what the request is laid over: the stored plan, the manifest's, or the defaults.
 func (r *resolved) base() (*spec.Overlay, error) {
 	dir, kind := r.options.Dir, r.request.Kind
+	// The stored plan may need a key that the manifest holds.
+	if err := r.readManifest(); err != nil {
+		return nil, err
+	}
+	r.gatherKeys()
 	stored, err := r.storedPlan()
 	switch {
 	case err != nil:
@@ -91,6 +98,14 @@ func (r *resolved) base() (*spec.Overlay, error) {
 	}
 	// Nothing was measured under it, so it is only a default.
 	return &spec.Overlay{Base: stored}, nil
+}
+
+// gatherKeys finds the keys of the headers, the request and the manifest.
+func (r *resolved) gatherKeys() {
+	given, _ := jsonio.Marshal(r.request.Spec) // what cannot be encoded cannot be stored either
+	keys := cmp.Or(r.options.Keys, new(redact.Filter))
+	keys.Add(redact.Of(append(slices.Collect(maps.Values(r.request.Headers)), r.options.Header)...).With(string(given), string(r.manifestText)))
+	r.secrets = keys.Secrets()
 }
 
 // storedPlan is a copy of the folder's latest plan, or nil.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
@@ -28,6 +29,13 @@ type Output struct {
 	Label             string    `help:"Label of the result, and the start of its file's name."`
 
 	backend, model, tokenizer string
+	secrets                   redact.Secrets
+}
+
+// Without keeps keys out of the result file and its name.
+func (o Output) Without(secrets redact.Secrets) Output {
+	o.secrets = secrets
+	return o
 }
 
 func (o Output) saving() bool { return o.SaveResult || o.AppendResult }

@@ -45,6 +45,7 @@ func (b *bench) save() (path string, err error) {
 	if err != nil {
 		return "", err
 	}
+	data = []byte(b.output.secrets.Text(string(data)))
 	path = b.output.path(b.defaultName())
 	mode := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	if b.output.AppendResult {
@@ -99,7 +100,7 @@ func endsInsideLine(path string) bool {
 
 func (b *bench) defaultName() string {
 	load := b.plan.Load
-	parts := []string{fileSafe(cmp.Or(b.output.Label, b.output.backend))}
+	parts := []string{fileSafe(b.output.secrets.Text(cmp.Or(b.output.Label, b.output.backend)))}
 	switch rate := b.rate(); {
 	case load.Ramp != nil:
 		parts = append(parts, fmt.Sprintf("ramp-up-%s-%vqps-%vqps", load.Ramp.Strategy, load.Ramp.StartRPS, load.Ramp.EndRPS))
@@ -111,7 +112,7 @@ func (b *bench) defaultName() string {
 	if load.MaxConcurrency > 0 {
 		parts = append(parts, fmt.Sprint("concurrency", load.MaxConcurrency))
 	}
-	if model := strings.TrimRight(b.output.model, "/"); model != "" {
+	if model := strings.TrimRight(b.output.secrets.Text(b.output.model), "/"); model != "" {
 		parts = append(parts, fileSafe(model[strings.LastIndex(model, "/")+1:]))
 	}
 	return strings.Join(parts, "-") + "-" + b.ended.Format(dateLayout) + ".json"
