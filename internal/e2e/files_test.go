@@ -22,8 +22,8 @@ func TestAFileTooShortForALeadInIsRefusedBeforeAnyTrial(t *testing.T) {
 	p := loadline(t, 2, "sweep --arm a=%s --dataset-name custom --dataset-path %s --no-oversample --rates 50 --num-prompts 10 "+
 		"--warmup-prompts 2 --refill-prompts 3 --tail-prompts 2 --out %s", bare(t, reply).URL, file, dir)
 	says(t, p.Err(), "a lead-in of 3", "12 rows")
-	if attempts := open(t, dir).Attempts; len(attempts) > 0 {
-		t.Errorf("%d attempts were made", len(attempts))
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("the refused run left a folder")
 	}
 }
 
