@@ -25,6 +25,7 @@ type shard struct {
 	engines []*target // by position; nil for one that is not used
 	slots   []loadcore.Slot
 	details []detail
+	turns   []loadcore.StoredTurn // by slot, if there are sessions
 	bodies  *spool
 }
 
@@ -42,6 +43,9 @@ func (a *attempt) fetch(ctx context.Context) (*shard, error) {
 	}
 	if s.GetRequests() > maxShard {
 		return nil, fmt.Errorf("a shard of %d requests is past the limit of %d; add agents", s.GetRequests(), maxShard)
+	}
+	if err := checkMemory(s.GetSessions(), memoryLimit()); err != nil {
+		return nil, err
 	}
 	s.engines = make([]*target, len(s.GetEndpoints()))
 	for i, endpoint := range s.GetEndpoints() {
@@ -94,6 +98,12 @@ func (s *shard) add(piece *pb.FetchShardResponse) error {
 		}
 		s.slots = append(s.slots, slot)
 		s.details = append(s.details, detail{int(request.GetBodySize()), int(request.GetAskedPromptTokens()), int(request.GetAskedOutputTokens())})
+		if d := s.details[len(s.details)-1]; s.GetSessions() != nil {
+			s.turns = append(s.turns, loadcore.StoredTurn{
+				Turn: wire.DecodeTurn(request.GetTurn()), AskedPrompt: d.askedPrompt, AskedOutput: d.askedOutput,
+				Body: io.NewSectionReader(s.bodies.file, s.bodies.size+int64(size), int64(d.size)),
+			})
+		}
 		size += int(request.GetBodySize())
 	}
 	if size != len(piece.GetBodies()) {
@@ -116,6 +126,8 @@ func (s *shard) options(sources []netip.Addr) loadcore.Options {
 		Targets: make([]loadcore.Target, len(s.engines)), Slots: s.slots, SourceIPs: sources,
 		Timeout: time.Duration(s.GetTimeoutNs()), MaxConcurrency: int(s.GetMaxConcurrency()),
 		Unpaced: s.GetUnpaced(), KeepText: s.GetKeepText(), RequestIDPrefix: s.GetRequestIdPrefix(),
+		Turns:    s.turns,
+		Affinity: loadcore.Affinity{Header: s.GetSessions().GetHeader(), Prefix: s.GetSessions().GetPrefix(), TokenHeader: s.GetSessions().GetTokenHeader()},
 	}
 	for i, e := range s.engines {
 		if e != nil {
@@ -136,7 +148,7 @@ func (s *shard) requests() iter.Seq2[loadcore.Request, error] {
 				yield(request, fmt.Errorf("cannot read the spool: %w; check the disk under --spool-dir", err))
 				return
 			}
-			if !yield(request, nil) {
+			if request.Turn <= 1 && !yield(request, nil) {
 				return
 			}
 		}

@@ -104,6 +104,9 @@ func (t *route) wanted(elapsed time.Duration) int {
 	if freeSlots := t.runner.freeSlots; freeSlots != nil {
 		wanted = min(wanted, len(freeSlots)+min(cap(freeSlots), 2))
 	}
+	if sessions := t.runner.sessions; sessions != nil {
+		wanted += sessions.wanted(t)
+	}
 	return wanted
 }
 

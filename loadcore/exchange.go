@@ -12,6 +12,8 @@ type exchange struct {
 	request   []byte
 	route     *route
 	holdsSlot bool
+	session   *session      // nil for a single request
+	waited    time.Duration // from its session's arrival until it was due
 
 	due time.Time // when it was scheduled, on this host's clock
 	// sent is when it was written, less any wait for the server to accept the
@@ -23,12 +25,14 @@ type exchange struct {
 }
 
 // offset places an instant on the trial's scale.
-func (x *exchange) offset(at time.Time) time.Duration { return x.record.Scheduled + at.Sub(x.due) }
+func (x *exchange) offset(at time.Time) time.Duration {
+	return x.record.Scheduled + x.waited + at.Sub(x.due)
+}
 
 // markSent starts the clocks, or moves the send when a dead connection made us repeat it.
 func (x *exchange) markSent(at time.Time) {
 	r := &x.record
-	unpaced := x.route.runner.options.Unpaced && r.Phase != Probe
+	unpaced := x.route.runner.options.Unpaced && r.Phase != Probe && r.Turn <= 1
 	if x.sent.IsZero() {
 		r.SendLag = at.Sub(x.due) - r.SlotWait
 		if unpaced {
@@ -61,6 +65,9 @@ func (x *exchange) finish(freed time.Time) {
 	r := x.route.runner
 	x.request = nil
 	r.inFlight.Add(-1)
+	if x.session != nil {
+		r.sessions.ended(x, freed)
+	}
 	if x.holdsSlot {
 		r.freeSlots <- freed
 	}

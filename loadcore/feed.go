@@ -83,12 +83,20 @@ func (f *feed) encode(request Request) *exchange {
 	r := f.runner
 	x := &exchange{record: blankRecord(request), route: r.routes[request.Endpoint]}
 	x.record.BodySHA256 = sha256.Sum256(request.Body)
-	id := r.options.RequestIDPrefix
-	if id != "" {
-		id += strconv.Itoa(request.Index)
+	var headers []string
+	if request.Turn == 1 {
+		x.session = r.sessions.open()
+		headers = x.session.headers(r.options.Affinity)
 	}
-	x.request = x.route.endpoint.Encode(request.Body, id)
+	x.request = x.route.endpoint.Encode(request.Body, r.requestID(request.Index), headers...)
 	return x
+}
+
+func (r *Runner) requestID(index int) string {
+	if r.options.RequestIDPrefix == "" {
+		return ""
+	}
+	return r.options.RequestIDPrefix + strconv.Itoa(index)
 }
 
 // primed waits until the feed is as far ahead as it may be.
@@ -108,6 +116,7 @@ func (f *feed) primed(ctx context.Context) error {
 func blankRecord(request Request) Record {
 	return Record{
 		Index: request.Index, Phase: request.Phase, Endpoint: request.Endpoint, Outcome: NotSent,
+		Turn: request.Turn, Repeated: request.Repeated,
 		Scheduled: request.Offset, Start: request.Offset, Sent: request.Offset, Ended: request.Offset,
 		PromptTokens: NoCount, OutputTokens: NoCount, CachedTokens: NoCount,
 		AskedPrompt: request.AskedPrompt, AskedOutput: request.AskedOutput, Gaps: []uint32{},

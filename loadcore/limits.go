@@ -45,6 +45,9 @@ func (r *Runner) plan() error {
 			return err
 		}
 	}
+	if err := r.planSessions(); err != nil {
+		return err
+	}
 	for i, slot := range o.Slots {
 		route, err := r.routeOf(slot)
 		if err != nil {

@@ -30,13 +30,20 @@ func (p *pacer) run() {
 			break
 		}
 	}
-	for p.sending.Err() == nil && (!p.drained || len(p.waiting) > 0) && p.loadLeft.Load() > 0 {
-		if wake := p.step(); !wake.IsZero() {
+	for p.sending.Err() == nil && p.busy() && p.loadLeft.Load() > 0 {
+		wake := p.step()
+		if p.sessions != nil {
+			wake = p.stepTurns(wake)
+		}
+		if !wake.IsZero() {
 			p.alarm.Sleep(wake)
 		}
 	}
 	p.recordUnsent()
 }
+
+// busy reports whether anything may yet fall due.
+func (p *pacer) busy() bool { return !p.drained || len(p.waiting) > 0 || p.sessions != nil }
 
 // step does one thing that is due, or else returns when to look again.
 func (p *pacer) step() (wake time.Time) {
@@ -54,7 +61,7 @@ func (p *pacer) step() (wake time.Time) {
 	}
 	x := p.peek()
 	if x == nil {
-		if p.drained && len(p.waiting) == 0 {
+		if !p.busy() {
 			return time.Time{}
 		}
 		return wake

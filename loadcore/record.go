@@ -38,6 +38,7 @@ const (
 	Empty         Outcome = "empty"          // it ended without a token
 	Malformed     Outcome = "malformed"      // not HTTP, not SSE, not JSON, or past a size limit
 	Timeout       Outcome = "timeout"        // still open at the request timeout
+	Skipped       Outcome = "skipped"        // a turn that was not sent, because an earlier one of its session failed
 	ConnectError  Outcome = "connect_error"  // no connection, or one that broke before any reply
 )
 
@@ -81,6 +82,9 @@ type Record struct {
 	Agent      string `json:"agent"`
 	Endpoint   int    `json:"endpoint"` // position in the arm's list of endpoints
 	BodySHA256 Digest `json:"body_sha256"`
+	// Turn and Repeated are the slot's. For a turn after the first, BodySHA256 covers what the turn adds to its history.
+	Turn     int     `json:"turn,omitzero"`
+	Repeated float64 `json:"repeated_share,omitzero"`
 
 	Outcome      Outcome `json:"outcome"`
 	Status       int     `json:"status"` // HTTP status; 0 without a reply
@@ -91,6 +95,7 @@ type Record struct {
 
 	Scheduled time.Duration `json:"scheduled_ns"`
 	// Start is when the latency clock started: Scheduled, or Sent at an unbounded rate.
+	// For a turn after the first it is when that fell due, and Scheduled is its session's arrival.
 	Start time.Duration `json:"start_ns"`
 	Sent  time.Duration `json:"sent_ns"`
 	// Ended is Start+E2EL for a completed request, and otherwise when it failed.
@@ -138,7 +143,9 @@ type Record struct {
 }
 
 // WasSent reports whether loadline tried to deliver the request, so that Sent and SendLag mean something.
-func (r *Record) WasSent() bool { return r.Outcome != NotSent && r.Outcome != Lost }
+func (r *Record) WasSent() bool {
+	return r.Outcome != NotSent && r.Outcome != Lost && r.Outcome != Skipped
+}
 
 // ClientDelay is the most that loadline itself added to the request's figures.
 func (r *Record) ClientDelay() time.Duration { return r.SendLag + r.ReadLag }

@@ -11,6 +11,11 @@ type Slot struct {
 	Phase    Phase         `json:"phase"`
 	Offset   time.Duration `json:"offset_ns"` // from the start of the trial
 	Endpoint int           `json:"endpoint"`
+	// Turn counts the requests of a session from 1, and is 0 for any other. A session's
+	// turns have consecutive indexes, and all have the phase and the offset of its arrival.
+	Turn int `json:"turn,omitzero"`
+	// Repeated is the share of a turn's prompt that the workload means to repeat the start of an earlier one.
+	Repeated float64 `json:"repeated_share,omitzero"`
 }
 
 // Request is a slot with the bytes to send in it.
@@ -20,6 +25,8 @@ type Request struct {
 	// AskedPrompt and AskedOutput are copied into the record. A reply that runs
 	// far past AskedOutput, unless that is 0, is cut off as Runaway.
 	AskedPrompt, AskedOutput int
+	// Plan is nil unless it is a turn of a session.
+	Plan *Turn
 }
 
 // Target is where requests go, and how.

@@ -24,12 +24,13 @@ type route struct {
 	offsets  []time.Duration // of its requests
 	idle     *transport.Pool[*link]
 
-	taken     atomic.Int64 // requests that no longer need a connection dialled ahead
-	pending   atomic.Int64 // dials ahead that are asked for and not begun
-	dialers   atomic.Int64 // goroutines that dial ahead
-	refused   atomic.Bool  // the latest dial failed
-	setup     atomic.Int64 // the fastest dial and handshake
-	roundTrip atomic.Int64
+	taken      atomic.Int64 // requests that no longer need a connection dialled ahead
+	pending    atomic.Int64 // dials ahead that are asked for and not begun
+	dialers    atomic.Int64 // goroutines that dial ahead
+	refused    atomic.Bool  // the latest dial failed
+	setup      atomic.Int64 // the fastest dial and handshake
+	roundTrip  atomic.Int64
+	turnsReady atomic.Int64 // later turns of sessions that will soon be due
 
 	// These belong to refill.
 	counted   time.Duration // when returned was read

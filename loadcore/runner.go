@@ -32,6 +32,9 @@ type Options struct {
 	Targets []Target
 	// Slots is the whole shard, in the order of its requests. The runner dials ahead by it.
 	Slots []Slot
+	// Turns has an entry for each slot, if any slot is a turn of a session. A cap then counts sessions.
+	Turns    []StoredTurn
+	Affinity Affinity
 	// Timeout limits each request, from its send. 0 means DefaultTimeout.
 	Timeout time.Duration
 	// MaxConcurrency caps the open requests, probes aside. 0 means no cap.
@@ -69,15 +72,16 @@ type Report struct {
 
 // Runner sends one shard, once.
 type Runner struct {
-	options Options
-	timing  Timing
-	poller  transport.Poller
-	routes  []*route // by endpoint; nil where unused
-	alarm   *pace.Alarm
-	feed    *feed
-	outbox  outbox
-	release func()
-	ballast []byte
+	options  Options
+	timing   Timing
+	poller   transport.Poller
+	routes   []*route // by endpoint; nil where unused
+	alarm    *pace.Alarm
+	feed     *feed
+	sessions *sessions // nil without any
+	outbox   outbox
+	release  func()
+	ballast  []byte
 
 	// sending ends when the run is stopped, and reading when it is abandoned too.
 	sending, reading context.Context
@@ -97,7 +101,8 @@ type Runner struct {
 
 // Prepare checks that this host can send the shard, then reads its first
 // requests and dials their connections. The requests must come in order of
-// offset; a body is copied before the next is asked for. A server that is down
+// offset, and leave out each turn of a session but its first; a body
+// is copied before the next is asked for. A server that is down
 // is not an error here: its requests fail. The caller must Close the runner.
 func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, error]) (*Runner, error) {
 	if options.Timeout == 0 {
@@ -155,12 +160,18 @@ func (r *Runner) Run(ctx context.Context, timing Timing, emit func(Record)) (Rep
 	var workers sync.WaitGroup
 	workers.Go(func() { r.outbox.deliver(ended, emit) })
 	workers.Go(r.dialAhead)
+	if r.sessions != nil {
+		workers.Go(r.sessions.build)
+	}
 	workers.Go(func() {
 		defer close(ended)
 		pace.OwnThread()
 		(&pacer{Runner: r}).run()
 		r.requests.Wait()
 		r.StopSending()
+		if r.sessions != nil {
+			r.sessions.recordUnsent()
+		}
 	})
 	workers.Wait()
 
@@ -170,6 +181,9 @@ func (r *Runner) Run(ctx context.Context, timing Timing, emit func(Record)) (Rep
 		if route != nil {
 			report.RoundTrips[i] = time.Duration(route.roundTrip.Load())
 		}
+	}
+	if r.sessions != nil && r.sessions.err != nil {
+		return report, r.sessions.err
 	}
 	return report, r.feed.err
 }

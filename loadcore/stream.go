@@ -54,10 +54,13 @@ func (s *stream) read(x *exchange, conn *transport.Conn, awaited error) (answer 
 		return nil, s.failed(Malformed, "the reply is compressed ("+coding+"), which hides its timing; turn compression off")
 	}
 
-	s.reply.Reset(x.route.api, x.record.AskedOutput, x.route.runner.options.KeepText)
+	s.reply.Reset(x.route.api, x.record.AskedOutput, x.route.runner.options.KeepText || x.quoted())
 	ended = s.events(answer)
 	if s.copyReply(); x.record.Outcome != Completed {
 		return nil, ended // closing tells the engine to stop
+	}
+	if x.session != nil {
+		x.route.runner.sessions.heard(x, answer.Header, s.reply.Spoken())
 	}
 	return answer, ended
 }
@@ -73,7 +76,9 @@ func (s *stream) copyReply() {
 	r, reply, tokens, secrets := &s.x.record, &s.reply, s.reply.Tokens(), s.x.route.secrets
 	s.identify(reply.ID())
 	r.Chunks, r.Bursts, r.Gaps = reply.Chunks, reply.Bursts, reply.Gaps
-	r.FinishReason, r.Text = api.Clean(reply.Finish, secrets), secrets.Parts(reply.Text())
+	if r.FinishReason = api.Clean(reply.Finish, secrets); s.x.route.runner.options.KeepText {
+		r.Text = secrets.Parts(reply.Text())
+	}
 	r.PromptTokens, r.OutputTokens, r.CachedTokens, r.HiddenTokens = tokens.Prompt, tokens.Output, tokens.Cached, tokens.Hidden
 	if r.Outcome != Completed {
 		return

@@ -55,6 +55,13 @@ type Workload struct {
 	// BlockSize is the tokens that one of a trace's hash ids stands for. If it is 0, it is detected.
 	BlockSize int `json:"block_size,omitzero"`
 
+	// Turns makes each arrival a session of so many turns: "4", "2-6", or "all" of a file's.
+	Turns string `json:"turns,omitempty"`
+	// ThinkTime is the pause before each later turn: "2s", "1s-5s", or "exp:2s" for exponential ones of that mean.
+	// If it is empty, a trace keeps its own pauses. MaxThinkTime, such as "10s", caps every one.
+	ThinkTime    string `json:"think_time,omitempty"`
+	MaxThinkTime string `json:"max_think_time,omitempty"`
+
 	// LoRAModules are adapters, one of which each request names as its model:
 	// each in turn with LoRARoundRobin, else at random.
 	LoRAModules    []string `json:"lora_modules,omitempty"`

@@ -49,6 +49,7 @@ type progress struct {
 	lastContent time.Duration
 	textBytes   int
 	first       struct{ chunks, textBytes int } // of the first burst
+	thought     int                             // bytes of the kept text up to the end of the reasoning
 	reasoned    int                             // events with reasoning
 	choices     int                             // beyond the first
 	bytes       int
@@ -72,6 +73,9 @@ func (r *Reply) ID() string { return string(r.decoder.id) }
 
 // Text is the generated text, if it was kept.
 func (r *Reply) Text() string { return string(r.decoder.kept) }
+
+// Spoken is the part of Text that follows any reasoning, which is what a chat's history holds.
+func (r *Reply) Spoken() string { return string(r.decoder.kept[r.thought:]) }
 
 // Feed takes the next bytes of the body, until there is an outcome. It reports whether a figure
 // rests on their time, and whether later bytes share that time with the event that it rests on.
@@ -163,6 +167,9 @@ func (r *Reply) addContent(e *event, at time.Duration) {
 	}
 	if e.content&reasoning != 0 {
 		r.reasoned++
+	}
+	if e.content == reasoning {
+		r.thought = len(r.decoder.kept)
 	}
 	r.Chunks++
 	if r.textBytes += e.size; r.Bursts == 1 {

@@ -122,6 +122,9 @@ func (a *attempt) begin(ctx context.Context) error {
 		}
 	}
 	assign(&a.trial, parts)
+	if err := assignSessions(&a.trial, parts); err != nil {
+		return err
+	}
 	a.parts = parts
 	f.mu.Lock()
 	defer f.mu.Unlock()

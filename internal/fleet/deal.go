@@ -105,12 +105,18 @@ func split(t *Trial, parts []*part, probes bool) {
 			byEndpoint[e] = append(byEndpoint[e], &account{part: p})
 		}
 	}
+	var next *account
 	for _, slot := range t.Slots {
 		if (slot.Phase == loadcore.Probe) != probes {
 			continue
 		}
+		if slot.Turn > 1 { // one agent owns a session
+			next.shard = append(next.shard, slot.Index)
+			continue
+		}
 		accounts := byEndpoint[slot.Endpoint]
-		next, total := accounts[0], 0.0
+		total := 0.0
+		next = accounts[0]
 		for _, a := range accounts {
 			total += a.weight
 			if a.credit += a.weight; a.credit > next.credit {

@@ -35,10 +35,12 @@ func (l *ledger) settle(p *part, r *loadcore.Record) error {
 	if r.Index < 0 || r.Index >= len(l.slots) || l.owners[r.Index] != p {
 		return fmt.Errorf("request %d is not its own, or already has an outcome", r.Index)
 	}
-	if l.slots[r.Index] != (loadcore.Slot{Index: r.Index, Phase: r.Phase, Offset: r.Scheduled, Endpoint: r.Endpoint}) {
+	slot := l.slots[r.Index]
+	r.Turn, r.Repeated = slot.Turn, slot.Repeated
+	if slot.Phase != r.Phase || slot.Offset != r.Scheduled || slot.Endpoint != r.Endpoint || r.Outcome == loadcore.Skipped && slot.Turn < 2 {
 		return fmt.Errorf("the record of request %d contradicts the schedule", r.Index)
 	}
-	if r.Outcome == loadcore.NotSent { // an agent does not read the requests that it skips
+	if !r.WasSent() { // an agent does not read the requests that it skips
 		e := l.entries[r.Index]
 		r.BodySHA256, r.AskedPrompt, r.AskedOutput = e.body, e.askedPrompt, e.askedOutput
 	}
@@ -60,6 +62,7 @@ func (l *ledger) unsettled() iter.Seq[loadcore.Record] {
 			slot, e := l.slots[index], l.entries[index]
 			if !yield(loadcore.Record{
 				Index: index, Phase: slot.Phase, Agent: p.agent.Name, Endpoint: slot.Endpoint, BodySHA256: e.body,
+				Turn: slot.Turn, Repeated: slot.Repeated,
 				Outcome: loadcore.Lost, Error: "its agent never reported it",
 				Scheduled: slot.Offset, Start: slot.Offset, Ended: slot.Offset,
 				PromptTokens: loadcore.NoCount, OutputTokens: loadcore.NoCount, CachedTokens: loadcore.NoCount,

@@ -24,6 +24,8 @@ type Trial struct {
 
 	// Needs are what every agent with a shard must be able to do.
 	Needs []wire.Feature
+	// Sessions is nil unless some slots are turns.
+	Sessions *Sessions
 
 	Timeout time.Duration
 	// MaxConcurrency is divided among the agents; 0 is open loop.

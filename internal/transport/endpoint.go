@@ -151,8 +151,12 @@ func requestHead(method, path string, header http.Header) []byte {
 }
 
 // Encode returns a whole request. id is its x-request-id, or "" for none, and must be a valid header value.
-func (e *Endpoint) Encode(body []byte, id string) []byte {
-	request := append(make([]byte, 0, len(e.head)+len(id)+len(body)+64), e.head...)
+// Each of headers is a valid line, such as "X-Session-Id: 7".
+func (e *Endpoint) Encode(body []byte, id string, headers ...string) []byte {
+	request := append(make([]byte, 0, len(e.head)+len(id)+len(body)+64+128*len(headers)), e.head...)
+	for _, line := range headers {
+		request = append(append(request, line...), "\r\n"...)
+	}
 	if id != "" && !e.ownID {
 		request = append(append(append(request, "X-Request-Id: "...), id...), "\r\n"...)
 	}

@@ -15,11 +15,13 @@ const (
 	Identity      Feature = "identity"
 	Gateways      Feature = "gateways"
 	OtherAPIs     Feature = "other-apis"
+	Sessions      Feature = "sessions"
 )
 
 // features finish the sentence "it cannot ...".
 var features = map[Feature]string{
 	StrictStreams: "judge how a stream ends by this release's rules",
+	Sessions:      "send the turns of a session",
 	Identity:      "see an engine's restart, or the replicas behind its URL",
 	Gateways:      "reach past a gateway, as --metrics-url and --flush-url ask",
 	OtherAPIs:     "read the replies of any route but completions and chat",

@@ -17,7 +17,7 @@ var (
 	outcomes = []loadcore.Outcome{
 		"", loadcore.Completed, loadcore.HTTPError, loadcore.StreamError, loadcore.Truncated, loadcore.Empty,
 		loadcore.Malformed, loadcore.Timeout, loadcore.ConnectError, loadcore.ClientError, loadcore.Cancelled, loadcore.NotSent,
-		loadcore.UnknownFinish, loadcore.Runaway,
+		loadcore.UnknownFinish, loadcore.Runaway, loadcore.Skipped,
 	}
 )
 
@@ -35,7 +35,7 @@ func valueOf[T ~string, N ~int32](table []T, number N) T {
 func EncodeRequest(r *loadcore.Request) *pb.Request {
 	return &pb.Request{
 		Index: uint64(r.Index), Phase: pb.Phase(slices.Index(phases, r.Phase)), OffsetNs: int64(r.Offset),
-		Endpoint: uint32(r.Endpoint), BodySize: uint32(len(r.Body)),
+		Endpoint: uint32(r.Endpoint), BodySize: uint32(len(r.Body)), Turn: encodeTurn(r),
 		AskedPromptTokens: int64(r.AskedPrompt), AskedOutputTokens: int64(r.AskedOutput),
 	}
 }
@@ -44,7 +44,7 @@ func EncodeRequest(r *loadcore.Request) *pb.Request {
 func DecodeSlot(r *pb.Request) (loadcore.Slot, error) {
 	slot := loadcore.Slot{
 		Index: int(r.GetIndex()), Phase: valueOf(phases, r.GetPhase()),
-		Offset: time.Duration(r.GetOffsetNs()), Endpoint: int(r.GetEndpoint()),
+		Offset: time.Duration(r.GetOffsetNs()), Endpoint: int(r.GetEndpoint()), Turn: int(r.GetTurn().GetNumber()),
 	}
 	if slot.Index < 0 || slot.Phase == "" || slot.Offset < 0 {
 		return slot, fmt.Errorf("request %d has an impossible index, phase or offset", r.GetIndex())

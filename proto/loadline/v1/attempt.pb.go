@@ -113,8 +113,10 @@ type Assignment struct {
 	// Uploads carry histograms. Encoding them costs the agent CPU while it sends,
 	// so they are asked for only when there is a live view to show them in.
 	LiveHistograms bool `protobuf:"varint,12,opt,name=live_histograms,json=liveHistograms,proto3" json:"live_histograms,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Set if the shard holds sessions. The concurrency cap then counts those.
+	Sessions      *Sessions `protobuf:"bytes,20,opt,name=sessions,proto3" json:"sessions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
@@ -231,9 +233,245 @@ func (x *Assignment) GetLiveHistograms() bool {
 	return false
 }
 
-// Request is one request of a shard. Each is due at its own offset. A request
-// that waits for another, as a conversation's turn does, would name it in a
-// new field; a whole conversation then goes to one agent.
+func (x *Assignment) GetSessions() *Sessions {
+	if x != nil {
+		return x.Sessions
+	}
+	return nil
+}
+
+// Sessions is what an agent must know of a shard's sessions, beyond their turns.
+type Sessions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A header that names the session on each of its turns. Empty sends none.
+	Header string `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
+	// Its value is this and the index of the session's first turn.
+	Prefix string `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	// A header that a router sets on a reply, and later turns send back.
+	TokenHeader string `protobuf:"bytes,3,opt,name=token_header,json=tokenHeader,proto3" json:"token_header,omitempty"`
+	// About the most sessions that are under way at once on this agent.
+	Live uint64 `protobuf:"varint,4,opt,name=live,proto3" json:"live,omitempty"`
+	// The same over all agents.
+	LiveInAll uint64 `protobuf:"varint,5,opt,name=live_in_all,json=liveInAll,proto3" json:"live_in_all,omitempty"`
+	// The memory that one may take.
+	BytesEach     uint64 `protobuf:"varint,6,opt,name=bytes_each,json=bytesEach,proto3" json:"bytes_each,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sessions) Reset() {
+	*x = Sessions{}
+	mi := &file_loadline_v1_attempt_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sessions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sessions) ProtoMessage() {}
+
+func (x *Sessions) ProtoReflect() protoreflect.Message {
+	mi := &file_loadline_v1_attempt_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sessions.ProtoReflect.Descriptor instead.
+func (*Sessions) Descriptor() ([]byte, []int) {
+	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Sessions) GetHeader() string {
+	if x != nil {
+		return x.Header
+	}
+	return ""
+}
+
+func (x *Sessions) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *Sessions) GetTokenHeader() string {
+	if x != nil {
+		return x.TokenHeader
+	}
+	return ""
+}
+
+func (x *Sessions) GetLive() uint64 {
+	if x != nil {
+		return x.Live
+	}
+	return 0
+}
+
+func (x *Sessions) GetLiveInAll() uint64 {
+	if x != nil {
+		return x.LiveInAll
+	}
+	return 0
+}
+
+func (x *Sessions) GetBytesEach() uint64 {
+	if x != nil {
+		return x.BytesEach
+	}
+	return 0
+}
+
+// Turn places a request in a session. A session's turns follow each other in
+// one shard, each with the phase and the offset of the session's arrival. A
+// turn's body holds only what it adds: what came before is put in at text_from.
+type Turn struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts the session's turns from 1.
+	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The earlier turns that it waits for. Only the first turn has none.
+	After []uint32 `protobuf:"varint,2,rep,packed,name=after,proto3" json:"after,omitempty"`
+	// The pause after the last of their replies has ended.
+	ThinkNs int64 `protobuf:"varint,3,opt,name=think_ns,json=thinkNs,proto3" json:"think_ns,omitempty"`
+	// Where its own text begins in its body.
+	TextFrom uint32 `protobuf:"varint,4,opt,name=text_from,json=textFrom,proto3" json:"text_from,omitempty"`
+	// Where that text ends.
+	TextTo uint32 `protobuf:"varint,5,opt,name=text_to,json=textTo,proto3" json:"text_to,omitempty"`
+	// How many turns just before it are put in. Each gives its own text,
+	// before_reply, the engine's reply if it is quoted, and after_reply.
+	History uint32 `protobuf:"varint,6,opt,name=history,proto3" json:"history,omitempty"`
+	// Later turns hold its reply, as the inside of a JSON string.
+	Quoted bool `protobuf:"varint,7,opt,name=quoted,proto3" json:"quoted,omitempty"`
+	// What stands between its text and its reply.
+	BeforeReply string `protobuf:"bytes,8,opt,name=before_reply,json=beforeReply,proto3" json:"before_reply,omitempty"`
+	// What stands between its reply and the next turn's text.
+	AfterReply string `protobuf:"bytes,9,opt,name=after_reply,json=afterReply,proto3" json:"after_reply,omitempty"`
+	// The earlier turn whose whole text it begins with.
+	Base uint32 `protobuf:"varint,10,opt,name=base,proto3" json:"base,omitempty"`
+	// How many bytes of that text are put in.
+	Shared        uint32 `protobuf:"varint,11,opt,name=shared,proto3" json:"shared,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Turn) Reset() {
+	*x = Turn{}
+	mi := &file_loadline_v1_attempt_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Turn) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Turn) ProtoMessage() {}
+
+func (x *Turn) ProtoReflect() protoreflect.Message {
+	mi := &file_loadline_v1_attempt_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Turn.ProtoReflect.Descriptor instead.
+func (*Turn) Descriptor() ([]byte, []int) {
+	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Turn) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Turn) GetAfter() []uint32 {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Turn) GetThinkNs() int64 {
+	if x != nil {
+		return x.ThinkNs
+	}
+	return 0
+}
+
+func (x *Turn) GetTextFrom() uint32 {
+	if x != nil {
+		return x.TextFrom
+	}
+	return 0
+}
+
+func (x *Turn) GetTextTo() uint32 {
+	if x != nil {
+		return x.TextTo
+	}
+	return 0
+}
+
+func (x *Turn) GetHistory() uint32 {
+	if x != nil {
+		return x.History
+	}
+	return 0
+}
+
+func (x *Turn) GetQuoted() bool {
+	if x != nil {
+		return x.Quoted
+	}
+	return false
+}
+
+func (x *Turn) GetBeforeReply() string {
+	if x != nil {
+		return x.BeforeReply
+	}
+	return ""
+}
+
+func (x *Turn) GetAfterReply() string {
+	if x != nil {
+		return x.AfterReply
+	}
+	return ""
+}
+
+func (x *Turn) GetBase() uint32 {
+	if x != nil {
+		return x.Base
+	}
+	return 0
+}
+
+func (x *Turn) GetShared() uint32 {
+	if x != nil {
+		return x.Shared
+	}
+	return 0
+}
+
+// Request is one request of a shard. It is due at its offset, unless it is a
+// later turn of a session.
 type Request struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its position in the attempt's whole schedule.
@@ -250,13 +488,15 @@ type Request struct {
 	AskedPromptTokens int64 `protobuf:"zigzag64,6,opt,name=asked_prompt_tokens,json=askedPromptTokens,proto3" json:"asked_prompt_tokens,omitempty"`
 	// The output tokens that the body asks for.
 	AskedOutputTokens int64 `protobuf:"zigzag64,7,opt,name=asked_output_tokens,json=askedOutputTokens,proto3" json:"asked_output_tokens,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Set if it belongs to a session.
+	Turn          *Turn `protobuf:"bytes,20,opt,name=turn,proto3" json:"turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_loadline_v1_attempt_proto_msgTypes[2]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -268,7 +508,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loadline_v1_attempt_proto_msgTypes[2]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -281,7 +521,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{2}
+	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Request) GetIndex() uint64 {
@@ -333,6 +573,13 @@ func (x *Request) GetAskedOutputTokens() int64 {
 	return 0
 }
 
+func (x *Request) GetTurn() *Turn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
 // Batch is the unit of upload. A batch never changes once it has a number.
 type Batch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -348,7 +595,7 @@ type Batch struct {
 
 func (x *Batch) Reset() {
 	*x = Batch{}
-	mi := &file_loadline_v1_attempt_proto_msgTypes[3]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -360,7 +607,7 @@ func (x *Batch) String() string {
 func (*Batch) ProtoMessage() {}
 
 func (x *Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_loadline_v1_attempt_proto_msgTypes[3]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -373,7 +620,7 @@ func (x *Batch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Batch.ProtoReflect.Descriptor instead.
 func (*Batch) Descriptor() ([]byte, []int) {
-	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{3}
+	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Batch) GetNumber() uint64 {
@@ -416,7 +663,7 @@ type Sample struct {
 
 func (x *Sample) Reset() {
 	*x = Sample{}
-	mi := &file_loadline_v1_attempt_proto_msgTypes[4]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +675,7 @@ func (x *Sample) String() string {
 func (*Sample) ProtoMessage() {}
 
 func (x *Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_loadline_v1_attempt_proto_msgTypes[4]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +688,7 @@ func (x *Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sample.ProtoReflect.Descriptor instead.
 func (*Sample) Descriptor() ([]byte, []int) {
-	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{4}
+	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Sample) GetOffsetNs() int64 {
@@ -504,7 +751,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_loadline_v1_attempt_proto_msgTypes[5]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +763,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_loadline_v1_attempt_proto_msgTypes[5]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +776,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{5}
+	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Summary) GetFaults() []*Fault {
@@ -606,7 +853,7 @@ type Clock struct {
 
 func (x *Clock) Reset() {
 	*x = Clock{}
-	mi := &file_loadline_v1_attempt_proto_msgTypes[6]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +865,7 @@ func (x *Clock) String() string {
 func (*Clock) ProtoMessage() {}
 
 func (x *Clock) ProtoReflect() protoreflect.Message {
-	mi := &file_loadline_v1_attempt_proto_msgTypes[6]
+	mi := &file_loadline_v1_attempt_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +878,7 @@ func (x *Clock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Clock.ProtoReflect.Descriptor instead.
 func (*Clock) Descriptor() ([]byte, []int) {
-	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{6}
+	return file_loadline_v1_attempt_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Clock) GetOffsetNs() int64 {
@@ -670,7 +917,7 @@ const file_loadline_v1_attempt_proto_rawDesc = "" +
 	"\aAttempt\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
 	"\x05trial\x18\x02 \x01(\tR\x05trial\x12\x16\n" +
-	"\x06serial\x18\x03 \x01(\x04R\x06serial\"\xc8\x03\n" +
+	"\x06serial\x18\x03 \x01(\x04R\x06serial\"\xfb\x03\n" +
 	"\n" +
 	"Assignment\x123\n" +
 	"\tendpoints\x18\x01 \x03(\v2\x15.loadline.v1.EndpointR\tendpoints\x12\x1a\n" +
@@ -687,7 +934,30 @@ const file_loadline_v1_attempt_proto_rawDesc = "" +
 	" \x01(\bR\n" +
 	"sampleGpus\x12,\n" +
 	"\x12sample_interval_ns\x18\v \x01(\x03R\x10sampleIntervalNs\x12'\n" +
-	"\x0flive_histograms\x18\f \x01(\bR\x0eliveHistograms\"\xff\x01\n" +
+	"\x0flive_histograms\x18\f \x01(\bR\x0eliveHistograms\x121\n" +
+	"\bsessions\x18\x14 \x01(\v2\x15.loadline.v1.SessionsR\bsessions\"\xb0\x01\n" +
+	"\bSessions\x12\x16\n" +
+	"\x06header\x18\x01 \x01(\tR\x06header\x12\x16\n" +
+	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12!\n" +
+	"\ftoken_header\x18\x03 \x01(\tR\vtokenHeader\x12\x12\n" +
+	"\x04live\x18\x04 \x01(\x04R\x04live\x12\x1e\n" +
+	"\vlive_in_all\x18\x05 \x01(\x04R\tliveInAll\x12\x1d\n" +
+	"\n" +
+	"bytes_each\x18\x06 \x01(\x04R\tbytesEach\"\xa7\x02\n" +
+	"\x04Turn\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
+	"\x05after\x18\x02 \x03(\rR\x05after\x12\x19\n" +
+	"\bthink_ns\x18\x03 \x01(\x03R\athinkNs\x12\x1b\n" +
+	"\ttext_from\x18\x04 \x01(\rR\btextFrom\x12\x17\n" +
+	"\atext_to\x18\x05 \x01(\rR\x06textTo\x12\x18\n" +
+	"\ahistory\x18\x06 \x01(\rR\ahistory\x12\x16\n" +
+	"\x06quoted\x18\a \x01(\bR\x06quoted\x12!\n" +
+	"\fbefore_reply\x18\b \x01(\tR\vbeforeReply\x12\x1f\n" +
+	"\vafter_reply\x18\t \x01(\tR\n" +
+	"afterReply\x12\x12\n" +
+	"\x04base\x18\n" +
+	" \x01(\rR\x04base\x12\x16\n" +
+	"\x06shared\x18\v \x01(\rR\x06shared\"\xa6\x02\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12(\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x12.loadline.v1.PhaseR\x05phase\x12\x1b\n" +
@@ -695,7 +965,8 @@ const file_loadline_v1_attempt_proto_rawDesc = "" +
 	"\bendpoint\x18\x04 \x01(\rR\bendpoint\x12\x1b\n" +
 	"\tbody_size\x18\x05 \x01(\rR\bbodySize\x12.\n" +
 	"\x13asked_prompt_tokens\x18\x06 \x01(\x12R\x11askedPromptTokens\x12.\n" +
-	"\x13asked_output_tokens\x18\a \x01(\x12R\x11askedOutputTokens\"}\n" +
+	"\x13asked_output_tokens\x18\a \x01(\x12R\x11askedOutputTokens\x12%\n" +
+	"\x04turn\x18\x14 \x01(\v2\x11.loadline.v1.TurnR\x04turn\"}\n" +
 	"\x05Batch\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12-\n" +
 	"\arecords\x18\x02 \x03(\v2\x13.loadline.v1.RecordR\arecords\x12-\n" +
@@ -738,34 +1009,38 @@ func file_loadline_v1_attempt_proto_rawDescGZIP() []byte {
 	return file_loadline_v1_attempt_proto_rawDescData
 }
 
-var file_loadline_v1_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_loadline_v1_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_loadline_v1_attempt_proto_goTypes = []any{
 	(*Attempt)(nil),    // 0: loadline.v1.Attempt
 	(*Assignment)(nil), // 1: loadline.v1.Assignment
-	(*Request)(nil),    // 2: loadline.v1.Request
-	(*Batch)(nil),      // 3: loadline.v1.Batch
-	(*Sample)(nil),     // 4: loadline.v1.Sample
-	(*Summary)(nil),    // 5: loadline.v1.Summary
-	(*Clock)(nil),      // 6: loadline.v1.Clock
-	nil,                // 7: loadline.v1.Sample.ValuesEntry
-	(*Endpoint)(nil),   // 8: loadline.v1.Endpoint
-	(Phase)(0),         // 9: loadline.v1.Phase
-	(*Record)(nil),     // 10: loadline.v1.Record
-	(*Fault)(nil),      // 11: loadline.v1.Fault
+	(*Sessions)(nil),   // 2: loadline.v1.Sessions
+	(*Turn)(nil),       // 3: loadline.v1.Turn
+	(*Request)(nil),    // 4: loadline.v1.Request
+	(*Batch)(nil),      // 5: loadline.v1.Batch
+	(*Sample)(nil),     // 6: loadline.v1.Sample
+	(*Summary)(nil),    // 7: loadline.v1.Summary
+	(*Clock)(nil),      // 8: loadline.v1.Clock
+	nil,                // 9: loadline.v1.Sample.ValuesEntry
+	(*Endpoint)(nil),   // 10: loadline.v1.Endpoint
+	(Phase)(0),         // 11: loadline.v1.Phase
+	(*Record)(nil),     // 12: loadline.v1.Record
+	(*Fault)(nil),      // 13: loadline.v1.Fault
 }
 var file_loadline_v1_attempt_proto_depIdxs = []int32{
-	8,  // 0: loadline.v1.Assignment.endpoints:type_name -> loadline.v1.Endpoint
-	9,  // 1: loadline.v1.Request.phase:type_name -> loadline.v1.Phase
-	10, // 2: loadline.v1.Batch.records:type_name -> loadline.v1.Record
-	4,  // 3: loadline.v1.Batch.samples:type_name -> loadline.v1.Sample
-	7,  // 4: loadline.v1.Sample.values:type_name -> loadline.v1.Sample.ValuesEntry
-	11, // 5: loadline.v1.Summary.faults:type_name -> loadline.v1.Fault
-	6,  // 6: loadline.v1.Summary.clock:type_name -> loadline.v1.Clock
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	10, // 0: loadline.v1.Assignment.endpoints:type_name -> loadline.v1.Endpoint
+	2,  // 1: loadline.v1.Assignment.sessions:type_name -> loadline.v1.Sessions
+	11, // 2: loadline.v1.Request.phase:type_name -> loadline.v1.Phase
+	3,  // 3: loadline.v1.Request.turn:type_name -> loadline.v1.Turn
+	12, // 4: loadline.v1.Batch.records:type_name -> loadline.v1.Record
+	6,  // 5: loadline.v1.Batch.samples:type_name -> loadline.v1.Sample
+	9,  // 6: loadline.v1.Sample.values:type_name -> loadline.v1.Sample.ValuesEntry
+	13, // 7: loadline.v1.Summary.faults:type_name -> loadline.v1.Fault
+	8,  // 8: loadline.v1.Summary.clock:type_name -> loadline.v1.Clock
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_loadline_v1_attempt_proto_init() }
@@ -781,7 +1056,7 @@ func file_loadline_v1_attempt_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_loadline_v1_attempt_proto_rawDesc), len(file_loadline_v1_attempt_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

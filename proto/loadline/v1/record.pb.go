@@ -114,6 +114,8 @@ const (
 	Outcome_OUTCOME_UNKNOWN_FINISH Outcome = 12
 	// Cut off, far past the tokens that it asked for.
 	Outcome_OUTCOME_RUNAWAY Outcome = 13
+	// A turn that was not sent, because an earlier one of its session failed.
+	Outcome_OUTCOME_SKIPPED Outcome = 14
 )
 
 // Enum value maps for Outcome.
@@ -133,6 +135,7 @@ var (
 		11: "OUTCOME_NOT_SENT",
 		12: "OUTCOME_UNKNOWN_FINISH",
 		13: "OUTCOME_RUNAWAY",
+		14: "OUTCOME_SKIPPED",
 	}
 	Outcome_value = map[string]int32{
 		"OUTCOME_UNSPECIFIED":    0,
@@ -149,6 +152,7 @@ var (
 		"OUTCOME_NOT_SENT":       11,
 		"OUTCOME_UNKNOWN_FINISH": 12,
 		"OUTCOME_RUNAWAY":        13,
+		"OUTCOME_SKIPPED":        14,
 	}
 )
 
@@ -685,7 +689,7 @@ const file_loadline_v1_record_proto_rawDesc = "" +
 	"\fPHASE_WINDOW\x10\x02\x12\x0e\n" +
 	"\n" +
 	"PHASE_TAIL\x10\x03\x12\x0f\n" +
-	"\vPHASE_PROBE\x10\x04*\xd4\x02\n" +
+	"\vPHASE_PROBE\x10\x04*\xe9\x02\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OUTCOME_COMPLETED\x10\x01\x12\x16\n" +
@@ -701,7 +705,8 @@ const file_loadline_v1_record_proto_rawDesc = "" +
 	"\x12\x14\n" +
 	"\x10OUTCOME_NOT_SENT\x10\v\x12\x1a\n" +
 	"\x16OUTCOME_UNKNOWN_FINISH\x10\f\x12\x13\n" +
-	"\x0fOUTCOME_RUNAWAY\x10\r*\x8a\x01\n" +
+	"\x0fOUTCOME_RUNAWAY\x10\r\x12\x13\n" +
+	"\x0fOUTCOME_SKIPPED\x10\x0e*\x8a\x01\n" +
 	"\tFaultKind\x12\x1a\n" +
 	"\x16FAULT_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12FAULT_KIND_INVALID\x10\x01\x12\x15\n" +
