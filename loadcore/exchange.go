@@ -11,6 +11,7 @@ type exchange struct {
 	record    Record
 	request   []byte
 	route     *route
+	work      api.Work
 	holdsSlot bool
 	session   *session      // nil for a single request
 	waited    time.Duration // from its session's arrival until it was due

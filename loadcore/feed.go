@@ -82,7 +82,7 @@ func (f *feed) fail(err error) {
 func (f *feed) encode(request Request) *exchange {
 	r := f.runner
 	x := &exchange{record: blankRecord(request), route: r.routes[request.Endpoint]}
-	x.record.BodySHA256 = sha256.Sum256(request.Body)
+	x.record.BodySHA256, x.work = sha256.Sum256(request.Body), x.route.api.Work(request.Body)
 	var headers []string
 	if request.Turn == 1 {
 		x.session = r.sessions.open()

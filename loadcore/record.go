@@ -126,6 +126,11 @@ type Record struct {
 	// Buffered says that the reply arrived all at once, or nearly, so that its TPOT is unknown.
 	Buffered bool `json:"buffered,omitzero"`
 
+	// Whole says that its API has no stream, so that only E2EL means anything, and TTFT repeats it.
+	Whole bool `json:"whole,omitzero"`
+	// Units is the work of such a request, if it completed: inputs, documents or seconds of audio. It is 0 if unknown.
+	Units float64 `json:"units,omitzero"`
+
 	// The server's usage figures, or NoCount. OutputTokens includes reasoning, wherever the server counted it.
 	PromptTokens int `json:"prompt_tokens"`
 	OutputTokens int `json:"output_tokens"`

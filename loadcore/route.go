@@ -47,7 +47,7 @@ func newRoute(r *Runner, target Target) (*route, error) {
 		return nil, err
 	}
 	config := transport.Config{
-		URL: target.URL, Header: target.Header, RootCAs: target.RootCAs, Insecure: target.Insecure, Sources: r.options.SourceIPs,
+		URL: target.URL, Header: shape.Header(target.Header), RootCAs: target.RootCAs, Insecure: target.Insecure, Sources: r.options.SourceIPs,
 	}
 	if target.Proxy {
 		config.Proxy = http.ProxyFromEnvironment

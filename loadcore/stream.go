@@ -55,6 +55,7 @@ func (s *stream) read(x *exchange, conn *transport.Conn, awaited error) (answer 
 	}
 
 	s.reply.Reset(x.route.api, x.record.AskedOutput, x.route.runner.options.KeepText || x.quoted())
+	s.reply.Expect(x.work)
 	ended = s.events(answer)
 	if s.copyReply(); x.record.Outcome != Completed {
 		return nil, ended // closing tells the engine to stop
@@ -83,7 +84,8 @@ func (s *stream) copyReply() {
 	if r.Outcome != Completed {
 		return
 	}
-	r.Textless, r.Buffered, r.FirstBurstTokens = reply.Chunks == 0, tokens.Buffered, tokens.FirstBurst
+	r.Whole, r.Units = !s.x.route.api.Streams(), reply.Units
+	r.Textless, r.Buffered, r.FirstBurstTokens = reply.Chunks == 0 && !r.Whole, tokens.Buffered, tokens.FirstBurst
 	waited := r.Sent - r.Start
 	r.TTFT, r.E2EL, r.Ended = waited+reply.First, waited+reply.End, r.Sent+reply.End
 	if reply.Answer > 0 {

@@ -67,6 +67,32 @@ type Workload struct {
 	LoRAModules    []string `json:"lora_modules,omitempty"`
 	LoRARoundRobin bool     `json:"lora_round_robin,omitzero"`
 
+	// BatchSize is the prompts in one request for embeddings, or the documents in one for a rerank. 0 means 1.
+	BatchSize int `json:"batch_size,omitzero"`
+	// QueryLen is the part of InputLen that a made-up rerank query takes. 0 means half.
+	QueryLen int   `json:"query_len,omitzero"`
+	Media    Media `json:"media,omitzero"`
+
 	// Fields is a JSON object merged into every body: sampling settings and extras.
 	Fields string `json:"fields,omitempty"`
+}
+
+// Media is the images and audio of each request. Made-up ones are new in every request.
+type Media struct {
+	// A request holds from MinItems to MaxItems, each of which is one of the files or an image of one of the Sizes.
+	MinItems int         `json:"min_items,omitzero"`
+	MaxItems int         `json:"max_items,omitzero"`
+	Sizes    []ImageSize `json:"sizes,omitempty"`
+	// Path is a file, or a folder of them, and SHA256 a digest of their bytes.
+	Path   string `json:"path,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+	// AudioSeconds, unless 0, adds a made-up clip of that length.
+	AudioSeconds float64 `json:"audio_seconds,omitzero"`
+}
+
+// ImageSize is in pixels. Its Weight, among those of the other sizes, is how often it is drawn.
+type ImageSize struct {
+	Height int     `json:"height"`
+	Width  int     `json:"width"`
+	Weight float64 `json:"weight"`
 }

@@ -83,7 +83,9 @@ func (h *Histograms) Add(r *loadcore.Record) {
 	if r.Outcome != loadcore.Completed {
 		return
 	}
-	h.of(TTFT).add(r.TTFT.Microseconds())
+	if !r.Whole {
+		h.of(TTFT).add(r.TTFT.Microseconds())
+	}
 	h.of(E2EL).add(r.E2EL.Microseconds())
 	if tpot, ok := r.TPOT(); ok {
 		h.of(TPOT).add(tpot.Microseconds())

@@ -7,7 +7,10 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"net/http"
 	"slices"
 	"strings"
 )
@@ -18,20 +21,33 @@ type API struct {
 	Names []string
 	// Path is where it is usually served.
 	Path string
+	// Unit is what its work is counted in, if it answers without a stream; "" if it streams.
+	Unit string
+	// PromptFields hold the prompt, where that is not in "prompt" or "messages".
+	PromptFields []string
 
 	// A prompt's text stands between beforePrompt and afterPrompt, and a list of messages follows beforeMessages.
 	beforePrompt, afterPrompt, beforeMessages string
 	// lengthKeys can carry the output length. The first that is not refused does.
 	lengthKeys []string
+	// leastKey, unless "", stands in for ignore_eos: it is given the output length too.
+	leastKey string
+	// systemField, unless "", holds the system prompt, which is then no message.
+	systemField string
+	parts       parts
+	// headers, unless nil, gives those that it needs beside the user's.
+	headers func(given http.Header) map[string]string
 	// defaults are optional fields, as JSON, that a workload may replace or leave out.
 	defaults map[string]string
 
-	// decode reads the JSON object of one event into d.event.
+	// decode reads the JSON of one event, or of a whole reply, into d.event.
 	decode func(d *decoder)
+	// work reads a body, where there is a Unit.
+	work func(body []byte) Work
 }
 
 // all is every API. A new one needs a file beside openai.go, and its place here.
-var all = []*API{Completions, Chat}
+var all = []*API{Completions, Chat, Responses, Messages, Embeddings, Rerank, Transcription}
 
 // Lookup finds an API by one of its names. No name means Completions.
 func Lookup(name string) (*API, error) {
@@ -63,6 +79,42 @@ func (a *API) Stored() string {
 	}
 	return a.Names[0]
 }
+
+// Streams reports whether its replies are streams of tokens. Any other has only an end to be timed.
+func (a *API) Streams() bool { return a.Unit == "" }
+
+// Header returns the user's headers, with those that the API needs and they lack.
+func (a *API) Header(given http.Header) http.Header {
+	needed := map[string]string{}
+	if !a.Streams() {
+		needed["Accept"] = "application/json"
+	}
+	if a.headers != nil {
+		maps.Copy(needed, a.headers(given))
+	}
+	header := http.Header{}
+	for name, values := range given {
+		header[http.CanonicalHeaderKey(name)] = append(header[http.CanonicalHeaderKey(name)], values...)
+	}
+	for name, value := range needed {
+		// A form can be read only by its own boundary.
+		if header.Get(name) == "" || name == "Content-Type" {
+			header.Set(name, value)
+		}
+	}
+	return header
+}
+
+// ForcingField is the field that makes a reply run to its length when it is true, or "" if nothing is generated.
+func (a *API) ForcingField() string {
+	if !a.Streams() {
+		return ""
+	}
+	return cmp.Or(a.leastKey, "ignore_eos")
+}
+
+// IsLength reports whether a field of a body is its output length.
+func (a *API) IsLength(field string) bool { return slices.Contains(a.lengthKeys, field) }
 
 // TakesMessages reports whether a prompt may be a list of chat messages.
 func (a *API) TakesMessages() bool { return a.beforeMessages != "" }

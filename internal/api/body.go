@@ -17,15 +17,19 @@ const modelFirst = `{"model":`
 type Form struct {
 	api    *API
 	length string
+	forced bool   // the API's leastKey is sent
 	tail   []byte // the optional fields, each after a comma
 }
+
+// Bare is the API of a prompt alone, with nothing around it, for those who put several in one body.
+var Bare = &API{}
 
 // Form adds optional fields, which may be nil, to the API's own, and leaves out those named in omit.
 // If omit names the key of the output length, its successor carries the length.
 func (a *API) Form(fields map[string]jsontext.Value, omit []string) Form {
-	f := Form{api: a, length: a.lengthKeys[0]}
-	if i := slices.IndexFunc(a.lengthKeys, func(key string) bool { return !slices.Contains(omit, key) }); i > 0 {
-		f.length = a.lengthKeys[i]
+	f := Form{api: a}
+	if i := slices.IndexFunc(a.lengthKeys, func(key string) bool { return !slices.Contains(omit, key) }); len(a.lengthKeys) > 0 {
+		f.length = a.lengthKeys[max(i, 0)]
 	}
 	optional := map[string]jsontext.Value{}
 	for name, value := range a.defaults {
@@ -33,7 +37,13 @@ func (a *API) Form(fields map[string]jsontext.Value, omit []string) Form {
 	}
 	maps.Copy(optional, fields)
 	for _, name := range slices.Sorted(maps.Keys(optional)) {
-		if name != f.length && !slices.Contains(omit, name) {
+		switch {
+		case name == f.length && name != "" || slices.Contains(omit, name):
+		case name == a.leastKey && name != "" && optional[name].Kind() == 't':
+			f.forced = true
+		case a == Transcription:
+			f.tail = appendPart(f.tail, name, optional[name])
+		default:
 			f.tail = append(append(AppendString(append(f.tail, ','), name), ':'), optional[name]...)
 		}
 	}
@@ -42,7 +52,12 @@ func (a *API) Form(fields map[string]jsontext.Value, omit []string) Form {
 
 // Open begins a body. model is a JSON string, or nil to leave the model to WithModel.
 func (f Form) Open(buf, model []byte) []byte {
-	if model == nil {
+	switch {
+	case f.api == Transcription && model == nil:
+		return buf
+	case f.api == Transcription:
+		return appendPart(buf, "model", model)
+	case model == nil:
 		return append(buf, '{')
 	}
 	return append(append(append(buf, modelFirst...), model...), ',')
@@ -59,21 +74,41 @@ func (f Form) OpenMessages(buf []byte) []byte { return append(buf, f.api.beforeM
 
 // Finish ends a body that asks for so many tokens.
 func (f Form) Finish(buf []byte, output int) []byte {
-	buf = append(AppendString(append(buf, ','), f.length), ':')
-	buf = strconv.AppendInt(buf, int64(output), 10)
-	return append(append(append(buf, `,"stream":true`...), f.tail...), '}')
+	if f.api == Bare {
+		return buf
+	}
+	if f.forced {
+		buf = appendCount(buf, f.api.leastKey, output)
+	}
+	if f.api.Streams() {
+		buf = append(appendCount(buf, f.length, output), `,"stream":true`...)
+	}
+	return append(append(buf, f.tail...), '}')
+}
+
+func appendCount(buf []byte, name string, count int) []byte {
+	return strconv.AppendInt(append(AppendString(append(buf, ','), name), ':'), int64(count), 10)
 }
 
 // Body is the whole body for a text.
 func (f Form) Body(text string, output int) []byte {
-	return f.Finish(f.ClosePrompt(AppendString(f.OpenPrompt(f.Open(nil, nil)), text)), output)
+	buf := f.Open(nil, nil)
+	if f.api == Transcription {
+		return f.Upload(buf, spoken(text))
+	} else if f.api == Rerank {
+		buf = append(AppendQuery(buf), `"Hi",`...)
+	}
+	return f.Finish(f.ClosePrompt(AppendString(f.OpenPrompt(buf), text)), output)
 }
 
 // WithModel returns a copy of a body from a Form with "model" as its last key.
 // If the body names a model, or model is empty, it returns the body itself.
 func WithModel(body []byte, model string) []byte {
-	if model == "" || len(body) == 0 || bytes.HasPrefix(body, []byte(modelFirst)) {
+	if model == "" || len(body) == 0 || bytes.HasPrefix(body, []byte(modelFirst)) || bytes.HasPrefix(body, []byte(modelPart)) {
 		return body
+	}
+	if fields, isForm := bytes.CutSuffix(body, []byte(formEnd)); isForm {
+		return slices.Concat(fields, appendPart(nil, "model", AppendString(nil, model)), []byte(formEnd))
 	}
 	named := append(make([]byte, 0, len(body)+len(model)+16), body[:len(body)-1]...)
 	return append(AppendString(append(named, `,"model":`...), model), '}')
@@ -84,7 +119,7 @@ func (a *API) Asked(body []byte) (tokens int) {
 	var d decoder
 	d.json.Reset(bytes.NewReader(body), lenient...)
 	for name := range d.members {
-		if slices.Contains(a.lengthKeys, string(name)) {
+		if a.IsLength(string(name)) {
 			tokens = max(tokens, d.count())
 		}
 	}

@@ -19,7 +19,9 @@ type event struct {
 	opening bool // it opens the reply, as a role does, and shows no work done
 	usage   usage
 	finish  string
-	failed  bool // it holds an error
+	failed  bool    // it holds an error
+	last    bool    // the API sends nothing after it
+	seconds float64 // of audio, by the server's count
 }
 
 // content is the kinds of generated tokens that an event holds.
@@ -36,7 +38,9 @@ type decoder struct {
 	id       []byte // of the request, from the first event that gives it
 	keepText bool
 	kept     []byte
+	rows     []row // of a reply without a stream
 
+	data     []byte
 	input    bytes.Buffer
 	json     jsontext.Decoder
 	err      error
@@ -61,9 +65,9 @@ func (d *decoder) decode(api *API, data []byte) (*event, error) {
 	}
 	d.input = *bytes.NewBuffer(data)
 	d.json.Reset(&d.input, lenient...)
-	d.event, d.err, d.texts = event{usage: noUsage()}, nil, 0
+	d.data, d.event, d.err, d.texts, d.rows = data, event{usage: noUsage()}, nil, 0, d.rows[:0]
 	d.template.forget()
-	if d.json.PeekKind() != '{' {
+	if kind := d.json.PeekKind(); kind != '{' && (kind != '[' || api != Rerank) {
 		return nil, errors.New("not a JSON object")
 	}
 	api.decode(d)
@@ -137,16 +141,52 @@ func (d *decoder) text(kind content) {
 			}
 		}
 	default:
-		value := d.value()
-		if k := value.Kind(); k != '"' && k != 'n' && kind == answer {
-			d.fail(fmt.Errorf("generated text is %.20s, not a string", value))
-		} else if filled(value) {
-			d.texts++
-			end := int(d.json.InputOffset())
-			d.template.from, d.template.to = end-len(value), end
-			d.addContent(kind, value)
-			d.keep(value)
+		d.textAt(d.span(), kind)
+	}
+}
+
+// span is where a value lies in the event. An empty one stands for a value that is absent.
+type span struct{ from, to int }
+
+// span reads a value, for use once the rest of the event is known.
+func (d *decoder) span() span {
+	size, end := len(d.value()), int(d.json.InputOffset())
+	return span{end - size, end}
+}
+
+// spanOf reads an object, and returns the span of one of its members.
+func (d *decoder) spanOf(member string) (s span) {
+	for name := range d.members {
+		if string(name) == member {
+			s = d.span()
 		}
+	}
+	return s
+}
+
+func (d *decoder) valueAt(s span) jsontext.Value { return d.data[s.from:s.to] }
+
+// word is a string without its quotation marks, or nil for any other value.
+func (d *decoder) word(s span) []byte {
+	value := d.valueAt(s)
+	if value.Kind() != '"' {
+		return nil
+	} else if bytes.IndexByte(value, '\\') < 0 {
+		return value[1 : len(value)-1]
+	}
+	word, _ := jsontext.AppendUnquote(nil, value) // invalid UTF-8 is replaced
+	return word
+}
+
+func (d *decoder) textAt(s span, kind content) {
+	value := d.valueAt(s)
+	if k := value.Kind(); k != '"' && k != 'n' && kind == answer {
+		d.fail(fmt.Errorf("generated text is %.20s, not a string", value))
+	} else if k == '"' && filled(value) {
+		d.texts++
+		d.template.from, d.template.to = s.from, s.to
+		d.addContent(kind, value)
+		d.keep(value)
 	}
 }
 
@@ -162,8 +202,10 @@ func (d *decoder) keep(quoted []byte) {
 }
 
 // toolCall reads a value that may hold part of a tool call.
-func (d *decoder) toolCall() {
-	if value := d.value(); filled(value) {
+func (d *decoder) toolCall() { d.toolCallAt(d.span()) }
+
+func (d *decoder) toolCallAt(s span) {
+	if value := d.valueAt(s); filled(value) {
 		d.addContent(answer, value)
 	}
 }

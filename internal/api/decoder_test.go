@@ -2,19 +2,26 @@ package api
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 )
 
-// samples are events that carry tokens. Every API needs some.
+var streamed = slices.DeleteFunc(slices.Clone(all), func(a *API) bool { return !a.Streams() })
+
+// samples are events that carry tokens. Every API that streams needs some.
 var samples = map[*API][]string{
 	Completions: {token, `{"id":"cmpl-1","choices":[{"text":"\u00e9\n"}],"error":false,"usage":{"completion_tokens":1}}`},
 	Chat: {
 		words(1), delta(`"reasoning":"\"a"`), delta(`"reasoning_details":[{"type":"reasoning.text","text":"a"}]`),
 		delta(`"tool_calls":[{"function":{"arguments":"a"}}]`),
 	},
+	Responses: {
+		typed("output_text.delta", `"delta":"a"`), typed("reasoning_text.delta", `"delta":"a"`), typed("function_call_arguments.delta", `"delta":"a"`),
+	},
+	Messages: {block(`"type":"text_delta","text":"a"`), block(`"thinking":"a"`), block(`"partial_json":"a"`)},
 }
 
 // FuzzEvent checks each API's decoder against encoding/json, after an event that it may take a short cut from.
@@ -52,9 +59,11 @@ func FuzzReply(f *testing.F) {
 	for _, last := range []string{"[DONE]", "event: error", counts(`"prompt_tokens":1,"completion_tokens":2,"total_tokens":9`), "{"} {
 		f.Add(frame(role)+frame(token)+frame(finish)+frame(last), uint(70))
 	}
+	f.Add(frame(created)+frame(samples[Responses][0])+frame(typed("completed", `"response":{"usage":{"output_tokens":1}}`)), uint(70))
+	f.Add(frame(started(`"input_tokens":1`))+frame(samples[Messages][0])+frame(stopped(`"end_turn"`, `"output_tokens":1`))+frame(messageStop), uint(70))
 	f.Fuzz(func(t *testing.T, body string, cut uint) {
 		cut %= uint(len(body) + 1)
-		for _, api := range all {
+		for _, api := range streamed {
 			read := func(pieces ...string) *Reply {
 				var r Reply
 				r.Reset(api, 40, true)

@@ -26,7 +26,7 @@ func findMessage(value any) string {
 	case string:
 		return value
 	case map[string]any:
-		for _, key := range []string{"error", "message", "detail"} {
+		for _, key := range []string{"error", "message", "detail", "response"} {
 			if message := findMessage(value[key]); message != "" {
 				return message
 			}

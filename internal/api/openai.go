@@ -1,5 +1,7 @@
 package api
 
+import "strconv"
+
 // Both ask with max_tokens while they may: some engines accept max_completion_tokens and ignore it.
 var (
 	// Completions is OpenAI's route for a plain prompt.
@@ -13,6 +15,10 @@ var (
 		Names: []string{"openai-chat"}, Path: "/v1/chat/completions",
 		beforePrompt: `"messages":[{"role":"user","content":`, afterPrompt: `}]`, beforeMessages: `"messages":`,
 		lengthKeys: openAILengths, defaults: openAIDefaults, decode: decodeOpenAI,
+		parts: parts{
+			text: "text", image: `{"type":"image_url","image_url":{"url":"data:TYPE;base64,DATA"}}`,
+			audio: `{"type":"input_audio","input_audio":{"data":"DATA","format":"FORMAT"}}`,
+		},
 	}
 
 	openAILengths  = []string{"max_tokens", "max_completion_tokens"}
@@ -86,13 +92,23 @@ func decodeUsage(d *decoder) {
 			usage.prompt = d.count()
 		case "completion_tokens":
 			usage.output = d.count()
+		case "input_tokens": // some gateways send both spellings, and leave this one at 0
+			if n := d.count(); usage.prompt == NoCount {
+				usage.prompt = n
+			}
+		case "output_tokens":
+			if n := d.count(); usage.output == NoCount {
+				usage.output = n
+			}
+		case "seconds":
+			d.event.seconds, _ = strconv.ParseFloat(string(d.value()), 64) // 0 is unknown
 		case "total_tokens":
 			usage.total = d.count()
 		case "reasoning_tokens": // SGLang's
 			usage.reasoning = max(usage.reasoning, d.count())
 		case "completion_tokens_details", "output_tokens_details":
 			usage.reasoning = max(usage.reasoning, d.countOf("reasoning_tokens"))
-		case "prompt_tokens_details":
+		case "prompt_tokens_details", "input_tokens_details":
 			usage.cached = max(usage.cached, d.countOf("cached_tokens"))
 		}
 	}

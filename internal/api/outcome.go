@@ -30,7 +30,7 @@ var successes = []string{
 }
 
 // failures are known, so that they are not reported as unknown. Nothing succeeds by being absent here.
-var failures = []string{"abort", "error", "content_filter"}
+var failures = []string{"abort", "error", "content_filter", "refusal"}
 
 func among(reasons []string, reason string) bool {
 	return slices.ContainsFunc(reasons, func(known string) bool { return strings.EqualFold(known, reason) })

@@ -28,6 +28,8 @@ type Summary struct {
 	Gaps []uint32 // microseconds
 	// Bursts counts the runs of content that arrived together.
 	Bursts int
+	// Units is the work of a completed reply without a stream, in its API's Unit; 0 if that is unknown.
+	Units float64
 }
 
 // Reply follows one reply after another. This is the per-chunk path: it takes no lock and allocates nothing.
@@ -35,6 +37,7 @@ type Reply struct {
 	Summary
 	progress
 	stream  transport.EventDecoder
+	body    squeezer // of a reply without a stream
 	decoder decoder
 }
 
@@ -42,6 +45,7 @@ type Reply struct {
 type progress struct {
 	api   *API
 	asked int // output tokens; 0 if that is not known
+	work  Work
 
 	usage       usage
 	content     content
@@ -66,6 +70,7 @@ func (r *Reply) Reset(api *API, asked int, keepText bool) {
 	r.progress = progress{api: api, asked: asked, usage: noUsage()}
 	r.decoder.reset(keepText)
 	r.stream.Reset()
+	r.body.reset()
 }
 
 // ID is the server's name for the request, if the stream gave one.
@@ -80,6 +85,10 @@ func (r *Reply) Spoken() string { return string(r.decoder.kept[r.thought:]) }
 // Feed takes the next bytes of the body, until there is an outcome. It reports whether a figure
 // rests on their time, and whether later bytes share that time with the event that it rests on.
 func (r *Reply) Feed(data []byte, at time.Duration) (timed, shared bool) {
+	if !r.api.Streams() {
+		r.feedWhole(data, at)
+		return true, false
+	}
 	r.bytes += len(data)
 	r.stream.Feed(data)
 	for r.Outcome == "" && r.stream.Buffered() > 0 {
@@ -94,6 +103,10 @@ func (r *Reply) Feed(data []byte, at time.Duration) (timed, shared bool) {
 
 // Close says that the body ended cleanly. There is then an outcome.
 func (r *Reply) Close(at time.Duration) {
+	if !r.api.Streams() {
+		r.Outcome, r.Error = r.judgeWhole()
+		return
+	}
 	// A last event that lacks its blank line may be an error, or the sign of a cut.
 	r.Feed([]byte("\n\n"), at)
 	r.closed = true
@@ -125,7 +138,7 @@ func (r *Reply) add(raw transport.Event, at time.Duration) (timed bool) {
 		return false
 	}
 	r.usage.add(e.usage)
-	r.choices = max(r.choices, e.choice)
+	r.choices, r.done = max(r.choices, e.choice), e.last
 	if e.finish != "" {
 		r.Finish, r.End = e.finish, at
 	}

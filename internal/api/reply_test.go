@@ -32,9 +32,11 @@ func frame(data string) string {
 }
 
 // follow plays a reply to a request for 40 tokens, whose body then ends cleanly.
-func follow(events ...said) *Reply {
+func follow(events ...said) *Reply { return followOn(Chat, events...) }
+
+func followOn(api *API, events ...said) *Reply {
 	var r Reply
-	r.Reset(Chat, 40, true)
+	r.Reset(api, 40, true)
 	for _, event := range events {
 		if r.Feed([]byte(frame(event.data)), time.Duration(event.ms)*ms); r.Outcome != "" {
 			return &r
@@ -133,7 +135,7 @@ func TestTheRequestIDIsTheFirstInTheStream(t *testing.T) {
 }
 
 func TestNoAllocationPerChunk(t *testing.T) {
-	for _, api := range all {
+	for _, api := range streamed {
 		// Taken in turn, each is decoded in full, and its twin by template.
 		var wire []byte
 		for _, data := range samples[api] {

@@ -12,13 +12,39 @@ const BurstGap = 100 * time.Microsecond
 const FewTokens = 4
 
 // usage holds the server's token counts as it gave them, or NoCount.
-type usage struct{ prompt, output, cached, reasoning, total int }
+type usage struct {
+	prompt, output, cached, reasoning, total int
+	// split holds the parts of a prompt, where an API counts them apart.
+	split [3]int
+}
 
-func noUsage() usage { return usage{NoCount, NoCount, NoCount, NoCount, NoCount} }
+const (
+	uncached = iota
+	cacheRead
+	cacheWritten
+)
+
+func noUsage() usage {
+	return usage{NoCount, NoCount, NoCount, NoCount, NoCount, [3]int{NoCount, NoCount, NoCount}}
+}
 
 // add keeps the larger of each. Counts only grow, and a gateway may follow the engine's with zeros.
 func (u *usage) add(v usage) {
-	*u = usage{max(u.prompt, v.prompt), max(u.output, v.output), max(u.cached, v.cached), max(u.reasoning, v.reasoning), max(u.total, v.total)}
+	*u = usage{max(u.prompt, v.prompt), max(u.output, v.output), max(u.cached, v.cached), max(u.reasoning, v.reasoning), max(u.total, v.total), u.split}
+	if max(v.split[uncached], v.split[cacheRead], v.split[cacheWritten]) <= 0 {
+		return
+	}
+	// Tokens move between the parts once a cache has been consulted, so the latest of each holds.
+	whole := 0
+	for i, part := range v.split {
+		if part != NoCount {
+			u.split[i] = part
+		}
+		whole += max(u.split[i], 0)
+	}
+	if u.cached = u.split[cacheRead]; u.split[uncached] != NoCount {
+		u.prompt = whole
+	}
 }
 
 // Tokens are a reply's counts, which mean the same on every API and server.
@@ -36,7 +62,7 @@ type Tokens struct {
 // Tokens reconciles the server's usage with what it streamed.
 func (r *Reply) Tokens() Tokens {
 	t := Tokens{Prompt: r.usage.prompt, Output: r.usage.output, Cached: r.usage.cached}
-	if t.Output == NoCount {
+	if t.Output == NoCount || !r.api.Streams() {
 		return t
 	}
 	apart := r.reasoningApart()

@@ -66,6 +66,7 @@ func EncodeRecord(r *loadcore.Record) *pb.Record {
 		Bursts: uint32(r.Bursts), FirstBurstTokens: uint32(r.FirstBurstTokens), Buffered: r.Buffered, HiddenTokens: uint32(r.HiddenTokens),
 		PromptTokens: int64(r.PromptTokens), OutputTokens: int64(r.OutputTokens), CachedTokens: int64(r.CachedTokens),
 		AskedPromptTokens: int64(r.AskedPrompt), AskedOutputTokens: int64(r.AskedOutput),
+		Whole: r.Whole, Units: r.Units,
 		GapsUs: r.Gaps, Text: clip(r.Text, maxText),
 	}
 }
@@ -85,6 +86,7 @@ func DecodeRecord(m *pb.Record) (loadcore.Record, error) {
 		Bursts: int(m.GetBursts()), FirstBurstTokens: int(m.GetFirstBurstTokens()), Buffered: m.GetBuffered(), HiddenTokens: int(m.GetHiddenTokens()),
 		PromptTokens: int(m.GetPromptTokens()), OutputTokens: int(m.GetOutputTokens()), CachedTokens: int(m.GetCachedTokens()),
 		AskedPrompt: int(m.GetAskedPromptTokens()), AskedOutput: int(m.GetAskedOutputTokens()),
+		Whole: m.GetWhole(), Units: m.GetUnits(),
 		Gaps: m.GetGapsUs(), Text: m.GetText(),
 	}
 	copy(r.BodySHA256[:], m.GetBodySha256())
@@ -100,6 +102,8 @@ func DecodeRecord(m *pb.Record) (loadcore.Record, error) {
 		problem = "an end before its first token"
 	case min(r.PromptTokens, r.OutputTokens, r.CachedTokens) < loadcore.NoCount:
 		problem = "a negative token count"
+	case r.Units < 0 || !Finite(r.Units):
+		problem = "an impossible amount of work"
 	case r.HiddenTokens > max(r.OutputTokens, 0):
 		problem = "more hidden tokens than output"
 	default:

@@ -315,7 +315,11 @@ type Record struct {
 	// The reply arrived all at once, or nearly, so its TPOT is unknown.
 	Buffered bool `protobuf:"varint,32,opt,name=buffered,proto3" json:"buffered,omitempty"`
 	// The reasoning tokens among output_tokens that were never streamed.
-	HiddenTokens  uint32 `protobuf:"varint,33,opt,name=hidden_tokens,json=hiddenTokens,proto3" json:"hidden_tokens,omitempty"`
+	HiddenTokens uint32 `protobuf:"varint,33,opt,name=hidden_tokens,json=hiddenTokens,proto3" json:"hidden_tokens,omitempty"`
+	// It completed on an API without a stream, so ttft_ns repeats e2el_ns.
+	Whole bool `protobuf:"varint,40,opt,name=whole,proto3" json:"whole,omitempty"`
+	// The work of such a request: inputs, documents or seconds of audio; 0 if unknown.
+	Units         float64 `protobuf:"fixed64,41,opt,name=units,proto3" json:"units,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -581,6 +585,20 @@ func (x *Record) GetHiddenTokens() uint32 {
 	return 0
 }
 
+func (x *Record) GetWhole() bool {
+	if x != nil {
+		return x.Whole
+	}
+	return false
+}
+
+func (x *Record) GetUnits() float64 {
+	if x != nil {
+		return x.Units
+	}
+	return 0
+}
+
 // Fault is something that kept an attempt or a call from being measured.
 type Fault struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -640,7 +658,7 @@ var File_loadline_v1_record_proto protoreflect.FileDescriptor
 
 const file_loadline_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x18loadline/v1/record.proto\x12\vloadline.v1\"\xa0\b\n" +
+	"\x18loadline/v1/record.proto\x12\vloadline.v1\"\xcc\b\n" +
 	"\x06Record\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12(\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x12.loadline.v1.PhaseR\x05phase\x12\x1a\n" +
@@ -679,7 +697,9 @@ const file_loadline_v1_record_proto_rawDesc = "" +
 	"\x06bursts\x18\x1e \x01(\rR\x06bursts\x12,\n" +
 	"\x12first_burst_tokens\x18\x1f \x01(\rR\x10firstBurstTokens\x12\x1a\n" +
 	"\bbuffered\x18  \x01(\bR\bbuffered\x12#\n" +
-	"\rhidden_tokens\x18! \x01(\rR\fhiddenTokens\"K\n" +
+	"\rhidden_tokens\x18! \x01(\rR\fhiddenTokens\x12\x14\n" +
+	"\x05whole\x18( \x01(\bR\x05whole\x12\x14\n" +
+	"\x05units\x18) \x01(\x01R\x05units\"K\n" +
 	"\x05Fault\x12*\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x16.loadline.v1.FaultKindR\x04kind\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason*d\n" +
