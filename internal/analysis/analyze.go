@@ -192,6 +192,7 @@ func (b *builder) arm(name string) Arm {
 		}
 		b.publish(&arm, found, inOrder)
 	}
+	arm.Limit = b.limitOf(&arm, inOrder)
 	if len(trials) == 0 {
 		for _, p := range arm.Points {
 			arm.Findings.add(p.Findings...)

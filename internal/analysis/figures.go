@@ -125,6 +125,7 @@ type Trial struct {
 	Observed *capacity.Trial `json:"-"`
 
 	blocks *blocks
+	strain *strain  // set with Observed
 	usage  []tokens // kept only for a comparison
 }
 

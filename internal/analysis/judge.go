@@ -39,6 +39,9 @@ func judge(t *tally, samples []result.Sample) *Trial {
 	trial.warnOfOutage(t)
 	if trial.State = trial.Findings.state(); trial.State == measured {
 		trial.Observed, trial.blocks = t.observed, blocksOf(t)
+		if t.observed != nil {
+			trial.strain = strainOf(t, trial.Growing, samples)
+		}
 		trial.warnOfFailures()
 		trial.warnOfLengths(t)
 		trial.warnOfStreams(t)

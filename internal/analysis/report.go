@@ -71,6 +71,8 @@ type Arm struct {
 	CapacityRate *float64 `json:"capacity_rate"`
 	// Estimate is nil where no rate is light enough, and where arrivals were those of a trace or a closed loop.
 	Estimate *Estimate `json:"capacity_estimate"`
+	// Limit is nil where no load ran in steady state at a finite rate.
+	Limit *Limit `json:"limit"`
 	// Saturation is the most that the engine serves under a backlog; nil unless a window was long enough to show it.
 	Saturation *float64 `json:"saturation"`
 

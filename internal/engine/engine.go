@@ -35,6 +35,10 @@ type Dialect struct {
 	// FlushAdvice says how to get a flush route, WarmAdvice what to change when a
 	// flush leaves the cache warm, CachedTokensAdvice how to get cached-token counts.
 	FlushAdvice, WarmAdvice, CachedTokensAdvice string
+	// Remedies says what to try for each cause of a limit, or for one sign of it.
+	Remedies map[string]string
+	// SlotsSetting is the setting that holds the most requests that run at once.
+	SlotsSetting string
 
 	// owners are the engine's values of owned_by in /v1/models. One that has none is told by recognise.
 	owners    []string

@@ -12,7 +12,15 @@ func vllm() Dialect {
 		FlushAdvice:        "start vLLM with VLLM_SERVER_DEV_MODE=1 to enable /reset_prefix_cache",
 		WarmAdvice:         "a KV offload tier, a rank or a replica behind a balancer kept the prompts: turn the KV connector off, name every replica with --flush-url, or start vLLM with --no-enable-prefix-caching",
 		CachedTokensAdvice: "start vLLM with --enable-prompt-tokens-details",
-		owners:             []string{"vllm", "vllm-frontend-rs"},
+		SlotsSetting:       "scheduler_config.max_num_seqs",
+		Remedies: map[string]string{
+			"slots":         "a higher --max-num-seqs",
+			"kv_cache":      "--kv-cache-dtype fp8, or a higher --gpu-memory-utilization",
+			"prefill":       "a higher --max-num-batched-tokens or --tensor-parallel-size",
+			"prompts_stall": "a lower --max-num-batched-tokens, which trades TTFT for it",
+			"decode":        "--quantization, or a higher --tensor-parallel-size",
+		},
+		owners: []string{"vllm", "vllm-frontend-rs"},
 		provenance: []source{
 			{route: "/version", version: "version"},
 			{route: "/server_info?config_format=json", settings: under("vllm_config",
@@ -57,7 +65,15 @@ func sglang() Dialect {
 		WarmAdvice:         "a storage tier, a rank or a worker behind a router kept the prompts: name every worker with --flush-url, or start SGLang without --enable-hierarchical-cache, or with --disable-radix-cache",
 		CachedTokensAdvice: "start SGLang with --enable-cache-report",
 		Ignores:            []string{"use_beam_search"},
-		owners:             []string{"sglang"},
+		SlotsSetting:       "max_running_requests",
+		Remedies: map[string]string{
+			"slots":         "a higher --max-running-requests",
+			"kv_cache":      "--kv-cache-dtype fp8_e4m3, or a higher --mem-fraction-static",
+			"prefill":       "a higher --chunked-prefill-size or --tp-size",
+			"prompts_stall": "--enable-mixed-chunk with a lower --chunked-prefill-size, which trades TTFT for it",
+			"decode":        "--quantization, or a higher --tp-size",
+		},
+		owners: []string{"sglang"},
 		// SGLang's /health generates a token and takes a second.
 		ready: "/ready",
 		provenance: []source{
@@ -86,8 +102,16 @@ func llamacpp() Dialect {
 		CachedTokensAdvice: "use a llama.cpp build that reports usage.prompt_tokens_details",
 		Ignores:            []string{"min_tokens", "repetition_penalty", "use_beam_search"},
 		Spellings:          map[string]string{"repetition_penalty": "repeat_penalty"},
-		owners:             []string{"llamacpp"},
-		recognise:          isLlamaCpp,
+		SlotsSetting:       "total_slots",
+		Remedies: map[string]string{
+			"slots":         "a higher --parallel, with --ctx-size raised to match",
+			"kv_cache":      "a higher --ctx-size",
+			"prefill":       "a higher --ubatch-size, --gpu-layers or --threads-batch",
+			"prompts_stall": "a lower --batch-size, which trades TTFT for it",
+			"decode":        "a smaller quantization, or a higher --gpu-layers or --threads",
+		},
+		owners:    []string{"llamacpp"},
+		recognise: isLlamaCpp,
 		provenance: []source{{
 			route: "/props", version: "build_info", contextLimit: "default_generation_settings.n_ctx",
 			settings: []string{"model_path", "total_slots", "default_generation_settings.n_ctx", "endpoint_metrics"},
@@ -109,7 +133,11 @@ func mlx() Dialect {
 		FlushAdvice: "mlx_lm.server has no flush route: start it with --prompt-cache-size 0",
 		Ignores:     []string{"ignore_eos", "min_tokens", "use_beam_search"},
 		// It takes only a boolean, and hangs up on the count that completions carry.
-		Refuses:   []string{"logprobs"},
+		Refuses: []string{"logprobs"},
+		Remedies: map[string]string{
+			"slots":   "a higher --decode-concurrency",
+			"prefill": "a higher --prompt-concurrency or --prefill-step-size",
+		},
 		recognise: isMLX,
 	}
 }
@@ -119,7 +147,14 @@ func tgi() Dialect {
 		Name: "tgi", Title: "TGI", ListsServedModel: true,
 		FlushAdvice: "TGI has no flush route: start it with PREFIX_CACHING=0",
 		Ignores:     []string{"ignore_eos", "min_tokens", "top_k", "min_p", "use_beam_search", "chat_template_kwargs"},
-		recognise:   isTGI,
+		Remedies: map[string]string{
+			"slots":         "a higher --max-batch-size",
+			"kv_cache":      "a higher --max-batch-total-tokens",
+			"prefill":       "a higher --max-batch-prefill-tokens or --num-shard",
+			"prompts_stall": "a lower --max-batch-prefill-tokens, which trades TTFT for it",
+			"decode":        "--quantize, or a higher --num-shard",
+		},
+		recognise: isTGI,
 		provenance: []source{{
 			route: "/info", version: "version", contextLimit: "max_total_tokens",
 			settings: []string{

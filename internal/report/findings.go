@@ -27,6 +27,7 @@ func Word(r *analysis.Report) {
 	for i := range r.Arms {
 		arm := &r.Arms[i]
 		wordVerdict(&arm.Verdict, arm.Findings)
+		wordLimit(arm.Limit, r.Plan, arm.Name)
 		for j := range arm.Points {
 			p := &arm.Points[j]
 			wordVerdict(&p.Verdict, p.Findings)

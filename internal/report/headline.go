@@ -139,9 +139,6 @@ func rangeText(c *analysis.Estimate) string {
 	return "95%: " + Figure(c.Low) + " to " + Figure(*c.High)
 }
 
-// limitLine is the second line of an answer: which objective breaks first, and why. It is "" where that is not known.
-func limitLine(*analysis.Arm) string { return "" }
-
 func peakLine(r *analysis.Report, arm *analysis.Arm) string {
 	m := arm.Peak
 	if m == nil || !r.Kind.Grid() {
