@@ -47,6 +47,8 @@ type Config struct {
 	// AllowTargets, if not empty, are the only other endpoints that it will
 	// send to, each as a URL, HOST, HOST:PORT or CIDR range.
 	AllowTargets []string
+	// Labels are KEY=VALUE pairs, by which a run on `loadline serve` chooses its agents.
+	Labels []string
 	// SourceIPs are local addresses to spread the load's connections over.
 	SourceIPs []netip.Addr
 
@@ -123,12 +125,12 @@ func newAgent(c Config) (*agent, error) {
 		MinVersion: wire.MinVersion, MaxVersion: wire.MaxVersion,
 		Name: cmp.Or(c.Name, hostname, "agent"), Host: hostname, Build: wire.EncodeBuild(buildinfo.Current()),
 		Cores: uint32(pace.Cores()), Weight: cmp.Or(c.Weight, 1), Near: policy.Near(), AllowTargets: c.AllowTargets,
-		Features: wire.Features(),
+		Features: wire.Features(), Labels: c.Labels,
 	}
 	if !wire.Finite(hello.GetWeight()) || hello.GetWeight() < 0 {
 		return nil, fmt.Errorf("--weight must be a number above 0, not %v", c.Weight)
 	}
-	if err := errors.Join(checkSources(c.SourceIPs), checkSpool(c.SpoolDir)); err != nil {
+	if err := errors.Join(checkSources(c.SourceIPs), checkSpool(c.SpoolDir), wire.CheckLabels(c.Labels)); err != nil {
 		return nil, err
 	}
 	if c.Logger == nil {

@@ -17,6 +17,7 @@ type agentCmd struct {
 	Weight      float64  `default:"1" help:"Its share of the load, relative to other agents."`
 	Near        []string `type:"list" placeholder:"URL[=LOCAL_URL]" help:"Claim the endpoint beside this host, and reach it at LOCAL_URL."`
 	AllowTarget []string `type:"list" placeholder:"TARGET" help:"Send only to these URLs, hosts, HOST:PORT pairs or CIDR ranges, and to --near."`
+	Label       []string `type:"list" placeholder:"KEY=VALUE" help:"Labels by which a run on loadline serve can choose it, such as zone=a."`
 	SourceIP    []string `type:"list" name:"source-ip" placeholder:"IP" help:"Spread connections over these local addresses, for more ports."`
 
 	SpoolDir      string `placeholder:"DIR" help:"Where bodies and results wait during a trial (default: the temporary folder)."`
@@ -41,7 +42,7 @@ func (a *agentCmd) Run(ctx context.Context, c *console) error {
 	}
 	return agent.Run(ctx, agent.Config{
 		Join: a.Join, CredentialsFile: a.Credentials, Once: a.Once,
-		Name: a.Name, Weight: a.Weight, Near: a.Near, AllowTargets: a.AllowTarget, SourceIPs: sources,
+		Name: a.Name, Weight: a.Weight, Near: a.Near, AllowTargets: a.AllowTarget, SourceIPs: sources, Labels: a.Label,
 		SpoolDir: a.SpoolDir, MetricsListen: a.MetricsListen, Logger: c.log,
 	})
 }

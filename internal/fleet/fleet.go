@@ -31,11 +31,23 @@ type Config struct {
 	CredentialsFile string
 	// MetricsListen is where Prometheus may read the live figures; "" opens no port.
 	MetricsListen string
-	Logger        hclog.Logger
+	// Watched has the agents report their latencies while they send, as MetricsListen does.
+	Watched bool
+	Logger  hclog.Logger
 }
 
 // Fleet is a coordinator's agents. It runs one attempt at a time, and any number of calls.
 type Fleet struct {
+	*hub
+	team *Team // nil for the whole fleet
+
+	// Guarded by the hub's lock.
+	wanted  int      // agents that the last Wait asked for
+	attempt *attempt // nil between attempts
+}
+
+// hub is what a fleet shares with its teams.
+type hub struct {
 	log   hclog.Logger
 	clock wire.Clock
 	run   string
@@ -53,11 +65,10 @@ type Fleet struct {
 	mu      sync.Mutex
 	changed chan struct{}      // closed and replaced when something that is waited for changes
 	members map[string]*member // by session
-	wanted  int                // agents that the last Wait asked for
-	serial  uint64             // numbers members and calls
-	tried   uint64             // numbers attempts
-	attempt *attempt           // nil between attempts
-	refused map[string]bool    // refusals already logged
+	teams   []*Team
+	serial  uint64          // numbers members and calls
+	tried   uint64          // numbers attempts
+	refused map[string]bool // refusals already logged
 	closed  bool
 }
 
@@ -67,15 +78,15 @@ func Open(config Config) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{
+	f := &Fleet{hub: &hub{
 		log: config.Logger, clock: wire.NewClock(), run: rand.Text()[:8],
 		health: health.NewServer(), local: bufconn.Listen(256 << 10),
 		changed: make(chan struct{}), members: map[string]*member{}, refused: map[string]bool{},
-	}
+	}}
 	if f.log == nil {
 		f.log = hclog.NewNullLogger()
 	}
-	f.metrics, f.watched = newMetrics(f), config.MetricsListen != ""
+	f.metrics, f.watched = newMetrics(f), config.Watched || config.MetricsListen != ""
 	if f.stopMetrics, err = wire.ServeMetrics(config.MetricsListen, f.metrics.registry); err != nil {
 		return nil, err
 	}

@@ -42,6 +42,11 @@ func (m *metrics) collectGauges(out chan<- prometheus.Metric) {
 	if a := m.fleet.attempt; a != nil {
 		live, encoded = a.snapshot(), a.encodedHistograms()
 	}
+	for _, t := range m.fleet.teams { // their latencies are of different engines, and are not pooled
+		if t.attempt != nil {
+			live.InFlight += t.attempt.snapshot().InFlight
+		}
+	}
 	m.fleet.mu.Unlock()
 
 	gauge := func(name, help string, value float64, labels prometheus.Labels) {

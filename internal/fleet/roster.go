@@ -26,6 +26,7 @@ type member struct {
 	profile  result.Agent // what it said of itself
 	policy   *wire.Policy
 	features []string
+	labels   []string
 
 	heard       time.Time
 	status      *pb.Status
@@ -33,6 +34,7 @@ type member struct {
 	hungUp      bool  // its last control stream ended, and no other has begun
 	calls       map[uint64]*call
 	part        *part // nil outside an attempt
+	team        *Team // nil unless it is reserved
 	nearChecked bool  // its claims have been held against an arm
 }
 
@@ -78,7 +80,8 @@ func lostError(name string) error {
 func (f *Fleet) orders(m *member) *pb.Orders {
 	orders := &pb.Orders{Calls: slices.Sorted(maps.Keys(m.calls)), Dismissed: f.closed}
 	if m.part != nil && !m.part.over {
-		orders.Attempt, orders.Step, orders.StartNs = f.attempt.id, f.attempt.step, int64(f.attempt.start)
+		a := f.servedBy(m).attempt
+		orders.Attempt, orders.Step, orders.StartNs = a.id, a.step, int64(a.start)
 	}
 	return orders
 }
@@ -101,7 +104,10 @@ func (f *Fleet) present() []*member {
 	slices.SortFunc(present, func(a, b *member) int {
 		return cmp.Or(cmp.Compare(a.profile.Name, b.profile.Name), cmp.Compare(a.serial, b.serial))
 	})
-	return present
+	for _, t := range f.teams {
+		t.reseat(present)
+	}
+	return slices.DeleteFunc(present, func(m *member) bool { return f.team != nil && m.team != f.team })
 }
 
 // Wait returns when at least n agents are present and synchronised, or with

@@ -108,9 +108,12 @@ func newMember(request *pb.JoinRequest) (*member, error) {
 	case !wire.Finite(request.GetWeight()) || request.GetWeight() <= 0:
 		return nil, errors.New("its weight is not a number above 0; give it another --weight")
 	}
+	if err := wire.CheckLabels(request.GetLabels()); err != nil {
+		return nil, err
+	}
 	policy, err := wire.ParsePolicy(request.GetNear(), request.GetAllowTargets())
 	return &member{
-		policy: policy, features: request.GetFeatures(), heard: time.Now(), calls: map[uint64]*call{},
+		policy: policy, features: request.GetFeatures(), labels: request.GetLabels(), heard: time.Now(), calls: map[uint64]*call{},
 		profile: result.Agent{
 			Name: plain.Line(request.GetName()), Host: plain.Line(request.GetHost()), Build: wire.DecodeBuild(request.GetBuild()),
 			Cores: int(request.GetCores()), Weight: request.GetWeight(),

@@ -28,10 +28,11 @@ func (f *Fleet) part(session string, id *pb.Attempt) (*attempt, *part, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if m.part == nil || m.part.over || f.attempt.id.GetSerial() != id.GetSerial() {
+	a := f.servedBy(m).attempt
+	if m.part == nil || m.part.over || a.id.GetSerial() != id.GetSerial() {
 		return nil, nil, errAttemptOver()
 	}
-	return f.attempt, m.part, nil
+	return a, m.part, nil
 }
 
 func (s *service) FetchAssignment(_ context.Context, request *pb.FetchAssignmentRequest) (*pb.FetchAssignmentResponse, error) {

@@ -49,7 +49,7 @@ func (r *runner) withFleet(ctx context.Context, work func(context.Context) error
 		})
 	}
 	if o.RemoteAgents > 0 {
-		r.display.printf("waiting for %d agents: loadline agent --join %s", o.RemoteAgents, joinAddress(r.agents.Addr()))
+		r.display.printf("waiting for %d agents: loadline agent --join %s", o.RemoteAgents, JoinAddress(r.agents.Addr()))
 	}
 	if err = r.awaitAgents(workCtx); err == nil {
 		err = work(workCtx)
@@ -79,11 +79,11 @@ func (r *runner) awaitAgents(ctx context.Context) error {
 		state = result.Invalid
 	}
 	return result.Errorf(state, "only %d of %d agents joined within %v; start the rest with `loadline agent --join %s`, or raise --join-timeout",
-		present, want, o.JoinTimeout, joinAddress(r.agents.Addr()))
+		present, want, o.JoinTimeout, JoinAddress(r.agents.Addr()))
 }
 
-// joinAddress is what another host would dial to reach a listener: a wildcard becomes this host's name.
-func joinAddress(listening string) string {
+// JoinAddress is what another host would dial to reach a listener: a wildcard becomes this host's name.
+func JoinAddress(listening string) string {
 	address, err := netip.ParseAddrPort(listening)
 	if err != nil || !address.Addr().IsUnspecified() {
 		return listening

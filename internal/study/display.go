@@ -32,6 +32,7 @@ type display struct {
 	container *mpb.Progress // nil off a terminal
 	bar       *mpb.Bar
 	opened    time.Time
+	watcher   Watcher // if not nil, it has the live line
 
 	mu                sync.Mutex
 	title, what, note string
@@ -90,9 +91,12 @@ func (d *display) detail(what string) {
 	d.mu.Lock()
 	d.what = what
 	due := time.Since(d.printed) >= plainInterval
+	title, note := d.title, d.note
 	d.mu.Unlock()
 	line, left := d.status()
-	if spent := time.Since(d.opened); d.bar != nil && left > 0 {
+	if d.watcher != nil {
+		d.watcher.Status(Status{Title: title, What: what, Note: note, Left: left})
+	} else if spent := time.Since(d.opened); d.bar != nil && left > 0 {
 		d.bar.SetCurrent(int64(barSteps * spent / (spent + left)))
 	} else if d.bar == nil && due {
 		d.printf("%s", line)

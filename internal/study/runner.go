@@ -195,6 +195,7 @@ func (r *runner) follow(ctx context.Context, next strategy) error {
 			}
 			found.overloads = s.trial.overloads
 			r.history.now = append(r.history.now, found)
+			r.showFigures()
 		default:
 			r.cutShort = s.cutShort
 			return s.err

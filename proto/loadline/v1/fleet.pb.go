@@ -171,7 +171,9 @@ type JoinRequest struct {
 	AllowTargets []string `protobuf:"bytes,9,rep,name=allow_targets,json=allowTargets,proto3" json:"allow_targets,omitempty"`
 	// What the agent can do beyond release 1, such as "strict-streams". The
 	// coordinator passes over names that it does not know.
-	Features      []string `protobuf:"bytes,10,rep,name=features,proto3" json:"features,omitempty"`
+	Features []string `protobuf:"bytes,10,rep,name=features,proto3" json:"features,omitempty"`
+	// KEY=VALUE pairs, by which a run on a standing coordinator chooses its agents.
+	Labels        []string `protobuf:"bytes,11,rep,name=labels,proto3" json:"labels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -272,6 +274,13 @@ func (x *JoinRequest) GetAllowTargets() []string {
 func (x *JoinRequest) GetFeatures() []string {
 	if x != nil {
 		return x.Features
+	}
+	return nil
+}
+
+func (x *JoinRequest) GetLabels() []string {
+	if x != nil {
+		return x.Labels
 	}
 	return nil
 }
@@ -1532,7 +1541,7 @@ var File_loadline_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_loadline_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x17loadline/v1/fleet.proto\x12\vloadline.v1\x1a\x19loadline/v1/attempt.proto\x1a\x18loadline/v1/engine.proto\"\xa4\x02\n" +
+	"\x17loadline/v1/fleet.proto\x12\vloadline.v1\x1a\x19loadline/v1/attempt.proto\x1a\x18loadline/v1/engine.proto\"\xbc\x02\n" +
 	"\vJoinRequest\x12\x1f\n" +
 	"\vmin_version\x18\x01 \x01(\rR\n" +
 	"minVersion\x12\x1f\n" +
@@ -1546,7 +1555,8 @@ const file_loadline_v1_fleet_proto_rawDesc = "" +
 	"\x04near\x18\b \x03(\tR\x04near\x12#\n" +
 	"\rallow_targets\x18\t \x03(\tR\fallowTargets\x12\x1a\n" +
 	"\bfeatures\x18\n" +
-	" \x03(\tR\bfeatures\"\x81\x01\n" +
+	" \x03(\tR\bfeatures\x12\x16\n" +
+	"\x06labels\x18\v \x03(\tR\x06labels\"\x81\x01\n" +
 	"\x05Build\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x1a\n" +
