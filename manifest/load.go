@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/loadcore"
 )
 
 // Schema is the value of a manifest's "schema", and MaxBytes the most that one may hold.
@@ -52,13 +53,20 @@ func Load(data []byte) (*Sweep, error) {
 	return s, err
 }
 
+// lengthsOf lists the lengths that made-up requests need on an API.
+func lengthsOf(api any) []string {
+	name, _ := api.(string)
+	kept := workload.Trimmed(loadcore.Workload{API: name, InputLen: 1, OutputLen: 1})
+	return []string{"input_len", "output_len"}[:kept.InputLen+kept.OutputLen]
+}
+
 // relations checks what no one value shows. It passes over values of the wrong type, which the rules name.
 func relations(root map[string]any) (problems []canon.Problem) {
 	report := func(path, reason string) { problems = append(problems, canon.Problem{Path: path, Reason: reason}) }
 	workload, _ := root["workload"].(map[string]any)
 	switch dataset, _ := workload["dataset"].(string); dataset {
 	case "random", "prefix_repetition":
-		for _, key := range []string{"input_len", "output_len"} {
+		for _, key := range lengthsOf(workload["api"]) {
 			if workload[key] == nil || workload[key] == canon.Int("0") {
 				report("$.workload."+key, "made-up prompts need a length of at least 1")
 			}
@@ -74,6 +82,9 @@ func relations(root map[string]any) (problems []canon.Problem) {
 				report("$.workload."+key, "missing; a file dataset needs both path and file_sha256")
 			}
 		}
+	}
+	if media, _ := workload["media"].(map[string]any); (media["path"] == nil) != (media["sha256"] == nil) {
+		report("$.workload.media", "files of media need both path and sha256")
 	}
 	for _, key := range []string{"input_range_ratio", "output_range_ratio"} {
 		if ratio, _ := canon.Float(workload[key]); ratio == 1 && workload["range_style"] != "inferencex" {

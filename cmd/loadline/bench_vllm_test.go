@@ -49,13 +49,14 @@ var (
 		{"--prefix-repetition-output-len 5", withPrefix}, {"--prefix-repetition-prefix-len 5", withPrefix},
 		{"--prefix-repetition-suffix-len 5", withPrefix}, {"--frequency-penalty 0", ""}, {"--min-p 0", ""}, {"--presence-penalty -1", ""},
 		{"--repetition-penalty 1", ""}, {"--temperature 0", ""}, {"--top-k -1", ""}, {"--top-p 1", ""},
+		{"--random-batch-size 4", "--backend openai-embeddings"},
 	}
 	notedFlags = []vllmFlag{
 		{"--tokenizer t", ""}, {"--tokenizer-mode slow", ""}, {"--skip-tokenizer-init", ""}, {"--trust-remote-code", ""},
 		{"--skip-chat-template", ""}, {"--no-stream", ""}, {"--plot-timeline", ""}, {"--timeline-itl-thresholds 25,50", ""},
 		{"--custom-ensure-client-side-data", ""}, {"--spec-bench-category a", ""}, {"--spec-bench-output-len 5", ""},
 		{"--blazedit-max-distance 1", ""}, {"--blazedit-min-distance 0", ""}, {"--asr-max-audio-len-sec 1", ""},
-		{"--asr-min-audio-len-sec 0", ""}, {"--no-reranker", ""}, {"--random-batch-size 1", ""},
+		{"--asr-min-audio-len-sec 0", ""}, {"--no-reranker", ""}, {"--enable-multimodal-chat", ""},
 		{"--random-mm-base-items-per-request 1", ""}, {"--random-mm-bucket-config {}", ""}, {"--random-mm-limit-mm-per-prompt {}", ""},
 		{"--random-mm-num-mm-items-range-ratio 0", ""}, {"--random-mm-video-encode-fps 1", ""}, {"--hf-name a", ""},
 		{"--hf-output-len 5", ""}, {"--hf-split a", ""}, {"--hf-subset a", ""}, {"--bfcl-categories a", ""},
@@ -65,8 +66,8 @@ var (
 		{"--result-filename f", ""}, {"--save-detailed", ""}, {"--request-rate 5", withTimings}, {"--random-input-len 5", withFile + "sharegpt"},
 	}
 	refusedFlags = []vllmFlag{
-		{"--profile", ""}, {"--use-beam-search", ""}, {"--enable-multimodal-chat", ""}, {"--plot-dataset-stats", ""},
-		{"--random-batch-size 4", ""}, {"--config c.yaml", ""}, {"--backend openai-embeddings", ""}, {"--self-timed", ""},
+		{"--profile", ""}, {"--use-beam-search", ""}, {"--plot-dataset-stats", ""},
+		{"--random-batch-size 0", ""}, {"--config c.yaml", ""}, {"--backend infinity-embeddings", ""}, {"--self-timed", ""},
 	}
 )
 

@@ -11,7 +11,7 @@ import (
 
 // engineFlags say how to talk to the engines, wherever they are.
 type engineFlags struct {
-	Backend      string        `aliases:"endpoint-type" placeholder:"NAME" help:"openai or vllm for completions (the default), openai-chat for chat."`
+	Backend      string        `aliases:"endpoint-type" placeholder:"NAME" help:"openai or vllm for completions (the default), openai-chat, openai-responses, anthropic-messages, openai-embeddings, vllm-rerank or openai-audio."`
 	Endpoint     string        `placeholder:"PATH" help:"Route to post to; by default that of the backend."`
 	APIKey       string        `name:"api-key" placeholder:"KEY" help:"The engine's API key. OPENAI_API_KEY keeps it out of the process list."`
 	Header       []string      `type:"pairs" placeholder:"KEY=VALUE" help:"Headers for every request, also as 'Key: value'. They are never stored."`

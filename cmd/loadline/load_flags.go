@@ -69,9 +69,9 @@ func (f *loadFlags) workload(c *console, planned *loadcore.Workload) (*loadcore.
 	}
 	route = cmp.Or(route, workload.API(*cmp.Or(planned, &loadcore.Workload{})))
 	w, notes, err := f.Workload.Workload(planned, route.TakesMessages())
-	w.API = route.Stored()
-	for _, note := range notes {
+	more, routeErr := f.Workload.ApplyRoute(&w, route)
+	for _, note := range append(notes, more...) {
 		fmt.Fprintf(c.stderr, "note: %s\n", note)
 	}
-	return &w, err
+	return &w, errors.Join(err, routeErr)
 }

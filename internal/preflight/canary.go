@@ -94,6 +94,8 @@ func (t *Target) plant(ctx context.Context, c *caches) (planted []canary, doubt 
 					c.ranks, rank, rankHeader), nil
 			case second.Outcome != loadcore.Completed:
 				return planted, fmt.Sprintf("a canary failed (%s): %s", second.FailureKind(), second.Error), nil
+			case second.Whole && !hit(&second):
+				return planted, "this API's replies show no cached tokens, so no canary can check the flush", nil
 			case second.CachedTokens == loadcore.NoCount && len(planted) == 0:
 				return planted, t.dialect.CachedTokensAdvice, nil
 			case !hit(&second):

@@ -197,9 +197,11 @@ func (t *Target) failed(ctx context.Context, e fleet.Endpoint, record *loadcore.
 // reports a constant, differs too. It returns the record that was made with the overhead now in force.
 func (t *Target) learnOverhead(ctx context.Context, record loadcore.Record) (loadcore.Record, error) {
 	c := t.config
-	lexicon, excess := &c.Spec.Fit.Lexicon, record.PromptTokens-record.AskedPrompt
+	// The server adds as much to each prompt of a batch.
+	prompts := max(c.Spec.Workload.BatchSize, 1)
+	lexicon, excess := &c.Spec.Fit.Lexicon, (record.PromptTokens-record.AskedPrompt)/prompts
 	if c.Frozen || !c.Prompts.NeedsLexicon() || lexicon.Guessed || record.PromptTokens == loadcore.NoCount ||
-		excess == 0 || abs(excess) > mostOverhead {
+		record.AskedPrompt == loadcore.NoCount || excess == 0 || abs(excess) > mostOverhead {
 		return record, nil
 	}
 	lexicon.Overhead += excess
@@ -207,7 +209,7 @@ func (t *Target) learnOverhead(ctx context.Context, record loadcore.Record) (loa
 	if err != nil {
 		return record, err
 	}
-	if again.Outcome == loadcore.Completed && 4*abs(again.PromptTokens-again.AskedPrompt) <= abs(excess) {
+	if again.Outcome == loadcore.Completed && 4*abs(again.PromptTokens-again.AskedPrompt) <= prompts*abs(excess) {
 		return again, nil
 	}
 	lexicon.Overhead -= excess
@@ -218,14 +220,14 @@ func abs(n int) int { return max(n, -n) }
 
 func (t *Target) checkUsage(record *loadcore.Record) error {
 	c := t.config
-	if record.OutputTokens == loadcore.NoCount {
+	if record.OutputTokens == loadcore.NoCount && !record.Whole {
 		if c.Spec.Objectives.TPOT != nil {
 			return fmt.Errorf("%s reports no usage, so TPOT is UNAVAILABLE and the tpot objective cannot be judged; use ttft and e2el objectives instead", t.Name)
 		}
 		c.warn("%s reports no usage, so its token figures and TPOT are UNAVAILABLE", t.Name)
 		return nil
 	}
-	if record.OutputTokens > record.AskedOutput || record.OutputTokens < record.AskedOutput && c.Spec.Workload.IgnoreEOS {
+	if !record.Whole && (record.OutputTokens > record.AskedOutput || record.OutputTokens < record.AskedOutput && c.Spec.Workload.IgnoreEOS) {
 		c.warn("%s does not honour the output length: the preflight request asked for %d tokens and got %d", t.Name, record.AskedOutput, record.OutputTokens)
 	}
 	if excess := record.PromptTokens - record.AskedPrompt; record.AskedPrompt > 0 && record.PromptTokens != loadcore.NoCount &&

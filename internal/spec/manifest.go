@@ -79,8 +79,10 @@ func (m *Manifest) spec() (*Spec, error) {
 		return nil, err
 	}
 	p.Load.Rates = slices.Sorted(slices.Values(p.Load.Rates))
-	if dataset := filepath.FromSlash(p.Workload.Path); dataset != "" && !filepath.IsAbs(dataset) {
-		p.Workload.Path = filepath.Join(m.dir, dataset)
+	for _, path := range []*string{&p.Workload.Path, &p.Workload.Media.Path} {
+		if local := filepath.FromSlash(*path); local != "" && !filepath.IsAbs(local) {
+			*path = filepath.Join(m.dir, local)
+		}
 	}
 	var problems []canon.Problem
 	for i := range p.Arms {
@@ -132,7 +134,7 @@ func implied(w loadcore.Workload) loadcore.Workload {
 	default:
 		w.Overlong = cmp.Or(w.Overlong, "skip")
 	}
-	return w
+	return workload.Trimmed(w)
 }
 
 func duration(count float64, unit time.Duration) time.Duration {

@@ -27,6 +27,9 @@ func DraftManifest(p *Spec, dir string) ([]byte, error) {
 	if p.Workload.Path != "" {
 		requests.Path = relativeTo(dir, p.Workload.Path)
 	}
+	if path := p.Workload.Media.Path; path != "" {
+		requests.Media.Path = relativeTo(dir, path)
+	}
 	load, protocol := settingsOf(p.Load), settingsOf(p.Protocol)
 	load.Set("rates", p.Load.Rates) // even if a search is to choose them
 	load.Set("request_timeout_seconds", p.Load.RequestTimeout.Seconds())

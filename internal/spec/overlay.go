@@ -98,7 +98,7 @@ func describe(setting any) string {
 
 func (o *Overlay) workload(given loadcore.Workload) {
 	// A file may have moved. Its digest says whether it is the same one.
-	o.Base.Workload.Path = given.Path
+	o.Base.Workload.Path, o.Base.Workload.Media.Path = given.Path, given.Media.Path
 	base := reflect.ValueOf(&o.Base.Workload).Elem()
 	for i := range base.NumField() {
 		key, _, _ := strings.Cut(base.Type().Field(i).Tag.Get("json"), ",")

@@ -66,11 +66,13 @@ func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
 		dice: newDice(s.spec.Seed, d.Salt),
 		form: s.settings.form(nil, fit.Omit),
 	}
-	if s.NeedsLexicon() && fit.Lexicon.BytesPerToken != 0 {
+	if !s.composed() && s.NeedsLexicon() && fit.Lexicon.BytesPerToken != 0 {
 		b.warn("no words cost exactly one token on this server, so prompt lengths assume %.2f bytes a token", fit.Lexicon.BytesPerToken)
 	}
 	prepare := b.drawPrompts
-	if s.file == nil {
+	if s.composed() {
+		prepare = b.drawComposed
+	} else if s.file == nil {
 		prepare = b.drawMadeUp
 	} else if s.spec.Dataset == Trace {
 		prepare = b.drawTrace
@@ -86,8 +88,8 @@ func (b *Batch) checkLongest() error {
 	// A prompt of fewer tokens is far from the limit, however they are written.
 	at, longest := -1, maxBody/(2*pieceSize)
 	for i := range b.draw.Count {
-		if input, _ := b.lengths(i); input > longest {
-			at, longest = i, input
+		if input, _ := b.lengths(i); input*b.source.promptsEach() > longest {
+			at, longest = i, input*b.source.promptsEach()
 		}
 	}
 	if at < 0 {

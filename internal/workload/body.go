@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -45,7 +46,10 @@ func parseSettings(spec loadcore.Workload) (settings, error) {
 		return s, err
 	}
 	if spec.IgnoreEOS {
-		s.optional["ignore_eos"] = jsontext.Value("true")
+		s.optional[s.api.ForcingField()] = jsontext.Value("true")
+	}
+	if !s.api.Streams() {
+		s.output = 1 // the least, so that no row is too long for an output that is never asked for
 	}
 	for _, name := range spec.LoRAModules {
 		if name == "" {
@@ -72,25 +76,29 @@ func (s *settings) set(name string, value jsontext.Value) error {
 	if err := value.Compact(); err != nil {
 		return err
 	}
-	switch name {
-	case "prompt", "messages":
+	switch streams := s.api.Streams(); {
+	case name == "prompt" || name == "messages" || slices.Contains(s.api.PromptFields, name):
 		return errors.New("would make every prompt the same; put prompts in a file and pass --dataset-path")
-	case "stream":
+	case !streams && name == "stream":
+		return fmt.Errorf("cannot be set: %s is measured without a stream", s.api.Path)
+	case s.api == api.Transcription && (bytes.Contains(value, []byte(api.Boundary)) || name == "response_format" && !bytes.HasSuffix(value, []byte(`json"`))):
+		return errors.New("cannot have that value: the request must stay a form, and its reply JSON")
+	case name == "stream":
 		if value.Kind() != 't' {
 			return errors.New("must be true: latency is measured on the stream")
 		}
-	case "model":
+	case name == "model":
 		if value.Kind() != '"' || len(s.models) > 0 {
 			return errors.New("must be a string, and cannot go with --lora-modules")
 		}
 		s.models = []jsontext.Value{value}
-	case "max_tokens", "max_completion_tokens":
+	case streams && (name == "max_tokens" || name == "max_completion_tokens" || s.api.IsLength(name)):
 		n, err := strconv.Atoi(string(value))
 		if err != nil || n < 1 || n > maxTokens || (s.output != 0 && s.output != n) {
 			return fmt.Errorf("must be the only output length given there, from 1 to %d", maxTokens)
 		}
 		s.output = n
-		if name != "max_tokens" {
+		if name == "max_completion_tokens" && s.api.IsLength(name) {
 			s.optional[name] = value
 		}
 	default:

@@ -20,6 +20,8 @@ const (
 	forAdapter
 	forSalt
 	forBlock
+	forQuery
+	forMedia
 )
 
 func newDice(seed int64, salt string) dice {

@@ -27,7 +27,7 @@ func Default(dataset string) loadcore.Workload {
 // Flags are a workload's settings as a user gives them. None has a default here,
 // so that those which were given can be laid over a stored workload.
 type Flags struct {
-	DatasetName    string `group:"Workload" placeholder:"NAME" help:"random (the default), prefix_repetition, sharegpt, custom, batch, text, trace or hf."`
+	DatasetName    string `group:"Workload" placeholder:"NAME" help:"random (the default), random-mm, prefix_repetition, sharegpt, custom, batch, text, trace or hf."`
 	DatasetPath    string `group:"Workload" placeholder:"FILE" help:"File of prompts, or a trace. Its layout is detected."`
 	Seed           *int64 `group:"Workload" placeholder:"0" help:"Seed of the prompts and the arrivals."`
 	InputLen       *int   `group:"Workload" placeholder:"N" help:"Same as --random-input-len."`

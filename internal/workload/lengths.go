@@ -3,7 +3,10 @@ package workload
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -49,6 +52,11 @@ func checkRanges(spec loadcore.Workload) error {
 
 // Lengths says which lengths were drawn, as in "prompts of 819 to 1024 tokens (mean 921) and outputs of 128 tokens".
 func (b *Batch) Lengths() string {
+	parts := []string{b.textLengths(), Shape(b.source.spec)}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+func (b *Batch) textLengths() string {
 	ranges, sums := [2]lengths{{low: math.MaxInt}, {low: math.MaxInt}}, [2]float64{}
 	for i := range b.draw.Count {
 		input, output := b.lengths(i)
@@ -66,6 +74,12 @@ func (b *Batch) Lengths() string {
 	switch spec := b.source.spec; {
 	case b.draw.Count == 0:
 		return "no requests"
+	case API(spec) == api.Transcription:
+		return ""
+	case !API(spec).Streams() && b.source.madeUp():
+		return "prompts of " + text(0)
+	case !API(spec).Streams():
+		return "prompts of an estimated " + text(0)
 	case spec.RangeStyle == "" && spec.InputRangeRatio+spec.OutputRangeRatio > 0:
 		return fmt.Sprintf("prompts of %s and outputs of %s, by vLLM's meaning of the range ratio; see --range-style", text(0), text(1))
 	case b.source.madeUp():

@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,21 +38,24 @@ func (b *Batch) drawPrompts() error {
 		if prompt.Fields != nil {
 			form = s.settings.form(prompt.Fields, b.fit.Omit)
 		}
-		if row.Kind == dataset.MessagesPrompt {
-			buf = form.OpenMessages(buf)
-		} else {
+		if row.Kind != dataset.MessagesPrompt {
 			buf = form.OpenPrompt(buf)
 		}
+		start := len(buf)
 		buf = append(buf, prompt.Before...)
 		if pass > 0 || !b.draw.Verbatim {
 			buf = b.appendSalt(buf, words, row.Kind, pass)
 		}
 		if buf = append(buf, prompt.After...); row.Kind != dataset.MessagesPrompt {
 			buf = form.ClosePrompt(buf)
+		} else if buf, err = form.AppendMessages(buf[:start], slices.Clone(buf[start:])); err != nil {
+			return Item{}, fmt.Errorf("a row of %s cannot be sent: %w", s.spec.Path, err)
 		}
 		return Item{Body: form.Finish(buf, s.outputOf(row)), AskedPrompt: loadcore.NoCount, AskedOutput: s.outputOf(row)}, nil
 	}
-	b.warnOfLengths(rows)
+	if API(s.spec).Streams() {
+		b.warnOfLengths(rows)
+	}
 	return b.measureSharing(rows)
 }
 

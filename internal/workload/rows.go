@@ -22,12 +22,12 @@ func (s *Source) tooLong(row dataset.Row, limit int) bool {
 	return limit > 0 && s.spec.Overlong == skip && row.Input+s.outputOf(row) > limit
 }
 
-// RowsWithin returns the rows that a draw can use before it must use one again:
-// Rows, less those that are skipped for exceeding the context.
+// RowsWithin returns the requests that a draw can make before it must use a row again:
+// Rows, less those that are skipped for exceeding the context, over the rows in a request.
 func (s *Source) RowsWithin(fit Fit) (int, error) {
 	limit := s.contextLimit(fit)
 	if s.file == nil || limit == 0 || s.spec.Overlong != skip {
-		return s.Rows(), nil
+		return s.Rows() / s.promptsEach(), nil
 	}
 	within := 0
 	for row, err := range s.file.All() {
@@ -38,7 +38,7 @@ func (s *Source) RowsWithin(fit Fit) (int, error) {
 			within++
 		}
 	}
-	return within, nil
+	return within / s.promptsEach(), nil
 }
 
 // chooseRows returns the rows of a batch's first pass over the file. Request i

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/workload/internal/dataset"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -36,7 +37,8 @@ type Source struct {
 	spec     loadcore.Workload
 	settings settings
 	// file is nil for a made-up workload.
-	file *dataset.File
+	file  *dataset.File
+	media []mediaFile
 }
 
 // Open checks a workload, and reads and digests its file if it has one. If
@@ -47,7 +49,8 @@ func Open(spec loadcore.Workload) (*Source, error) { return openSource(spec, fal
 func OpenForEitherRoute(spec loadcore.Workload) (*Source, error) { return openSource(spec, true) }
 
 func openSource(spec loadcore.Workload, mayChat bool) (*Source, error) {
-	if err := checkSpec(spec); err != nil {
+	spec = Trimmed(spec)
+	if err := cmp.Or(checkRoute(spec), checkSpec(spec)); err != nil {
 		return nil, err
 	}
 	s := &Source{spec: spec}
@@ -57,13 +60,13 @@ func openSource(spec loadcore.Workload, mayChat bool) (*Source, error) {
 			return nil, err
 		}
 		s.spec.Chat = spec.Chat || mayChat && s.file.HasMessages
-		err = s.adoptFile()
+		err = cmp.Or(s.checkRows(), s.adoptFile())
 	}
 	if err == nil {
-		err = refuseMisfits(s.spec)
+		err = cmp.Or(refuseMisfits(s.spec), s.openMedia())
 	}
 	if err == nil {
-		s.spec.IgnoreEOS = spec.IgnoreEOS || s.madeUp()
+		s.spec.IgnoreEOS = spec.IgnoreEOS || s.madeUp() && API(spec).Streams()
 		s.settings, err = parseSettings(s.spec)
 	}
 	if err != nil {
@@ -138,12 +141,15 @@ func checkSpec(spec loadcore.Workload) error {
 	default:
 		return fmt.Errorf("the dataset %q is not supported; --dataset-name takes random, prefix_repetition, sharegpt, custom, batch, text, trace or hf", spec.Dataset)
 	}
+	// A length that the API has no use for is 0.
+	kept := Trimmed(loadcore.Workload{API: spec.API, InputLen: least, OutputLen: least})
+	leastInput, leastOutput := kept.InputLen, kept.OutputLen
 	for _, length := range []struct {
 		name         string
 		value, least int
 	}{
-		{"input length", spec.InputLen, least},
-		{"output length", spec.OutputLen, least},
+		{"input length", spec.InputLen, leastInput},
+		{"output length", spec.OutputLen, leastOutput},
 		{"prefix length", spec.PrefixLen, 0},
 		{"context limit", spec.ContextLimit, 0},
 		{"block size", spec.BlockSize, 0},
@@ -177,7 +183,9 @@ func (s *Source) Close() error {
 }
 
 // NeedsLexicon reports whether prompts are made up from Fit.Lexicon.
-func (s *Source) NeedsLexicon() bool { return s.madeUp() && !s.spec.TokenIDs }
+func (s *Source) NeedsLexicon() bool {
+	return s.madeUp() && !s.spec.TokenIDs && API(s.spec) != api.Transcription
+}
 
 // BodyFields lists, in order, the fields that bodies carry beyond the portable ones.
 func (s *Source) BodyFields() []string {

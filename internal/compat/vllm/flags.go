@@ -38,43 +38,38 @@ type Flags struct {
 // foreignFlags are those of vllm bench serve that bench does not act on. The
 // tag idle names the reason for a note, and refused the reason for a refusal.
 type foreignFlags struct {
-	Tokenizer         string `hidden:"" idle:"tokenizer"`
-	TokenizerMode     string `hidden:"" idle:"tokenizer"`
-	SkipTokenizerInit bool   `hidden:"" idle:"tokenizer"`
-	TrustRemoteCode   bool   `hidden:"" idle:"tokenizer"`
-	SkipChatTemplate  bool   `hidden:"" idle:"template"`
-	NoStream          bool   `hidden:"" idle:"streaming"`
+	Tokenizer            string `hidden:"" idle:"tokenizer"`
+	TokenizerMode        string `hidden:"" idle:"tokenizer"`
+	SkipTokenizerInit    bool   `hidden:"" idle:"tokenizer"`
+	TrustRemoteCode      bool   `hidden:"" idle:"tokenizer"`
+	SkipChatTemplate     bool   `hidden:"" idle:"template"`
+	EnableMultimodalChat bool   `hidden:"" idle:"media"`
+	NoStream             bool   `hidden:"" idle:"streaming"`
 
 	PlotTimeline          bool   `hidden:"" idle:"timeline"`
 	TimelineITLThresholds string `hidden:"" idle:"timeline" name:"timeline-itl-thresholds"`
 
-	AsrMaxAudioLenSec            string `hidden:"" idle:"dataset"`
-	AsrMinAudioLenSec            string `hidden:"" idle:"dataset"`
-	BfclCategories               string `hidden:"" idle:"dataset"`
-	BlazeditMaxDistance          string `hidden:"" idle:"dataset"`
-	BlazeditMinDistance          string `hidden:"" idle:"dataset"`
-	CustomEnsureClientSideData   bool   `hidden:"" idle:"dataset"`
-	NoReranker                   bool   `hidden:"" idle:"dataset"`
-	RandomBatchSize              int    `hidden:"" idle:"dataset" default:"1"`
-	RandomMmBaseItemsPerRequest  string `hidden:"" idle:"dataset"`
-	RandomMmBucketConfig         string `hidden:"" idle:"dataset"`
-	RandomMmLimitMmPerPrompt     string `hidden:"" idle:"dataset"`
-	RandomMmNumMmItemsRangeRatio string `hidden:"" idle:"dataset"`
-	RandomMmVideoEncodeFps       string `hidden:"" idle:"dataset"`
-	SonnetInputLen               string `hidden:"" idle:"dataset"`
-	SonnetOutputLen              string `hidden:"" idle:"dataset"`
-	SonnetPrefixLen              string `hidden:"" idle:"dataset"`
-	SpecBenchCategory            string `hidden:"" idle:"dataset"`
-	SpecBenchOutputLen           string `hidden:"" idle:"dataset"`
-	SpeedBenchCategory           string `hidden:"" idle:"dataset"`
-	SpeedBenchDatasetSubset      string `hidden:"" idle:"dataset"`
-	SpeedBenchOutputLen          string `hidden:"" idle:"dataset"`
+	AsrMaxAudioLenSec          string `hidden:"" idle:"dataset"`
+	AsrMinAudioLenSec          string `hidden:"" idle:"dataset"`
+	BfclCategories             string `hidden:"" idle:"dataset"`
+	BlazeditMaxDistance        string `hidden:"" idle:"dataset"`
+	BlazeditMinDistance        string `hidden:"" idle:"dataset"`
+	CustomEnsureClientSideData bool   `hidden:"" idle:"dataset"`
+	NoReranker                 bool   `hidden:"" idle:"rerank"`
+	RandomMmVideoEncodeFps     string `hidden:"" idle:"dataset"`
+	SonnetInputLen             string `hidden:"" idle:"dataset"`
+	SonnetOutputLen            string `hidden:"" idle:"dataset"`
+	SonnetPrefixLen            string `hidden:"" idle:"dataset"`
+	SpecBenchCategory          string `hidden:"" idle:"dataset"`
+	SpecBenchOutputLen         string `hidden:"" idle:"dataset"`
+	SpeedBenchCategory         string `hidden:"" idle:"dataset"`
+	SpeedBenchDatasetSubset    string `hidden:"" idle:"dataset"`
+	SpeedBenchOutputLen        string `hidden:"" idle:"dataset"`
 
-	Config               string `hidden:"" refused:"config"`
-	EnableMultimodalChat bool   `hidden:"" refused:"media"`
-	PlotDatasetStats     bool   `hidden:"" refused:"plot"`
-	Profile              bool   `hidden:"" refused:"profile"`
-	UseBeamSearch        bool   `hidden:"" refused:"beams"`
+	Config           string `hidden:"" refused:"config"`
+	PlotDatasetStats bool   `hidden:"" refused:"plot"`
+	Profile          bool   `hidden:"" refused:"profile"`
+	UseBeamSearch    bool   `hidden:"" refused:"beams"`
 }
 
 var foreignReasons = map[string]string{
@@ -82,10 +77,11 @@ var foreignReasons = map[string]string{
 	"template":  "only the server applies a chat template, and only to chat",
 	"streaming": "files are always read as streams",
 	"timeline":  "report.html in the result folder always has a timeline",
+	"media":     "media are always sent as parts of a message",
+	"rerank":    "every request of a rerank is a query with its documents",
 	"dataset":   "it belongs to a dataset that loadline does not have",
 
 	"config":  "write the settings as flags",
-	"media":   "loadline measures text generation only",
 	"plot":    "loadline plan --trace describes the lengths in a trace",
 	"profile": "post to the server's /start_profile and /stop_profile around the run yourself",
 	"beams":   "beam search gives no stream of tokens to time",
@@ -131,9 +127,6 @@ func (f *Flags) refuseForeign() error {
 		if reason := flag.Tag.Get("refused"); reason != "" {
 			refusals = append(refusals, fmt.Errorf("--%s is not supported: %s", flag.Name, foreignReasons[reason]))
 		}
-	}
-	if f.Foreign.RandomBatchSize != 1 {
-		refusals = append(refusals, errors.New("--random-batch-size is not supported: a request holds one prompt"))
 	}
 	return errors.Join(refusals...)
 }

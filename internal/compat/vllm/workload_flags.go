@@ -22,6 +22,7 @@ type WorkloadFlags struct {
 
 	Lengths    lengthFlags     `embed:"" group:"Workload"`
 	HF         hfFlags         `embed:"" group:"Workload"`
+	Media      mediaFlags      `embed:"" group:"Workload"`
 	Trace      TimedTraceFlags `embed:""`
 	InferenceX inferenceXFlags `embed:""`
 }
@@ -80,6 +81,9 @@ func (f *WorkloadFlags) Workload(planned *loadcore.Workload, chat bool) (w loadc
 // base is planned, unless the flags name another dataset. Then only what belongs to no dataset is kept of it.
 func (f *WorkloadFlags) base(planned *loadcore.Workload) loadcore.Workload {
 	w := workload.Default(f.DatasetName)
+	if f.DatasetName == randomMM || f.DatasetName == randomRerank {
+		w = workload.Default(workload.Random)
+	}
 	switch {
 	case f.DatasetName == "" && f.DatasetPath == "":
 		return *cmp.Or(planned, new(workload.Default(workload.Random)))
