@@ -57,7 +57,9 @@ func build(e Evidence, o Options, scorer *Scorer) *Report {
 			r.Arms = append(r.Arms, b.arm(arm.Name))
 		}
 	}
-	if plan.Kind.Steady() {
+	if plan.Kind.Launched() {
+		r.Denominator, r.Comparison = "window", b.compareSettings()
+	} else if plan.Kind.Steady() {
 		r.Denominator, r.Comparison = "window", compare(&plan, r.Arms)
 	}
 	slices.SortFunc(r.SetAside, bySeq)
@@ -139,7 +141,7 @@ func (b *builder) planned(arm string) map[spec.Number][]result.Trial {
 		}
 	}
 	for _, a := range b.Attempts {
-		if a.Arm == arm && a.Purpose == result.Estimate {
+		if a.Arm == arm && (a.Purpose == result.Estimate || a.Purpose == result.Confirm) {
 			add(a.Trial)
 		}
 	}
@@ -152,6 +154,9 @@ func (b *builder) planned(arm string) map[spec.Number][]result.Trial {
 }
 
 func (b *builder) arm(name string) Arm {
+	if planned := b.Plan.Arm(name); planned.Failed() {
+		return b.failedSetting(planned)
+	}
 	arm := Arm{Name: name}
 	var trials []*Trial
 	planned := b.planned(name)
@@ -185,6 +190,7 @@ func (b *builder) arm(name string) Arm {
 		arm.warnOfTrends()
 	}
 	if b.Plan.Kind.Steady() && len(trials) > 0 {
+		inOrder = b.freshTrials(&arm, inOrder)
 		found := estimateCapacity(b.Plan, inOrder)
 		if b.Plan.Kind.Grid() {
 			readCurve(&arm, b.Plan.Attainment, found.Backlog)

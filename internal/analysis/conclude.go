@@ -43,7 +43,7 @@ func (b *builder) conclude() {
 	r.label(b.unfinished())
 
 	// Arms that never got a trial share the fate of a run that ended in its set-up.
-	if len(ended) > 0 && standing == 0 && len(r.SetAside) == 0 {
+	if len(ended) > 0 && standing == 0 && len(r.SetAside) == 0 && r.Tuning == nil {
 		for i := range r.Arms {
 			arm := &r.Arms[i]
 			arm.State, arm.Findings = ending.State, ended
@@ -98,7 +98,9 @@ func (r *Report) gatherWarnings() {
 			if len(r.Arms) > 1 {
 				f.Arm = arm.Name
 			}
-			r.Findings.add(f)
+			if !r.outOfTheRunning(arm.Name, f) {
+				r.Findings.add(f)
+			}
 		}
 	}
 	if r.Comparison != nil {

@@ -69,11 +69,8 @@ func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 	if !(found.Rate > 0) {
 		return
 	}
-	e := &Estimate{Rate: found.Rate, Low: found.Low, AtLeast: found.Kind == capacity.AtLeast, Requests: found.Requests}
+	e := bareEstimate(found)
 	e.Stopped = capacity.Reason(b.Plan.Arm(arm.Name).Stopped)
-	if !e.AtLeast {
-		e.High = &found.High
-	}
 	if found.Backlog > 0 {
 		e.Backlog = &found.Backlog
 	}
@@ -94,6 +91,14 @@ func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 		})
 	}
 	arm.boundCapacity()
+}
+
+func bareEstimate(found capacity.Result) *Estimate {
+	e := &Estimate{Rate: found.Rate, Low: found.Low, AtLeast: found.Kind == capacity.AtLeast, Requests: found.Requests}
+	if !e.AtLeast {
+		e.High = &found.High
+	}
+	return e
 }
 
 // escapesInterval tells the doubts that the interval cannot fully allow for.
@@ -137,14 +142,18 @@ func (a *Arm) boundCapacity() {
 }
 
 // rank orders the arms that have an estimate, unless all are only lower bounds.
-// Each starts a new place only if it is surely behind the first of the place before.
-func rank(arms []*Arm) (ranking []Rank) {
+func rank(arms []*Arm) []Rank {
 	arms = slices.DeleteFunc(slices.Clone(arms), func(a *Arm) bool { return a.Estimate == nil })
 	if len(arms) < 2 || !slices.ContainsFunc(arms, func(a *Arm) bool { return !a.Estimate.AtLeast }) {
 		return nil
 	}
 	slices.SortStableFunc(arms, func(a, b *Arm) int { return cmp.Compare(b.Estimate.Rate, a.Estimate.Rate) })
-	ranking = []Rank{{Arm: arms[0].Name, Place: 1, Ratio: 1, Low: 1, High: new(1.0)}}
+	return place(arms)
+}
+
+// place starts a new place only for an arm that is surely behind the first of the place before.
+func place(arms []*Arm) []Rank {
+	ranking := []Rank{{Arm: arms[0].Name, Place: 1, Ratio: 1, Low: 1, High: new(1.0)}}
 	leader := 0
 	for i := 1; i < len(arms); i++ {
 		r := ratioOf(arms[i].Estimate, arms[0].Estimate)

@@ -28,6 +28,8 @@ type Report struct {
 	Arms []Arm `json:"arms"`
 	// Comparison is nil with one arm.
 	Comparison *Comparison `json:"comparison"`
+	// Tuning is nil but for a tune.
+	Tuning *Tuning `json:"tuning,omitzero"`
 	// Carryover has one entry for each arm of a carry-over folder, whose arms have no points.
 	Carryover []Carryover `json:"carryover"`
 	// SetAside lists every attempt that is in no figure because it does not stand, or because its trial already counts.
@@ -65,6 +67,8 @@ type Arm struct {
 	Name string `json:"name"`
 	result.Verdict
 	Findings Findings `json:"findings,omitempty"`
+	// Setting repeats that of the plan, in a tune.
+	Setting *spec.Setting `json:"setting,omitzero"`
 	// These repeat Peak.Value, Peak.Rate and Capacity.Value.
 	PeakGoodput  *float64 `json:"peak_goodput"`
 	PeakRate     *float64 `json:"peak_rate"`

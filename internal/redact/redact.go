@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	mark = "[redacted]"
+	// Mark stands where a key was.
+	Mark = "[redacted]"
 	// maskPrefix starts a mark that is safe in a URL, in JSON and in YAML.
 	maskPrefix = "REDACTED-"
 	// distinctive is the length from which a value is unlikely to turn up in a text by chance.
@@ -44,7 +45,7 @@ func (s Secrets) Parts(text string) string { return s.Whole(hide(text, s.sent, d
 // value: a model may be called "test-model".
 func (s Secrets) Name(text string) string {
 	if slices.Contains(s.keys, text) {
-		return mark
+		return Mark
 	}
 	return urlSecrets.ReplaceAllString(s.Text(text), "$1$2")
 }
@@ -112,7 +113,7 @@ func hide(text string, keys []string, width int) string {
 		if !hidden[i] {
 			out.WriteByte(text[i])
 		} else if i == 0 || !hidden[i-1] {
-			out.WriteString(mark)
+			out.WriteString(Mark)
 		}
 	}
 	return out.String()

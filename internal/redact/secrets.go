@@ -112,7 +112,7 @@ func (s Secrets) withURLs(text string) Secrets {
 }
 
 func (s Secrets) add(key string) Secrets {
-	if len(key) < shortestKey || Masked(key) || slices.Contains(s.sent, key) {
+	if len(key) < shortestKey || Masked(key) || strings.Contains(key, Mark) || slices.Contains(s.sent, key) {
 		return s
 	}
 	all := spellings(key)

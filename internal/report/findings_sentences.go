@@ -121,11 +121,14 @@ var findingSentences = map[analysis.Code]string{
 	"first_stands_for_cold": "the cache was {{.cache}} before the last trial, so the first trial stands for a cold cache",
 
 	// Of the whole study.
-	"nothing_measured": "the run ended before anything was measured; run the command again",
-	"more_fell":        `and {{count .count "trial"}} more that did not stand`,
-	"last_command":     "the last command on this folder ended {{.state}}: {{.text}}",
-	"unfinished":       `the sweep lacks {{count (len .trials) "trial"}}: {{armTrials .trials}}; run it again with the same --out to resume`,
-	"interrupted":      "the study stopped before its estimate was done; run it again with the same --out to resume",
+	"nothing_measured":   "the run ended before anything was measured; run the command again",
+	"more_fell":          `and {{count .count "trial"}} more that did not stand`,
+	"last_command":       "the last command on this folder ended {{.state}}: {{.text}}",
+	"unfinished":         `the sweep lacks {{count (len .trials) "trial"}}: {{armTrials .trials}}; run it again with the same --out to resume`,
+	"setting_failed":     "its setting failed",
+	"winner_unconfirmed": "it has not been measured again on fresh traffic, so its figure may be a lucky one; the same command with --out resumes",
+	"winner_overtaken":   "on fresh traffic it fell clearly behind {{.by}}; check that nothing else used the host, and tune these two in a new folder",
+	"interrupted":        "the study stopped before its estimate was done; run it again with the same --out to resume",
 }
 
 // labelMeanings holds a template for each label, over the report.

@@ -72,6 +72,8 @@ func rateAndRun(t result.Trial) string {
 	switch t.Purpose {
 	case result.Measure:
 		return fmt.Sprintf("%s run %d", perSecond(t.Rate), t.Run)
+	case result.Confirm:
+		return fmt.Sprintf("%s fresh step %d", perSecond(t.Rate), t.Run)
 	case result.Estimate, result.Search:
 		return fmt.Sprintf("%s step %d", perSecond(t.Rate), t.Run)
 	}
@@ -79,7 +81,7 @@ func rateAndRun(t result.Trial) string {
 }
 
 func armTrial(t result.Trial) string {
-	if t.Purpose != result.Measure && t.Purpose != result.Estimate {
+	if t.Purpose != result.Measure && t.Purpose != result.Estimate && t.Purpose != result.Confirm {
 		return rateAndRun(t)
 	}
 	return t.Arm + " at " + rateAndRun(t)

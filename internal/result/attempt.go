@@ -21,6 +21,8 @@ const (
 	// Estimate trials are the open-loop steps of a capacity, and Probe trials the closed-loop ones of a capacity or a search.
 	Estimate Purpose = "estimate"
 	Probe    Purpose = "probe"
+	// Confirm trials measure the winner of a tune again, after it was chosen.
+	Confirm Purpose = "confirm"
 )
 
 // Trial is one repeat of a point.

@@ -9,11 +9,12 @@ const (
 	Sweep     Kind = "sweep"
 	Carryover Kind = "carryover"
 	Capacity  Kind = "capacity"
+	Tune      Kind = "tune"
 )
 
 // traits are how the kinds differ outside their strategies.
 type traits struct {
-	steady, grid, verbatim, staged bool
+	steady, grid, verbatim, staged, launched bool
 	// runs and flush are defaults.
 	runs  int
 	flush string
@@ -24,6 +25,7 @@ var kinds = map[Kind]traits{
 	Sweep:     {steady: true, grid: true, runs: 3, flush: "auto"},
 	Carryover: {staged: true, runs: 1, flush: "require"},
 	Capacity:  {steady: true, runs: 1, flush: "auto"},
+	Tune:      {steady: true, launched: true, runs: 1, flush: "auto"},
 }
 
 // Steady says that figures divide by a steady-state window, and that the study
@@ -35,6 +37,9 @@ func (k Kind) Grid() bool { return kinds[k].grid }
 
 // Steered says that each trial's rate is chosen from those before it.
 func (k Kind) Steered() bool { return k.Steady() && !k.Grid() }
+
+// Launched says that the arms are settings of an engine, which the study starts one at a time.
+func (k Kind) Launched() bool { return kinds[k].launched }
 
 // Verbatim says that a file's rows are sent as they are, with no salt, as vLLM sends them.
 func (k Kind) Verbatim() bool { return kinds[k].verbatim }

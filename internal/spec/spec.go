@@ -66,6 +66,8 @@ type Arm struct {
 	Servers []Server `json:"servers"`
 	// Stopped says why the estimate of its capacity ended; "" if it has not.
 	Stopped string `json:"stopped,omitzero"`
+	// Setting is empty but in a tune.
+	Setting Setting `json:"setting,omitzero"`
 	// Cohort counts the sweep commands that added arms before this one. Arms of different cohorts were not interleaved.
 	Cohort int `json:"cohort"`
 }
