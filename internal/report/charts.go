@@ -166,6 +166,6 @@ func writeSVG(w io.Writer, sources []Source, o Options) error {
 	}
 	head := badges(r)[0]
 	notes := join(" · ", when(head.Tone != page.Good, head.Text), subtitle(Source{Report: r}), join(" · ", labelNames(r)...))
-	_, err := io.WriteString(w, charts[name].File(notes))
+	_, err := io.WriteString(w, charts[name].File(notes, o.Width))
 	return err
 }

@@ -22,6 +22,8 @@ type Options struct {
 	Rate float64
 	// Chart names the chart of the svg format; "" is the goodput curve.
 	Chart string
+	// Width is that chart's, in pixels; 0 suits a document.
+	Width int
 }
 
 // Write renders a report as its result folder stores it.

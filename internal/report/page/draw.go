@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"strings"
@@ -66,14 +67,17 @@ func (c *Chart) inline(width, height float64) string {
 }
 
 // File returns an SVG document that stands alone: styled, titled and with its legend.
-func (c *Chart) File(subtitle string) string {
-	const width, height, margin, row = 860.0, 420.0, 20.0, 20.0
+// It is so many pixels wide, within reason; 0 suits a document.
+func (c *Chart) File(subtitle string, pixels int) string {
+	const margin, row = 20.0, 20.0
+	width := float64(min(max(cmp.Or(pixels, 860), 320), 1200))
+	height := min(max(width*0.6, 280), 420)
 	var out canvas
 	out.WriteString("<style>" + chartCSS + "</style>")
 	out.path("paper", "M0 0H9999V9999H0z")
 	y := 30.0
 	out.text("title", margin, y, c.Title)
-	for line := range strings.Lines(Terminal{}.flow("", 0, Cell{Text: subtitle})) {
+	for line := range strings.Lines(Terminal{Width: int((width - 2*margin) / 7)}.flow("", 0, Cell{Text: subtitle})) {
 		y += row
 		out.text("", margin, y, line)
 	}
