@@ -13,6 +13,7 @@ type runFlags struct {
 	Folder     folderFlags   `embed:""`
 	TimeBudget time.Duration `type:"timeout" placeholder:"TIME" help:"Longest that the command may take, such as 45m."`
 	MaxRate    positive      `placeholder:"R" help:"Most requests a second that any trial offers, for an engine that others use."`
+	Baseline   string        `placeholder:"DIR" help:"Measure the workload and levels of this result folder again, so that report can compare the two."`
 	Retries    int           `default:"2" help:"More attempts for a trial that was INVALID."`
 	DryRun     bool          `help:"Print every step and the time that it takes, and send nothing."`
 	Mu         positive      `placeholder:"RATE" help:"For --dry-run: a guess at the requests a second that the engine serves when saturated."`
@@ -28,7 +29,7 @@ type outputFlags struct {
 
 func (f *runFlags) run(ctx context.Context, c *console, r study.Request, o study.Options) error {
 	r.Goal.MaxRate, o.TimeBudget, o.Retries = float64(f.MaxRate), f.TimeBudget, f.Retries
-	r.Guess = spec.Sizing{Throughput: float64(f.Mu), Latency: f.Latency}
+	r.Baseline, r.Guess = f.Baseline, spec.Sizing{Throughput: float64(f.Mu), Latency: f.Latency}
 	if err := f.Folder.apply(&o, string(r.Kind)); err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ type Request struct {
 	Headers map[string]http.Header
 	// Redo chooses stored trials to repeat, each as "all", ARM, RATE or ARM@RATE; /RUN may follow a rate.
 	Redo []string
+	// Baseline names a result folder whose workload and levels are to be measured again.
+	Baseline string
 	// Guess is how fast the engines may be, for the times of a dry run.
 	Guess spec.Sizing
 }

@@ -86,6 +86,8 @@ func (r *resolved) base() (*spec.Overlay, error) {
 		return nil, fmt.Errorf("%s already holds a %s, which cannot be continued; choose another --out", dir, stored.Kind)
 	case r.frozen && stored.Kind != kind:
 		return nil, fmt.Errorf("%s already holds a %s, which only `loadline %[2]s` continues; choose another --out", dir, stored.Kind)
+	case r.request.Baseline != "" && !r.frozen:
+		return r.likeBaseline()
 	case r.request.ManifestFile != "":
 		return r.declared(stored)
 	case !r.frozen && (stored == nil || stored.Kind != kind || len(r.request.Arms) > 0):
@@ -207,6 +209,8 @@ func (r *resolved) complete() error {
 	if !r.frozen {
 		plan.Created, plan.Build = time.Now().UTC(), buildinfo.Current()
 		plan.Fit, plan.Warnings = workload.Fit{}, nil
+	}
+	if !r.frozen && r.request.Baseline == "" {
 		plan.Protocol.Sizing, plan.Protocol.Searched, plan.Protocol.MostLeadIn = nil, false, 0
 	}
 	if plan.Kind.Staged() {
