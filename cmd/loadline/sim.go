@@ -14,6 +14,8 @@ type simCmd struct {
 	Dialect         string   `default:"vllm" enum:"vllm,sglang,llamacpp,mlx,tgi,transformers" help:"Engine to imitate on the wire: ${enum}."`
 	ServedModelName []string `type:"list" default:"simulated" placeholder:"NAME" help:"The model's name, then any aliases and adapters (default: ${default})."`
 	APIKey          string   `name:"api-key" placeholder:"KEY" help:"Demand this bearer token on every route but /health."`
+	ReasoningTokens int      `placeholder:"N" help:"Begin each reply to messages with N tokens of reasoning."`
+	ToolCalls       bool     `help:"Answer a request that offers tools with a call of the first."`
 
 	StepCost      time.Duration `group:"Costs" default:"5ms" help:"Fixed cost of each step of the batch."`
 	DecodeCost    time.Duration `group:"Costs" default:"50us" help:"Added to a step by each request that is decoding."`
@@ -44,6 +46,7 @@ func (s *simCmd) config() sim.Config {
 			MaxBatch: s.MaxBatch, BatchTokens: s.BatchTokens, KVTokens: s.KVTokens, CacheTokens: s.CacheTokens,
 		},
 		Dialect: s.Dialect, APIKey: s.APIKey, Names: s.ServedModelName, ContextTokens: s.ContextTokens,
+		ReasoningTokens: s.ReasoningTokens, ToolCalls: s.ToolCalls,
 		StopAfter: s.StopAfter, FailEvery: s.FailEvery, FlushKeepsCache: s.FlushKeepsCache,
 	}
 }

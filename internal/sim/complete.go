@@ -5,9 +5,12 @@ import (
 	"net/http"
 )
 
-// complete serves /v1/completions and /v1/chat/completions.
-func (s *Server) complete(w http.ResponseWriter, r *http.Request, chat bool) {
+// complete serves /v1/completions and /v1/chat/completions, or else the typed API.
+func (s *Server) complete(w http.ResponseWriter, r *http.Request, chat bool, typed typedAPI) {
 	b, refused := s.readBody(w, r)
+	if refused == nil && typed != nil {
+		refused = typed.toChat(&s.dialect, b)
+	}
 	if refused != nil {
 		s.refuse(w, refused)
 		return
@@ -19,12 +22,15 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, chat bool) {
 	}
 	var g *generation
 	if refused = s.fit(&req); refused == nil {
+		if req.callsTool() {
+			req.finish = "tool_calls"
+		}
 		if g = s.engine.submit(req, s.dialect.maxRequests); g == nil {
 			refused = refusef(http.StatusTooManyRequests, "Model is overloaded")
 		}
 	}
 	out := newReply(s, w, req)
-	out.chunked = r.ProtoAtLeast(1, 1)
+	out.chunked, out.typed = r.ProtoAtLeast(1, 1), typed
 	if refused != nil {
 		if req.stream && s.dialect.refusesInStream {
 			out.fail(refused)
@@ -44,9 +50,13 @@ func (s *Server) refuseRequest(w http.ResponseWriter, r *refusal) {
 	s.refuse(w, r)
 }
 
+func (s *Server) fails(number int64) bool {
+	return s.config.FailEvery > 0 && number%int64(s.config.FailEvery) == 0
+}
+
 // relay passes tokens from the engine to the client until either is done.
 func (s *Server) relay(ctx context.Context, g *generation, out *reply) {
-	doomed := s.config.FailEvery > 0 && out.number%int64(s.config.FailEvery) == 0
+	doomed := s.fails(out.number)
 	out.open()
 	for out.flush() == nil {
 		select {

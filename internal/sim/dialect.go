@@ -56,7 +56,15 @@ type dialect struct {
 	maxRequests      int  // the excess is refused, not queued
 	refusesInStream  bool // invalid and excess requests get 200 and an error event
 
+	// Beyond completions and chat.
+	otherAPIs         bool // Responses, Messages, embeddings, rerank and transcription
+	responsesUnforced bool // Responses takes neither ignore_eos nor min_tokens
+	responsesComplete bool // a response that reaches its length is completed, not incomplete
+	messagesMinTokens bool
+	bareRerank        bool // a rerank's answer is a list, without usage
+
 	// Streams.
+	shortReasoning      bool // reasoning is in "reasoning", not "reasoning_content"
 	lateHeaders         bool // the status line waits for the first token
 	prefillComment      bool
 	role                rolePolicy
@@ -95,12 +103,14 @@ func dialects() []dialect {
 			name: "vllm", headers: uvicorn, routes: vllmRoutes(), errorBody: nestedError, streamError: nestedError, idleTimeout: idle,
 			tokenIDs: true, ignoreEOS: true, minTokens: true, lengthFields: old, chatLengthFields: either, defaultLength: 16,
 			wrongModelStatus: http.StatusNotFound, optionsNeedSSE: true,
+			otherAPIs: true, messagesMinTokens: true, shortReasoning: true,
 			roleDelta: `{"role":"assistant","content":""}`, continuousUsage: true, cachedTokens: true, doneAfterError: true,
 		},
 		{
 			name: "sglang", headers: uvicorn, routes: sglangRoutes(), errorBody: flatError, streamError: nestedError, idleTimeout: idle,
 			tokenIDs: true, ignoreEOS: true, minTokens: true, lengthFields: old, chatLengthFields: either, defaultLength: 16,
 			demandsJSON: true, lateHeaders: true,
+			otherAPIs: true, responsesUnforced: true, bareRerank: true,
 			roleDelta: `{"role":"assistant","content":""}`, continuousUsage: true, cachedTokens: true, doneAfterError: true,
 		},
 		{
@@ -108,6 +118,7 @@ func dialects() []dialect {
 			routes: llamacppRoutes(), errorBody: nestedError, streamError: nestedError, idleTimeout: idle,
 			tokenIDs: true, ignoreEOS: true, lengthFields: llama, chatLengthFields: llama, defaultLength: 512,
 			badJSONStatus: http.StatusInternalServerError, cachePromptField: true, context: contextClips,
+			otherAPIs: true, responsesComplete: true,
 			lateHeaders: true, roleDelta: `{"role":"assistant","content":null}`, usageWithFinish: true,
 			cachedTokens: true, timings: true, finishApart: true, dropsAfterStream: true,
 		},

@@ -19,6 +19,7 @@ type reply struct {
 	w       http.ResponseWriter
 	number  int64
 	chunked bool
+	typed   typedAPI // nil for completions and chat
 
 	head    string // an event up to its choices
 	pending []byte
@@ -57,7 +58,7 @@ func (r *reply) open() {
 	if d.prefillComment {
 		r.pending = fmt.Appendf(r.pending, ": keepalive 0/%d\n\n", len(r.prompt))
 	}
-	if r.chat && d.role == roleAtOnce {
+	if r.chat && r.typed == nil && d.role == roleAtOnce {
 		r.roleEvent()
 	}
 }
@@ -78,6 +79,12 @@ func (r *reply) advance(generated int) {
 	}
 	d := &r.server.dialect
 	r.startStream()
+	if r.typed != nil {
+		for r.sent < generated {
+			r.advanceTyped()
+		}
+		return
+	}
 	if r.sent == 0 && r.chat && d.role == roleWithFirstToken {
 		r.roleEvent()
 	}
@@ -98,6 +105,8 @@ func (r *reply) textEvent(text string, final bool) {
 	switch {
 	case !r.chat:
 		r.put(`"text":"`, text, `"`)
+	case text != "" && r.kindOf(r.sent-1) != textToken:
+		r.putChatDelta(r.sent - 1)
 	case d.role == roleOnEveryDelta:
 		r.put(`"delta":{"role":"assistant","content":"`, text, `"}`)
 	case text == "":
@@ -123,6 +132,9 @@ func (r *reply) putUsage() {
 	d := &r.server.dialect
 	prompt := len(r.prompt)
 	r.pending = fmt.Appendf(r.pending, `,"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d`, prompt, r.sent, prompt+r.sent)
+	if r.thinking > 0 {
+		r.pending = fmt.Appendf(r.pending, `,"completion_tokens_details":{"reasoning_tokens":%d}`, min(r.thinking, r.sent))
+	}
 	if d.cachedTokens {
 		r.pending = fmt.Appendf(r.pending, `,"prompt_tokens_details":{"cached_tokens":%d}`, r.cached)
 	}
@@ -136,6 +148,11 @@ func (r *reply) putUsage() {
 func (r *reply) end() {
 	if !r.stream {
 		r.whole()
+		return
+	}
+	if r.typed != nil {
+		r.typed.end(r)
+		r.closeStream(false)
 		return
 	}
 	d := &r.server.dialect
@@ -155,15 +172,16 @@ func (r *reply) end() {
 
 // whole writes the answer to a request that did not ask for a stream.
 func (r *reply) whole() {
-	before, after := `"text":"`, `"`
-	if r.chat {
-		before, after = `"message":{"role":"assistant","content":"`, `"}`
+	if r.typed != nil {
+		writeJSON(r.w, http.StatusOK, r.typed.whole(r))
+		return
 	}
-	r.put(r.head, `{"index":0,`, before)
-	for i := range r.sent {
-		r.put(replyWords[i%len(replyWords)])
+	if r.put(r.head, `{"index":0,`); r.chat {
+		r.putChatMessage()
+	} else {
+		r.put(`"text":`, r.all(textToken))
 	}
-	r.put(after, `,"finish_reason":"`, r.finish, `"}]`)
+	r.put(`,"finish_reason":"`, r.finish, `"}]`)
 	r.putUsage()
 	r.put("}")
 	r.w.Header().Set("Content-Type", "application/json")
@@ -178,10 +196,12 @@ func (r *reply) fail(cause *refusal) {
 		return
 	}
 	r.startStream()
-	if d.streamError != nil {
+	if r.typed != nil {
+		r.typed.fail(r, cause)
+	} else if d.streamError != nil {
 		r.put("data: ", string(encode(d.streamError(cause))), "\n\n")
 	}
-	r.closeStream(d.doneAfterError)
+	r.closeStream(d.doneAfterError && r.typed == nil)
 }
 
 func (r *reply) closeStream(done bool) {

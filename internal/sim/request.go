@@ -22,6 +22,8 @@ type request struct {
 	model           string
 	prompt          []token
 	output          int
+	thinking        int    // how many of those tokens are reasoning
+	tool            string // the one that it calls, or ""
 	finish          string
 	alone, uncached bool
 }
@@ -96,8 +98,8 @@ func (s *Server) parse(b *body, chat bool) (request, *refusal) {
 
 	var model string
 	b.get("model", &model)
-	if d.wrongModelStatus != 0 && model != "" && model != d.modelAlias && !slices.Contains(s.config.Names, model) {
-		return r, refusef(d.wrongModelStatus, "the model %q is not served here", model)
+	if refused := s.checkModel(model); refused != nil {
+		return r, refused
 	}
 	r.alone = d.seedRunsAlone && b.get("seed", new(int64))
 	var cachePrompt bool
@@ -106,6 +108,9 @@ func (s *Server) parse(b *body, chat bool) (request, *refusal) {
 	var refused *refusal
 	if chat {
 		r.prompt, refused = b.chatPrompt()
+		if r.thinking = s.config.ReasoningTokens; s.config.ToolCalls {
+			r.tool = b.firstTool()
+		}
 	} else {
 		r.prompt, refused = b.prompt(d.tokenIDs)
 	}
@@ -115,6 +120,13 @@ func (s *Server) parse(b *body, chat bool) (request, *refusal) {
 		panic(http.ErrAbortHandler) // net/http's way to close without a response
 	}
 	return r, cmp.Or(b.mistyped, refused)
+}
+
+func (s *Server) checkModel(model string) *refusal {
+	if d := &s.dialect; d.wrongModelStatus != 0 && model != "" && model != d.modelAlias && !slices.Contains(s.config.Names, model) {
+		return refusef(d.wrongModelStatus, "the model %q is not served here", model)
+	}
+	return nil
 }
 
 // length decides how long the reply is, and why it ends.
@@ -189,7 +201,7 @@ func tokenizePrompt(text string) []token {
 }
 
 // chatPrompt applies the chat template: for each message a turn token, the
-// role, a newline, the text and a newline; then the opening of the assistant's turn.
+// role, a newline, the text, a newline and any media; then the opening of the assistant's turn.
 func (b *body) chatPrompt() ([]token, *refusal) {
 	var messages []struct {
 		Role    string `json:"role"`
@@ -201,6 +213,10 @@ func (b *body) chatPrompt() ([]token, *refusal) {
 	tokens := []token{beginToken}
 	for _, m := range messages {
 		tokens = tokenize(append(tokens, turnToken), m.Role+"\n"+contentText(m.Content)+"\n")
+		var refused *refusal
+		if tokens, refused = appendMedia(tokens, m.Content); refused != nil {
+			return nil, refused
+		}
 	}
 	return tokenize(append(tokens, turnToken), "assistant\n"), nil
 }

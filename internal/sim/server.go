@@ -31,6 +31,9 @@ type Config struct {
 	Names         []string // the served model's name, then its aliases and adapters
 	ContextTokens int
 
+	ReasoningTokens int  // a chat's reply begins with this many tokens of reasoning
+	ToolCalls       bool // a chat that offers tools is answered with a call of the first
+
 	// The rest rehearse what goes wrong with real engines.
 
 	StopAfter       int  // a reply ends by itself after this many tokens, unless its length is forced; 0 is never
@@ -56,8 +59,8 @@ func New(c Config) (*Server, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	if min(c.ContextTokens, c.StopAfter, c.FailEvery) < 0 {
-		return nil, errors.New("the context length and the counts to stop after and to fail at must be 0 or more")
+	if min(c.ContextTokens, c.ReasoningTokens, c.StopAfter, c.FailEvery) < 0 {
+		return nil, errors.New("the context length, the reasoning tokens and the counts to stop after and to fail at must be 0 or more")
 	}
 	c.Dialect = cmp.Or(c.Dialect, DefaultDialect)
 	c.ContextTokens = cmp.Or(c.ContextTokens, DefaultContextTokens)
@@ -75,8 +78,11 @@ func New(c Config) (*Server, error) {
 
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Server{config: c, dialect: d, engine: newEngine(c.Model), routes: http.NewServeMux(), started: time.Now(), stop: stop, stopped: make(chan struct{})}
-	s.routes.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, false) })
-	s.routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, true) })
+	s.routes.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, false, nil) })
+	s.routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, true, nil) })
+	if d.otherAPIs {
+		s.serveOtherAPIs()
+	}
 	for pattern, handle := range d.routes {
 		s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { handle(s, w, r) })
 	}
