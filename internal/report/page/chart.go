@@ -12,6 +12,8 @@ type Chart struct {
 	Lines []Line
 	Spans []Span
 	Rule  *Rule
+	// Bars, if there are any, are all that is drawn.
+	Bars []Bar
 	// Diagonal draws a guide where Y equals X.
 	Diagonal bool
 }
@@ -63,7 +65,7 @@ func (c *Chart) Keys() []Line {
 
 // Empty reports whether there is no value to draw.
 func (c *Chart) Empty() bool {
-	return !slices.ContainsFunc(c.Lines, func(l Line) bool { return slices.ContainsFunc(l.Points, c.shows) })
+	return len(c.Bars) == 0 && !slices.ContainsFunc(c.Lines, func(l Line) bool { return slices.ContainsFunc(l.Points, c.shows) })
 }
 
 func (c *Chart) shows(p Point) bool { return c.X.shows(p.X) && c.Y.shows(p.Y) }

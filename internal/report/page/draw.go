@@ -62,6 +62,7 @@ func swatch(key Line) string {
 // inline is for a page that has the styles, and shows the title and the keys itself.
 func (c *Chart) inline(width, height float64) string {
 	var out canvas
+	height = c.height(height)
 	c.draw(&out, 0, 0, width, height)
 	return out.svg(c.Title, width, height)
 }
@@ -71,7 +72,7 @@ func (c *Chart) inline(width, height float64) string {
 func (c *Chart) File(subtitle string, pixels int) string {
 	const margin, row = 20.0, 20.0
 	width := float64(min(max(cmp.Or(pixels, 860), 320), 1200))
-	height := min(max(width*0.6, 280), 420)
+	height := c.height(min(max(width*0.6, 280), 420)-row) + row
 	var out canvas
 	out.WriteString("<style>" + chartCSS + "</style>")
 	out.path("paper", "M0 0H9999V9999H0z")
@@ -103,6 +104,10 @@ type plot struct {
 }
 
 func (c *Chart) draw(out *canvas, left, top, right, bottom float64) {
+	if len(c.Bars) > 0 {
+		c.drawBars(out, left, top, right, bottom)
+		return
+	}
 	xs, ys := c.values()
 	// The room left of the axes is fixed, so that stacked charts line up.
 	p := plot{out, c,

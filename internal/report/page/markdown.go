@@ -31,6 +31,8 @@ func markdownBlock(block Block) string {
 		if b.Text != "" {
 			return escape(b.Text) + "\n"
 		}
+	case Code:
+		return b.markdown()
 	case Notes:
 		return strings.Join(each(b, markdownNote), "")
 	case Answers:

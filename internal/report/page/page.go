@@ -23,7 +23,7 @@ type Page struct {
 	Blocks []Block
 }
 
-// Block is a Section, Cell, Notes, Answers, Facts, *Table or Charts. One that has nothing to show is left out.
+// Block is a Section, Cell, Code, Notes, Answers, Facts, *Table or Charts. One that has nothing to show is left out.
 type Block any
 
 // Tone says how much a text should catch the eye. It only ever repeats what the words say.

@@ -86,6 +86,8 @@ func (t Terminal) Block(block Block) string {
 		return t.section(b)
 	case Cell:
 		return t.flow("", 0, b)
+	case Code:
+		return t.Block(b.Caption) + b.indented("  ")
 	case Notes:
 		return strings.Join(each(b, func(note Note) string { return t.note("- ", 2, note) }), "")
 	case Answers:
