@@ -14,7 +14,7 @@ import (
 type Estimate struct {
 	Rate float64 `json:"rate"`
 	Low  float64 `json:"low"`
-	// High is nil, and AtLeast true, where no rate was too much for the engine.
+	// High is nil, and AtLeast true, where no rate was too much for the engine. Rate is then Low.
 	High    *float64 `json:"high"`
 	AtLeast bool     `json:"at_least"`
 	// OutputTokens is the tokens a second at Rate.
@@ -76,6 +76,9 @@ func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 	}
 	if most := arm.Saturation; most != nil {
 		e.Rate, e.Low = min(e.Rate, *most), min(e.Low, *most)
+	}
+	if e.AtLeast {
+		e.Rate = e.Low // the bound that holds at 95%
 	}
 	if each := outputTokensOf(trials, e.Rate); each != nil {
 		e.OutputTokens = new(tidy(e.Rate * *each))

@@ -1,5 +1,5 @@
-// Package demo is the experiment that `loadline demo` runs: two simulated
-// engines that swap places along the curve, swept in about half a minute.
+// Package demo is the experiment that `loadline demo` runs: the capacity of two
+// simulated engines that run out of different things, in under a minute.
 package demo
 
 import (
@@ -17,8 +17,10 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-// Run serves the two engines on loopback for as long as it takes to sweep them.
-func Run(ctx context.Context, o study.Options) (outcome study.Result, err error) {
+const budget = 50 * time.Second
+
+// Run serves the two engines on loopback for as long as it takes to measure them. A maxLag of 0 is the default.
+func Run(ctx context.Context, maxLag time.Duration, o study.Options) (outcome study.Result, err error) {
 	serveCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var servers errgroup.Group
 	defer func() {
@@ -41,29 +43,26 @@ func Run(ctx context.Context, o study.Options) (outcome study.Result, err error)
 		})
 		e.Arms[i].Endpoints = []string{"http://" + listener.Addr().String()}
 	}
+	e.Protocol.MaxLag, o.TimeBudget = maxLag, budget
 	return study.Run(ctx, e, o)
 }
 
-// models are two designs. The nimble one is quick over every reply until its
-// small batch is full. The packing one takes a far larger batch, but its longest
-// replies miss the objective at any load.
+// models are two designs: one has few slots, and the other many, but is slow to read prompts.
+// Both are far quicker than a real engine, since an interval narrows with requests and not with time.
 func models() []sim.Model {
-	nimble, packing := sim.DefaultModel(), sim.DefaultModel()
-	nimble.StepCost, nimble.DecodeCost, nimble.MaxBatch = 3*time.Millisecond, 50*time.Microsecond, 11
-	packing.StepCost, packing.DecodeCost, packing.MaxBatch = 6*time.Millisecond, 2*time.Microsecond, 34
-	nimble.PrefillCost, packing.PrefillCost = 2*time.Microsecond, 2*time.Microsecond
-	return []sim.Model{nimble, packing}
+	narrow, wide := sim.DefaultModel(), sim.DefaultModel()
+	narrow.MaxBatch, narrow.PrefillCost = 20, 2*time.Microsecond
+	wide.PrefillCost = 45 * time.Microsecond
+	return []sim.Model{narrow, wide}
 }
 
-// experiment has far shorter phases than a real engine needs.
 func experiment() study.Request {
 	return study.Request{Given: spec.Given{Spec: spec.Spec{
-		Kind:       spec.Sweep,
-		Arms:       []spec.Arm{{Name: "nimble"}, {Name: "packing"}},
-		Workload:   loadcore.Workload{Dataset: "random", InputLen: 64, OutputLen: 14, OutputRangeRatio: 0.7},
-		Objectives: stats.Objectives{E2EL: new(132.0)},
-		Attainment: 0.7,
-		Load:       spec.Load{Rates: []spec.Number{120, 170, 280, 480}, Runs: 3, NumPrompts: 70, Burstiness: 4, RequestTimeout: 10 * time.Second},
-		Protocol:   spec.Protocol{WarmupPrompts: new(0), RefillPrompts: new(70), TailPrompts: new(25)},
+		Kind:       spec.Capacity,
+		Arms:       []spec.Arm{{Name: "narrow"}, {Name: "wide"}},
+		Workload:   loadcore.Workload{Dataset: "random", InputLen: 64, OutputLen: 8, OutputRangeRatio: 0.5},
+		Objectives: stats.Objectives{TTFT: new(100.0), TPOT: new(20.0)},
+		Goal:       spec.Goal{Precision: 0.05},
+		Load:       spec.Load{RequestTimeout: 10 * time.Second},
 	}}}
 }

@@ -217,23 +217,6 @@ func TestTheSearchFindsTheKneeWithinItsTimeBudget(t *testing.T) {
 	says(t, loadline(t, 2, "sweep --arm a=%s --rates 1 --time-budget 5s %s", singleServer(t).URL, quick).Err(), "no trial fits")
 }
 
-func TestTheDemoShowsTwoCurvesThatPeakAndSwapPlaces(t *testing.T) {
-	Slow(t)
-	dir := folder(t)
-	says(t, loadline(t, 0, "demo --out %s", dir).Out(), "simulated")
-	arms := reportOf(t, dir).Arms
-	nimble, packing := arms[0], arms[1]
-	for _, arm := range arms {
-		if arm.Peak == nil || arm.Peak.AtLeast || len(arm.Points[0].Agents) != 2 {
-			t.Fatalf("%s: %s", arm.Name, arm.PeakText)
-		}
-	}
-	if *nimble.Points[0].Goodput <= *packing.Points[0].Goodput || *nimble.PeakGoodput >= *packing.PeakGoodput {
-		t.Errorf("the curves do not cross: %v and %v at first, peaks of %v and %v",
-			*nimble.Points[0].Goodput, *packing.Points[0].Goodput, *nimble.PeakGoodput, *packing.PeakGoodput)
-	}
-}
-
 func TestGoodputIsExactlyTheRateWhenEveryRequestIsGood(t *testing.T) {
 	t.Parallel()
 	dir := folder(t)

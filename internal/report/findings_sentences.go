@@ -97,7 +97,7 @@ var findingSentences = map[analysis.Code]string{
 	"no_capacity":             "too many requests miss even under the lightest load, so there is no capacity; loosen --goodput or --attainment",
 	"estimate_collapse":       "under a backlog the engine serves only {{n .backlog}}/s, less than it otherwise carries, so that bounds the capacity: above it the engine would not recover",
 	"estimate_drift":          "the engine became {{pct .drift}} {{if .slower}}slower{{else}}faster{{end}} during the study and may go on changing; warm it for longer, and measure again",
-	"estimate_extrapolated":   "few requests were sent at rates near the capacity, so it is extrapolated; measure there, or let loadline capacity choose the rates",
+	"estimate_extrapolated":   "few requests were sent at rates near the capacity, so it is extrapolated; measure near it, or give loadline capacity more time",
 	"estimate_few_episodes":   "the misses came in a few bursts that load does not explain, such as stalls, so a longer run may give another capacity",
 	"estimate_backlog_unseen": "the engine was never overloaded, so it is unknown whether it recovers from that",
 	"estimate_below_grid":     "{{rate .rate}} passed, but the trials together put the capacity under {{n .high}}/s, so that pass would not last",
@@ -141,7 +141,7 @@ var labelMeanings = map[string]string{
 	analysis.LabelRedone:           "some trials were repeated by choice, and their first attempts are in no figure",
 	analysis.LabelNotInterleaved:   "the arms ran at different times, so drift in the machine can pass for a difference between them",
 	analysis.LabelSystemComparison: "the arms ran on different hardware, so this compares systems and not engines",
-	analysis.LabelUncontrolled:     "some trials had no flush, so only fresh prompts kept the prefix cache cold; to measure the same server again, change --seed",
+	analysis.LabelUncontrolled:     "some trials had no flush and are UNCONTROLLED: only fresh prompts kept the prefix cache cold; to measure the same server again, change --seed",
 	analysis.LabelUnbound:          "no manifest declares the model, the builds or the hardware",
 	analysis.LabelClosedLoop: "{{if unbounded .Plan.Load.Rates}}the rate is unbounded, so latency runs from the actual send and hides any wait before it" +
 		"{{else}}at most {{.Plan.Load.MaxConcurrency}} requests were open at once, divided among the agents; the wait for a slot counts as latency{{end}}",

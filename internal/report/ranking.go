@@ -72,6 +72,9 @@ func comparison(r *analysis.Report, full bool) (notes page.Notes) {
 	if !full {
 		notes = firstNotes(notes, 2)
 	}
+	if len(c.Ranking) == 2 && !r.Kind.Grid() {
+		notes = append(notes, page.Note{Text: "Each arm ran at rates of its own. For the latency that one adds, run loadline sweep, which gives both the same."})
+	}
 	if len(c.Pairs) != 1 {
 		return notes
 	}

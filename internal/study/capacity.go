@@ -19,7 +19,7 @@ func estimate(h history) step {
 			Precision: goal.Precision, Requests: goal.MaxRequests, MaxRate: goal.MaxRate, TimeLeft: h.timeLeft(1, len(arms)),
 		})
 		switch {
-		case c.End == capacity.OutOfTime && c.run == 1:
+		case c.End == capacity.OutOfTime && c.top == 0:
 			return step{err: result.Errorf(result.Blocked, "no trial of %s fits in --time-budget %v", arm, h.budget)}
 		case c.End != "":
 			plan := h.draft()

@@ -40,6 +40,8 @@ type display struct {
 	due     time.Time
 	after   time.Duration
 	printed time.Time
+	// unscaled says that its arrivals only average its rate, so that a goodput would mislead.
+	unscaled bool
 }
 
 // newDisplay shows nothing if out is nil.
@@ -75,6 +77,7 @@ func (d *display) begin(t *trial) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.title, d.what = fmt.Sprintf("%s, %s at %v", t.title, t.Arm, t.Level()), "starting"
+	d.unscaled = t.unscaled
 	d.note, d.due, d.after = t.note, time.Now().Add(t.takes), t.after
 }
 
@@ -112,7 +115,9 @@ func (d *display) live(load *schedule, live fleet.Live) {
 		phase = "lead-in"
 	}
 	what := fmt.Sprintf("%s, %d in flight", phase, live.InFlight)
-	if ended := live.WindowGood + live.WindowBad; ended > 0 {
+	if ended := live.WindowGood + live.WindowBad; ended > 0 && load.trial.unscaled {
+		what += fmt.Sprintf(", %d%% good", 100*live.WindowGood/ended)
+	} else if ended > 0 {
 		goodput := float64(live.WindowGood) / live.Elapsed.Seconds()
 		if load.windowStart > 0 {
 			goodput = float64(load.trial.Rate) * float64(live.WindowGood) / float64(ended)
@@ -129,6 +134,9 @@ func (d *display) ended(t *analysis.Trial) {
 		line = fmt.Sprintf("%s: %s", t.State, strings.Join(t.Reasons, "; "))
 	default:
 		line = fmt.Sprintf("goodput %.1f/s, %.0f%% good", *t.Goodput, 100**t.Attainment)
+		if d.unscaled {
+			line = fmt.Sprintf("%d%% of %d good", 100*t.Good/t.Offered, t.Offered)
+		}
 		if t.Failed > 0 {
 			line += fmt.Sprintf(", %d failed", t.Failed)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/capacity"
+	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -85,11 +86,17 @@ func (h history) advance(open []course, purpose result.Purpose, noun string) ste
 		t.takes, t.after = 0, 0 // until the knee is found, any time would be a guess
 	}
 	s := step{trial: t}
-	if c.Estimate.Kind == capacity.Bounded {
-		s.say = []string{c.arm + ": " + t.note}
+	for _, last := range open { // an estimate follows the trial that moved it
+		if n := len(h.now); n > 0 && h.now[n-1].Arm == last.arm && h.now[n-1].observed != nil && last.Estimate.Kind == capacity.Bounded {
+			s.say = []string{last.arm + ": " + soFar(last.Estimate)}
+		}
 	}
 	if p.Overloads && !c.warned {
-		s.say = append(s.say, fmt.Sprintf("%s: some trials from here on overload it on purpose, which slows its other users; --max-rate sets a limit", c.arm))
+		limit := "--max-rate sets a limit"
+		if most := h.plan.Goal.MaxRate; most > 0 {
+			limit = fmt.Sprintf("none goes above %g/s", most)
+		}
+		s.say = append(s.say, fmt.Sprintf("%s: some trials from here on may overload it on purpose, which slows its other users; %s", c.arm, limit))
 	}
 	return s
 }
@@ -98,13 +105,13 @@ func (h history) advance(open []course, purpose result.Purpose, noun string) ste
 func soFar(e capacity.Result) string {
 	switch e.Kind {
 	case capacity.Bounded:
-		return fmt.Sprintf("capacity so far %.3g/s (%.3g to %.3g)", e.Rate, e.Low, e.High)
+		return fmt.Sprintf("capacity so far %s/s (%s to %s)", report.Figure(e.Rate), report.Figure(e.Low), report.Figure(e.High))
 	case capacity.AtLeast:
-		return fmt.Sprintf("capacity at least %.3g/s", e.Low)
+		return "capacity at least " + report.Figure(e.Low) + "/s"
 	}
 	return ""
 }
 
 func (c course) ceilingWarning() string {
-	return fmt.Sprintf("%s was offered at most %.3g/s, because the agents could not keep a higher rate or the engine failed at it; the attempts that were set aside say which", c.arm, c.ceiling)
+	return fmt.Sprintf("%s was offered at most %s/s, because the agents could not keep a higher rate or the engine failed at it; the attempts that were set aside say which", c.arm, report.Figure(c.ceiling))
 }
