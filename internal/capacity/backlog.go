@@ -18,7 +18,7 @@ type backlog struct {
 
 // stretch is the overloaded part of one trial.
 type stretch struct {
-	slices          [6]float64 // the throughput in equal parts of it
+	slices          [10]float64 // the throughput in equal parts of it
 	seconds         float64
 	served, failing float64
 	excess          float64 // the rate offered, over the rate served
@@ -33,17 +33,17 @@ func (t *twin) findBacklog(trials []Trial, sizes []job) backlog {
 	}
 	var found []stretch
 	for i := range trials {
-		if s := t.overload(&trials[i], sizes, mean); s.excess > 1.1 && s.served >= 8 {
+		if s := t.overload(&trials[i], sizes, mean); s.excess > 1.1 && s.served >= 8+float64(t.slots)/2 {
 			found = append(found, s)
 		}
 	}
-	// A trial near the knee may fall a little behind by a stall, or by bad luck.
-	clear := func(s stretch) float64 { return s.served * min(s.excess-1.1, 0.2) }
+	// A trial near the knee may fall a little behind by a stall or by bad luck, and an engine that sheds load has idle moments there.
+	clear := func(s stretch) float64 { return s.served * math.Pow(min(s.excess-1.1, 0.25), 2) }
 	var best float64
 	for _, s := range found {
 		best = max(best, clear(s))
 	}
-	found = slices.DeleteFunc(found, func(s stretch) bool { return clear(s) < best/4 })
+	found = slices.DeleteFunc(found, func(s stretch) bool { return clear(s) < best/2.5 })
 	if len(found) == 0 {
 		return backlog{}
 	}
@@ -61,7 +61,10 @@ func (t *twin) findBacklog(trials []Trial, sizes []job) backlog {
 	}
 	b.half = stats.StudentQuantile(0.975, int(parts)-1) * math.Sqrt(squares*parts/(parts-1)) / b.served
 	// A stretch that is short beside one request's life may not have settled.
-	b.half = math.Hypot(b.half, min(0.1*float64(t.slots+10)*float64(len(found))/b.served, 0.3))
+	b.half = math.Hypot(b.half, min(0.1*float64(t.slots+10)*float64(len(found))/b.served, 0.2))
+	if b.half > 0.3 {
+		return backlog{}
+	}
 	return b
 }
 
@@ -93,9 +96,9 @@ func (t *twin) overload(trial *Trial, sizes []job, meanWork float64) (s stretch)
 	}
 	for _, r := range trial.requests {
 		if r.completed() {
-			before, after := t.work(r.job())
-			ttft, _ := t.service(r.job(), 1)
-			spread(before, r.first-ttft, r.first)
+			before, after := t.work(t.job(&r))
+			ttft, _ := t.service(t.job(&r), 1)
+			spread(before, r.first-ttft-1e-9, r.first)
 			spread(after, r.first, r.done+1e-9)
 		}
 	}

@@ -1,38 +1,74 @@
 package capacity
 
-import "math"
+import (
+	"math"
 
-// drift is the log of how much slower the engine decoded in the last third of
-// the trials near that rate than in the first, load and sizes allowed for. It is
-// 0 if chance explains the difference.
+	"github.com/loadline/loadline/stats"
+)
+
+// drift is the log of how much slower the engine decoded at the end of the
+// trials near that rate than at their start. It is 0 if chance explains that.
 func (t *twin) drift(trials []Trial, rate float64) float64 {
 	var near []Trial
 	total := 0
 	for _, trial := range trials {
-		if math.Abs(math.Log(trial.rate/rate)) < 0.2 {
+		if math.Abs(math.Log(trial.rate/rate)) < 0.25 && 3*trial.good > 2*trial.measured {
 			near, total = append(near, trial), total+trial.completed
 		}
 	}
-	const third = 5 // blocks
-	if total < 3*third*20 {
+	const blocks = 16
+	if total < 30*blocks {
 		return 0
 	}
-	var took, expected [3 * third]float64
+	var took, expected [blocks]float64
+	var rates [blocks]moments
 	cost, i := terms{t.linger, t.step, t.crowd, t.stall}, 0
-	eachCompleted(near, func(r *Request, c *company, _ float64) {
-		block := i * len(took) / total
-		took[block], expected[block] = took[block]+r.done-r.first, expected[block]+decodeTerms(r, c).dot(cost)
-		i++
-	})
-	var early, recent moments
-	for block := range third {
-		early.add(math.Log((took[block] + 1e-9) / (expected[block] + 1e-9)))
-		recent.add(math.Log((took[2*third+block] + 1e-9) / (expected[2*third+block] + 1e-9)))
+	for trial := range near {
+		eachCompleted(near[trial:trial+1], func(r *Request, c *company, _ float64) {
+			b := i * blocks / total
+			took[b], expected[b] = took[b]+r.done-r.first, expected[b]+decodeTerms(r, c).dot(cost)
+			rates[b].add(math.Log(near[trial].rate))
+			i++
+		})
 	}
-	change := recent.mean - early.mean
-	if math.Abs(change) < max(0.005, 3*math.Hypot(early.standardError(), recent.standardError())) {
-		return 0
+	var slowness, when, load [blocks]float64
+	for b := range blocks {
+		slowness[b], when[b], load[b] = math.Log((took[b]+1e-9)/(expected[b]+1e-9)), float64(b)/(blocks-1), rates[b].mean
 	}
-	// Slower steps take in more of the others' prompts and tokens, which the costs then explain.
-	return 1.5 * change
+	// Costs that misfit a fuller batch must not pass for drift when the rate moves.
+	for _, series := range [][]float64{slowness[:], when[:]} {
+		takeOut(series, load[:])
+	}
+	change := takeOut(slowness[:], when[:])
+	standardError := math.Sqrt(dot(slowness[:], slowness[:]) / (blocks - 3) / dot(when[:], when[:]))
+	if math.Abs(change) > max(0.005, stats.StudentQuantile(0.995, blocks-3)*standardError) {
+		// Slower steps take in more of the others' prompts, which the costs then explain.
+		return 1.2 * change
+	}
+	return 0
+}
+
+// takeOut leaves in y what a line in x does not explain, and returns the line's slope. It centres x.
+func takeOut(y, x []float64) float64 {
+	for _, series := range [][]float64{x, y} {
+		var m moments
+		for _, v := range series {
+			m.add(v)
+		}
+		for i := range series {
+			series[i] -= m.mean
+		}
+	}
+	slope := dot(x, y) / (dot(x, x) + 1e-9)
+	for i := range y {
+		y[i] -= slope * x[i]
+	}
+	return slope
+}
+
+func dot(x, y []float64) (sum float64) {
+	for i := range x {
+		sum += x[i] * y[i]
+	}
+	return sum
 }

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -70,6 +71,12 @@ type assessment struct {
 	backlog backlog
 	// capped says that the backlog's throughput is an end of the interval.
 	capped bool
+	slots  int
+	// quiet is the requests, at rates up to about the estimate, that found the engine quiet.
+	// They are counted only until some trial has clearly passed.
+	quiet tally
+	// knee is where the engine misses the target when it starts idle, whatever it serves under backlog.
+	knee knee
 }
 
 func assess(trials []Trial, goal Goal) (a assessment) {
@@ -86,25 +93,28 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 	top := topRate(trials)
 	unstrained := keptUp(trials, top, share)
 	trials = nearest(trials, goal.Attainment)
-	sizes := sizesOf(trials)
-	if len(sizes) == 0 {
+	if !slices.ContainsFunc(trials, func(t Trial) bool { return t.completed > 0 }) {
 		a.Kind = None
 		return a
 	}
 	t := fit(trials)
+	sizes := t.sizes(trials)
+	a.slots = t.slots
 	l := t.limits(goal.Objectives, sizes, share)
 	s := t.simulate(sizes, clamp(10*len(sizes), 10_000, 200_000)+min(20*t.slots, 200_000), cmp.Or(goal.Burstiness, 1), share, &l)
 	a.backlog = t.findBacklog(trials, sizes)
-	if hopeless(trials, max(s.knee, a.backlog.rate), share) {
+	if hopeless(trials, cmp.Or(a.backlog.rate, s.knee), share) {
 		a.Kind = None
 		return a
 	}
 
 	k := t.locate(trials, sizes, s, l, a.backlog, share)
+	a.knee = k
 	sampling := z95 * t.workError(sizes)
-	unseen := math.Hypot(sampling, z95*s.kneeError/min(k.slope, 1))
+	unseen := math.Hypot(sampling, z95*k.twinError)
 	a.Kind, a.Rate = Bounded, math.Exp(k.mid)
 	a.Low, a.High = a.Rate/math.Exp(math.Hypot(k.mid-k.low, unseen)), a.Rate*math.Exp(math.Hypot(k.high-k.mid, unseen))
+	a.High = min(a.High, max(a.Rate, swamped(trials)))
 	switch {
 	case a.backlog.rate > 0:
 		a.capAtBacklog(s, sampling)
@@ -112,13 +122,19 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 		a.Kind, a.Rate, a.Low, a.High = AtLeast, min(a.Rate, top), min(a.Low, top), 0
 	}
 	a.allowForDrift(t.drift(trials, a.Rate))
+	if !anyPassed(trials, share) {
+		a.quiet = quietBelow(trials, 1.15*a.Rate)
+	}
+	if a.quiet.mayExceed(share) {
+		a.Low = 0 // nothing shows that any rate would pass
+	}
 	if a.Kind == Bounded && requestsNear(trials, a.Rate) < 100 {
 		a.Doubts = append(a.Doubts, Extrapolated)
 	}
-	if a.Kind == Bounded && k.episodes < 4 && k.floor > share/10 && k.clump > 10 {
+	if a.Kind == Bounded && k.bursty {
 		a.Doubts = append(a.Doubts, FewEpisodes)
 	}
-	if a.backlog.rate == 0 {
+	if a.backlog.rate == 0 && top < 1.25*a.Rate {
 		a.Doubts = append(a.Doubts, BacklogUnseen)
 	}
 	a.Rate, a.Low, a.High, a.Backlog = round(a.Rate, 4), round(a.Low, 4), round(a.High, 4), round(a.backlog.rate, 4)
@@ -127,10 +143,10 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 
 // locate finds the rate at which the engine acts as the twin does at its knee.
 func (t *twin) locate(trials []Trial, sizes []job, s *steady, l limits, b backlog, share float64) knee {
-	p := prior{math.Log(s.knee), 0.3}
+	p := prior{centre: math.Log(s.knee), scale: 0.3, most: math.Log(swamped(trials))}
 	if b.rate > 0 {
 		headroom := math.Log(s.ceiling / s.knee)
-		p = prior{math.Log(b.rate) - headroom, math.Hypot(b.half/z95, 0.005+0.6*headroom)}
+		p.centre, p.scale = math.Log(b.rate)-headroom, math.Hypot(b.half/z95, 0.005+0.6*headroom)
 	}
 	// No trial is long enough for a slowly growing queue to break a lax objective.
 	// So a long wait counts as a miss too, for the engine and the twin alike.
@@ -140,8 +156,18 @@ func (t *twin) locate(trials []Trial, sizes []job, s *steady, l limits, b backlo
 		total, longest = total+trials[i].judged, max(longest, trials[i].judged)
 	}
 	clump := min(s.clump, float64(longest)/3+1)
-	levels := t.replay(trials, sizes, s.knee, &l, max(total/20, int(clump), 1))
-	return findKnee(levels, s, share, p, clump)
+	levels := t.replay(trials, sizes, s.knee, &l, max(total/20, int(clump), 1), int(clump))
+	k := findKnee(levels, func(missed float64) float64 { return math.Log(s.rate(missed) / s.knee) }, share, p, clump)
+	k.twinError = s.kneeError / min(k.slope, 1)
+	if k.episodes >= 3 && k.seen > clump/20 {
+		// A twin that has queues where the engine has none only adds noise.
+		levels, c := withoutTwin(levels, share)
+		p.distrust = math.Inf(1)
+		if plain := findKnee(levels, c, share, p, min(clump, k.seen)); plain.episodes >= 6 && plain.seen < k.seen/2 {
+			return plain
+		}
+	}
+	return k
 }
 
 // capAtBacklog applies the rule that an engine recovers from an overload only below its throughput under backlog.
@@ -149,16 +175,14 @@ func (a *assessment) capAtBacklog(s *steady, sampling float64) {
 	b := a.backlog
 	spread := math.Exp(math.Hypot(b.half, sampling))
 	a.capped = b.rate/spread < a.Rate
-	low, rate := b.rate/spread, b.rate
-	if a.Rate*(1-b.failing) > b.rate*spread {
-		// How often it falls into the slow state is unknown. At worst it is always there.
+	if a.Rate*(1-b.failing) > b.rate*math.Sqrt(spread) {
+		// It may fall into its slow state too seldom for the trials to show, and stay there long.
+		// That can cost it the twin's headroom, but less the further past the backlog's rate it has held up.
 		a.Doubts = append(a.Doubts, Collapse)
-		low, rate = low*s.knee/s.ceiling, rate*math.Sqrt(s.knee/s.ceiling)
+		headroom := max(s.knee/s.ceiling, 0.9)
+		a.Low, a.Rate = min(a.Low, max(a.Low, b.rate/spread)*headroom), a.Rate*math.Sqrt(headroom)
 	}
-	a.Rate, a.High = min(a.Rate, rate), min(a.High, b.rate*spread)
-	if a.capped {
-		a.Low = min(a.Low, low)
-	}
+	a.Rate, a.Low, a.High = min(a.Rate, b.rate), min(a.Low, b.rate/spread), min(a.High, b.rate*spread)
 }
 
 // allowForDrift widens the interval on the side to which the engine is moving.
@@ -198,8 +222,8 @@ func (t *twin) limits(o stats.Objectives, sizes []job, share float64) limits {
 	return l
 }
 
-func sizesOf(trials []Trial) (sizes []job) {
-	eachCompleted(trials, func(r *Request, _ *company, _ float64) { sizes = append(sizes, r.job()) })
+func (t *twin) sizes(trials []Trial) (sizes []job) {
+	eachCompleted(trials, func(r *Request, _ *company, _ float64) { sizes = append(sizes, t.job(r)) })
 	return sizes
 }
 
@@ -212,31 +236,34 @@ func topRate(trials []Trial) (top float64) {
 
 // keptUp reports whether the trials at that rate missed no more than chance allows.
 func keptUp(trials []Trial, rate, share float64) bool {
-	var measured, good int
-	for i := range trials {
-		if trials[i].rate == rate {
-			measured, good = measured+trials[i].measured, good+trials[i].good
+	var at tally
+	for _, t := range trials {
+		if t.rate == rate {
+			at.n, at.missed = at.n+float64(t.measured), at.missed+float64(t.measured-t.good)
 		}
 	}
-	return !exceeds(measured-good, measured, share)
+	return !at.exceeds(share)
 }
 
-// hopeless reports whether too many requests miss under the lightest load, and no trial of any length passed.
-func hopeless(trials []Trial, busy, share float64) bool {
-	var light, missed int
-	for i := range trials {
-		t := &trials[i]
-		if t.measured >= 100 && float64(t.measured-t.good) <= share*float64(t.measured) {
-			return false
-		}
-		for j, r := range t.requests[:t.judged] {
-			if t.rate < busy/8 || t.company[j].open == 0 {
-				light++
-				missed += misses([]Request{r})
-			}
+// swamped is the lowest rate at which nine in ten of some hundreds of requests missed.
+// It leaves out a rate below one that did better, where the engine must have had an outage.
+func swamped(trials []Trial) float64 {
+	sent, missed := map[float64]int{}, map[float64]int{}
+	for _, t := range trials {
+		sent[t.rate] += t.judged
+		missed[t.rate] += misses(t.requests[:t.judged])
+	}
+	lowest := math.Inf(1)
+	for _, rate := range slices.Sorted(maps.Keys(sent)) {
+		switch {
+		case sent[rate] < 300:
+		case 10*missed[rate] >= 9*sent[rate]:
+			lowest = min(lowest, rate)
+		case 2*missed[rate] < sent[rate]:
+			lowest = math.Inf(1)
 		}
 	}
-	return exceeds(missed, light, share)
+	return lowest
 }
 
 // requestsNear counts the requests sent within a fifth of that rate.

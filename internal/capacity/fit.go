@@ -12,19 +12,22 @@ func fit(trials []Trial) *twin {
 	eachCompleted(trials, func(r *Request, c *company, weight float64) {
 		decode.add(decodeTerms(r, c), r.done-r.first, weight/float64(r.output))
 	})
-	cost := decode.solve()
+	// A request that is slow for reasons of its own meets more of the others, who would be blamed for it.
+	cost := decode.solve(2)
+	if t.independent = independent(trials, cost); !t.independent {
+		cost = decode.solve(len(cost))
+	}
 	t.linger, t.step, t.crowd, t.stall = cost[0], max(cost[1], 1e-7), cost[2], cost[3]
 
 	var wait regression
 	eachCompleted(trials, func(r *Request, c *company, weight float64) {
 		if int(c.open) < t.slots { // it found a free slot
-			step := t.step + t.crowd*float64(c.open+1)
 			prompts := float64(c.promptsAhead + r.prompt)
-			wait.add(terms{1, float64(r.prompt), prompts}, r.first-r.sent-step-t.stall*prompts, weight)
+			wait.add(terms{1, float64(r.prompt), prompts}, r.first-r.sent-t.crowd*float64(c.open+1)-t.stall*prompts, weight)
 		}
 	})
-	cost = wait.solve()
-	t.setup, t.prefill, t.serial = cost[0], cost[1], cost[2]
+	cost = wait.solve(3)
+	t.setup, t.prefill, t.serial = max(cost[0], 1e-6)-t.step, cost[1], cost[2]
 
 	// Where little of a request's time is decoding, few are seen decoding at once. Little's law finds the rest.
 	if busy := t.busiest(trials); busy > 1.25*float64(t.slots) {
@@ -37,9 +40,9 @@ func fit(trials []Trial) *twin {
 func (t *twin) busiest(trials []Trial) (most float64) {
 	for i := range trials {
 		var held, end float64
-		for _, r := range trials[i].requests {
-			if r.completed() {
-				ttft, _ := t.service(r.job(), 1)
+		for j := range trials[i].requests {
+			if r := &trials[i].requests[j]; r.completed() {
+				ttft, _ := t.service(t.job(r), 1)
 				held, end = held+min(ttft, r.first-r.sent)+r.done-r.first, max(end, r.done)
 			}
 		}
@@ -50,7 +53,20 @@ func (t *twin) busiest(trials []Trial) (most float64) {
 	return most
 }
 
-func (r *Request) job() job { return job{r.sent, r.prompt, r.output} }
+// independent reports whether neighbours share none of the decoding time that their lengths leave unexplained.
+func independent(trials []Trial, cost terms) bool {
+	var n, last, squares, products float64
+	var mean moments
+	slowness := func(r *Request, c *company) float64 {
+		return min((r.done-r.first)/(decodeTerms(r, c).dot(cost)+1e-9), 4)
+	}
+	eachCompleted(trials, func(r *Request, c *company, _ float64) { mean.add(slowness(r, c)) })
+	eachCompleted(trials, func(r *Request, c *company, _ float64) {
+		off := slowness(r, c) - mean.mean
+		n, last, squares, products = n+1, off, squares+off*off, products+off*last
+	})
+	return products < squares*min(0.02+3/math.Sqrt(n), 0.3)
+}
 
 func decodeTerms(r *Request, c *company) terms {
 	return terms{1, float64(r.output - 1), float64(c.tokens), float64(c.prompts)}
@@ -91,10 +107,10 @@ func (r *regression) add(x terms, y, weight float64) {
 	}
 }
 
-// solve descends one coordinate at a time. The constant goes last, so that it takes only what no other term explains.
-func (r *regression) solve() (cost terms) {
-	for round := range 8000 {
-		if i := (round + 1) % len(cost); r.xx[i][i] > 0 {
+// solve fits the first n terms, one at a time. The constant goes last, so that it takes only what no other term explains.
+func (r *regression) solve(n int) (cost terms) {
+	for round := range 2000 * n {
+		if i := (round + 1) % n; r.xx[i][i] > 0 {
 			cost[i] = max(0, cost[i]+(r.xy[i]-r.xx[i].dot(cost))/r.xx[i][i])
 		}
 	}

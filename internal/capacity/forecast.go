@@ -16,7 +16,7 @@ const (
 	changeover = 1
 	century    = 100 * 365 * 24 * time.Hour
 	// usualRequests is the median that the simulated engines need for the default precision.
-	usualRequests = 12_000
+	usualRequests = 15_000
 )
 
 func duration(seconds float64) time.Duration {
@@ -74,7 +74,7 @@ func (p pace) remaining(rate float64, from, to int) (seconds float64) {
 // forecast expects the interval to narrow as the square root of the requests.
 func (s *steering) forecast(next Plan) Forecast {
 	after := s.Requests + next.Window
-	shown := float64(s.Requests) * math.Pow(s.Precision()/s.limits.Precision, 2)
+	shown := float64(s.Requests) * math.Pow(s.Precision()/s.limits.Precision, 1.3)
 	// An early interval says little of a later one.
 	trust := min(1, float64(s.Requests)/float64(s.limits.scaled(fewestRequests)+1))
 	needed := math.Pow(min(shown, 2*float64(s.limits.Requests)), trust) * math.Pow(s.limits.usual(), 1-trust)

@@ -24,14 +24,20 @@ type block struct {
 
 // expected is the share of the block that misses, if the engine acts like the twin at that load, and misses a floor of the rest.
 func (b *block) expected(load, floor float64) float64 {
-	return floor + (1-floor)*interpolate(nodes, b.twinMissed, load)/b.n
+	// Misses grow ever faster with load, so a straight line between nodes would overstate them.
+	i, _ := slices.BinarySearch(nodes, load)
+	i = clamp(i, 1, len(nodes)-1)
+	below, above := math.Sqrt(b.twinMissed[i-1]), math.Sqrt(b.twinMissed[i])
+	root := below + (above-below)*clamp((load-nodes[i-1])/(nodes[i]-nodes[i-1]), 0, 1)
+	return floor + (1-floor)*root*root/b.n
 }
 
 // mostReplayed bounds the requests that an estimate replays.
 const mostReplayed = 150_000
 
-// replay groups the trials by rate, in blocks of about that length.
-func (t *twin) replay(trials []Trial, sizes []job, knee float64, l *limits, length int) []level {
+// replay groups the trials by rate, in blocks of about that length. It leaves out the first requests
+// of each trial, up to settle, since the engine's queue may be slower to build than the twin's.
+func (t *twin) replay(trials []Trial, sizes []job, knee float64, l *limits, length, settle int) []level {
 	var levels []level
 	for i := range trials {
 		trial := &trials[i]
@@ -43,7 +49,7 @@ func (t *twin) replay(trials []Trial, sizes []job, knee float64, l *limits, leng
 			at, levels = len(levels), append(levels, level{logRate: math.Log(trial.rate), block: block{twinMissed: make([]float64, len(nodes))}})
 		}
 		v := &levels[at]
-		for _, b := range t.replayTrial(trial, sizes, knee, l, length) {
+		for _, b := range t.replayTrial(trial, sizes, knee, l, length, settle) {
 			v.n, v.missed, v.blocks = v.n+b.n, v.missed+b.missed, append(v.blocks, b)
 			for node, missed := range b.twinMissed {
 				v.twinMissed[node] += missed
@@ -53,27 +59,40 @@ func (t *twin) replay(trials []Trial, sizes []job, knee float64, l *limits, leng
 	return levels
 }
 
-func (t *twin) replayTrial(trial *Trial, sizes []job, knee float64, l *limits, length int) []block {
+func (t *twin) replayTrial(trial *Trial, sizes []job, knee float64, l *limits, length, settle int) []block {
 	jobs, missed := make([]job, len(trial.requests)), make([]bool, len(trial.requests))
 	for i, r := range trial.requests {
-		if jobs[i] = r.job(); !r.completed() { // its size is unknown
+		if jobs[i] = t.job(&r); !r.completed() { // its size is unknown
 			jobs[i] = sizes[i%len(sizes)]
 			jobs[i].at = r.sent
 		}
 		missed[i] = r.fate != good || t.impatient(jobs[i], r.done-r.sent, l)
 	}
-	blocks := make([]block, max(1, (trial.judged+length/2)/length))
-	part := func(i int) []bool { return missed[i*trial.judged/len(blocks) : (i+1)*trial.judged/len(blocks)] }
+	scored := missed[min(settle, trial.judged/6):trial.judged]
+	blocks := make([]block, max(1, (len(scored)+length/2)/length))
+	part := func(i int) []bool { return scored[i*len(scored)/len(blocks) : (i+1)*len(scored)/len(blocks)] }
 	for i := range blocks {
 		blocks[i] = block{float64(len(part(i))), float64(count(part(i))), make([]float64, len(nodes))}
 	}
-	// Once the twin misses nothing, lighter loads need no replay.
-	for node, any := len(nodes)-1, true; node >= 0 && any; node-- {
+	seen := float64(count(scored)) / float64(len(scored))
+	run := func(node int) (share float64) {
 		t.serve(jobs, trial.rate/knee/math.Exp(nodes[node]), l, missed)
 		for i := range blocks {
 			blocks[i].twinMissed[node] = float64(count(part(i)))
 		}
-		any = slices.Contains(missed, true)
+		return float64(count(scored)) / float64(len(scored))
+	}
+	// Work outwards from the knee, until the twin misses nothing, or far more than the engine did.
+	for node := len(nodes) / 2; node >= 0 && run(node) > 0; node-- {
+	}
+	for node, share := len(nodes)/2+1, 0.0; node < len(nodes); node++ {
+		if share < seen+0.6 {
+			share = run(node)
+			continue
+		}
+		for i := range blocks {
+			blocks[i].twinMissed[node] = (blocks[i].twinMissed[node-1] + blocks[i].n) / 2
+		}
 	}
 	return blocks
 }

@@ -3,6 +3,7 @@ package capacity
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -70,7 +71,7 @@ type Step struct {
 func Next(trials []Trial, goal Goal, limits Limits) Step {
 	limits = limits.withDefaults()
 	a := assess(trials, goal)
-	s := steering{a, trials, limits, paceOf(trials, a)}
+	s := steering{a, trials, limits, paceOf(trials, a), goal.Attainment}
 	step := Step{Estimate: a.Result, End: s.end()}
 	if step.End != "" {
 		return step
@@ -93,9 +94,10 @@ func (l Limits) withDefaults() Limits {
 
 type steering struct {
 	assessment
-	trials []Trial
-	limits Limits
-	pace   pace
+	trials     []Trial
+	limits     Limits
+	pace       pace
+	attainment float64
 }
 
 func (s *steering) end() Reason {
@@ -108,9 +110,11 @@ func (s *steering) end() Reason {
 	switch {
 	case s.Kind == None && sent >= 30 && len(s.trials) >= 3: // the first requests may have met a cold engine
 		return NoCapacity
-	case s.Kind == AtLeast && s.Low >= s.limits.MaxRate*(1-s.limits.Precision/3) && atMax >= s.limits.scaled(300):
+	case s.Kind == AtLeast && s.Low >= s.limits.MaxRate*(1-s.limits.Precision/3) && atMax >= s.limits.scaled(300),
+		s.Kind == AtLeast && s.Low >= s.limits.MaxRate*(1-s.limits.Precision) && atMax >= s.limits.scaled(fewestRequests):
 		return RateLimit
-	case s.Precision() <= s.limits.Precision && requestsNear(s.trials, s.Rate) >= s.limits.scaled(fewestRequests) && !s.wantsOverload():
+	case s.Precision() <= s.limits.Precision && requestsNear(s.trials, s.Rate) >= s.limits.scaled(fewestRequests) &&
+		!s.wantsOverload() && !slices.Contains(s.Doubts, FewEpisodes):
 		return Precise
 	case s.Requests >= s.limits.Requests || len(s.trials) >= mostTrials:
 		return RequestLimit
@@ -120,7 +124,7 @@ func (s *steering) end() Reason {
 
 const (
 	// fewestRequests near the knee give what the twin does not know a chance to show.
-	fewestRequests = 4000
+	fewestRequests = 6000
 	// mostTrials ends a measurement whose trials bring next to nothing.
 	mostTrials = 200
 	// rampFactor is the growth of the rate from one trial to the next, until the engine falls behind.
@@ -141,11 +145,16 @@ func (s *steering) choose() Plan {
 		return Plan{Purpose: Ramp, Rate: min(2, s.limits.MaxRate), Window: 4}
 	case s.Kind == None:
 		return Plan{Purpose: Ramp, Rate: min(0.7/s.pace.idle, 20, s.limits.MaxRate), Window: 14}
+	case s.Kind == Bounded && s.quiet.score(1-s.attainment) > 2:
+		// A light trial shows whether any rate passes. The nearer the miss, the more requests that takes.
+		rate, over := min(max(s.Rate/4, 0.5/s.pace.idle), s.Rate, s.limits.MaxRate), s.quiet.missed/s.quiet.n-(1-s.attainment)
+		return Plan{Purpose: Ramp, Rate: rate, Window: int(max(14, min(1/(over*over), 1000, 120*rate)))}
 	case s.Kind == AtLeast && top < s.limits.MaxRate:
-		rate := min(max(rampFactor*top, min(1/s.pace.idle, 30*top)), s.limits.MaxRate)
-		n := int(max(16, 3*rate*s.pace.idle, min(rate, 300)))
+		// From the first trial it leaps to about three requests at once.
+		rate := min(max(rampFactor*top, min(3/s.pace.idle, 30*top)), s.limits.MaxRate)
+		n := int(max(16, 4*rate*max(s.pace.idle, s.trials[len(s.trials)-1].latency), min(rate, 300)))
 		return Plan{Purpose: Ramp, Rate: rate, LeadIn: n / 2, Window: n - n/2, Overloads: true}
-	case s.wantsOverload() && requestsNear(s.trials, s.Rate) >= s.limits.scaled(300)+30:
+	case s.wantsOverload() && (s.Backlog == 0 || s.trials[len(s.trials)-1].rate < 1.2*s.Rate):
 		n := s.overloadSize()
 		return Plan{Purpose: Overload, Rate: s.overloadRate(), LeadIn: n / 2, Window: n - n/2, Overloads: true}
 	}
@@ -167,12 +176,12 @@ func (s *steering) overloads() (n int) {
 }
 
 func (s *steering) firstOverload() int {
-	n := max(float64(s.limits.scaled(800)), 60, min(20*s.Rate*s.pace.loaded, float64(s.limits.Requests)))
+	n := max(float64(s.limits.scaled(800)), 60, 12*s.Rate*s.pace.loaded, min(6*float64(s.slots), float64(s.limits.Requests)/6))
 	return int(min(n, s.Rate*s.limits.TimeLeft.Seconds()/5))
 }
 
 func (s *steering) overloadSize() int {
-	n := s.firstOverload() << min(s.overloads(), 2)
+	n := s.firstOverload() << min(s.overloads(), 1)
 	return int(min(float64(n), s.Rate*s.limits.TimeLeft.Seconds()/3))
 }
 
@@ -182,35 +191,44 @@ func (s *steering) wantsOverload() bool {
 		return false
 	}
 	done := s.overloads()
-	return done == 0 || done < 4 && s.capped && s.backlog.half > s.limits.Precision/2
+	return done == 0 || done < 4 && s.capped && s.backlog.half > max(0.75*s.limits.Precision, s.Precision()/2)
 }
 
-// measure takes turns below and above the estimate, which shows the slope of the curve. Each trial adds half to the evidence.
+// measure goes above the estimate after a trial that passed, and below it after one that did not, which shows the slope of the curve.
 func (s *steering) measure() Plan {
 	rate := s.limits.MaxRate
 	if s.Kind == Bounded {
-		if rate = s.Rate * math.Pow(s.High/s.Rate, 0.4); len(s.trials)%2 == 0 || s.Backlog > 0 && rate > s.Backlog {
-			rate = s.Rate * math.Pow(s.Low/s.Rate, 0.4)
+		k, last := s.knee, s.trials[len(s.trials)-1]
+		if last.rate > 1.25*s.Rate && len(s.trials) > 1 {
+			last = s.trials[len(s.trials)-2]
 		}
-		rate = min(clamp(rate, 0.7*s.Rate, 1.2*s.Rate), s.limits.MaxRate)
+		step := max(0.4*(k.low-k.mid), -0.12)
+		if float64(last.good) >= s.attainment*float64(last.measured) {
+			step = min(0.3*(k.high-k.mid), 0.1)
+		}
+		rate = min(math.Exp(k.mid+step), 1.2*cmp.Or(s.Backlog, rate), rate)
 	}
-	return s.pace.measurement(rate, s.Requests)
+	plan := s.pace.measurement(rate, s.Requests)
+	plan.Overloads = s.Backlog > 0 && rate > s.Backlog
+	return plan
 }
 
 // measurement sizes a trial near the knee, to follow so many measured requests.
 func (p pace) measurement(rate float64, measured int) Plan {
 	open := rate * p.loaded
-	window := max(float64(measured)/2, clamp(15*rate, 40, 500))
+	window := max(0.6*float64(measured), clamp(15*rate, 40, 500))
 	window = max(min(window, 4000, 600*rate), 5*open, 12)
 	return Plan{Purpose: Measure, Rate: rate, LeadIn: int(open) + 1, Window: int(window), Tail: int(open/2) + 1}
 }
 
 // fit cuts a plan to the requests and the time that are left, and reports whether it is still worth running.
 func (s *steering) fit(p Plan) (Plan, bool) {
-	p.Rate = min(round(p.Rate, 3), s.limits.MaxRate)
+	if p.Rate < s.limits.MaxRate {
+		p.Rate = min(round(p.Rate, 3), s.limits.MaxRate)
+	}
 	left := s.limits.Requests - s.Requests
 	if p.Window > left || p.Purpose == Measure && left < p.Window*5/4 {
-		p.Window = left
+		p.Window, p.LeadIn = left, min(p.LeadIn, s.limits.Requests)
 	}
 	// A trial may outlast its forecast by a queue's worth.
 	allowed := 0.95*s.limits.TimeLeft.Seconds() - s.pace.loaded

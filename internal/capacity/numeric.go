@@ -11,6 +11,8 @@ const z95 = 1.96
 
 func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
+func logit(p float64) float64 { return math.Log(p / (1 - p)) }
+
 func clamp[T int | float64](x, low, high T) T { return max(low, min(x, high)) }
 
 func count(marks []bool) (n int) {
@@ -62,9 +64,4 @@ func deviance(k, n, p float64) (d float64) {
 		d += (n - k) * math.Log((1-k/n)/(1-p))
 	}
 	return 2 * d
-}
-
-// exceeds reports whether k misses in n independent requests are more than that share can explain, by three standard errors.
-func exceeds(k, n int, share float64) bool {
-	return float64(k) > share*float64(n) && deviance(float64(k), float64(n), share) > 9
 }

@@ -31,17 +31,18 @@ func (t *twin) simulate(sizes []job, n int, burstiness, share float64, l *limits
 			return missed[min(3*t.slots, len(jobs)/3):len(jobs)]
 		}
 	}
-	s.sketch(run(jobs[:min(n, max(n/10, 10*t.slots))]), share)
+	s.sketch(run(jobs[:min(n, max(n/12, 3000+5*t.slots))]), share)
 
 	long := run(jobs)
 	for range 2 {
 		load := s.load(share)
 		missed := long(load)
 		got, spread := batchMeans(missed, 25)
-		s.shift += min(max(load-s.load(got), -1), 1)
-		s.kneeError = math.Log(s.rate(share+spread)/s.rate(share-spread)) / 2
+		s.shift += clamp(load-s.load(got), -1, 1)
+		// The sketch's slope carries the last step, and is itself rough.
+		s.kneeError = math.Hypot(math.Log(s.rate(share+spread)/s.rate(share-spread))/2, math.Log(s.rate(share)/s.rate(got))/4)
 		s.clump = max(1, spread*spread*float64(len(missed))/(got*(1-got)+1e-9))
-		if math.Abs(got-share) < share/4 {
+		if math.Abs(got-share) < share/3 {
 			break
 		}
 	}
@@ -99,7 +100,7 @@ func traffic(sizes []job, n int, burstiness float64) []job {
 	rng := rand.New(rand.NewPCG(uint64(len(sizes)), 1))
 	jobs, now := make([]job, n), 0.0
 	for i := range jobs {
-		now += gap(rng, burstiness)
+		now += gap(rng, burstiness) + 1e-9 // with a tiny shape every draw can underflow
 		jobs[i] = sizes[rng.IntN(len(sizes))]
 		jobs[i].at = now
 	}

@@ -6,17 +6,28 @@ import "math"
 // into slots, reads their prompts, and decodes them together. Costs are in seconds.
 type twin struct {
 	slots int
-	// Before its first token a request spends setup, and three costs for each prompt token:
+	// Before its first token a request spends a step and setup, which may cancel it, and three costs for each prompt token:
 	// stall holds up the whole engine, serial the prompts behind it, and prefill only itself.
 	setup, stall, serial, prefill float64
 	// A decode step costs step, and crowd for each request in it. linger is the decoding that no token explains.
 	step, crowd, linger float64
+	// independent says that requests do not slow one another, so each decodes for as long as it was seen to.
+	independent bool
 }
 
 // job is a request as the twin sees it.
 type job struct {
 	at             float64
 	prompt, output float32
+	linger         float32
+}
+
+func (t *twin) job(r *Request) job {
+	j := job{r.sent, r.prompt, r.output, float32(t.linger)}
+	if t.independent {
+		j.linger = float32(r.done - r.first - t.step*float64(r.output-1))
+	}
+	return j
 }
 
 // limits are the objectives in seconds, infinite where there is none.
@@ -29,7 +40,7 @@ type limits struct {
 // service is how long a request takes, once admitted, among so many.
 func (t *twin) service(j job, among int) (ttft, decode float64) {
 	step := t.step + t.crowd*float64(among)
-	return t.setup + (t.stall+t.serial+t.prefill)*float64(j.prompt) + step, t.linger + step*float64(j.output-1)
+	return t.setup + (t.stall+t.serial+t.prefill)*float64(j.prompt) + step, float64(j.linger) + step*float64(j.output-1)
 }
 
 // work is the time of a saturated engine that a request takes up, before its first token and after.
@@ -63,7 +74,7 @@ func (t *twin) serve(jobs []job, stretch float64, l *limits, missed []bool) {
 		}
 		if len(running) > 0 {
 			s := running[0]
-			if finish := now + (s.end-steps)*step; finish <= admit {
+			if finish := now + (s.end-steps)*step; finish <= admit || admit == math.MaxFloat64 {
 				now, steps = finish, s.end
 				running.pop()
 				j := jobs[s.job]
@@ -82,7 +93,7 @@ func (t *twin) serve(jobs []job, stretch float64, l *limits, missed []bool) {
 			read = now
 		}
 		alone := read - now + t.setup + t.prefill*prompt
-		running.push(slot{steps + (alone+t.linger)*perStep + float64(jobs[next].output), now + alone + step, next})
+		running.push(slot{steps + (alone+float64(jobs[next].linger))*perStep + float64(jobs[next].output), now + alone + step, next})
 		next++
 	}
 }
