@@ -18,13 +18,12 @@ type Delays struct {
 // Explain fits a twin to all the trials, and applies it to some. Slow requests are those that
 // completed late in the trials that kept up, and all of the window in those that fell behind.
 func Explain(all, keptUp, behind []Trial) (d Delays) {
-	sizes := sizesOf(all)
-	if len(sizes) == 0 {
+	if !anyCompleted(all) {
 		return d
 	}
 	t := fit(all)
 	var work float64
-	for _, j := range sizes {
+	for _, j := range t.sizes(all) {
 		before, after := t.work(j)
 		work += before + after
 		d.Reading += t.stall * float64(j.prompt)
@@ -40,7 +39,7 @@ func Explain(all, keptUp, behind []Trial) (d Delays) {
 				return
 			}
 			n++
-			unqueued, alone := t.service(r.job(), 1)
+			unqueued, alone := t.service(t.job(r), 1)
 			mean(&d.Wait, r.first-r.sent)
 			mean(&d.Prompts, (t.stall+t.serial)*float64(c.promptsAhead+r.prompt))
 			mean(&d.Unqueued, unqueued)

@@ -93,7 +93,7 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 	top := topRate(trials)
 	unstrained := keptUp(trials, top, share)
 	trials = nearest(trials, goal.Attainment)
-	if !slices.ContainsFunc(trials, func(t Trial) bool { return t.completed > 0 }) {
+	if !anyCompleted(trials) {
 		a.Kind = None
 		return a
 	}
@@ -225,6 +225,10 @@ func (t *twin) limits(o stats.Objectives, sizes []job, share float64) limits {
 func (t *twin) sizes(trials []Trial) (sizes []job) {
 	eachCompleted(trials, func(r *Request, _ *company, _ float64) { sizes = append(sizes, t.job(r)) })
 	return sizes
+}
+
+func anyCompleted(trials []Trial) bool {
+	return slices.ContainsFunc(trials, func(t Trial) bool { return t.completed > 0 })
 }
 
 func topRate(trials []Trial) (top float64) {

@@ -21,7 +21,8 @@ func fit(trials []Trial) *twin {
 
 	var wait regression
 	eachCompleted(trials, func(r *Request, c *company, weight float64) {
-		if int(c.open) < t.slots { // it found a free slot
+		// It found a free slot, with room to spare: where memory bounds the batch, its size varies.
+		if 3*int(c.open) < 2*t.slots {
 			prompts := float64(c.promptsAhead + r.prompt)
 			wait.add(terms{1, float64(r.prompt), prompts}, r.first-r.sent-t.crowd*float64(c.open+1)-t.stall*prompts, weight)
 		}
