@@ -116,7 +116,7 @@ func (f *feed) primed(ctx context.Context) error {
 func blankRecord(request Request) Record {
 	return Record{
 		Index: request.Index, Phase: request.Phase, Endpoint: request.Endpoint, Outcome: NotSent,
-		Turn: request.Turn, Repeated: request.Repeated,
+		Class: request.Class, Adapter: request.Adapter, Turn: request.Turn, Repeated: request.Repeated,
 		Scheduled: request.Offset, Start: request.Offset, Sent: request.Offset, Ended: request.Offset,
 		PromptTokens: NoCount, OutputTokens: NoCount, CachedTokens: NoCount,
 		AskedPrompt: request.AskedPrompt, AskedOutput: request.AskedOutput, Gaps: []uint32{},

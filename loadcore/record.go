@@ -82,6 +82,9 @@ type Record struct {
 	Agent      string `json:"agent"`
 	Endpoint   int    `json:"endpoint"` // position in the arm's list of endpoints
 	BodySHA256 Digest `json:"body_sha256"`
+	// Class and Adapter are the slot's.
+	Class   int `json:"class,omitzero"`
+	Adapter int `json:"adapter,omitzero"`
 	// Turn and Repeated are the slot's. For a turn after the first, BodySHA256 covers what the turn adds to its history.
 	Turn     int     `json:"turn,omitzero"`
 	Repeated float64 `json:"repeated_share,omitzero"`

@@ -11,6 +11,9 @@ type Slot struct {
 	Phase    Phase         `json:"phase"`
 	Offset   time.Duration `json:"offset_ns"` // from the start of the trial
 	Endpoint int           `json:"endpoint"`
+	// Class is its position among the classes of a mix. Adapter counts the LoRAModules of its workload from 1, and is 0 for none.
+	Class   int `json:"class,omitzero"`
+	Adapter int `json:"adapter,omitzero"`
 	// Turn counts the requests of a session from 1, and is 0 for any other. A session's
 	// turns have consecutive indexes, and all have the phase and the offset of its arrival.
 	Turn int `json:"turn,omitzero"`

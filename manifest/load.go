@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"iter"
 	"math"
 
 	"github.com/loadline/loadline/internal/canon"
@@ -40,16 +41,21 @@ func Load(data []byte) (*Sweep, error) {
 		Load:       Traffic{Burstiness: 1, Routing: "random", RequestTimeoutSeconds: 600},
 		Objectives: Objectives{Attainment: 0.9},
 	}
-	requests := root["workload"].(map[string]any)
-	if fields, ok := requests["fields"]; ok {
-		requests["fields"] = string(canon.Encode(fields))
+	for _, requests := range workloads(root) {
+		if fields, ok := requests["fields"]; ok {
+			requests["fields"] = string(canon.Encode(fields))
+		}
 	}
 	if load := root["load"].(map[string]any); load["burstiness"] == "inf" {
 		delete(load, "burstiness")
 		s.Load.Burstiness = math.Inf(1)
 	}
 	err = canon.Decode(root, s)
-	s.Load.Path = cmp.Or(s.Load.Path, workload.API(s.Workload).Path)
+	route := workload.API(s.Workload)
+	if len(s.Classes) > 0 {
+		route = workload.API(s.Classes[0].Workload)
+	}
+	s.Load.Path = cmp.Or(s.Load.Path, route.Path)
 	return s, err
 }
 
@@ -63,32 +69,10 @@ func lengthsOf(api any) []string {
 // relations checks what no one value shows. It passes over values of the wrong type, which the rules name.
 func relations(root map[string]any) (problems []canon.Problem) {
 	report := func(path, reason string) { problems = append(problems, canon.Problem{Path: path, Reason: reason}) }
-	workload, _ := root["workload"].(map[string]any)
-	switch dataset, _ := workload["dataset"].(string); dataset {
-	case "random", "prefix_repetition":
-		for _, key := range lengthsOf(workload["api"]) {
-			if workload[key] == nil || workload[key] == canon.Int("0") {
-				report("$.workload."+key, "made-up prompts need a length of at least 1")
-			}
-		}
-		for _, key := range []string{"path", "file_sha256"} {
-			if workload[key] != nil {
-				report("$.workload."+key, "made-up prompts read no file; remove it or change the dataset")
-			}
-		}
-	case "sharegpt", "custom", "batch", "text", "trace":
-		for _, key := range []string{"path", "file_sha256"} {
-			if workload[key] == nil {
-				report("$.workload."+key, "missing; a file dataset needs both path and file_sha256")
-			}
-		}
-	}
-	if media, _ := workload["media"].(map[string]any); (media["path"] == nil) != (media["sha256"] == nil) {
-		report("$.workload.media", "files of media need both path and sha256")
-	}
-	for _, key := range []string{"input_range_ratio", "output_range_ratio"} {
-		if ratio, _ := canon.Float(workload[key]); ratio == 1 && workload["range_style"] != "inferencex" {
-			report("$.workload."+key, `must be below 1, unless range_style is "inferencex"`)
+	for path, workload := range workloads(root) {
+		checkWorkload(path, workload, report)
+		if mixed := path == "$.workload" && root["classes"] != nil; mixed != (workload["dataset"] == "mix") {
+			report(path+".dataset", `must be "mix" in the sweep's own workload where there are classes, and nowhere else`)
 		}
 	}
 	load, _ := root["load"].(map[string]any)
@@ -103,6 +87,50 @@ func relations(root map[string]any) (problems []canon.Problem) {
 		report(canon.Element("$.arms", i)+".name", "repeats an earlier arm's name")
 	}
 	return problems
+}
+
+// workloads yields the sweep's workload and each class's, with their paths.
+func workloads(root map[string]any) iter.Seq2[string, map[string]any] {
+	return func(yield func(string, map[string]any) bool) {
+		own, _ := root["workload"].(map[string]any)
+		classes, _ := root["classes"].([]any)
+		more := yield("$.workload", own)
+		for i := 0; more && i < len(classes); i++ {
+			class, _ := classes[i].(map[string]any)
+			own, _ = class["workload"].(map[string]any)
+			more = yield(canon.Element("$.classes", i)+".workload", own)
+		}
+	}
+}
+
+func checkWorkload(path string, workload map[string]any, report func(path, reason string)) {
+	switch dataset, _ := workload["dataset"].(string); dataset {
+	case "random", "prefix_repetition":
+		for _, key := range lengthsOf(workload["api"]) {
+			if workload[key] == nil || workload[key] == canon.Int("0") {
+				report(path+"."+key, "made-up prompts need a length of at least 1")
+			}
+		}
+		for _, key := range []string{"path", "file_sha256"} {
+			if workload[key] != nil {
+				report(path+"."+key, "made-up prompts read no file; remove it or change the dataset")
+			}
+		}
+	case "sharegpt", "custom", "batch", "text", "trace":
+		for _, key := range []string{"path", "file_sha256"} {
+			if workload[key] == nil {
+				report(path+"."+key, "missing; a file dataset needs both path and file_sha256")
+			}
+		}
+	}
+	if media, _ := workload["media"].(map[string]any); (media["path"] == nil) != (media["sha256"] == nil) {
+		report("$.workload.media", "files of media need both path and sha256")
+	}
+	for _, key := range []string{"input_range_ratio", "output_range_ratio"} {
+		if ratio, _ := canon.Float(workload[key]); ratio == 1 && workload["range_style"] != "inferencex" {
+			report(path+"."+key, `must be below 1, unless range_style is "inferencex"`)
+		}
+	}
 }
 
 // repeats finds the items of a list whose key came before.

@@ -22,6 +22,19 @@ type Sweep struct {
 	Protocol   Protocol          `json:"protocol"`
 	Objectives Objectives        `json:"objectives"`
 	Arms       []Arm             `json:"arms"`
+	// Classes are those of a mix, whose Workload has the dataset "mix".
+	Classes []Class `json:"classes,omitempty"`
+}
+
+// Class is a share of the traffic, with its own workload.
+type Class struct {
+	Name     string            `json:"name"`
+	Share    float64           `json:"share"`
+	Workload loadcore.Workload `json:"workload"`
+	// Objectives are empty where the class takes those of the sweep.
+	Objectives stats.Objectives `json:"objectives,omitzero"`
+	// Headers names those that its requests add. The mix file gives their values.
+	Headers []string `json:"headers,omitempty"`
 }
 
 // Subject is the model that every arm serves. A field that does not apply is empty.

@@ -75,6 +75,8 @@ func account(r *loadcore.Record, schedule []result.Entry, seen []bool) error {
 	switch due := &schedule[r.Index]; {
 	case r.Phase != due.Phase || r.Scheduled != due.Offset || r.Endpoint != due.Endpoint:
 		return fmt.Errorf("request %d has another phase, instant or endpoint than the schedule gives it", r.Index)
+	case r.Class != due.Class || r.Adapter != due.Adapter:
+		return fmt.Errorf("request %d has another class or adapter than the schedule gives it", r.Index)
 	case r.Turn != due.Turn || r.Repeated != due.Repeated:
 		return fmt.Errorf("request %d has another place in its session than the schedule gives it", r.Index)
 	case r.WasSent() && r.BodySHA256 != due.BodySHA256:

@@ -19,6 +19,7 @@ import (
 // can be told from one that was given, which a continued sweep needs.
 type loadFlags struct {
 	Goodput          []string      `group:"Load" type:"list" placeholder:"ttft:MS" help:"Objectives that a good request meets: ttft, tpot and e2el, in milliseconds."`
+	Mix              string        `group:"Load" placeholder:"FILE" help:"YAML or JSON list of classes of traffic, each with its own share, workload and objectives."`
 	NumPrompts       count         `group:"Load" placeholder:"1000" help:"Requests that are measured in each trial."`
 	Burstiness       positive      `group:"Load" placeholder:"1" help:"Shape of the Gamma gaps: 1 is Poisson, less is burstier, inf is even."`
 	MaxConcurrency   count         `group:"Load" placeholder:"N" help:"Most requests in flight. This makes the load closed loop."`
@@ -43,7 +44,11 @@ func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err e
 		ProbeRate: f.ProbeRequestRate, Routing: f.Routing, Path: f.Engine.Endpoint, RequestTimeout: f.RequestTimeout,
 	}
 	r.Protocol, r.Metadata = spec.Protocol{MaxLag: f.MaxLag, Flush: f.Flush}, map[string]string{}
-	r.WorkloadOver = func(planned *loadcore.Workload) (*loadcore.Workload, error) { return f.workload(c, planned) }
+	r.WorkloadOver = func(planned *loadcore.Workload) (*loadcore.Workload, error) {
+		w, notes, err := layWorkload(&f.Workload, &f.Engine, planned)
+		c.note("", notes)
+		return w, err
+	}
 	// A file of messages may turn the default route into chat, but not a route that was chosen.
 	if route, _ := f.Engine.route(); route != nil && !route.TakesMessages() {
 		r.Load.Path = cmp.Or(r.Load.Path, route.Path)
@@ -57,21 +62,24 @@ func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err e
 		r.Metadata[strings.TrimSpace(key)] = strings.TrimSpace(value)
 	}
 	r.Objectives, err = stats.ParseObjectives(f.Goodput)
-	err = errors.Join(err, f.Engine.apply(&r, &o, c.getenv), f.Fleet.apply(&o, c.log))
+	err = errors.Join(err, f.Engine.apply(&r, &o, c.getenv), f.Fleet.apply(&o, c.log), f.applyMix(c, &r))
 	return r, o, err
 }
 
-// workload lays the flags over planned, which may be nil.
-func (f *loadFlags) workload(c *console, planned *loadcore.Workload) (*loadcore.Workload, error) {
-	route, err := f.Engine.route()
+// layWorkload lays the flags over planned, which may be nil.
+func layWorkload(flags *vllm.WorkloadFlags, engine *engineFlags, planned *loadcore.Workload) (*loadcore.Workload, []string, error) {
+	route, err := engine.route()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	route = cmp.Or(route, workload.API(*cmp.Or(planned, &loadcore.Workload{})))
-	w, notes, err := f.Workload.Workload(planned, route.TakesMessages())
-	more, routeErr := f.Workload.ApplyRoute(&w, route)
-	for _, note := range append(notes, more...) {
-		fmt.Fprintf(c.stderr, "note: %s\n", note)
+	w, notes, err := flags.Workload(planned, route.TakesMessages())
+	more, routeErr := flags.ApplyRoute(&w, route)
+	return &w, append(notes, more...), errors.Join(err, routeErr)
+}
+
+func (c *console) note(about string, notes []string) {
+	for _, note := range notes {
+		fmt.Fprintf(c.stderr, "note: %s%s\n", about, note)
 	}
-	return &w, errors.Join(err, routeErr)
 }

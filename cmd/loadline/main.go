@@ -90,22 +90,16 @@ var errHelpShown = errors.New("help was shown")
 
 func parse(line *commandLine, args []string, c *console) (*kong.Context, error) {
 	helped := false
-	parser, err := kong.New(line,
+	parser, err := kong.New(line, append(valueMappers(),
 		kong.Name("loadline"),
 		kong.Description("Find the most load that an LLM server can carry within its latency objectives."),
 		kong.Writers(c.stdout, c.stderr),
 		kong.Exit(func(int) { helped = true }),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
-		kong.NamedMapper("list", listMapper(true)),
-		kong.NamedMapper("pairs", listMapper(false)),
-		kong.NamedMapper("seconds", durationMapper(time.Second, 0)),
-		kong.NamedMapper("timeout", durationMapper(time.Second, 1)),
-		kong.NamedMapper("lag", durationMapper(time.Millisecond, 1)),
-		kong.NamedMapper("flush", kong.MapperFunc(flushMapper)),
 		kong.Vars{"engines": strings.Join(engine.Names(), ", ")},
 		// A negative number is a value to refuse by name, not an unknown flag.
 		kong.WithHyphenPrefixedParameters(true),
-	)
+	)...)
 	if err != nil {
 		return nil, err
 	}
@@ -120,4 +114,16 @@ func parse(line *commandLine, args []string, c *console) (*kong.Context, error) 
 		return nil, errHelpShown
 	}
 	return parsed, err
+}
+
+// valueMappers read the values of flags, on the command line and in a mix file.
+func valueMappers() []kong.Option {
+	return []kong.Option{
+		kong.NamedMapper("list", listMapper(true)),
+		kong.NamedMapper("pairs", listMapper(false)),
+		kong.NamedMapper("seconds", durationMapper(time.Second, 0)),
+		kong.NamedMapper("timeout", durationMapper(time.Second, 1)),
+		kong.NamedMapper("lag", durationMapper(time.Millisecond, 1)),
+		kong.NamedMapper("flush", kong.MapperFunc(flushMapper)),
+	}
 }

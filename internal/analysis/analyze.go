@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/stats"
@@ -17,6 +18,8 @@ const DefaultAttainment = 0.9
 type Options struct {
 	Objectives *stats.Objectives
 	Attainment float64
+	// Classes holds objectives for single classes of a mix, by name.
+	Classes map[string]stats.Objectives
 }
 
 // Analyze computes a study's report from its records. Damaged evidence is left
@@ -34,11 +37,12 @@ type builder struct {
 func build(e Evidence, o Options, scorer *Scorer) *Report {
 	plan := *e.Plan
 	plan.Attainment = cmp.Or(o.Attainment, plan.Attainment, DefaultAttainment)
-	plan.Objectives = *cmp.Or(o.Objectives, &plan.Objectives)
+	o.rescore(&plan)
 	r := &Report{
 		Format: result.Format, Kind: plan.Kind,
 		Objectives: plan.Objectives, Attainment: plan.Attainment, Denominator: "duration", Plan: e.Plan,
 	}
+	r.describeClasses(&plan)
 	b := &builder{Evidence: e, scorer: scorer, report: r}
 	b.Plan = &plan
 	for i := range e.Attempts {
@@ -188,10 +192,14 @@ func (b *builder) arm(name string) Arm {
 	arm.Findings.add(gather(trials)...)
 	if !adaptive(b.Plan) {
 		arm.warnOfTrends()
+		arm.findWeakest(b.Plan.Attainment)
 	}
 	if b.Plan.Kind.Steady() && len(trials) > 0 {
 		inOrder = b.freshTrials(&arm, inOrder)
-		found := estimateCapacity(b.Plan, inOrder)
+		var found capacity.Result
+		if len(b.Plan.Classes) == 0 { // the estimator judges all requests alike
+			found = estimateCapacity(b.Plan, inOrder)
+		}
 		if b.Plan.Kind.Grid() {
 			readCurve(&arm, b.Plan.Attainment, found.Backlog)
 			arm.checkSizing(b.Plan)

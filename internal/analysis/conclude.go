@@ -2,10 +2,12 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/stats"
 )
 
 // conclude gives the report its state, its labels, and every finding in one list.
@@ -151,8 +153,8 @@ func (r *Report) label(unfinished bool) {
 	add(LabelSimulated, slices.ContainsFunc(plan.Arms, simulated))
 	add(LabelUnfinished, unfinished)
 	add(LabelClosedLoop, slices.ContainsFunc(plan.Load.Rates, spec.Number.IsInf) || plan.Load.MaxConcurrency > 0)
-	add(LabelNoObjectives, r.Objectives.Empty())
-	add(LabelRescored, r.Objectives.String() != plan.Objectives.String() || r.Attainment != cmp.Or(plan.Attainment, DefaultAttainment))
+	add(LabelNoObjectives, !slices.ContainsFunc(r.Judged(), func(o stats.Objectives) bool { return !o.Empty() }))
+	add(LabelRescored, fmt.Sprint(r.Judged()) != fmt.Sprint(plan.ClassObjectives()) || r.Attainment != cmp.Or(plan.Attainment, DefaultAttainment))
 	add(LabelRedone, len(plan.Redone) > 0)
 	add(LabelSingleRun, r.Kind.Grid() && plan.Load.Runs < 2)
 	add(LabelNotInterleaved, slices.ContainsFunc(plan.Arms, func(a spec.Arm) bool { return a.Cohort != plan.Arms[0].Cohort }))

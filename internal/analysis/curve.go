@@ -42,6 +42,7 @@ func (p *Point) summarise(target float64) {
 			"rate": p.Rate, "attainment": *p.Attainment, "target": target, "outage": p.HadOutage(),
 		}}
 	}
+	p.judgeClasses(target)
 }
 
 // curve is an arm's measured points.

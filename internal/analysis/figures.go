@@ -57,6 +57,10 @@ type Figures struct {
 	// Connect covers the requests that used a new connection.
 	Connect *Distribution `json:"connect_ms"`
 
+	// Classes are those of a mix, and Adapters the LoRA modules that requests named.
+	Classes  []Group `json:"classes,omitempty"`
+	Adapters []Group `json:"adapters,omitempty"`
+
 	// Probes is nil if none was sent. Probes are in no other figure.
 	Probes *Probes `json:"probes"`
 }

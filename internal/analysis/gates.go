@@ -105,7 +105,7 @@ func (t *Trial) gateUsage(from *tally) {
 	}
 	switch v := (Values{"count": without, "completed": t.Completed}); {
 	case without == 0:
-	case from.plan.Objectives.TPOT != nil:
+	case from.plan.Strictest().TPOT != nil:
 		t.invalid("usage_needed", v)
 	default:
 		t.Findings.warn("no_usage", v)

@@ -66,7 +66,7 @@ func describe(plan *spec.Spec, a *result.Attempt) *Trial {
 // MaxLag is the limit on p99 client delay: the plan's, or else 5% of the TTFT
 // objective but at least 10 ms, or 25 ms without that objective.
 func MaxLag(plan *spec.Spec) time.Duration {
-	switch ttft := plan.Objectives.TTFT; {
+	switch ttft := plan.Strictest().TTFT; {
 	case plan.Protocol.MaxLag > 0:
 		return plan.Protocol.MaxLag
 	case ttft != nil:

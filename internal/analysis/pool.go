@@ -16,6 +16,7 @@ func pool(tallies ...*tally) Figures {
 	f.count(tallies)
 	f.divide(tallies)
 	f.time(tallies)
+	f.group(tallies)
 	f.Probes = probesOf(tallies)
 	return f
 }

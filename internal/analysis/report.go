@@ -22,6 +22,8 @@ type Report struct {
 	// Objectives and Attainment are those that the figures use. Plan keeps the original ones.
 	Objectives stats.Objectives `json:"objectives"`
 	Attainment float64          `json:"attainment_target"`
+	// Classes are those of a mix, which has no Objectives of its own.
+	Classes []Class `json:"classes,omitempty"`
 	// Denominator is "window" (a sweep's steady state) or "duration" (until the last request ends).
 	Denominator string `json:"denominator"`
 
@@ -77,6 +79,8 @@ type Arm struct {
 	Estimate *Estimate `json:"capacity_estimate"`
 	// Limit is nil where no load ran in steady state at a finite rate.
 	Limit *Limit `json:"limit"`
+	// Weakest is nil without classes, or where none missed the target.
+	Weakest *Weakest `json:"fails_first,omitzero"`
 	// Saturation is the most that the engine serves under a backlog; nil unless a window was long enough to show it.
 	Saturation *float64 `json:"saturation"`
 

@@ -47,7 +47,7 @@ func (l *occupancy) spread() float64 { return l.squares*l.weight/(l.sum*l.sum) -
 func strainOf(t *tally, growing bool, samples []result.Sample) *strain {
 	s := &strain{broke: map[stats.Metric]int{}}
 	for r := range rowsOf(window, t) {
-		s.count(r, t.plan.Objectives)
+		s.count(r, t.mix[r.class].Objectives)
 	}
 	for endpoint := range endpointsOf(t) {
 		s.watch(t, endpoint, growing, samples)

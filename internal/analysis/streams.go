@@ -27,7 +27,7 @@ func (s *streams) add(r *loadcore.Record) {
 func (t *Trial) warnOfStreams(from *tally) {
 	s := from.streams
 	// A few, which a stall can cause, matter only where they cost an objective.
-	if 20*s.buffered > t.Completed || s.buffered > 0 && from.plan.Objectives.TPOT != nil {
+	if 20*s.buffered > t.Completed || s.buffered > 0 && from.plan.Strictest().TPOT != nil {
 		t.Findings.warn("buffered", Values{"count": s.buffered, "completed": t.Completed})
 	}
 	if s.hiding > 0 {
@@ -38,7 +38,7 @@ func (t *Trial) warnOfStreams(from *tally) {
 		const notableBias = 0.05
 		size, bias := *ratio(s.tokens, s.bursts), *ratio(s.inFirstBurst-s.replies, s.tokens-s.replies)
 		switch v := (Values{"tokens": size, "bias": bias}); {
-		case bias >= notableBias && from.plan.Objectives.TPOT != nil:
+		case bias >= notableBias && from.plan.Strictest().TPOT != nil:
 			t.Findings.doubt(t.Rate, "big_chunks", v)
 		case bias >= notableBias || size >= 2:
 			t.Findings.warn("big_chunks", v)

@@ -20,6 +20,7 @@ type row struct {
 	ttft, answer, e2el, tpot          time.Duration
 
 	index, agent, endpoint int32
+	class, adapter         int32
 	tokens
 	cached, askedPrompt, askedOutput int32
 
@@ -90,6 +91,7 @@ func endingOf(r *loadcore.Record) ending {
 // tally is what one pass over an attempt's records keeps. Nothing in it depends on their order.
 type tally struct {
 	plan       *spec.Spec
+	mix        []spec.Class
 	attempt    *result.Attempt
 	histograms *stats.Histograms
 
@@ -106,7 +108,7 @@ type tally struct {
 
 func newTally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms) (*tally, error) {
 	t := &tally{
-		plan: plan, attempt: a, histograms: h,
+		plan: plan, mix: plan.Mix(), attempt: a, histograms: h,
 		rows:     make([]row, 0, min(max(a.Requests, 0), 1<<21)),
 		failures: failureCounts{}, ourFaults: failureCounts{}, gaps: gapCounts{}, chunks: map[int64]int{},
 	}
@@ -125,9 +127,13 @@ func newTally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Rec
 			agents[r.Agent] = agent
 			t.agents = append(t.agents, r.Agent)
 		}
+		class, err := t.classOf(&r)
+		if err != nil {
+			return nil, err
+		}
 		t.add(&r, agent)
 		if plan.Kind.Steady() && !a.Rate.IsInf() {
-			requests = append(requests, capacity.RequestOf(&r, plan.Objectives))
+			requests = append(requests, capacity.RequestOf(&r, class.Objectives))
 		}
 	}
 	if requests != nil {
@@ -142,11 +148,11 @@ func (t *tally) add(r *loadcore.Record, agent int32) {
 		scheduled: r.Scheduled, start: r.Start, sent: r.Sent, ended: r.Ended,
 		sendLag: r.SendLag, delay: r.ClientDelay(), slotWait: r.SlotWait, connect: r.Connect,
 		ttft: r.TTFT, answer: r.Answer, e2el: r.E2EL,
-		index: narrow(r.Index), agent: agent, endpoint: narrow(r.Endpoint),
+		index: narrow(r.Index), agent: agent, endpoint: narrow(r.Endpoint), class: narrow(r.Class), adapter: narrow(r.Adapter),
 		tokens: tokens{narrow(r.PromptTokens), narrow(r.OutputTokens)},
 		cached: narrow(r.CachedTokens), askedPrompt: narrow(r.AskedPrompt), askedOutput: narrow(r.AskedOutput),
 		phase: phaseOf(r.Phase), ending: endingOf(r),
-		wasSent: r.WasSent(), good: t.plan.Objectives.Good(r), textless: r.Textless,
+		wasSent: r.WasSent(), good: t.mix[r.Class].Objectives.Good(r), textless: r.Textless,
 	}
 	w.tpot, w.hasTPOT = r.TPOT()
 	t.rows = append(t.rows, w)

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"time"
 
@@ -32,6 +33,17 @@ type Endpoint struct {
 	Insecure, Proxy bool
 	// MetricsURLs and FlushURLs come from spec.ParseURLs, and reach past a gateway.
 	MetricsURLs, FlushURLs []string
+	// Copy marks a server that a trial lists again with other headers, so that its metrics are read only once.
+	Copy bool
+}
+
+// With lays headers over the endpoint's own.
+func (e Endpoint) With(header http.Header) Endpoint {
+	own := e.Header
+	e.Header = http.Header{}
+	maps.Copy(e.Header, own)
+	maps.Copy(e.Header, header)
+	return e
 }
 
 // needs lists what an agent must be able to do, or it would pass over some of the fields.

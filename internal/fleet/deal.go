@@ -176,7 +176,7 @@ func assign(t *Trial, parts []*part) {
 				continue
 			}
 			assignment.Endpoints = append(assignment.Endpoints, e.encode())
-			if t.Sample && !sampled[position] {
+			if t.Sample && !sampled[position] && !e.Copy {
 				sampled[position] = true
 				assignment.SampleEndpoints = append(assignment.SampleEndpoints, uint32(position))
 			}

@@ -36,7 +36,7 @@ func (l *ledger) settle(p *part, r *loadcore.Record) error {
 		return fmt.Errorf("request %d is not its own, or already has an outcome", r.Index)
 	}
 	slot := l.slots[r.Index]
-	r.Turn, r.Repeated = slot.Turn, slot.Repeated
+	r.Class, r.Adapter, r.Turn, r.Repeated = slot.Class, slot.Adapter, slot.Turn, slot.Repeated
 	if slot.Phase != r.Phase || slot.Offset != r.Scheduled || slot.Endpoint != r.Endpoint || r.Outcome == loadcore.Skipped && slot.Turn < 2 {
 		return fmt.Errorf("the record of request %d contradicts the schedule", r.Index)
 	}
@@ -62,7 +62,7 @@ func (l *ledger) unsettled() iter.Seq[loadcore.Record] {
 			slot, e := l.slots[index], l.entries[index]
 			if !yield(loadcore.Record{
 				Index: index, Phase: slot.Phase, Agent: p.agent.Name, Endpoint: slot.Endpoint, BodySHA256: e.body,
-				Turn: slot.Turn, Repeated: slot.Repeated,
+				Class: slot.Class, Adapter: slot.Adapter, Turn: slot.Turn, Repeated: slot.Repeated,
 				Outcome: loadcore.Lost, Error: "its agent never reported it",
 				Scheduled: slot.Offset, Start: slot.Offset, Ended: slot.Offset,
 				PromptTokens: loadcore.NoCount, OutputTokens: loadcore.NoCount, CachedTokens: loadcore.NoCount,

@@ -40,8 +40,12 @@ type Trial struct {
 	MaxClockBound time.Duration
 	// MaxLag is the limit on client delay. An agent may stand still for that long, or for a second if that is longer.
 	MaxLag time.Duration
-	// Objectives decide Live.WindowGood and Live.WindowBad.
-	Objectives stats.Objectives
+	// Objectives, one set for each class, decide Live.WindowGood and Live.WindowBad.
+	Objectives []stats.Objectives
+}
+
+func (t *Trial) good(r *loadcore.Record) bool {
+	return r.Outcome == loadcore.Completed && (len(t.Objectives) == 0 || t.Objectives[r.Class].Good(r))
 }
 
 // Sink receives an attempt as it happens. Any of its functions may be nil.

@@ -170,7 +170,7 @@ func (a *attempt) count(c *commit) {
 			continue
 		}
 		ended++
-		if r.Phase == loadcore.Window && a.trial.Objectives.Good(r) {
+		if r.Phase == loadcore.Window && a.trial.good(r) {
 			good++
 		} else if r.Phase == loadcore.Window {
 			bad++

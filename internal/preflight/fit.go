@@ -14,7 +14,7 @@ import (
 // fitDialect makes the workload one that the arm takes, going by the table of engines.
 func (t *Target) fitDialect(context.Context, bool) error {
 	c, d := t.config, &t.dialect
-	if c.Spec.Workload.TokenIDs && !d.TokenIDs {
+	if !d.TokenIDs && slices.ContainsFunc(c.classes(), func(k class) bool { return k.Workload.TokenIDs }) {
 		return fmt.Errorf("%s (%s) does not take prompts as token ids; leave --token-ids out", t.Name, d.Title)
 	}
 	for _, field := range c.sentFields() {
@@ -46,7 +46,11 @@ func leastKnown(a, b int) int {
 
 // sentFields are those of the bodies that can be left out or spelt another way.
 func (c *Config) sentFields() []string {
-	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Prompts.BodyFields(), ownFields))))
+	fields := slices.Clone(ownFields)
+	for _, prompts := range c.Prompts {
+		fields = append(fields, prompts.BodyFields()...)
+	}
+	fields = slices.Compact(slices.Sorted(slices.Values(fields)))
 	if slices.Contains(c.Spec.Fit.Omit, "max_tokens") { // its successor has none
 		fields = slices.DeleteFunc(fields, func(field string) bool { return field == "max_completion_tokens" })
 	}
@@ -73,7 +77,7 @@ var errNoCount = errors.New("the server gave no token count")
 // calibrate learns from the first arm what words cost.
 func (t *Target) calibrate(ctx context.Context, first bool) error {
 	c := t.config
-	if !first || c.Frozen || !c.Prompts.NeedsLexicon() {
+	if !first || c.Frozen || !slices.ContainsFunc(c.Prompts, (*workload.Source).NeedsLexicon) {
 		return nil
 	}
 	defer c.waiting("%s to count tokens", t.Name)()

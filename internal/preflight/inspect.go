@@ -102,9 +102,11 @@ func (t *Target) chooseModel() error {
 	c, d := t.config, &t.dialect
 	if t.Model == "" && c.Spec.Binding == nil {
 		t.Model = d.DefaultModel(t.Servers[0])
-		models, w := slices.Compact(slices.Clone(t.Servers[0].Models)), &c.Spec.Workload
-		switch bodiesNameOne := len(w.LoRAModules) > 0 || strings.Contains(w.Fields, `"model"`); {
-		case t.Model == "" || len(models) == 1 || bodiesNameOne:
+		namesNone := func(k spec.Class) bool {
+			return len(k.Workload.LoRAModules) == 0 && !strings.Contains(k.Workload.Fields, `"model"`)
+		}
+		switch models := slices.Compact(slices.Clone(t.Servers[0].Models)); {
+		case t.Model == "" || len(models) == 1 || !slices.ContainsFunc(c.Spec.Mix(), namesNone):
 		case d.ListsAliases:
 			c.warn("%s lists several models (%s), and the first is measured; pass --model for another", t.Name, list(models))
 		default:

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -32,8 +33,10 @@ type Agents interface {
 type Config struct {
 	Agents Agents
 	// Spec receives what is found: each arm's servers and model, the fit, and warnings.
-	Spec    *spec.Spec
-	Prompts *workload.Source
+	Spec *spec.Spec
+	// Prompts are the workload of each class, and ClassHeaders what the Spec does not store of one.
+	Prompts      []*workload.Source
+	ClassHeaders map[string]http.Header
 	// Frozen says that trials have run under the Spec, so the bodies can no longer change.
 	Frozen bool
 	// Access gives what the Spec does not store of an arm: headers, trust, and any engine that was named.
@@ -44,6 +47,19 @@ type Config struct {
 	Status func(string)
 	// Check, unless nil, may refuse the Spec: before any generation request, and again at the end.
 	Check func() error
+}
+
+// class is one of the study's, with its workload open.
+type class struct {
+	spec.Class
+	prompts *workload.Source
+}
+
+func (c *Config) classes() (all []class) {
+	for i, own := range c.Spec.Mix() {
+		all = append(all, class{own, c.Prompts[i]})
+	}
+	return all
 }
 
 // waiting says what is awaited, and each second for how long, until done is called.

@@ -37,7 +37,7 @@ func (t *Target) tryRoute(ctx context.Context, _ bool) error {
 		var record loadcore.Record
 		var err error
 		interrupted := retry(ctx, c.ReadyTimeout, func() bool {
-			record, err = t.adapt(ctx, e, timeout, t.small)
+			record, err = t.adapt(ctx, e, timeout, "", t.small)
 			return err == nil && down(&record)
 		})
 		switch {
@@ -59,39 +59,51 @@ type bodies func(try int) ([]byte, error)
 
 func (t *Target) small(int) ([]byte, error) { return t.config.oneToken(controlWords), nil }
 
-// tryWorkload sends one request of the workload to each replica, and keeps the
-// longest that one took. The first arm's usage makes prompt lengths exact.
+// tryWorkload sends one request of each class to each replica, and keeps the longest that one took.
 func (t *Target) tryWorkload(ctx context.Context, first bool) error {
 	defer t.config.waiting("%s to answer one request of the workload", t.Name)()
-	for i, e := range t.Replicas {
-		record, err := t.sendTypical(ctx, e, fmt.Sprintf("preflight/%d", i))
-		if err != nil {
-			return err
-		}
-		t.Latency = max(t.Latency, record.Ended-record.Start)
-		if record.Outcome != loadcore.Completed {
-			if err := t.failed(ctx, e, &record); err != nil {
-				return err
-			}
-			continue
-		}
-		if first && i == 0 {
-			if record, err = t.learnOverhead(ctx, record); err != nil {
-				return err
-			}
-		}
-		if err := t.checkUsage(&record); err != nil {
+	madeUp := slices.IndexFunc(t.config.Prompts, (*workload.Source).NeedsLexicon)
+	for i, k := range t.config.classes() {
+		if err := t.tryClass(ctx, k, first && i == madeUp); err != nil && k.Name != "" {
+			return fmt.Errorf("class %s: %w", k.Name, err)
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// adapt sends a request, leaving out each field that the server says it does not know.
-func (t *Target) adapt(ctx context.Context, e fleet.Endpoint, timeout time.Duration, body bodies) (loadcore.Record, error) {
+// tryClass may learn, from the first replica's usage, what makes prompt lengths exact.
+func (t *Target) tryClass(ctx context.Context, k class, learn bool) error {
+	for i, e := range t.Replicas {
+		record, err := t.sendTypical(ctx, e, k, fmt.Sprintf("preflight/%d", i))
+		if err != nil {
+			return err
+		}
+		t.Latency = max(t.Latency, record.Ended-record.Start)
+		if record.Outcome != loadcore.Completed {
+			if err := t.failed(ctx, e, k, &record); err != nil {
+				return err
+			}
+			continue
+		}
+		if learn && i == 0 {
+			if record, err = t.learnOverhead(ctx, k, record); err != nil {
+				return err
+			}
+		}
+		if err := t.checkUsage(k, &record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adapt sends a request, leaving out each field that the server says it does not know. own holds the fields that the user gave.
+func (t *Target) adapt(ctx context.Context, e fleet.Endpoint, timeout time.Duration, own string, body bodies) (loadcore.Record, error) {
 	for {
 		record, err := t.send(ctx, e, timeout, body)
-		field := unknownField(&record, t.config.sentFields(), t.config.Spec.Workload.Fields)
+		field := unknownField(&record, t.config.sentFields(), own)
 		if err != nil || field == "" {
 			return record, err
 		}
@@ -101,10 +113,10 @@ func (t *Target) adapt(ctx context.Context, e fleet.Endpoint, timeout time.Durat
 	}
 }
 
-func (t *Target) sendTypical(ctx context.Context, e fleet.Endpoint, salt string) (loadcore.Record, error) {
+func (t *Target) sendTypical(ctx context.Context, e fleet.Endpoint, k class, salt string) (loadcore.Record, error) {
 	var item workload.Item
-	record, err := t.adapt(ctx, e, t.config.Spec.Load.RequestTimeout, func(try int) (_ []byte, err error) {
-		item, err = t.config.typical(fmt.Sprintf("%s/%d", salt, try))
+	record, err := t.adapt(ctx, e.With(t.config.ClassHeaders[k.Name]), t.config.Spec.Load.RequestTimeout, k.Workload.Fields, func(try int) (_ []byte, err error) {
+		item, err = t.config.typical(k, fmt.Sprintf("%s/%d%s", salt, try, k.Name))
 		return item.Body, err
 	})
 	record.AskedPrompt, record.AskedOutput = item.AskedPrompt, item.AskedOutput
@@ -113,17 +125,17 @@ func (t *Target) sendTypical(ctx context.Context, e fleet.Endpoint, salt string)
 
 // typical returns a request of the workload. A sweep's phases are sized from its
 // latency, so there it is one with a longer reply than most, not whichever comes first.
-func (c *Config) typical(salt string) (workload.Item, error) {
+func (c *Config) typical(k class, salt string) (workload.Item, error) {
 	count := 1
 	if c.Spec.Kind.Steady() {
 		count = candidates
 	}
-	if c.Spec.Workload.NoReuse {
+	if k.Workload.NoReuse {
 		// If no row fits, the draw says why.
-		rows, _ := c.Prompts.RowsWithin(c.Spec.Fit)
+		rows, _ := k.prompts.RowsWithin(c.Spec.Fit)
 		count = max(min(count, rows), 1)
 	}
-	batch, err := c.Prompts.Draw(c.Spec.Fit, workload.Draw{Salt: salt, Count: count, Headroom: true})
+	batch, err := k.prompts.Draw(c.Spec.Fit, workload.Draw{Salt: salt, Count: count, Headroom: true})
 	if err != nil {
 		return workload.Item{}, err
 	}
@@ -170,10 +182,10 @@ func overloaded(r *loadcore.Record) bool {
 
 // failed decides whether a failed preflight request ends the run. An overloaded
 // engine is measured, and bench goes on to count any failure short of a refusal.
-func (t *Target) failed(ctx context.Context, e fleet.Endpoint, record *loadcore.Record) error {
+func (t *Target) failed(ctx context.Context, e fleet.Endpoint, k class, record *loadcore.Record) error {
 	c, final := t.config, refused(record)
 	message := fmt.Sprintf("%s failed the preflight request (%s): %s", e.Base, record.FailureKind(), strings.TrimSuffix(record.Error, "."))
-	named := slices.DeleteFunc(c.Prompts.BodyFields(), func(field string) bool { return mentions(record.Error, field) == nil })
+	named := slices.DeleteFunc(k.prompts.BodyFields(), func(field string) bool { return mentions(record.Error, field) == nil })
 	switch {
 	case record.Outcome == loadcore.ClientError || record.Outcome == loadcore.Cancelled:
 		return fmt.Errorf("an agent could not send the preflight request to %s: %s", e.Base, record.Error)
@@ -195,17 +207,17 @@ func (t *Target) failed(ctx context.Context, e fleet.Endpoint, record *loadcore.
 // learnOverhead corrects for what the server adds to a real request and a tokenize route does not
 // show. A second request must bear the correction out: a server that truncates prompts, or that
 // reports a constant, differs too. It returns the record that was made with the overhead now in force.
-func (t *Target) learnOverhead(ctx context.Context, record loadcore.Record) (loadcore.Record, error) {
+func (t *Target) learnOverhead(ctx context.Context, k class, record loadcore.Record) (loadcore.Record, error) {
 	c := t.config
 	// The server adds as much to each prompt of a batch.
 	prompts := max(c.Spec.Workload.BatchSize, 1)
 	lexicon, excess := &c.Spec.Fit.Lexicon, (record.PromptTokens-record.AskedPrompt)/prompts
-	if c.Frozen || !c.Prompts.NeedsLexicon() || lexicon.Guessed || record.PromptTokens == loadcore.NoCount ||
+	if c.Frozen || lexicon.Guessed || record.PromptTokens == loadcore.NoCount ||
 		record.AskedPrompt == loadcore.NoCount || excess == 0 || abs(excess) > mostOverhead {
 		return record, nil
 	}
 	lexicon.Overhead += excess
-	again, err := t.sendTypical(ctx, t.Replicas[0], "preflight/overhead")
+	again, err := t.sendTypical(ctx, t.Replicas[0], k, "preflight/overhead")
 	if err != nil {
 		return record, err
 	}
@@ -218,16 +230,16 @@ func (t *Target) learnOverhead(ctx context.Context, record loadcore.Record) (loa
 
 func abs(n int) int { return max(n, -n) }
 
-func (t *Target) checkUsage(record *loadcore.Record) error {
+func (t *Target) checkUsage(k class, record *loadcore.Record) error {
 	c := t.config
 	if record.OutputTokens == loadcore.NoCount && !record.Whole {
-		if c.Spec.Objectives.TPOT != nil {
+		if k.Objectives.TPOT != nil {
 			return fmt.Errorf("%s reports no usage, so TPOT is UNAVAILABLE and the tpot objective cannot be judged; use ttft and e2el objectives instead", t.Name)
 		}
 		c.warn("%s reports no usage, so its token figures and TPOT are UNAVAILABLE", t.Name)
 		return nil
 	}
-	if !record.Whole && (record.OutputTokens > record.AskedOutput || record.OutputTokens < record.AskedOutput && c.Spec.Workload.IgnoreEOS) {
+	if !record.Whole && (record.OutputTokens > record.AskedOutput || record.OutputTokens < record.AskedOutput && k.Workload.IgnoreEOS) {
 		c.warn("%s does not honour the output length: the preflight request asked for %d tokens and got %d", t.Name, record.AskedOutput, record.OutputTokens)
 	}
 	if excess := record.PromptTokens - record.AskedPrompt; record.AskedPrompt > 0 && record.PromptTokens != loadcore.NoCount &&

@@ -63,10 +63,11 @@ func study(urls ...string) Config {
 func run(t *testing.T, c Config) (*Target, error) {
 	t.Helper()
 	var err error
-	if c.Prompts, err = workload.Open(c.Spec.Workload); err != nil {
+	c.Prompts = make([]*workload.Source, 1)
+	if c.Prompts[0], err = workload.Open(c.Spec.Workload); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { c.Prompts.Close() })
+	t.Cleanup(func() { c.Prompts[0].Close() })
 	var arms []*spec.Arm
 	for i := range c.Spec.Arms {
 		arms = append(arms, &c.Spec.Arms[i])

@@ -94,7 +94,13 @@ func attainmentChart(r *analysis.Report) *page.Chart {
 		Title: "Share of requests that were good", X: offeredLoad, Y: page.Axis{Name: "good / offered", Scale: page.Share},
 		Rule: &page.Rule{Y: r.Attainment, Label: "target " + target(r.Attainment)},
 	}
-	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Attainment), p.AttainmentSpread })
+	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) {
+		if len(p.Classes) > 0 {
+			c.Title = "Share of the weakest class that was good"
+			return value(p.WeakestClass().Attainment), nil
+		}
+		return value(p.Attainment), p.AttainmentSpread
+	})
 	if !r.Kind.Grid() { // it leads the page, and rates that were searched for are too uneven to make a curve
 		c.Spans = capacitySpans(r)
 		for i := range c.Lines {

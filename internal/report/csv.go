@@ -82,7 +82,7 @@ func csvLine(s Source, w row) (line csvRow) {
 	line.text("denominator", r.Denominator)
 	line.add("queue_growing", when(w.Runs > 0 && r.Plan != nil, strconv.FormatBool(w.Growing)))
 	line.text("purpose", string(cmp.Or(w.stage, result.Measure)))
-	line.text("objectives", r.Objectives.String())
+	line.text("objectives", scoringText(r))
 	line.text("labels", join("|", labelNames(r)...))
 	line.text("report_state", string(r.State))
 	line.text("source", s.Name())

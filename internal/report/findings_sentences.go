@@ -81,6 +81,9 @@ var findingSentences = map[analysis.Code]string{
 		"raise --num-prompts and --refill-prompts",
 	"shortfall": "at {{rate .rate}} {{if .outage}}the engine had an OUTAGE{{else if ge .attainment .target}}the queue was still growing" +
 		"{{else}}attainment was {{pctDown .attainment}}, under {{pctExact .target}}{{end}}",
+	"class_shortfall": "at {{rate .rate}} the attainment of the class {{.class}} was {{pctDown .attainment}}, under {{pctExact .target}}",
+	"class_absent":    "at {{rate .rate}} the class {{.class}} got no request, so nothing shows that it passes; raise --num-prompts",
+	"small_class":     `the class {{.class}} has only {{count .offered "request"}} at {{rate .rate}}, too few to judge it by; raise --num-prompts until it has {{.needed}}`,
 	"unsettled": `the lead-in of {{count .requests "request"}} at {{rate .rate}} is short for an engine that saturates at {{n .saturation}}/s, ` +
 		"so the queue may not have settled, which flatters the peak and the capacity; use --refill-prompts {{.needed}}",
 	"short_window": `a window of {{count .requests "request"}} at {{rate .rate}} is too short to hold the queue's longer swings, ` +
@@ -136,7 +139,7 @@ var labelMeanings = map[string]string{
 	analysis.LabelSimulated:        "a simulator answered, so its figures say nothing of any real engine",
 	analysis.LabelUnfinished:       "some planned trials have no figures",
 	analysis.LabelNoObjectives:     "without --goodput, every completed request counts as good",
-	analysis.LabelRescored:         `the run was planned with {{or .Plan.Objectives.String "no objectives"}} and an attainment of {{pct (or .Plan.Attainment 0.9)}}`,
+	analysis.LabelRescored:         `the run was planned with {{or (planned .Plan) "no objectives"}} and an attainment of {{pct (or .Plan.Attainment 0.9)}}`,
 	analysis.LabelSingleRun:        "one run gives a point no interval, and supports no claim about a difference in goodput",
 	analysis.LabelRedone:           "some trials were repeated by choice, and their first attempts are in no figure",
 	analysis.LabelNotInterleaved:   "the arms ran at different times, so drift in the machine can pass for a difference between them",

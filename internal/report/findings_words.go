@@ -17,7 +17,7 @@ import (
 // findingWords are the functions that a finding's sentence may call.
 func findingWords() template.FuncMap {
 	return template.FuncMap{
-		"n": threeDigits, "count": plain.Count, "aside": inBrackets, "rate": perSecond,
+		"planned": plannedText, "n": threeDigits, "count": plain.Count, "aside": inBrackets, "rate": perSecond,
 		"pct": func(share float64) string { return threeDigits(100*share) + "%" },
 		// Rounding down keeps a near miss from reading as the target.
 		"pctDown":   func(share float64) string { return threeDigits(math.Floor(1000*share+1e-9)/10) + "%" },

@@ -27,6 +27,7 @@ func lead(s Source, full bool) []page.Block {
 	ranks := ranking(r)
 	for i, rank := range ranks {
 		if answer := answerOf(r, rank.Arm, rankLine(ranks, i)); answer.Verb != "" && (i == 0 || len(ranks) <= mostAnswers || rank.Place == 0) {
+			answer.Lines = append(cells(weakestLine(r, &r.Arms[answer.Color])), answer.Lines...)
 			answers = append(answers, answer)
 		}
 	}
@@ -108,7 +109,7 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 		a.Lines = cells(limitLine(arm), cmp.Or(when(evenIdle, "No lower rate would pass either; loosen --goodput or --attainment."), "Try lower rates or looser objectives."), peakLine(r, arm))
 	default:
 		a.Verb, a.Figure = "carries"+when(c.AtLeast, " at least"), Figure(c.Rate)+" req/s"
-		a.Rest = join(", ", "("+rangeText(c)+")", when(c.OutputTokens != nil, thousands(value(c.OutputTokens))+" output tokens/s"), "with "+target(r.Attainment)+" good.")
+		a.Rest = join(", ", "("+rangeText(c)+")", when(c.OutputTokens != nil, thousands(value(c.OutputTokens))+" output tokens/s"), "with "+target(r.Attainment)+when(len(r.Classes) > 0, " of each class")+" good.")
 		a.Lines = []page.Cell{{Text: limitLine(arm)}, {Text: rankLine}, {Text: peakLine(r, arm)}, {Text: basisLine(c), Tone: page.Muted}}
 	}
 	return a

@@ -20,7 +20,7 @@ func pageOf(s Source, o Options) (page.Page, error) {
 	if !o.Full {
 		return shorten(p, s), err
 	}
-	p.Blocks = append(p.Blocks, leadChart(r), carryoverSection(r), resultsSection(r), caveatsSection(r), curvesSection(r),
+	p.Blocks = append(p.Blocks, leadChart(r), carryoverSection(r), resultsSection(r), classesSection(r), caveatsSection(r), curvesSection(r),
 		distributionSection(r, focus), timelineSection(r, focus), partsSection(r, focus), provenanceSection(s), attemptsSection(r))
 	return p, err
 }
@@ -46,7 +46,7 @@ func subtitle(s Source) string {
 		date = r.Plan.Created.UTC().Format("2 Jan 2006")
 		models = plain.Some(distinct(nil, collect(r.Plan.Arms, func(arm spec.Arm) string { return arm.Model })...), 3)
 	}
-	return join(" · ", s.Path, when(models != "", "model "+models), when(!r.Objectives.Empty(), "good means "+objectivesText(r.Objectives)), date)
+	return join(" · ", s.Path, when(models != "", "model "+models), when(goodText(r) != "", "good means "+goodText(r)), date)
 }
 
 func badges(r *analysis.Report) []page.Cell {

@@ -127,7 +127,7 @@ func (f *facts) files(arm FileArm) {
 	f.want("saved", join(" to ", distinct(nil, slices.Min(arm.Dates), slices.Max(arm.Dates))...))
 	f.add("files", plain.Some(arm.Files, 12))
 	if arm.Setup["objectives"] == "" {
-		f.want("objectives", objectivesText(f.Report.Objectives))
+		f.want("objectives", goodText(f.Report))
 	}
 	f.missing = append(f.missing, "asked lengths", "seed", "flush")
 }

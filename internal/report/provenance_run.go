@@ -8,25 +8,35 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/loadcore"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/spec"
 )
 
-func (f *facts) workload() {
-	w := f.plan.Workload
+func datasetText(w loadcore.Workload) string {
+	return join(" ", w.Dataset, w.Path, when(w.Chat, "as chat"), when(w.TokenIDs, "as token ids"))
+}
+
+func (f *facts) lengthTexts(w loadcore.Workload) []string {
 	length := func(tokens int, ratio float64, what string) string {
 		if w.RangeStyle == "inferencex" && ratio > 0 {
 			return when(ratio < 1, target(ratio)+" to 100% of ") + strconv.Itoa(tokens) + what
 		}
 		return when(tokens > 0, strconv.Itoa(tokens)+when(ratio > 0, " ± "+target(ratio))+what)
 	}
-	digests := distinct(nil, collect(trials(f.Report), func(t *analysis.Trial) string { return t.WorkloadSHA256 })...)
-	f.want("dataset", join(" ", w.Dataset, w.Path, when(w.Chat, "as chat"), when(w.TokenIDs, "as token ids")))
-	f.add("tokens", length(w.InputLen, w.InputRangeRatio, " in"), length(w.OutputLen, w.OutputRangeRatio, " out"),
+	return []string{length(w.InputLen, w.InputRangeRatio, " in"), length(w.OutputLen, w.OutputRangeRatio, " out"),
 		length(w.PrefixLen, 0, " of shared prefix"), length(w.NumPrefixes, 0, " prefixes"),
-		when(w.IgnoreEOS && !slices.Contains(f.plan.Fit.Omit, "ignore_eos"), "EOS ignored"))
+		when(w.IgnoreEOS && !slices.Contains(f.plan.Fit.Omit, "ignore_eos"), "EOS ignored")}
+}
+
+func (f *facts) workload() {
+	w := f.plan.Workload
+	digests := distinct(nil, collect(trials(f.Report), func(t *analysis.Trial) string { return t.WorkloadSHA256 })...)
+	f.want("dataset", datasetText(w))
+	f.add("tokens", f.lengthTexts(w)...)
+	f.classFacts()
 	f.add("seed", strconv.FormatInt(w.Seed, 10))
 	f.add("fields", w.Fields)
 	f.add("adapters", plain.Some(w.LoRAModules, 8))
@@ -116,8 +126,8 @@ func (f *facts) results() {
 		}
 	}
 	aside := len(attempts(r)) - counted - len(r.Search)
-	f.add("objectives", cmp.Or(objectivesText(r.Objectives), "none"))
-	f.add("first scored under", when(f.plan.Objectives.String() != r.Objectives.String(), objectivesText(f.plan.Objectives)))
+	f.add("objectives", cmp.Or(goodText(r), "none"))
+	f.add("first scored under", when(plannedText(f.plan) != scoringText(r), cmp.Or(when(len(r.Classes) > 0, plannedText(f.plan)), objectivesText(f.plan.Objectives))))
 	f.add("attainment target", when(r.Kind.Steady(), target(r.Attainment)))
 	f.add("rates divide by", cmp.Or(when(r.Kind.Steady(), "the steady-state window"), "the time until the last request ends"))
 	f.add("attempts", strconv.Itoa(counted)+" counted", when(aside > 0, strconv.Itoa(aside)+" set aside"),

@@ -17,7 +17,6 @@ import (
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
-	"github.com/loadline/loadline/stats"
 )
 
 // Request is what is asked of stored results. Its fields are the flags of loadline report.
@@ -64,10 +63,7 @@ func (q Request) scoring() (scoring analysis.Options, err error) {
 			return scoring, fmt.Errorf("--attainment is a share above 0 and at most 1, such as 0.99, not %v", scoring.Attainment)
 		}
 	}
-	if len(q.Goodput) > 0 {
-		scoring.Objectives = new(stats.Objectives)
-		*scoring.Objectives, err = stats.ParseObjectives(q.Goodput)
-	}
+	err = parseScoring(q.Goodput, &scoring)
 	return scoring, err
 }
 
@@ -96,6 +92,9 @@ func (q Request) open(paths []string, scoring analysis.Options) (sources []Sourc
 			}
 		}
 		files, err = append(files, named...), errors.Join(err, problem)
+	}
+	if len(files) > 0 {
+		err = errors.Join(err, scoring.Check(nil))
 	}
 	read, problem := q.ReadFiles(files, scoring, q.GroupBy)
 	return append(sources, read...), files, errors.Join(err, problem)

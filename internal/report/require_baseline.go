@@ -101,19 +101,25 @@ func alike(r, baseline *analysis.Report) error {
 func conditions(r *analysis.Report) map[string]string {
 	p := r.Plan
 	all := map[string]string{
-		"kind": string(p.Kind), "objectives": r.Objectives.String(), "flush": p.Protocol.Flush, "omitted fields": strings.Join(p.Fit.Omit, " "),
+		"kind": string(p.Kind), "objectives": scoringText(r), "flush": p.Protocol.Flush, "omitted fields": strings.Join(p.Fit.Omit, " "),
 		"simulated": fmt.Sprint(r.Labelled(analysis.LabelSimulated)),
 	}
-	for _, part := range []any{p.Workload, p.Load} {
+	parts := map[string]any{"": p.Load}
+	for _, class := range p.Mix() {
+		parts[class.Name+" "] = class.Workload
+		if class.Name != "" {
+			all[class.Name+" share"], all[class.Name+" headers"] = target(class.Share), strings.Join(class.Headers, " ")
+		}
+	}
+	for of, part := range parts {
 		var members map[string]jsontext.Value
 		data, _ := jsonio.Marshal(part) // both were read from JSON
 		_ = jsonio.Unmarshal(data, &members)
 		for key, value := range members {
-			all[key] = string(value)
+			if !slices.Contains([]string{"seed", "rates", "runs", "path"}, key) {
+				all[strings.TrimSpace(of+key)] = string(value)
+			}
 		}
-	}
-	for _, key := range []string{"seed", "rates", "runs", "path"} {
-		delete(all, key)
 	}
 	all["route"] = p.Load.Path
 	return all

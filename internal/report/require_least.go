@@ -49,8 +49,12 @@ func (g Gate) capacity(r *analysis.Report, arm *analysis.Arm) (met bool, detail 
 }
 
 func (g Gate) attainment(arm *analysis.Arm, scored []analysis.Point) (met bool, detail string) {
-	worst := slices.MinFunc(scored, func(a, b analysis.Point) int { return cmp.Compare(*a.Attainment, *b.Attainment) })
-	met, detail = *worst.Attainment >= g.limit-1e-12, fmt.Sprintf("%d good of %d offered at %v/s, the worst rate", worst.Good, worst.Offered, worst.Rate)
+	worst := slices.MinFunc(scored, func(a, b analysis.Point) int {
+		return cmp.Compare(value(a.WeakestClass().Attainment), value(b.WeakestClass().Attainment))
+	})
+	class := worst.WeakestClass()
+	met = value(class.Attainment) >= g.limit-1e-12
+	detail = fmt.Sprintf("%d good of %d offered%s at %v/s, the worst rate", class.Good, class.Offered, when(class.Name != "", " in the class "+class.Name), worst.Rate)
 	if i := slices.IndexFunc(scored, func(p analysis.Point) bool { return !sustained(arm, p) }); met && i >= 0 {
 		return false, fmt.Sprintf("%s, but the queue grows at %v/s, so that would not last", detail, scored[i].Rate)
 	}

@@ -34,7 +34,7 @@ func shorten(p page.Page, s Source) page.Page {
 		table, hidden := shortTable(r, rates)
 		more := join(", ", when(hidden > 0, plain.Count(hidden, "more row")), when(shown < len(notes), plain.Count(len(notes)-shown, "more note")),
 			"every latency and the provenance")
-		p.Blocks = slices.Concat(top, []page.Block{carryoverSection(r), table, notes[:shown],
+		p.Blocks = slices.Concat(top, []page.Block{carryoverSection(r), table, shortGroups(r), notes[:shown],
 			page.Cell{Text: when(len(attempts(r)) > 0 || s.Files != nil, "loadline report --full adds "+more+"."), Tone: page.Muted}})
 		switch {
 		case p.Lines() <= budget || s.Files != nil:

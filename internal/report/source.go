@@ -75,6 +75,9 @@ func OpenFolder(dir string, scoring analysis.Options) (Source, error) {
 		return Source{}, err
 	}
 	r, err := Analyze(folder, scoring)
+	if err == nil {
+		err = scoring.Check(r.Plan.Classes)
+	}
 	return Source{Path: dir, Head: folder.Head, Report: r}, err
 }
 

@@ -34,6 +34,7 @@ func (p *Spec) Check() error {
 	need, load, protocol := found.need, &p.Load, &p.Protocol
 	p.checkSize(&found)
 	p.checkGoal(&found)
+	p.checkClasses(&found)
 	for _, arm := range p.Arms {
 		need(strings.TrimSpace(arm.Name) != "" && len(arm.Name) <= 100, "an arm's name must have 1 to 100 characters")
 	}

@@ -54,6 +54,7 @@ func ParseManifest(data []byte, dir string) (*Manifest, error) {
 	}
 	m := &Manifest{Sweep: sweep, JSON: data, dir: dir, settings: tree.(map[string]any)}
 	delete(m.settings, "workload") // a Spec holds its fields as text
+	delete(m.settings, "classes")
 	_, err = m.spec()
 	return m, err
 }
@@ -67,7 +68,7 @@ func (m *Manifest) Spec() *Spec {
 // spec has no line for a setting whose key is the same in both: the schema alone lets that in.
 func (m *Manifest) spec() (*Spec, error) {
 	p := &Spec{
-		Kind: Sweep, Workload: implied(m.Workload), Attainment: m.Objectives.Attainment,
+		Kind: Sweep, Workload: m.implied(m.Workload), Attainment: m.Objectives.Attainment,
 		Load: Load{
 			Burstiness: Number(m.Load.Burstiness), Routing: m.Load.Routing, Path: m.Load.Path,
 			RequestTimeout: duration(m.Load.RequestTimeoutSeconds, time.Second),
@@ -79,12 +80,17 @@ func (m *Manifest) spec() (*Spec, error) {
 		return nil, err
 	}
 	p.Load.Rates = slices.Sorted(slices.Values(p.Load.Rates))
-	for _, path := range []*string{&p.Workload.Path, &p.Workload.Media.Path} {
-		if local := filepath.FromSlash(*path); local != "" && !filepath.IsAbs(local) {
-			*path = filepath.Join(m.dir, local)
-		}
+	for _, class := range m.Classes {
+		class.Workload = m.implied(class.Workload)
+		p.Classes = append(p.Classes, Class(class))
+		p.Workload = SharedWorkload(p.Classes)
 	}
+	var unfit problems
 	var problems []canon.Problem
+	p.checkClasses(&unfit)
+	for _, err := range unfit {
+		problems = append(problems, canon.Problem{Path: "$.classes", Reason: err.Error()})
+	}
 	for i := range p.Arms {
 		arm := &p.Arms[i]
 		arm.Model = m.Arms[i].ServedModel
@@ -120,7 +126,12 @@ func (m *Manifest) Scope() string {
 }
 
 // implied fills in what a manifest may leave unsaid. These defaults belong to its schema, and never change.
-func implied(w loadcore.Workload) loadcore.Workload {
+func (m *Manifest) implied(w loadcore.Workload) loadcore.Workload {
+	for _, path := range []*string{&w.Path, &w.Media.Path} {
+		if local := filepath.FromSlash(*path); local != "" && !filepath.IsAbs(local) {
+			*path = filepath.Join(m.dir, local)
+		}
+	}
 	if w.RangeStyle == workload.InferenceX {
 		w.InputRangeRatio, w.OutputRangeRatio = cmp.Or(w.InputRangeRatio, 1), cmp.Or(w.OutputRangeRatio, 1)
 	} else {
@@ -131,6 +142,7 @@ func implied(w loadcore.Workload) loadcore.Workload {
 		w.IgnoreEOS = true
 	case workload.Trace:
 		w.IgnoreEOS, w.Overlong = true, cmp.Or(w.Overlong, "clip")
+		w.Untimed = w.Untimed || len(m.Classes) > 0
 	default:
 		w.Overlong = cmp.Or(w.Overlong, "skip")
 	}

@@ -17,10 +17,12 @@ import (
 func (m *Manifest) Check(plan *Spec) error {
 	want := m.Spec()
 	problems := departures(want, plan)
-	declaredFields, _ := fieldsOf(m.Workload).(map[string]any)
-	for _, field := range plan.Fit.Omit {
-		if _, ok := declaredFields[field]; ok {
-			problems = append(problems, canon.Problem{Path: canon.Member("$.workload.fields", field), Reason: "an arm refuses this field"})
+	for i, class := range want.Mix() {
+		declaredFields, _ := fieldsOf(class.Workload).(map[string]any)
+		for _, field := range plan.Fit.Omit {
+			if _, ok := declaredFields[field]; ok {
+				problems = append(problems, canon.Problem{Path: canon.Member(m.workloadPath(i)+".fields", field), Reason: "an arm refuses this field"})
+			}
 		}
 	}
 	for i, declared := range m.Arms {
@@ -45,10 +47,14 @@ func departures(want, plan *Spec) []canon.Problem {
 	}
 	got.Load.Rates = slices.Sorted(slices.Values(got.Load.Rates))
 	declarable := func(p *Spec) any {
-		requests, protocol := p.Workload, p.Protocol
-		requests.Path, protocol.Sizing, protocol.Searched = "", nil, false
+		protocol := p.Protocol
+		protocol.Sizing, protocol.Searched = nil, false
+		var classes []documentClass
+		for _, class := range p.Classes {
+			classes = append(classes, documentClass{class, comparedWorkload(class.Workload)})
+		}
 		return map[string]any{
-			"kind": p.Kind, "binding": p.Binding, "load": p.Load, "protocol": protocol, "workload": documentWorkload{requests, fieldsOf(requests)},
+			"kind": p.Kind, "binding": p.Binding, "load": p.Load, "protocol": protocol, "workload": comparedWorkload(p.Workload), "classes": classes,
 			"objectives": manifest.Objectives{Objectives: p.Objectives, Attainment: p.Attainment},
 		}
 	}
@@ -71,6 +77,26 @@ func differences(path string, got, want any) (problems []canon.Problem) {
 type documentWorkload struct {
 	loadcore.Workload
 	Fields any `json:"fields,omitzero"`
+}
+
+// documentClass does the like for a class.
+type documentClass struct {
+	Class
+	Workload documentWorkload `json:"workload"`
+}
+
+// comparedWorkload leaves out the path, since a file may move.
+func comparedWorkload(w loadcore.Workload) documentWorkload {
+	w.Path, w.Media.Path = "", ""
+	return documentWorkload{w, fieldsOf(w)}
+}
+
+// workloadPath is where the manifest declares the workload of a class of Mix.
+func (m *Manifest) workloadPath(class int) string {
+	if len(m.Classes) == 0 {
+		return "$.workload"
+	}
+	return canon.Element("$.classes", class) + ".workload"
 }
 
 // fieldsOf is the tree of a workload's extra fields, or their text if it is not JSON.
@@ -119,17 +145,19 @@ func checkArm(path string, declared manifest.Arm, want Arm, plan *Spec) (problem
 	return problems
 }
 
-// CheckDataset opens the workload, and holds its file to the declared digest.
+// CheckDataset opens each workload, and holds its file to the declared digest.
 func (m *Manifest) CheckDataset() error {
-	p := m.Spec()
-	p.Workload.FileSHA256 = ""
-	source, err := workload.Open(p.Workload)
-	if err != nil {
-		return canon.Problem{Path: "$.workload", Reason: err.Error()}
-	}
-	defer source.Close()
-	if actual := source.Spec().FileSHA256; actual != m.Workload.FileSHA256 {
-		return canon.Problem{Path: "$.workload.file_sha256", Reason: fmt.Sprintf("the SHA-256 of %s is %s", p.Workload.Path, actual)}
+	for i, class := range m.Spec().Mix() {
+		w := class.Workload
+		w.FileSHA256 = ""
+		source, err := workload.Open(w)
+		if err != nil {
+			return canon.Problem{Path: m.workloadPath(i), Reason: err.Error()}
+		}
+		actual := source.Spec().FileSHA256
+		if source.Close(); actual != class.Workload.FileSHA256 {
+			return canon.Problem{Path: m.workloadPath(i) + ".file_sha256", Reason: fmt.Sprintf("the SHA-256 of %s is %s", w.Path, actual)}
+		}
 	}
 	return nil
 }

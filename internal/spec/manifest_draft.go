@@ -14,22 +14,13 @@ import (
 
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/manifest"
 )
 
 // DraftManifest writes the manifest of an inspected plan, for a file in dir. What
 // only the operator knows is taken from the plan's metadata, or left as TODO.
 func DraftManifest(p *Spec, dir string) ([]byte, error) {
-	requests := documentWorkload{Workload: p.Workload}
-	if p.Workload.Fields != "" {
-		requests.Fields = jsontext.Value(canon.Encode(fieldsOf(p.Workload)))
-	}
-	if p.Workload.Path != "" {
-		requests.Path = relativeTo(dir, p.Workload.Path)
-	}
-	if path := p.Workload.Media.Path; path != "" {
-		requests.Media.Path = relativeTo(dir, path)
-	}
 	load, protocol := settingsOf(p.Load), settingsOf(p.Protocol)
 	load.Set("rates", p.Load.Rates) // even if a search is to choose them
 	load.Set("request_timeout_seconds", p.Load.RequestTimeout.Seconds())
@@ -45,12 +36,35 @@ func DraftManifest(p *Spec, dir string) ([]byte, error) {
 	draft.Set("schema", manifest.Schema)
 	draft.Set("claim_boundary", "OPERATOR_DECLARED_NOT_RUNTIME_ATTESTED")
 	draft.Set("subject", p.draftSubject())
-	draft.Set("workload", requests)
+	if len(p.Classes) == 0 {
+		draft.Set("workload", draftWorkload(p.Workload, dir))
+	} else {
+		var classes []documentClass
+		for _, class := range p.Classes {
+			classes = append(classes, documentClass{class, draftWorkload(class.Workload, dir)})
+		}
+		draft.Set("workload", map[string]string{"dataset": Mixed})
+		draft.Set("classes", classes)
+	}
 	draft.Set("load", load)
 	draft.Set("protocol", protocol)
 	draft.Set("objectives", manifest.Objectives{Objectives: p.Objectives, Attainment: p.Attainment})
 	draft.Set("arms", arms)
 	return jsonio.Indent(draft)
+}
+
+func draftWorkload(w loadcore.Workload, dir string) documentWorkload {
+	requests := documentWorkload{Workload: w}
+	if w.Fields != "" {
+		requests.Fields = jsontext.Value(canon.Encode(fieldsOf(w)))
+	}
+	if w.Path != "" {
+		requests.Path = relativeTo(dir, w.Path)
+	}
+	if w.Media.Path != "" {
+		requests.Media.Path = relativeTo(dir, w.Media.Path)
+	}
+	return requests
 }
 
 type object = jsonio.Object[any]

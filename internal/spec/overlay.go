@@ -34,7 +34,10 @@ type Overlay struct {
 // Apply changes the base. The given workload must be whole, and the given endpoints must be base URLs.
 func (o *Overlay) Apply(given Given) error {
 	base := o.Base
-	o.workload(given.Workload)
+	if len(base.Classes) > 0 == (len(given.Classes) > 0) || o.Authority == "" {
+		o.workload(given.Workload)
+	}
+	o.classes(given.Classes)
 	if given.OrderSeed != nil {
 		o.settle("--order-seed", reflect.ValueOf(&base.Protocol.OrderSeed).Elem(), reflect.ValueOf(*given.OrderSeed))
 	}

@@ -101,7 +101,7 @@ func (arm Sizing) Loaded(rate float64) float64 {
 
 // patience is the longest wait, in seconds, that the objectives let a good request have; 0 if they set none.
 func (p *Spec) patience() float64 {
-	switch o := p.Objectives; {
+	switch o := p.Strictest(); {
 	case o.TTFT != nil && o.E2EL != nil:
 		return min(*o.TTFT, *o.E2EL) / 1000
 	case o.TTFT != nil:

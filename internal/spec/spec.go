@@ -30,6 +30,8 @@ type Spec struct {
 	Load       Load              `json:"load"`
 	Protocol   Protocol          `json:"protocol"`
 	Objectives stats.Objectives  `json:"objectives" flag:"--goodput"`
+	// Classes are those of a mix, whose Workload holds only what they share. Mix gives those of any study.
+	Classes []Class `json:"classes,omitempty"`
 	// Attainment is the share of offered requests that must be good at the capacity.
 	Attainment float64 `json:"attainment" flag:"--attainment"`
 	// Goal never binds: a later command may ask for more precision, or push less hard.

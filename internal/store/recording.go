@@ -221,7 +221,8 @@ func (r *Recording) addLost() error {
 func lost(e result.Entry) loadcore.Record {
 	const none = loadcore.NoCount
 	return loadcore.Record{
-		Index: e.Index, Phase: e.Phase, Endpoint: e.Endpoint, BodySHA256: e.BodySHA256, Turn: e.Turn, Repeated: e.Repeated,
+		Index: e.Index, Phase: e.Phase, Endpoint: e.Endpoint, BodySHA256: e.BodySHA256,
+		Class: e.Class, Adapter: e.Adapter, Turn: e.Turn, Repeated: e.Repeated,
 		Outcome: loadcore.Lost, Error: "the attempt ended before this request was reported",
 		Scheduled: e.Offset, Start: e.Offset, Sent: e.Offset, Ended: e.Offset,
 		PromptTokens: none, OutputTokens: none, CachedTokens: none, AskedPrompt: none,

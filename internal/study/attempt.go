@@ -12,6 +12,7 @@ import (
 	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -105,12 +106,12 @@ func (r *runner) burst(ctx context.Context, t *trial) (finding, error) {
 // sendUnscored sends load that no figure rests on, and shows each record to see.
 func (r *runner) sendUnscored(ctx context.Context, t *trial, see func(*loadcore.Record)) error {
 	load := &schedule{plan: r.plan, trial: t, salt: t.name}
-	if err := load.build(r.prompts); err != nil {
+	if err := load.build(r.prompts.classes...); err != nil {
 		return err
 	}
 	job := r.fleetTrial(t.name, load)
 	job.DropGaps = true
-	outcome, err := r.agents.Run(ctx, job, fleet.Sink{
+	outcome, err := r.runLoad(ctx, job, fleet.Sink{
 		Records: func(records []loadcore.Record) error {
 			for i := range records {
 				see(&records[i])
@@ -133,7 +134,7 @@ func (r *runner) fleetTrial(name string, load *schedule) fleet.Trial {
 	return fleet.Trial{
 		ID: t.Arm + "/" + name, Endpoints: r.targets[t.Arm].Replicas, Slots: load.slots, Request: load.request,
 		Timeout: r.plan.Load.RequestTimeout, MaxConcurrency: cmp.Or(t.Users, r.plan.Load.MaxConcurrency), Unpaced: t.Rate.IsInf(),
-		MaxClockBound: analysis.MaxClockBound(r.plan), MaxLag: analysis.MaxLag(r.plan), Objectives: r.plan.Objectives,
+		MaxClockBound: analysis.MaxClockBound(r.plan), MaxLag: analysis.MaxLag(r.plan), Objectives: r.plan.ClassObjectives(),
 	}
 }
 
@@ -142,18 +143,18 @@ func (r *runner) send(ctx context.Context, t *trial, a *result.Attempt) (outcome
 	r.display.detail("preparing requests")
 	load := &schedule{plan: r.plan, trial: t, salt: a.Salt, scored: true, latency: r.targets[t.Arm].Latency}
 	if load.stored, err = storedSchedule(r.writer.Folder(), a); err == nil {
-		err = load.build(r.prompts)
+		err = load.build(r.prompts.classes...)
 	}
 	if err != nil {
 		return outcome, nil, err
 	}
 	a.WindowStart, a.WindowEnd = load.windowStart, load.windowEnd
-	a.DesignedCachedShare, a.GapsDropped = load.window.DesignedCachedShare(), load.overGapBudget()
+	a.DesignedCachedShare, a.GapsDropped = workload.DesignedCachedShare(load.windows), load.overGapBudget()
 
 	job := r.fleetTrial(fmt.Sprintf("%s/%d", t.name, a.Number), load)
 	job.Sample, job.DropGaps = true, a.GapsDropped
 	job.KeepText, job.RequestIDPrefix = r.options.KeepText, r.options.RequestIDPrefix
-	outcome, err = r.agents.Run(ctx, job, fleet.Sink{
+	outcome, err = r.runLoad(ctx, job, fleet.Sink{
 		Ready: func() error {
 			entries, err := load.allEntries()
 			if err == nil {

@@ -31,16 +31,21 @@ func DryRun(w io.Writer, request Request, options Options) error {
 	if err != nil {
 		return err
 	}
-	shown, err := jsonio.Marshal(r.plan.Workload)
-	if err != nil {
-		return err
-	}
 	var text strings.Builder
 	line := func(format string, args ...any) { text.WriteString(plain.Line(fmt.Sprintf(format, args...)) + "\n") }
 	line("Dry run: nothing is sent and nothing is stored.")
 	line("")
-	line("workload    %s", shown)
-	line("objectives  %s, met by %g%% of offered requests", cmp.Or(r.plan.Objectives.String(), "none"), 100*r.plan.Attainment)
+	for _, class := range r.plan.Mix() {
+		shown, err := jsonio.Marshal(class.Workload)
+		if err != nil {
+			return err
+		}
+		if class.Name != "" {
+			line("class       %s, %.4g%% of the arrivals", class.Name, 100*class.Share)
+		}
+		line("workload    %s", shown)
+		line("objectives  %s, met by %g%% of offered requests", cmp.Or(class.Objectives.String(), "none"), 100*r.plan.Attainment)
+	}
 	line("agents      %d local, %d remote", len(options.LocalAgents), options.RemoteAgents)
 	line("folder      %s", options.Dir)
 	line("")

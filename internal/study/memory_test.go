@@ -73,7 +73,7 @@ func (m *memory) Send(_ context.Context, e fleet.Endpoint, _ []byte, timeout tim
 
 func served(q loadcore.Request, end time.Duration) loadcore.Record {
 	return loadcore.Record{
-		Index: q.Index, Phase: q.Phase, Endpoint: q.Endpoint, BodySHA256: sha256.Sum256(q.Body), Outcome: loadcore.Completed, Status: 200, FinishReason: "length",
+		Index: q.Index, Phase: q.Phase, Endpoint: q.Endpoint, Class: q.Class, Adapter: q.Adapter, BodySHA256: sha256.Sum256(q.Body), Outcome: loadcore.Completed, Status: 200, FinishReason: "length",
 		Scheduled: q.Offset, Start: q.Offset, Sent: q.Offset, Ended: end, TTFT: end - q.Offset, E2EL: end - q.Offset, Chunks: 1,
 		PromptTokens: q.AskedPrompt, OutputTokens: 1, CachedTokens: loadcore.NoCount, AskedPrompt: q.AskedPrompt, AskedOutput: q.AskedOutput,
 	}

@@ -29,6 +29,10 @@ type Request struct {
 	// WorkloadOver, where no workload is given, makes one from that of a manifest or a stored
 	// plan, which is nil without either. If it is nil or gives nil, that one or the default is used.
 	WorkloadOver func(planned *loadcore.Workload) (*loadcore.Workload, error)
+	// ClassesOver is the like for a mix. Its classes, or those that are given, take the place of any workload.
+	ClassesOver func(planned []spec.Class) ([]spec.Class, error)
+	// ClassHeaders are each class's own, laid over its arm's.
+	ClassHeaders map[string]http.Header
 	// ManifestFile names a sweep manifest to run from.
 	ManifestFile string
 	// Engines overrides the detection of a dialect, by arm.

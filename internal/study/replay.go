@@ -29,13 +29,14 @@ func storedSchedule(folder *store.Folder, a *result.Attempt) (*replay, error) {
 	return nil, nil
 }
 
-func (r *replay) slots() ([]loadcore.Slot, map[loadcore.Phase]int) {
-	slots, counts := make([]loadcore.Slot, len(r.entries)), map[loadcore.Phase]int{}
+// slots also lists the classes of each phase's requests.
+func (r *replay) slots() ([]loadcore.Slot, map[loadcore.Phase][]int) {
+	slots, classes := make([]loadcore.Slot, len(r.entries)), map[loadcore.Phase][]int{}
 	for i, entry := range r.entries {
 		slots[i] = entry.Slot
-		counts[entry.Phase]++
+		classes[entry.Phase] = append(classes[entry.Phase], entry.Class)
 	}
-	return slots, counts
+	return slots, classes
 }
 
 // check refuses bodies that are not the stored ones. A nil replay takes any.

@@ -22,7 +22,6 @@ import (
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
-	"github.com/loadline/loadline/stats"
 )
 
 // resolved is a request with every setting decided that needs no server.
@@ -30,7 +29,7 @@ type resolved struct {
 	request Request
 	options Options
 	plan    *spec.Spec
-	prompts *workload.Source
+	prompts prompts
 	// stored is the folder that is being continued, or nil.
 	stored *store.Folder
 	// frozen says that trials have run under the stored plan, which therefore binds.
@@ -57,10 +56,9 @@ func resolve(request Request, options Options) (*resolved, error) {
 	if given.Arms, err = r.givenArms(); err != nil {
 		return nil, err
 	}
-	if r.prompts, err = r.openPrompts(); err != nil {
+	if err = r.openClasses(&given.Spec); err != nil {
 		return nil, err
 	}
-	given.Workload = r.prompts.Spec()
 	if err = overlay.Apply(given); err == nil {
 		err = r.complete()
 	}
@@ -106,7 +104,8 @@ func (r *resolved) base() (*spec.Overlay, error) {
 func (r *resolved) gatherKeys() {
 	given, _ := jsonio.Marshal(r.request.Spec) // what cannot be encoded cannot be stored either
 	keys := cmp.Or(r.options.Keys, new(redact.Filter))
-	keys.Add(redact.Of(append(slices.Collect(maps.Values(r.request.Headers)), r.options.Header)...).With(string(given), string(r.manifestText)))
+	own := slices.AppendSeq(slices.Collect(maps.Values(r.request.Headers)), maps.Values(r.request.ClassHeaders))
+	keys.Add(redact.Of(append(own, r.options.Header)...).With(string(given), string(r.manifestText)))
 	r.secrets = keys.Secrets()
 }
 
@@ -194,7 +193,7 @@ func (r *resolved) complete() error {
 			return fmt.Errorf("--arm-key or --arm-header names %.40q, which is no arm of this study", name)
 		}
 	}
-	if plan.Kind.Steered() && plan.Objectives == (stats.Objectives{}) {
+	if plan.Kind.Steered() && plan.Strictest().Empty() {
 		return result.Errorf(result.Blocked, "a capacity needs objectives; give them in milliseconds, such as --goodput ttft:500 tpot:50")
 	}
 	for i, arm := range plan.Arms {

@@ -136,7 +136,7 @@ func (r *runner) preflight(ctx context.Context, check func(context.Context, pref
 	}
 	o := &r.options
 	targets, err := check(ctx, preflight.Config{
-		Agents: r.agents, Spec: r.plan, Prompts: r.prompts, Frozen: r.frozen, Check: r.checkManifest,
+		Agents: r.agents, Spec: r.plan, Prompts: r.prompts.classes, ClassHeaders: r.request.ClassHeaders, Frozen: r.frozen, Check: r.checkManifest,
 		ReadyTimeout: o.ReadyTimeout, FlushTimeout: o.FlushTimeout, Status: r.display.detail,
 		Access: func(arm string) fleet.Endpoint {
 			header := http.Header{}

@@ -38,9 +38,9 @@ type schedule struct {
 
 	slots   []loadcore.Slot
 	sources []source // by slot
-	// The window is (windowStart, windowEnd], and its prompts come from window.
+	// The window is (windowStart, windowEnd], and its prompts come from windows, one for each class that it has.
 	windowStart, windowEnd time.Duration
-	window                 *workload.Batch
+	windows                []*workload.Batch
 
 	mu      sync.Mutex
 	entries []result.Entry
@@ -54,72 +54,99 @@ type source struct {
 
 var phaseOrder = []loadcore.Phase{loadcore.LeadIn, loadcore.Window, loadcore.Tail}
 
-// build draws the prompts and the times. Bodies are made later, on request.
-func (s *schedule) build(prompts *workload.Source) error {
-	t := s.trial
-	counts := map[loadcore.Phase]int{loadcore.LeadIn: t.phases.LeadIn, loadcore.Window: t.window, loadcore.Tail: t.phases.Tail}
+// build draws the classes, their prompts and the times. Bodies are made later, on request.
+func (s *schedule) build(prompts ...*workload.Source) error {
+	t, mix, classes := s.trial, s.plan.Mix(), map[loadcore.Phase][]int{}
 	if s.stored != nil {
-		s.slots, counts = s.stored.slots()
+		s.slots, classes = s.stored.slots()
 		s.windowStart, s.windowEnd = s.stored.windowStart, s.stored.windowEnd
+	} else {
+		for phase, count := range map[loadcore.Phase]int{loadcore.LeadIn: t.phases.LeadIn, loadcore.Window: t.window, loadcore.Tail: t.phases.Tail} {
+			classes[phase] = assignClasses(mix, count, t.unscaled, seedFor(s.plan.Workload.Seed, "classes", t.name, phase))
+		}
 	}
-	next, err := s.drawPrompts(prompts, counts)
-	if err == nil && s.stored == nil {
-		err = s.drawTimes(next, counts)
+	next := make([]map[loadcore.Phase]source, len(mix))
+	for i, class := range mix {
+		counts := map[loadcore.Phase]int{}
+		for _, phase := range phaseOrder {
+			for _, of := range classes[phase] {
+				if of == i {
+					counts[phase]++
+				}
+			}
+		}
+		var err error
+		if next[i], err = s.drawPrompts(class, prompts[i], counts); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
+	if s.stored == nil {
+		if err := s.drawTimes(next[0], classes); err != nil {
+			return err
+		}
 	}
 	s.sources, s.entries = make([]source, len(s.slots)), make([]result.Entry, len(s.slots))
 	for i := range s.slots {
-		phase := s.slots[i].Phase
-		s.slots[i].Index, s.sources[i] = i, next[phase]
-		next[phase] = source{s.sources[i].batch, s.sources[i].item + 1}
+		slot := &s.slots[i]
+		from := next[slot.Class][slot.Phase]
+		if slot.Index, s.sources[i] = i, from; from.batch != nil {
+			slot.Adapter = from.batch.Adapter(from.item)
+		}
+		next[slot.Class][slot.Phase] = source{from.batch, from.item + 1}
 	}
 	route(s.slots, len(s.plan.Arm(t.Arm).Endpoints), s.plan.Load.Routing, seedFor(s.plan.Workload.Seed, "routing", t.name))
 	return nil
 }
 
-// drawPrompts returns the first body of each phase. The window always takes the
+// drawPrompts returns a class's first body in each phase. The window always takes the
 // workload's first items, so that a file gives every rate the same rows.
-func (s *schedule) drawPrompts(prompts *workload.Source, counts map[loadcore.Phase]int) (map[loadcore.Phase]source, error) {
+func (s *schedule) drawPrompts(class spec.Class, prompts *workload.Source, counts map[loadcore.Phase]int) (map[loadcore.Phase]source, error) {
 	draw := func(salt string, count int) (*workload.Batch, error) {
-		return prompts.Draw(s.plan.Class().Fit, workload.Draw{Salt: salt, Count: count, Skip: s.trial.skip, Verbatim: s.scored && s.plan.Kind.Verbatim()})
+		return prompts.Draw(s.plan.Fit, workload.Draw{
+			Salt: saltOf(class, salt), Count: count, Skip: int(class.Share * float64(s.trial.skip)),
+			// Two classes may read one file, and only a salt keeps each out of the other's cache.
+			Verbatim: s.scored && s.plan.Kind.Verbatim() && class.Name == "",
+		})
 	}
-	if !prompts.Timed() {
+	first, window, leadIn := map[loadcore.Phase]source{}, counts[loadcore.Window], counts[loadcore.LeadIn]
+	if all := window + leadIn + counts[loadcore.Tail]; all > 0 && !prompts.Timed() {
 		// One batch, so that the lead-in warms the prefixes that the window is meant to share.
-		window, leadIn := counts[loadcore.Window], counts[loadcore.LeadIn]
-		batch, err := draw(s.salt, window+leadIn+counts[loadcore.Tail])
-		s.window = batch
+		batch, err := draw(s.salt, all)
+		s.windows = append(s.windows, batch)
 		return map[loadcore.Phase]source{loadcore.Window: {batch, 0}, loadcore.LeadIn: {batch, window}, loadcore.Tail: {batch, window + leadIn}}, err
 	}
 	// A trace's later rows would warm blocks that its first rows meet cold, so each phase has its own.
-	first := map[loadcore.Phase]source{}
 	for _, phase := range phaseOrder {
 		if counts[phase] > 0 {
 			batch, err := draw(s.salt+"/"+string(phase), counts[phase])
 			if err != nil {
 				return nil, err
 			}
-			first[phase] = source{batch: batch}
+			if first[phase] = (source{batch: batch}); phase == loadcore.Window {
+				s.windows = append(s.windows, batch)
+			}
 		}
 	}
-	s.window = first[loadcore.Window].batch
 	return first, nil
 }
 
-func (s *schedule) drawTimes(first map[loadcore.Phase]source, counts map[loadcore.Phase]int) error {
-	s.slots = make([]loadcore.Slot, 0, counts[loadcore.LeadIn]+counts[loadcore.Window]+counts[loadcore.Tail])
+func (s *schedule) drawTimes(first map[loadcore.Phase]source, classes map[loadcore.Phase][]int) error {
+	s.slots = make([]loadcore.Slot, 0, len(classes[loadcore.LeadIn])+len(classes[loadcore.Window])+len(classes[loadcore.Tail]))
 	var start time.Duration
 	for _, phase := range phaseOrder {
-		if counts[phase] == 0 {
+		if len(classes[phase]) == 0 {
 			continue
 		}
-		offsets, err := s.offsets(phase, counts[phase], first[phase].batch.Times())
+		var traced []time.Duration
+		if batch := first[phase].batch; batch != nil {
+			traced = batch.Times()
+		}
+		offsets, err := s.offsets(phase, len(classes[phase]), traced)
 		if err != nil {
 			return err
 		}
-		for _, offset := range offsets {
-			s.slots = append(s.slots, loadcore.Slot{Phase: phase, Offset: start + offset})
+		for i, offset := range offsets {
+			s.slots = append(s.slots, loadcore.Slot{Phase: phase, Offset: start + offset, Class: classes[phase][i]})
 		}
 		end := start + offsets[len(offsets)-1]
 		if phase == loadcore.Window {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/spec"
-	"github.com/loadline/loadline/internal/workload"
 )
 
 // settleWindow gives the window its default size. Bench replays a whole trace, and no study goes round a short one.
@@ -38,15 +37,9 @@ func (r *runner) fitLoad() (rows int, err error) {
 	if err := plan.Check(); err != nil && r.prompts.Timed() {
 		return 0, fmt.Errorf("%w; a trace is replayed whole unless --num-prompts is given", err)
 	}
-	batch, err := r.prompts.Draw(plan.Fit, workload.Draw{Salt: "sizing", Count: load.NumPrompts, Verbatim: plan.Kind.Verbatim()})
+	batch, err := r.describeClasses()
 	if err != nil {
 		return 0, err
-	}
-	r.display.printf("workload: %s", batch.Lengths())
-	for _, warning := range batch.Warnings() {
-		if !slices.Contains(plan.Warnings, warning) {
-			plan.Warnings = append(plan.Warnings, warning)
-		}
 	}
 	const untimed = "a capacity is for Poisson arrivals, or those of --burstiness, so the trace's own times are not used; `loadline plan --trace` gives its burstiness"
 	if plan.Kind.Steered() && r.prompts.Timed() && !slices.Contains(plan.Warnings, untimed) {

@@ -111,11 +111,7 @@ func (b *Batch) Item(i int, buf []byte) (Item, error) {
 	start := len(buf)
 	var model []byte
 	if models := b.source.settings.models; len(models) > 0 {
-		choice := i % len(models)
-		if !b.source.spec.LoRARoundRobin {
-			choice = b.dice.fork(forAdapter, uint64(i)).below(len(models))
-		}
-		model = models[choice]
+		model = models[b.modelOf(i)]
 	}
 	item, err := b.appendItem(b.form.Open(buf, model), i)
 	if err != nil {

@@ -28,7 +28,7 @@ func labelIf(applies bool, label string) string {
 // goodput is nil without objectives, as in vLLM, and for a run that does not
 // stand: a script that reads only vLLM's keys must not take it for a result.
 func (b *bench) goodput() *float64 {
-	if b.plan.Objectives.Empty() || b.verdict.State != result.Measured {
+	if b.plan.Strictest().Empty() || b.verdict.State != result.Measured {
 		return nil
 	}
 	return b.Goodput
@@ -51,7 +51,7 @@ func (b *bench) totals() []figure {
 		{"total_input_tokens", "Total input tokens", b.InputTokens},
 		{"total_output_tokens", "Total generated tokens", b.OutputTokens},
 		{"request_throughput", "Request throughput (req/s)", b.Throughput},
-		{"request_goodput", labelIf(!b.plan.Objectives.Empty(), "Request goodput (req/s)"), b.goodput()},
+		{"request_goodput", labelIf(!b.plan.Strictest().Empty(), "Request goodput (req/s)"), b.goodput()},
 		{"", labelIf(b.goodput() != nil, "Good of offered (attainment)"), report.Share(b.Attainment)},
 		{"", labelIf(b.goodput() != nil, "Good of completed"), report.Share(b.GoodOfCompleted)},
 		{"output_throughput", "Output token throughput (tok/s)", b.OutputThroughput},

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/stats"
@@ -73,6 +74,8 @@ type extra struct {
 	AchievedRate  *float64         `json:"achieved_rate"`
 	Objectives    stats.Objectives `json:"objectives"`
 	ReceiptHead   *string          `json:"receipt_head"`
+	Classes       []analysis.Group `json:"classes,omitempty"`
+	Adapters      []analysis.Group `json:"adapters,omitempty"`
 }
 
 func (b *bench) extra() extra {
@@ -80,6 +83,7 @@ func (b *bench) extra() extra {
 		Verdict: b.verdict, Offered: b.Offered, Good: b.Good, Agents: len(b.Agents),
 		WorkloadSHA256: orNull(b.WorkloadSHA256), CacheState: orNull(b.Cache.State), Failures: map[string]int{},
 		ScheduledRate: b.ScheduledRate, AchievedRate: b.AchievedRate, Objectives: b.plan.Objectives, ReceiptHead: orNull(b.run.Head),
+		Classes: b.Classes, Adapters: b.Adapters,
 	}
 	for _, label := range b.run.Report.Labels {
 		e.Labels = append(e.Labels, label.Name)
