@@ -1,0 +1,234 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/capacity"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/results"
+)
+
+const (
+	mostJSON    = 1 << 20
+	mostUploads = 9999
+	mostQueued  = 1000
+)
+
+func readJSON(body io.Reader, v any) error {
+	data, err := io.ReadAll(io.LimitReader(body, mostJSON+1))
+	if err != nil {
+		return err
+	}
+	if len(data) > mostJSON {
+		return failf(http.StatusRequestEntityTooLarge, "the JSON is past the limit of %d MiB", mostJSON>>20)
+	}
+	return decode(data, v)
+}
+
+func (s *Server) postRun(w http.ResponseWriter, r *http.Request) (err error) {
+	var parts *multipart.Reader
+	var first io.Reader = r.Body
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "multipart/form-data" {
+		if parts, err = r.MultipartReader(); err == nil {
+			first, err = parts.NextPart()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	sub := new(Submission)
+	if err := readJSON(first, sub); err != nil {
+		return err
+	}
+	run, err := s.submit(sub, parts, nil)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusCreated, run)
+}
+
+// Submit queues a run that has no files.
+func (s *Server) Submit(sub *Submission) (Run, error) { return s.submit(sub, nil, nil) }
+
+func (s *Server) submit(sub *Submission, parts *multipart.Reader, from *form) (_ Run, err error) {
+	secrets := sub.secrets()
+	defer func() {
+		if err != nil {
+			err = hidden{err, secrets.Text(err.Error())}
+		}
+	}()
+	if err := s.guard(sub); err != nil {
+		return Run{}, err
+	}
+	if len(s.active()) >= mostQueued {
+		return Run{}, failf(http.StatusTooManyRequests, "the queue already holds %d runs; wait, or cancel some", mostQueued)
+	}
+	dir, err := s.scratch()
+	if err != nil {
+		return Run{}, err
+	}
+	defer os.RemoveAll(dir)
+	if err := receive(dir, sub, parts); err != nil {
+		return Run{}, err
+	}
+	plan, _, err := s.preview(sub, dir)
+	if err != nil {
+		return Run{}, err
+	}
+	// What is shown and stored has no key. The plan adds the defaults.
+	stored, err1 := sub.rewritten(secrets.Mask)
+	shown, err2 := (&Submission{Request: study.Request{Given: spec.Given{Spec: *plan}}}).rewritten(secrets.Mask)
+	if err := errors.Join(err1, err2); err != nil {
+		return Run{}, err
+	}
+	now := time.Now().UTC()
+	j := s.newJob(Run{ID: newID(now), Name: stored.Name, By: stored.By, State: Queued, Submitted: now, Form: from},
+		ticket{Submission: stored, Headers: sub.Keys.names(), Engines: engines(sub)})
+	j.run.describe(&shown.Request.Spec)
+	j.submission = sub
+	if err := s.adopt(dir, j.entry()); err != nil {
+		return Run{}, failf(http.StatusInsufficientStorage, "the service could not store the run: %v", err)
+	}
+	s.enqueue(j)
+	return s.view(j), nil
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+
+// receive stores the uploads below dir, and points each path of the request at its own. No client's name decides a folder.
+func receive(dir string, sub *Submission, parts *multipart.Reader) error {
+	folders, placed := map[string]string{}, map[string]string{}
+	for i, name := range sub.Files() {
+		folders[name] = path.Join(uploadsDir, strconv.Itoa(i+1))
+	}
+	for n := 1; parts != nil; n++ {
+		part, err := parts.NextPart()
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return err
+		}
+		name := part.FormName()
+		if folders[name] == "" {
+			return fmt.Errorf("the upload %.80q is no path of the request", name)
+		}
+		if n > mostUploads {
+			return failf(http.StatusRequestEntityTooLarge, "a run may have at most %d files", mostUploads)
+		}
+		// The number keeps a pattern's files in order, and the end of the name says what the file is.
+		ending := unsafeInName.ReplaceAllString(part.FileName(), "_")
+		own := path.Join(folders[name], fmt.Sprintf("%04d-%s", n, ending[max(len(ending)-100, 0):]))
+		if err := writeUpload(filepath.Join(dir, own), part); err != nil {
+			return err
+		}
+		if placed[name] != "" {
+			own = path.Join(folders[name], "*")
+		}
+		placed[name] = own
+	}
+	return sub.eachFile(func(name string, as use) (string, error) {
+		if placed[name] == "" {
+			return "", fmt.Errorf("%.200q was not uploaded, and a submitted run cannot name a file of the service; send it as a part of that name", name)
+		}
+		if as == folder {
+			return folders[name], nil
+		}
+		return placed[name], nil
+	})
+}
+
+func writeUpload(path string, from io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, from)
+	return errors.Join(err, f.Close())
+}
+
+// prepare makes the study's own request and options, with its keys, and with its uploads below dir.
+func (s *Server) prepare(sub *Submission, dir string) (r study.Request, o study.Options, err error) {
+	own, err := sub.rewritten(func(same string) string { return same })
+	if err != nil {
+		return r, o, err
+	}
+	_ = own.eachFile(func(name string, _ use) (string, error) { return filepath.Join(dir, name), nil })
+	r, o = own.Request, own.Options
+	o.Header, r.Headers = sub.Keys.Header, map[string]http.Header{}
+	for arm, header := range sub.Keys.Arms {
+		r.Headers[arm] = header.Clone()
+	}
+	named, err := s.namedKeys(sub)
+	for arm, key := range named {
+		if r.Headers[arm] == nil {
+			r.Headers[arm] = http.Header{}
+		}
+		r.Headers[arm].Set("Authorization", "Bearer "+key)
+	}
+	return r, o, err
+}
+
+// preview makes the checks that the run will make before it sends anything.
+func (s *Server) preview(sub *Submission, dir string) (*spec.Spec, capacity.Forecast, error) {
+	r, o, err := s.prepare(sub, dir)
+	if err != nil {
+		return nil, capacity.Forecast{}, err
+	}
+	return study.Preview(r, o)
+}
+
+// postFolder adds a result folder that was made elsewhere. One that is already here is not added twice.
+func (s *Server) postFolder(w http.ResponseWriter, r *http.Request) error {
+	dir, err := s.scratch()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	now, query, folder := time.Now().UTC(), r.URL.Query(), filepath.Join(dir, resultDir)
+	run := Run{ID: newID(now), Name: query.Get("name"), By: query.Get("by"), Pushed: true}
+	if len(run.Name) > 200 || len(run.By) > 200 {
+		return errors.New("the run's name and the submitter's may have at most 200 bytes each")
+	}
+	if err := unpack(folder, r.Body, s.config.MaxUpload); err != nil {
+		return err
+	}
+	s.pushing.Lock()
+	defer s.pushing.Unlock()
+	verified, err := results.Verify(r.Context(), folder, results.Trust{})
+	if err != nil {
+		return fmt.Errorf("the folder does not verify: %w", err)
+	}
+	if same, err := s.index.find(r.Context(), filter{head: verified.Head}); err != nil {
+		return err
+	} else if len(same) > 0 {
+		return reply(w, http.StatusOK, same[0])
+	}
+	source, err := report.OpenFolder(folder, analysis.Options{})
+	if err != nil {
+		return err
+	}
+	run.conclude(source)
+	// It takes its place in the history by when it was measured.
+	run.Submitted = source.Report.Plan.Created
+	if err := s.adopt(dir, entry{run: run}); err != nil {
+		return failf(http.StatusInsufficientStorage, "the service could not store the folder: %v", err)
+	}
+	return reply(w, http.StatusCreated, run)
+}
