@@ -12,8 +12,9 @@ import (
 )
 
 type benchCmd struct {
-	Point pointFlags `embed:""`
-	VLLM  vllm.Flags `embed:""`
+	Point  pointFlags  `embed:""`
+	VLLM   vllm.Flags  `embed:""`
+	Remote remoteFlags `embed:"" group:"Service"`
 }
 
 func (*benchCmd) Help() string {
@@ -29,7 +30,13 @@ func (cmd *benchCmd) Run(ctx context.Context, c *console) error {
 	if err := cmd.VLLM.Output.Check(cmd.Point.Folder.Out); err != nil {
 		return err
 	}
+	if err := cmd.Remote.apply(c, &cmd.Point.Load, &cmd.Point.Folder); err != nil {
+		return err
+	}
 	run, cause := cmd.measure(ctx, c)
+	if errors.Is(cause, errDetached) {
+		return nil
+	}
 	if err := errors.Join(cause, cmd.VLLM.Output.Without(c.secrets.Secrets()).Write(c.stdout, c.stderr, c.terminal(), run, cause)); err != nil {
 		return err
 	}
@@ -42,7 +49,7 @@ func (cmd *benchCmd) measure(ctx context.Context, c *console) (report.Source, er
 	if err != nil {
 		return report.Source{}, err
 	}
-	ended, err := study.Run(ctx, r, o)
+	ended, err := c.measure(ctx, r, o)
 	return ended.Source, err
 }
 

@@ -7,10 +7,11 @@ import (
 )
 
 type capacityCmd struct {
-	Arms      armFlags  `embed:"" group:"Capacity"`
-	Precision share     `group:"Capacity" placeholder:"3%" help:"Stop once the 95% interval is this close to the estimate on each side."`
-	Study     runFlags  `embed:"" group:"Capacity"`
-	Load      loadFlags `embed:""`
+	Arms      armFlags    `embed:"" group:"Capacity"`
+	Precision share       `group:"Capacity" placeholder:"3%" help:"Stop once the 95% interval is this close to the estimate on each side."`
+	Study     runFlags    `embed:"" group:"Capacity"`
+	Load      loadFlags   `embed:""`
+	Remote    remoteFlags `embed:"" group:"Service"`
 }
 
 func (*capacityCmd) Help() string {
@@ -23,6 +24,9 @@ Example:
 }
 
 func (cmd *capacityCmd) Run(ctx context.Context, c *console) error {
+	if err := cmd.Remote.apply(c, &cmd.Load, &cmd.Study.Folder); err != nil {
+		return err
+	}
 	r, o, err := cmd.Arms.request(c, spec.Capacity, &cmd.Load)
 	if err != nil {
 		return err

@@ -4,15 +4,19 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/loadline/loadline/internal/demo"
+	"github.com/loadline/loadline/internal/server"
 	"github.com/loadline/loadline/internal/study"
 )
 
 type demoCmd struct {
 	Out    string        `placeholder:"DIR" help:"A new result folder; by default one under loadline-results."`
 	MaxLag time.Duration `type:"lag" placeholder:"TIME" help:"p99 client delay that makes a trial INVALID (10ms). Raise it on a busy machine."`
+	Serve  bool          `help:"Open the web page of loadline serve over the engines, with this study as its first run."`
+	HTTP   string        `name:"http" default:"127.0.0.1:7448" placeholder:"HOST:PORT" help:"For --serve: the address of the page (default: ${default})."`
 	Output outputFlags   `embed:""`
 }
 
@@ -32,6 +36,42 @@ func (cmd *demoCmd) Run(ctx context.Context, c *console) error {
 	if err := (&folderFlags{Out: cmd.Out}).apply(&o, "demo"); err != nil {
 		return err
 	}
-	ended, err := demo.Run(ctx, cmd.MaxLag, o)
+	run := study.Run
+	if cmd.Serve {
+		run = func(ctx context.Context, r study.Request, o study.Options) (study.Result, error) {
+			return study.Result{}, cmd.serve(ctx, c, r, o)
+		}
+	}
+	ended, err := demo.Run(ctx, cmd.MaxLag, o, run)
 	return c.conclude(ctx, cmd.Output, ended, err)
+}
+
+// serve queues the demo's study on a service, whose form offers the same for each engine alone.
+func (cmd *demoCmd) serve(ctx context.Context, c *console, r study.Request, o study.Options) error {
+	config := server.Config{Data: o.Dir, HTTP: cmd.HTTP, Fleet: o}
+	for _, arm := range r.Arms {
+		values := map[string]string{
+			"run-name": arm.Name + " alone", "arm": arm.Name + "=" + arm.Endpoints[0], "goodput": r.Objectives.String(), "time-budget": "30s",
+			"random-input-len": strconv.Itoa(r.Workload.InputLen), "random-output-len": strconv.Itoa(r.Workload.OutputLen),
+			"random-range-ratio": fmt.Sprintf(`{"input":0,"output":%g}`, r.Workload.OutputRangeRatio),
+		}
+		if cmd.MaxLag > 0 {
+			values["max-lag"] = cmd.MaxLag.String()
+		}
+		config.AllowTargets = append(config.AllowTargets, arm.Endpoints...)
+		config.Demo = append(config.Demo, server.Preset{Name: "Simulated: " + arm.Name, Help: "One of the demo's engines, in half a minute.", Kind: r.Kind, Values: values})
+	}
+	first, err := server.NewSubmission(r, o)
+	if err != nil {
+		return err
+	}
+	first.Name = "Two simulated engines"
+	s, err := c.openService(config)
+	if err != nil {
+		return err
+	}
+	if _, err := s.Submit(first); err != nil {
+		c.log.Error("cannot queue the first run", "error", err)
+	}
+	return s.Serve(ctx)
 }

@@ -16,13 +16,15 @@ import (
 
 	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/redact"
+	"github.com/loadline/loadline/internal/server"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/loadcore"
 
 	"github.com/loadline/loadline/internal/engine"
 )
 
 type commandLine struct {
-	LogLevel *string `enum:"debug,info,warn,error" placeholder:"LEVEL" help:"Least level of the logs on standard error: ${enum} (default: info for agent, otherwise warn)."`
+	LogLevel *string `enum:"debug,info,warn,error" placeholder:"LEVEL" help:"Least level of the logs on standard error: ${enum} (default: info for agent and serve, otherwise warn)."`
 
 	Demo      demoCmd      `cmd:"" group:"Measure" help:"Sweep two simulated engines through two agents and print the report."`
 	Capacity  capacityCmd  `cmd:"" group:"Measure" help:"Find how much load an engine carries within its objectives, and what limits it."`
@@ -35,6 +37,9 @@ type commandLine struct {
 	Report   reportCmd   `cmd:"" group:"Results" help:"Print, rescore, export or gate stored results."`
 	Verify   verifyCmd   `cmd:"" group:"Results" help:"Check a result folder or a receipt, offline."`
 	Manifest manifestCmd `cmd:"" group:"Results" help:"Write and check the declaration of an experiment."`
+
+	Serve serveCmd `cmd:"" group:"Team" help:"Keep a queue of runs, their results and a web page."`
+	Runs  runsCmd  `cmd:"" group:"Team" help:"List, show, pull, cancel and push a service's runs."`
 
 	Agent  agentCmd  `cmd:"" group:"Fleet" help:"Join a coordinator and send its load from this host."`
 	Keygen keygenCmd `cmd:"" group:"Fleet" help:"Make the credentials that a fleet needs off loopback."`
@@ -51,6 +56,9 @@ type console struct {
 	log            hclog.Logger
 	// secrets are kept out of both streams.
 	secrets redact.Filter
+	// elsewhere, if set, makes the command's run on a service, and capture takes it in place of one.
+	elsewhere func(context.Context, study.Request, study.Options) (study.Result, error)
+	capture   func(*server.Submission)
 }
 
 func main() {
@@ -80,7 +88,7 @@ func (l *commandLine) logLevel(command string) hclog.Level {
 	switch {
 	case l.LogLevel != nil:
 		return hclog.LevelFromString(*l.LogLevel)
-	case command == "agent": // its log is all that it prints
+	case command == "agent" || command == "serve": // its log is all that it prints
 		return hclog.Info
 	}
 	return hclog.Warn

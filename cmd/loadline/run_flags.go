@@ -36,6 +36,6 @@ func (f *runFlags) run(ctx context.Context, c *console, r study.Request, o study
 	if f.DryRun {
 		return study.DryRun(c.stdout, r, o)
 	}
-	ended, err := study.Run(ctx, r, o)
+	ended, err := c.measure(ctx, r, o)
 	return c.conclude(ctx, f.Output, ended, err)
 }

@@ -19,10 +19,11 @@ type sweepFlags struct {
 }
 
 type sweepCmd struct {
-	Sweep    sweepFlags `embed:""`
-	Manifest string     `group:"Sweep" placeholder:"FILE" help:"Run the experiment that this manifest declares."`
-	Redo     []string   `group:"Sweep" type:"pairs" placeholder:"ARM@RATE/RUN" help:"Repeat stored trials: all, ARM, RATE, ARM@RATE or ARM@RATE/RUN. The old attempts stay, set aside."`
-	Study    runFlags   `embed:"" group:"Sweep"`
+	Sweep    sweepFlags  `embed:""`
+	Manifest string      `group:"Sweep" placeholder:"FILE" help:"Run the experiment that this manifest declares."`
+	Redo     []string    `group:"Sweep" type:"pairs" placeholder:"ARM@RATE/RUN" help:"Repeat stored trials: all, ARM, RATE, ARM@RATE or ARM@RATE/RUN. The old attempts stay, set aside."`
+	Study    runFlags    `embed:"" group:"Sweep"`
+	Remote   remoteFlags `embed:"" group:"Service"`
 }
 
 func (*sweepCmd) Help() string {
@@ -34,6 +35,9 @@ Example:
 }
 
 func (cmd *sweepCmd) Run(ctx context.Context, c *console) error {
+	if err := cmd.Remote.apply(c, &cmd.Sweep.Load, &cmd.Study.Folder); err != nil {
+		return err
+	}
 	r, o, err := cmd.Sweep.request(c)
 	if err != nil {
 		return err

@@ -19,8 +19,8 @@ import (
 
 const budget = 50 * time.Second
 
-// Run serves the two engines on loopback for as long as it takes to measure them. A maxLag of 0 is the default.
-func Run(ctx context.Context, maxLag time.Duration, o study.Options) (outcome study.Result, err error) {
+// Run serves the two engines on loopback for as long as run takes to measure them. A maxLag of 0 is the default.
+func Run(ctx context.Context, maxLag time.Duration, o study.Options, run func(context.Context, study.Request, study.Options) (study.Result, error)) (outcome study.Result, err error) {
 	serveCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var servers errgroup.Group
 	defer func() {
@@ -44,7 +44,7 @@ func Run(ctx context.Context, maxLag time.Duration, o study.Options) (outcome st
 		e.Arms[i].Endpoints = []string{"http://" + listener.Addr().String()}
 	}
 	e.Protocol.MaxLag, o.TimeBudget = maxLag, budget
-	return study.Run(ctx, e, o)
+	return run(ctx, e, o)
 }
 
 // models are two designs: one has few slots, and the other many, but is slow to read prompts.

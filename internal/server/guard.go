@@ -43,13 +43,14 @@ var uses = map[string]use{
 	"loadcore.Workload.RangeStyle": text, "loadcore.Workload.Overlong": text, "loadcore.Workload.TraceModel": text, "loadcore.Workload.Columns": text,
 	"loadcore.Workload.TimeUnit": text, "loadcore.Workload.LoRAModules": text, "loadcore.Workload.Fields": text, "loadcore.Media.SHA256": text,
 	"loadcore.Workload.Turns": text, "loadcore.Workload.ThinkTime": text, "loadcore.Workload.MaxThinkTime": text,
+	"spec.Class.Name": text, "spec.Class.Headers": text,
 	"study.Request.Engines": text, "study.Options.RootCAs": text, "study.Options.RequestIDPrefix": text,
 
 	"study.Request.ManifestFile": never, "study.Request.Baseline": never, "study.Request.Redo": never, "spec.Arm.Setting": never,
 	"spec.Spec.Created": never, "spec.Spec.Build": never, "spec.Spec.Fit": never, "spec.Spec.Binding": never, "spec.Spec.Warnings": never,
 	"spec.Arm.Servers": never, "spec.Arm.Stopped": never,
 
-	"study.Request.WorkloadOver": local, "study.Request.Headers": local,
+	"study.Request.WorkloadOver": local, "study.Request.ClassesOver": local, "study.Request.Headers": local, "study.Request.ClassHeaders": local,
 	"study.Options.Dir": local, "study.Options.SignKey": local, "study.Options.LocalAgents": local, "study.Options.RemoteAgents": local,
 	"study.Options.Listen": local, "study.Options.CredentialsFile": local, "study.Options.JoinTimeout": local, "study.Options.Header": local,
 	"study.Options.Keys": local, "study.Options.Progress": local, "study.Options.MetricsListen": local, "study.Options.Logger": local,

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,14 +13,13 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/fleet"
-	"github.com/loadline/loadline/internal/redact"
 )
 
 // ticket is what the queue stores of a run, beside the run itself. Its keys are masked.
 type ticket struct {
 	Submission *Submission `json:"submission"`
 	// Headers names those whose values are in memory alone.
-	Headers []LostKey `json:"headers"`
+	Headers []KeyName `json:"headers"`
 	Engines []string  `json:"engines"`
 	// Starts counts those that ended in a crash or a full disk, and any that is under way.
 	Starts    int  `json:"starts"`
@@ -87,43 +85,6 @@ func (s *Server) restore() error {
 		s.jobs = append(s.jobs, j)
 	}
 	return err
-}
-
-// unlock gives a job its submission, if the keys are all that it had.
-func (j *job) unlock(keys Keys) error {
-	for _, lost := range j.ticket.Headers {
-		if !slices.Contains(keys.names(), lost) {
-			return fmt.Errorf("the run still lacks %s; give it as when the run was submitted", lost)
-		}
-	}
-	sub, err := j.ticket.Submission.rewritten(keys.secrets().Unmask)
-	if err != nil {
-		return err
-	}
-	// A mark may stay in words that are never sent.
-	sent := sub.Request
-	sent.Metadata = nil
-	if data, _ := encode(sent); redact.Masked(string(data)) {
-		return errors.New("the run still lacks the key that was in a URL or a request's field; give it with --api-key")
-	}
-	// A key that is given only to be put back is not also sent as a header.
-	sub.Keys = Keys{Header: http.Header{}, Arms: map[string]http.Header{}}
-	for _, k := range j.ticket.Headers {
-		from, to := keys.Header, sub.Keys.Header
-		if k.Arm != "" {
-			if sub.Keys.Arms[k.Arm] == nil {
-				sub.Keys.Arms[k.Arm] = http.Header{}
-			}
-			from, to = keys.Arms[k.Arm], sub.Keys.Arms[k.Arm]
-		}
-		for name, values := range from {
-			if strings.EqualFold(name, k.Header) {
-				to[k.Header] = values
-			}
-		}
-	}
-	j.submission = sub
-	return nil
 }
 
 // remember saves a change that the next start would arrive at anyway.

@@ -120,7 +120,7 @@ func TestAStoppedServiceGoesOnAndAsksForTheKeysThatItNeverStored(t *testing.T) {
 	s = s.restart()
 	s.await(ids[1], "MEASURED")
 	s.await(ids[2], "WAITING: it lost its key")
-	if run := s.await(ids[0], "WAITING: it lost its key"); !slices.Equal(run.LostKeys, []LostKey{{"", "Authorization"}}) {
+	if run := s.await(ids[0], "WAITING: it lost its key"); !slices.Equal(run.LostKeys, []KeyName{{Header: "Authorization"}}) {
 		t.Errorf("lost %v", run.LostKeys)
 	}
 	for i, keys := range map[int]Keys{0: own.Keys, 2: {Header: http.Header{"Authorization": {"Bearer " + inURL}}}} {

@@ -34,7 +34,7 @@ type Run struct {
 	// Error is what stopped it early, if anything did.
 	Error    string    `json:"error,omitzero"`
 	Position int       `json:"position,omitzero"`
-	LostKeys []LostKey `json:"lost_keys,omitempty"`
+	LostKeys []KeyName `json:"lost_keys,omitempty"`
 	Pushed   bool      `json:"pushed,omitzero"`
 	// Form is what the page submitted, without its key.
 	Form *form `json:"form,omitzero"`

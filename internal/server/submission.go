@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"net/http"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/redact"
@@ -37,31 +33,24 @@ type Choice struct {
 	Labels []string `json:"labels"`
 }
 
-// Keys are the headers of every request, and each arm's own.
-type Keys struct {
-	Header http.Header            `json:"header"`
-	Arms   map[string]http.Header `json:"arms"`
-}
-
-// LostKey names a header whose value a restart has lost. An empty Arm stands for all.
-type LostKey struct {
-	Arm    string `json:"arm"`
-	Header string `json:"header"`
-}
-
 // NewSubmission takes what a command would have run itself, less what belongs to the client's own process.
-func NewSubmission(r study.Request, o study.Options) (*Submission, error) {
+func NewSubmission(r study.Request, o study.Options) (_ *Submission, err error) {
 	if r.ManifestFile != "" || r.Baseline != "" || len(r.Redo) > 0 {
 		return nil, errors.New("--manifest, --baseline and --redo cannot go to a service; leave --server out, and add the folder with `loadline runs push`")
 	}
-	if w := &r.Workload; w.Dataset == "" && w.Path == "" && r.WorkloadOver != nil {
+	if r.Classes == nil && r.ClassesOver != nil {
+		if r.Classes, err = r.ClassesOver(nil); err != nil {
+			return nil, err
+		}
+	}
+	if w := &r.Workload; len(r.Classes) == 0 && w.Dataset == "" && w.Path == "" && r.WorkloadOver != nil {
 		given, err := r.WorkloadOver(nil)
 		if err != nil {
 			return nil, err
 		}
 		r.Workload = *cmp.Or(given, w)
 	}
-	s := &Submission{Request: r, Options: o, Keys: Keys{o.Header, r.Headers}}
+	s := &Submission{Request: r, Options: o, Keys: Keys{o.Header, r.Headers, r.ClassHeaders}}
 	return s, s.walk(func(f field) error {
 		if f.use == local {
 			f.value.SetZero()
@@ -124,40 +113,4 @@ func (s *Submission) rewritten(change func(string) string) (*Submission, error) 
 func (s *Submission) secrets() redact.Secrets {
 	request, _ := encode(s.Request) // it was decoded from JSON, or is about to be refused
 	return s.Keys.secrets().With(string(request))
-}
-
-func (k Keys) secrets() redact.Secrets {
-	return redact.Of(append(slices.Collect(maps.Values(k.Arms)), k.Header)...)
-}
-
-// names lists the headers without their values.
-func (k Keys) names() (names []LostKey) {
-	add := func(arm string, header http.Header) {
-		for _, name := range slices.Sorted(maps.Keys(header)) {
-			names = append(names, LostKey{arm, http.CanonicalHeaderKey(name)})
-		}
-	}
-	add("", k.Header)
-	for _, arm := range slices.Sorted(maps.Keys(k.Arms)) {
-		add(arm, k.Arms[arm])
-	}
-	return names
-}
-
-func (k Keys) check() error {
-	for _, header := range append(slices.Collect(maps.Values(k.Arms)), k.Header) {
-		for name, values := range header {
-			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
-				return errors.New("a header's name or value holds a character that HTTP does not allow")
-			}
-		}
-	}
-	return nil
-}
-
-func (k LostKey) String() string {
-	if k.Arm == "" {
-		return "the header " + k.Header
-	}
-	return "the header " + k.Header + " of " + k.Arm
 }

@@ -171,17 +171,13 @@ func (s *Server) prepare(sub *Submission, dir string) (r study.Request, o study.
 	}
 	_ = own.eachFile(func(name string, _ use) (string, error) { return filepath.Join(dir, name), nil })
 	r, o = own.Request, own.Options
-	o.Header, r.Headers = sub.Keys.Header, map[string]http.Header{}
-	for arm, header := range sub.Keys.Arms {
-		r.Headers[arm] = header.Clone()
-	}
+	all := sub.Keys.byName()
 	named, err := s.namedKeys(sub)
 	for arm, key := range named {
-		if r.Headers[arm] == nil {
-			r.Headers[arm] = http.Header{}
-		}
-		r.Headers[arm].Set("Authorization", "Bearer "+key)
+		all[KeyName{Arm: arm, Header: "Authorization"}] = []string{"Bearer " + key}
 	}
+	keys := keysOf(all)
+	o.Header, r.Headers, r.ClassHeaders = keys.Header, keys.Arms, keys.Classes
 	return r, o, err
 }
 
