@@ -64,6 +64,8 @@ type Traffic struct {
 	Routing               string  `json:"routing"`
 	Path                  string  `json:"path"`
 	RequestTimeoutSeconds float64 `json:"request_timeout_seconds"`
+	SessionHeader         string  `json:"session_header,omitzero"`
+	SessionTokenHeader    string  `json:"session_token_header,omitzero"`
 }
 
 // Protocol is what surrounds each measured window.

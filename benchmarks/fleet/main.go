@@ -2,6 +2,7 @@
 
 // Command fleet measures what a fleet costs: how closely 16 agent processes keep
 // the schedule of one, and what each agent and each record costs the coordinator.
+// For sessions, it measures how late their turns leave and what they cost an agent.
 // It runs the real binary against a server of its own, all on loopback.
 //
 //	go build -o loadline ./cmd/loadline && go run ./benchmarks/fleet ./loadline
@@ -14,17 +15,18 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/loadline/loadline/internal/wire"
 )
 
 func main() {
-	only := flag.String("only", "", "run one benchmark: schedule or scale")
+	only := flag.String("only", "", "run one benchmark: schedule, scale, turns or memory")
 	repeats := flag.Int("repeats", 3, "how often to repeat each")
 	flag.Parse()
-	if flag.NArg() != 1 || *repeats < 1 || *only != "" && *only != "schedule" && *only != "scale" {
-		fmt.Fprintln(os.Stderr, "usage: fleet [-only schedule|scale] [-repeats N] PATH_OF_LOADLINE")
+	if flag.NArg() != 1 || *repeats < 1 || !slices.Contains([]string{"", "schedule", "scale", "turns", "memory"}, *only) {
+		fmt.Fprintln(os.Stderr, "usage: fleet [-only schedule|scale|turns|memory] [-repeats N] PATH_OF_LOADLINE")
 		os.Exit(2)
 	}
 	if err := measure(flag.Arg(0), *only, *repeats); err != nil {
@@ -47,11 +49,13 @@ func measure(binary, only string, repeats int) (err error) {
 	if b.coordinatorFile, b.agentFile, err = wire.Keygen(b.dir, 24*time.Hour); err != nil {
 		return err
 	}
-	if only != "scale" {
-		err = b.schedule(ctx, repeats)
-	}
-	if err == nil && only != "schedule" {
-		err = b.scale(ctx, repeats)
+	for _, one := range []struct {
+		name string
+		run  func(context.Context, int) error
+	}{{"schedule", b.schedule}, {"scale", b.scale}, {"turns", b.turns}, {"memory", b.memory}} {
+		if err == nil && (only == "" || only == one.name) {
+			err = one.run(ctx, repeats)
+		}
 	}
 	return err
 }

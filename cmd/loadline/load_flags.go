@@ -18,18 +18,20 @@ import (
 // loadFlags are what every measuring command takes. A flag without a default
 // can be told from one that was given, which a continued sweep needs.
 type loadFlags struct {
-	Goodput          []string      `group:"Load" type:"list" placeholder:"ttft:MS" help:"Objectives that a good request meets: ttft, tpot and e2el, in milliseconds."`
-	Mix              string        `group:"Load" placeholder:"FILE" help:"YAML or JSON list of classes of traffic, each with its own share, workload and objectives."`
-	NumPrompts       count         `group:"Load" placeholder:"1000" help:"Requests that are measured in each trial."`
-	Burstiness       positive      `group:"Load" placeholder:"1" help:"Shape of the Gamma gaps: 1 is Poisson, less is burstier, inf is even."`
-	MaxConcurrency   count         `group:"Load" placeholder:"N" help:"Most requests in flight. This makes the load closed loop."`
-	ProbeRequestRate float64       `group:"Load" placeholder:"R" help:"One-token probes a second, outside any cap and reported apart."`
-	Routing          string        `group:"Load" placeholder:"POLICY" help:"How requests are dealt to an arm's replicas: random (the default) or round-robin."`
-	RequestTimeout   time.Duration `group:"Load" type:"timeout" placeholder:"10m" help:"When an unfinished request counts as failed."`
-	MaxLag           time.Duration `group:"Load" type:"lag" placeholder:"TIME" help:"p99 client delay that makes a trial INVALID: 5% of the TTFT objective, at least 10ms; 25ms with none."`
-	Flush            string        `group:"Load" type:"flush" placeholder:"MODE" help:"Empty the prefix cache before measuring: auto (sweep's default), require, or off (bench's)."`
-	FlushTimeout     time.Duration `group:"Load" type:"timeout" default:"10s" help:"How long to retry a refused flush."`
-	Metadata         []string      `group:"Load" type:"pairs" placeholder:"KEY=VALUE" help:"Facts for the provenance block, such as gpu=H100. ARM.KEY speaks of one arm."`
+	Goodput            []string      `group:"Load" type:"list" placeholder:"ttft:MS" help:"Objectives that a good request meets: ttft, tpot and e2el, in milliseconds."`
+	Mix                string        `group:"Load" placeholder:"FILE" help:"YAML or JSON list of classes of traffic, each with its own share, workload and objectives."`
+	NumPrompts         count         `group:"Load" placeholder:"1000" help:"Requests that are measured in each trial."`
+	Burstiness         positive      `group:"Load" placeholder:"1" help:"Shape of the Gamma gaps: 1 is Poisson, less is burstier, inf is even."`
+	MaxConcurrency     count         `group:"Load" placeholder:"N" help:"Most requests in flight. This makes the load closed loop."`
+	ProbeRequestRate   float64       `group:"Load" placeholder:"R" help:"One-token probes a second, outside any cap and reported apart."`
+	Routing            string        `group:"Load" placeholder:"POLICY" help:"How requests are dealt to an arm's replicas: random (the default) or round-robin. A session stays on one, unless this is per-turn."`
+	SessionHeader      string        `group:"Sessions" placeholder:"NAME" help:"Header that carries each session's id to a router, such as X-Session-ID."`
+	SessionTokenHeader string        `group:"Sessions" placeholder:"NAME" help:"Header that a router sets on a reply, for the session's later turns to send back."`
+	RequestTimeout     time.Duration `group:"Load" type:"timeout" placeholder:"10m" help:"When an unfinished request counts as failed."`
+	MaxLag             time.Duration `group:"Load" type:"lag" placeholder:"TIME" help:"p99 client delay that makes a trial INVALID: 5% of the TTFT objective, at least 10ms; 25ms with none."`
+	Flush              string        `group:"Load" type:"flush" placeholder:"MODE" help:"Empty the prefix cache before measuring: auto (sweep's default), require, or off (bench's)."`
+	FlushTimeout       time.Duration `group:"Load" type:"timeout" default:"10s" help:"How long to retry a refused flush."`
+	Metadata           []string      `group:"Load" type:"pairs" placeholder:"KEY=VALUE" help:"Facts for the provenance block, such as gpu=H100. ARM.KEY speaks of one arm."`
 
 	Engine   engineFlags        `embed:"" group:"Engine"`
 	Workload vllm.WorkloadFlags `embed:""`
@@ -42,6 +44,7 @@ func (f *loadFlags) request(c *console) (r study.Request, o study.Options, err e
 	r.Load = spec.Load{
 		NumPrompts: int(f.NumPrompts), Burstiness: spec.Number(f.Burstiness), MaxConcurrency: int(f.MaxConcurrency),
 		ProbeRate: f.ProbeRequestRate, Routing: f.Routing, Path: f.Engine.Endpoint, RequestTimeout: f.RequestTimeout,
+		SessionHeader: f.SessionHeader, SessionTokenHeader: f.SessionTokenHeader,
 	}
 	r.Protocol, r.Metadata = spec.Protocol{MaxLag: f.MaxLag, Flush: f.Flush}, map[string]string{}
 	r.WorkloadOver = func(planned *loadcore.Workload) (*loadcore.Workload, error) {

@@ -17,6 +17,9 @@ type simCmd struct {
 	ReasoningTokens int      `placeholder:"N" help:"Begin each reply to messages with N tokens of reasoning."`
 	ToolCalls       bool     `help:"Answer a request that offers tools with a call of the first."`
 
+	Replicas      int    `group:"Replicas" default:"1" help:"Engines behind this one address, each with a batch and a cache of its own."`
+	SessionHeader string `group:"Replicas" default:"X-Session-ID" placeholder:"NAME" help:"Header that keeps a session on one replica (default: ${default}), as does sending X-Session-Token back. Other requests go at random."`
+
 	StepCost      time.Duration `group:"Costs" default:"5ms" help:"Fixed cost of each step of the batch."`
 	DecodeCost    time.Duration `group:"Costs" default:"50us" help:"Added to a step by each request that is decoding."`
 	PrefillCost   time.Duration `group:"Costs" default:"15us" help:"Added to a step by each prompt token that is not cached."`
@@ -46,6 +49,7 @@ func (s *simCmd) config() sim.Config {
 			MaxBatch: s.MaxBatch, BatchTokens: s.BatchTokens, KVTokens: s.KVTokens, CacheTokens: s.CacheTokens,
 		},
 		Dialect: s.Dialect, APIKey: s.APIKey, Names: s.ServedModelName, ContextTokens: s.ContextTokens,
+		Replicas: s.Replicas, SessionHeader: s.SessionHeader,
 		ReasoningTokens: s.ReasoningTokens, ToolCalls: s.ToolCalls,
 		StopAfter: s.StopAfter, FailEvery: s.FailEvery, FlushKeepsCache: s.FlushKeepsCache,
 	}

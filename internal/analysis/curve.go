@@ -24,7 +24,9 @@ func readCurve(arm *Arm, attainment, backlog float64) {
 	}
 	if len(c.points) > 0 {
 		arm.ThroughputPeak = c.highest(func(p *Point) float64 { return *p.Throughput }, throughputOf)
-		c.readSaturation(backlog)
+		if c.points[0].Sessions == nil { // sessions wait for their replies, so they make no backlog to read
+			c.readSaturation(backlog)
+		}
 		c.readPeak()
 		c.readCapacity()
 	}
@@ -114,7 +116,7 @@ func (c *curve) readPeak() {
 func (c *curve) ceiling() *float64 {
 	most := 0.0
 	for i, p := range c.points[1:] {
-		bound := float64(p.Rate) * *c.points[i].Attainment
+		bound := float64(p.Rate) * turnsEach(p.Trials) * *c.points[i].Attainment
 		if saturation := c.arm.Saturation; p.Growing && saturation != nil {
 			bound = min(bound, *saturation)
 		}

@@ -49,6 +49,9 @@ func adaptive(plan *spec.Spec) bool { return plan.Kind.Steady() && !plan.Kind.Gr
 
 // estimateCapacity takes an arm's trials that count, in the order in which they ran.
 func estimateCapacity(plan *spec.Spec, trials []*Trial) capacity.Result {
+	if plan.HasSessions() && plan.Load.MaxConcurrency == 0 && (plan.Workload.Dataset != workload.Trace || plan.Workload.Untimed || adaptive(plan)) {
+		return estimateSessions(trials, CapacityGoal(plan))
+	}
 	if plan.Load.MaxConcurrency > 0 || plan.Workload.Dataset == workload.Trace {
 		return capacity.Result{} // a capacity is defined by open-loop Gamma arrivals
 	}
@@ -81,7 +84,7 @@ func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 		e.Rate = e.Low // the bound that holds at 95%
 	}
 	if each := outputTokensOf(trials, e.Rate); each != nil {
-		e.OutputTokens = new(tidy(e.Rate * *each))
+		e.OutputTokens = new(tidy(e.Rate * turnsEach(trials) * *each))
 	}
 	arm.Estimate = e
 	for _, doubt := range found.Doubts {

@@ -61,6 +61,9 @@ type Figures struct {
 	Classes  []Group `json:"classes,omitempty"`
 	Adapters []Group `json:"adapters,omitempty"`
 
+	// Sessions is nil without any. With them, the other figures count turns, but the scheduled and achieved rates count sessions.
+	Sessions *Sessions `json:"sessions,omitzero"`
+
 	// Probes is nil if none was sent. Probes are in no other figure.
 	Probes *Probes `json:"probes"`
 }
@@ -126,7 +129,8 @@ type Trial struct {
 	Timeline  Timeline       `json:"timeline"`
 
 	// Observed is what the estimator takes of a MEASURED trial in steady state, at a finite rate.
-	Observed *capacity.Trial `json:"-"`
+	Observed         *capacity.Trial        `json:"-"`
+	ObservedSessions *capacity.SessionTrial `json:"-"`
 
 	blocks *blocks
 	strain *strain  // set with Observed

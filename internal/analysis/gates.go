@@ -124,7 +124,7 @@ func (t *Trial) gateNothingMeasured(from *tally) {
 	}
 	answered, overloaded := 0, 0
 	for r := range rowsOf(window, from) {
-		answered += one(r.ending != ours)
+		answered += one(r.ending != ours && r.ending != skipped)
 		overloaded += one(r.ending == timedOut || r.ending == shed && served)
 	}
 	if 2*overloaded < answered {

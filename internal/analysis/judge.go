@@ -42,6 +42,7 @@ func judge(t *tally, samples []result.Sample) *Trial {
 		if t.observed != nil {
 			trial.strain = strainOf(t, trial.Growing, samples)
 		}
+		trial.ObservedSessions = observeSessions(t)
 		trial.warnOfFailures()
 		trial.warnOfLengths(t)
 		trial.warnOfStreams(t)

@@ -132,7 +132,7 @@ func (d *diagnosis) limit() *Limit {
 	first := slices.DeleteFunc([]stats.Metric{stats.TTFT, stats.TPOT, stats.E2EL}, func(m stats.Metric) bool {
 		return !notable(d.broke[m]) || 3*d.broke[m] < 2*most
 	})
-	l := d.explain(first)
+	l := d.allowForLostPrefixes(d.explain(first))
 	l.Objectives = first
 	return l
 }

@@ -19,7 +19,7 @@ type watch struct {
 func (w *watch) see(r *row) {
 	failedAt := r.ended
 	switch r.ending {
-	case ours:
+	case ours, skipped:
 		return
 	case timedOut:
 		failedAt, w.timeout = r.sent, r.ended-r.sent

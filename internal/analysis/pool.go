@@ -17,7 +17,7 @@ func pool(tallies ...*tally) Figures {
 	f.divide(tallies)
 	f.time(tallies)
 	f.group(tallies)
-	f.Probes = probesOf(tallies)
+	f.Probes, f.Sessions = probesOf(tallies), poolSessions(f.Seconds, tallies)
 	return f
 }
 
@@ -71,7 +71,7 @@ func (u *usage) add(t tokens) {
 // divide fills in every figure that is a rate.
 func (f *Figures) divide(tallies []*tally) {
 	var length, scheduling, sending time.Duration
-	var finished, sent int
+	var finished, arrivals, sent int
 	var used usage
 	for _, t := range tallies {
 		if t.attempt.StoppedEarly {
@@ -86,8 +86,11 @@ func (f *Figures) divide(tallies []*tally) {
 				finished++
 				used.add(r.tokens)
 			}
+			if r.turn > 1 {
+				continue
+			}
 			if r.phase == window {
-				lastDue = max(lastDue, r.scheduled)
+				arrivals, lastDue = arrivals+1, max(lastDue, r.scheduled)
 			}
 			if r.phase == window && r.wasSent {
 				sent, lastSent = sent+1, max(lastSent, r.sent)
@@ -106,7 +109,7 @@ func (f *Figures) divide(tallies []*tally) {
 		f.Goodput, f.Throughput = new(tidy(rate*float64(f.Good)/float64(f.Offered))), new(tidy(rate*float64(finished)/float64(f.Offered)))
 	}
 	if scheduling > 0 {
-		f.ScheduledRate, f.AchievedRate = ratio(f.Offered, scheduling.Seconds()), ratio(sent, sending.Seconds())
+		f.ScheduledRate, f.AchievedRate = ratio(arrivals, scheduling.Seconds()), ratio(sent, sending.Seconds())
 	}
 	if !used.noOutput && f.OutputTokens != nil {
 		f.OutputThroughput = ratio(used.output, seconds)

@@ -23,6 +23,8 @@ type row struct {
 	class, adapter         int32
 	tokens
 	cached, askedPrompt, askedOutput int32
+	turn                             int32
+	repeated                         float32
 
 	phase                            phase
 	ending                           ending
@@ -51,6 +53,7 @@ const (
 	unreachable        // no connection, to it or from its proxy
 	cutOff
 	otherFailure
+	skipped // an earlier turn of its session failed
 	ours
 )
 
@@ -74,6 +77,8 @@ func endingOf(r *loadcore.Record) ending {
 		return timedOut
 	case loadcore.ConnectError:
 		return unreachable
+	case loadcore.Skipped:
+		return skipped
 	case loadcore.Truncated:
 		return cutOff
 	case loadcore.ClientError, loadcore.Cancelled, loadcore.NotSent, loadcore.Lost:
@@ -155,6 +160,9 @@ func (t *tally) add(r *loadcore.Record, agent int32) {
 		wasSent: r.WasSent(), good: t.mix[r.Class].Objectives.Good(r), textless: r.Textless,
 	}
 	w.tpot, w.hasTPOT = r.TPOT()
+	if w.turn, w.repeated = narrow(r.Turn), float32(r.Repeated); r.Turn > 1 {
+		w.scheduled = r.Start // when it fell due
+	}
 	t.rows = append(t.rows, w)
 	if w.ending == ours && !t.meantToStop(r) {
 		t.ourFaults.add(r)

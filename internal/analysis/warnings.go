@@ -78,12 +78,16 @@ func (t *Trial) warnOfUnsteadiness(from *tally) {
 	if !from.steady() || adaptive(from.plan) || t.E2EL == nil || t.StoppedEarly {
 		return
 	}
-	if lasts := t.E2EL.P50 / 1000; t.WindowStart < lasts && t.Good > 0 {
+	lasts := t.E2EL.P50 / 1000
+	if t.Sessions != nil && t.Sessions.Time != nil {
+		lasts = t.Sessions.Time.P50 / 1000
+	}
+	if t.WindowStart < lasts && t.Good > 0 {
 		t.Findings.doubt(t.Rate, "short_lead_in", Values{"lead_in_s": t.WindowStart, "request_s": lasts})
 	}
 	var lastArrival time.Duration
 	for i := range from.rows {
-		if from.rows[i].phase != probe {
+		if from.rows[i].phase != probe && from.rows[i].turn <= 1 {
 			lastArrival = max(lastArrival, from.rows[i].scheduled)
 		}
 	}
@@ -110,6 +114,10 @@ func (t *Trial) warnOfCache(from *tally) {
 	const block = 16
 	perToken := float64(t.Completed) / float64(*t.InputTokens)
 	template := float64(max(from.plan.Fit.Lexicon.Overhead, 1)) * perToken
+	if t.Sessions != nil {
+		t.warnOfHits(template, block*perToken)
+		return
+	}
 	shares := Values{"cached": *t.CachedShare, "designed": t.DesignedCachedShare}
 	switch excess := *t.CachedShare - t.DesignedCachedShare; {
 	case excess > 0.05+template:

@@ -14,7 +14,9 @@ import (
 	"github.com/loadline/loadline/internal/spec"
 )
 
-var offeredLoad = page.Axis{Name: "offered load (req/s)"}
+func offeredLoad(r *analysis.Report) page.Axis {
+	return page.Axis{Name: "offered load (" + loadUnit(r) + ")"}
+}
 
 func leadChart(r *analysis.Report) page.Charts {
 	const marks = "An upright line is the capacity, and bars are 95% intervals, cut off where they leave the chart. A hollow point had a queue that was still growing."
@@ -72,7 +74,7 @@ func capacitySpans(r *analysis.Report) (spans []page.Span) {
 }
 
 func goodputChart(r *analysis.Report) *page.Chart {
-	c := &page.Chart{Title: "Goodput and throughput", X: offeredLoad, Y: page.Axis{Name: "req/s"}, Spans: capacitySpans(r), Diagonal: true}
+	c := &page.Chart{Title: "Goodput and throughput", X: offeredLoad(r), Y: page.Axis{Name: "req/s"}, Spans: capacitySpans(r), Diagonal: !hasSessions(r)}
 	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Goodput), p.GoodputSpread })
 	for i, arm := range r.Arms {
 		if line := &c.Lines[i]; arm.Peak != nil && r.Kind.Grid() {
@@ -85,13 +87,15 @@ func goodputChart(r *analysis.Report) *page.Chart {
 	addCurves(c, r, page.Dashed, func(p *analysis.Point) (float64, *analysis.Spread) { return value(p.Throughput), p.ThroughputSpread })
 	explain(c, page.Thin, "goodput")
 	explain(c, page.Dashed, "throughput")
-	explain(c, page.Guide, "all that was offered")
+	if c.Diagonal {
+		explain(c, page.Guide, "all that was offered")
+	}
 	return c
 }
 
 func attainmentChart(r *analysis.Report) *page.Chart {
 	c := &page.Chart{
-		Title: "Share of requests that were good", X: offeredLoad, Y: page.Axis{Name: "good / offered", Scale: page.Share},
+		Title: "Share of requests that were good", X: offeredLoad(r), Y: page.Axis{Name: "good / offered", Scale: page.Share},
 		Rule: &page.Rule{Y: r.Attainment, Label: "target " + target(r.Attainment)},
 	}
 	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) {
@@ -115,7 +119,7 @@ func (l latency) rule(r *analysis.Report) *page.Rule {
 }
 
 func (l latency) chart(r *analysis.Report) *page.Chart {
-	c := &page.Chart{Title: l.long + " (" + l.short + ")", X: offeredLoad, Y: page.Axis{Name: "ms", Scale: page.Log}, Rule: l.rule(r)}
+	c := &page.Chart{Title: l.long + " (" + l.short + ")", X: offeredLoad(r), Y: page.Axis{Name: "ms", Scale: page.Log}, Rule: l.rule(r)}
 	addCurves(c, r, page.Dashed, func(p *analysis.Point) (float64, *analysis.Spread) { return l.of(p).P50, nil })
 	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return l.of(p).P99, nil })
 	explain(c, page.Thin, "p99")

@@ -137,7 +137,7 @@ func classesSection(r *analysis.Report) page.Section {
 func classChart(r *analysis.Report, arm *analysis.Arm) *page.Chart {
 	c := &page.Chart{
 		Title: "Share of each class that was good" + when(len(r.Arms) > 1, ": "+page.Shorten(arm.Name, 24)),
-		X:     offeredLoad, Y: page.Axis{Name: "good / offered", Scale: page.Share}, Rule: &page.Rule{Y: r.Attainment, Label: "target " + target(r.Attainment)},
+		X:     offeredLoad(r), Y: page.Axis{Name: "good / offered", Scale: page.Share}, Rule: &page.Rule{Y: r.Attainment, Label: "target " + target(r.Attainment)},
 	}
 	for i, class := range r.Classes {
 		line := page.Line{Label: class.Name, Color: len(r.Arms) + i, Stroke: page.Solid, Dots: true}

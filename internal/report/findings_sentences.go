@@ -47,8 +47,12 @@ var findingSentences = map[analysis.Code]string{
 	"unsteady":      "the queue was still growing, so a longer run would show worse latencies; the engine cannot sustain this rate, or had not settled",
 	"short_tail":    "{{.count}} of {{.good}} good requests ended after the load had stopped, which may flatter them; raise --tail-prompts",
 	"still_warm":    "STILL_WARM: the flush was accepted, yet canary prompts still hit the cache; " + cacheAdvice,
-	"cached_more":   cachedShares + ", which flatters the engine; flush its cache or change --seed",
-	"cached_less":   cachedShares + "; its prefix cache may be off or too small",
+	"cache_gap":     "the engine found {{pct .cached}} of prompt tokens in its cache, where the sessions allow {{pct .allowed}}; try " + sessionAdvice,
+	"cached_before": "first turns found {{pct .cached}} of their tokens in the cache, where the workload was designed for {{pct .designed}}, which flatters the engine; flush its cache or change --seed",
+	"estimate_cliff": "just above the capacity the engine went from good to mostly bad and stayed so, as when sessions push each other out of its cache; " +
+		"a longer run may do so at a lower rate, so plan by the low end of the interval",
+	"cached_more": cachedShares + ", which flatters the engine; flush its cache or change --seed",
+	"cached_less": cachedShares + "; its prefix cache may be off or too small",
 	"short_lead_in": "the lead-in of {{n .lead_in_s}} s was shorter than a request ({{n .request_s}} s), so the window began on an idle engine, " +
 		"which flatters goodput and understates throughput; raise --refill-prompts",
 	"outage": "OUTAGE: {{.url}} stopped answering {{n .since_s}} s into the trial and {{if .recovered}}came back later{{else}}never came back{{end}}; " +

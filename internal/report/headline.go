@@ -97,7 +97,7 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 		a.Verb = "has no figures" + when(len(arm.Reasons) > 0, ": "+join("; ", arm.Reasons...)) + "."
 	case !r.Kind.Steady() || len(curve) == 0:
 		describePoint(&a, slices.MaxFunc(measured, func(p, q analysis.Point) int { return cmp.Compare(value(p.Throughput), value(q.Throughput)) }))
-		if arm.CapacityText != "" && len(r.Arms) <= mostAnswers {
+		if a.Lines = append(a.Lines, page.Cell{Text: sessionLine(r, arm)}); arm.CapacityText != "" && len(r.Arms) <= mostAnswers {
 			a.Lines = append(a.Lines, page.Cell{Text: "Its capacity is " + arm.CapacityText + ".", Tone: page.Muted})
 		}
 	case c == nil && slices.ContainsFunc(curve, func(p analysis.Point) bool { return p.Passes }):
@@ -108,9 +108,9 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 		evenIdle := slices.ContainsFunc(arm.Findings, func(f analysis.Finding) bool { return f.Code == "no_capacity" })
 		a.Lines = cells(limitLine(arm), cmp.Or(when(evenIdle, "No lower rate would pass either; loosen --goodput or --attainment."), "Try lower rates or looser objectives."), peakLine(r, arm))
 	default:
-		a.Verb, a.Figure = "carries"+when(c.AtLeast, " at least"), Figure(c.Rate)+" req/s"
-		a.Rest = join(", ", "("+rangeText(c)+")", when(c.OutputTokens != nil, thousands(value(c.OutputTokens))+" output tokens/s"), "with "+target(r.Attainment)+when(len(r.Classes) > 0, " of each class")+" good.")
-		a.Lines = []page.Cell{{Text: limitLine(arm)}, {Text: rankLine}, {Text: peakLine(r, arm)}, {Text: basisLine(c), Tone: page.Muted}}
+		a.Verb, a.Figure = "carries"+when(c.AtLeast, " at least"), Figure(c.Rate)+" "+loadUnit(r)
+		a.Rest = join(", ", "("+rangeText(c)+")", when(c.OutputTokens != nil, thousands(value(c.OutputTokens))+" output tokens/s"), "with "+target(r.Attainment)+when(hasSessions(r), " of turns")+when(len(r.Classes) > 0, " of each class")+" good.")
+		a.Lines = []page.Cell{{Text: limitLine(arm)}, {Text: sessionLine(r, arm)}, {Text: rankLine}, {Text: peakLine(r, arm)}, {Text: basisLine(r, c), Tone: page.Muted}}
 	}
 	return a
 }
@@ -149,24 +149,25 @@ func peakLine(r *analysis.Report, arm *analysis.Arm) string {
 	if m.Interval != nil {
 		interval = " (95%: " + Figure(m.Interval.Low) + " to " + Figure(m.Interval.High) + ")"
 	}
-	return fmt.Sprintf("Goodput %s %s req/s%s at %s offered%s.", cmp.Or(when(m.AtLeast, "reaches"), "peaks at"), Figure(m.Value), interval, rateText(spec.Number(m.Rate)),
+	return fmt.Sprintf("Goodput %s %s req/s%s at %s offered%s.", cmp.Or(when(m.AtLeast, "reaches"), "peaks at"), Figure(m.Value), interval, rateText(spec.Number(m.Rate))+when(hasSessions(r), " sessions/s"),
 		cmp.Or(when(m.Growing, ", which is NOT SUSTAINABLE: the queue was still growing"), when(m.AtLeast, ", the edge of the swept range")))
 }
 
 // basisLine says why a study that chose its own rates stopped.
-func basisLine(c *analysis.Estimate) string {
+func basisLine(r *analysis.Report, c *analysis.Estimate) string {
 	why := map[capacity.Reason]string{
 		capacity.Precise:      "at the precision that was asked for",
 		capacity.OutOfTime:    "at its time budget; more time would narrow the interval",
-		capacity.RequestLimit: "at its limit of requests; --time-budget lets it go on",
+		capacity.RequestLimit: "at its limit of " + counted(r) + "; --time-budget lets it go on",
+		capacity.AtCliff:      "where more would not narrow the interval",
 		capacity.RateLimit:    "at --max-rate, which the engine still carried",
 	}[c.Stopped]
-	return when(why != "", "Stopped after "+commas(strconv.Itoa(c.Requests))+" requests, "+why+".")
+	return when(why != "", "Stopped after "+commas(strconv.Itoa(c.Requests))+" "+counted(r)+", "+why+".")
 }
 
 func describePoint(a *page.Answer, p analysis.Point) {
 	a.Verb, a.Figure = "served", Figure(value(p.Throughput))+" req/s"
-	a.Rest = join(", ", cmp.Or(when(p.Rate.IsInf(), "at an unbounded rate"), "of "+rateText(p.Rate)+" offered"),
+	a.Rest = join(", ", cmp.Or(when(p.Rate.IsInf(), "at an unbounded rate"), "of "+rateText(p.Rate)+when(p.Sessions != nil, " sessions/s")+" offered"),
 		when(p.OutputThroughput != nil, thousands(value(p.OutputThroughput))+" output tokens/s"),
 		when(p.Goodput != nil, "with "+Share(p.Attainment)+" good")) + "."
 	a.Lines = cells(when(p.Goodput != nil, fmt.Sprintf("Goodput is %s req/s over %s s, the drain included; %d of %d requests failed.",

@@ -33,6 +33,7 @@ var limitSigns = map[analysis.Code]string{
 	"busy_making":         `the engine is busy with output tokens ({{pct .making}} of its time), so a larger batch would not help`,
 	"busy":                `the engine is about as busy with prompts ({{pct .reading}} of its time) as with output tokens ({{pct .making}})`,
 
+	"prefixes_lost":   `sessions lose their history (the engine finds {{pct .cached}} of prompt tokens in its cache, where {{pct .allowed}} repeat)`,
 	"preempted":       `the KV cache runs out ({{n .preemptions}} preemptions in {{.requests}} requests)`,
 	"kv_full":         `requests wait for KV cache ({{pct .kv_usage}} full, with at most {{n .requests}} running)`,
 	"tokens_flat":     `requests wait for KV cache (however many ran, they held at most {{n .tokens}} tokens)`,
@@ -42,6 +43,8 @@ var limitSigns = map[analysis.Code]string{
 	"batch_full":      `requests wait while {{n .requests}} run, for a slot or for KV cache; the engine's metrics (--metrics-url) would tell which`,
 	"queue_elsewhere": `requests wait while {{n .requests}} run, but the engine shows no queue, so look at what stands in front of it`,
 }
+
+const sessionAdvice = "session affinity at the router (--session-header names sessions to it), or a larger prefix cache"
 
 // anyEngine is the advice where the table of dialects has none.
 var anyEngine = map[analysis.Cause]string{
@@ -64,6 +67,7 @@ func wordLimit(l *analysis.Limit, plan *spec.Spec, arm string) {
 	l.Evidence = fill(limitSigns[l.Sign], l.Values)
 	l.Advice = cmp.Or(
 		when(l.Sign == "held_back" && plan.Load.MaxConcurrency > 0, "a higher --max-concurrency, or none"),
+		when(l.Sign == "prefixes_lost", sessionAdvice),
 		known.Remedies[string(l.Sign)], known.Remedies[string(l.Cause)], anyEngine[l.Cause])
 }
 

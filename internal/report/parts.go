@@ -71,7 +71,7 @@ func roundTrips(agent result.Agent) []float64 {
 }
 
 func attemptsSection(r *analysis.Report) page.Section {
-	table := newTable(grouped("", "#"), words("arm"), grouped("rate", "req/s"), words("trial"), grouped("", "try"),
+	table := newTable(grouped("", "#"), words("arm"), grouped("rate", loadUnit(r)), words("trial"), grouped("", "try"),
 		grouped("goodput", "req/s"), grouped("good, of", "offered"), grouped("p99 delay", "ms"), words("cache"), words("state"))
 	all := attempts(r)
 	for _, t := range all {

@@ -51,7 +51,7 @@ func (w row) name() string { return cmp.Or(string(w.stage), rateText(w.Rate)) }
 
 // where names a row in a sentence.
 func (w row) where() string {
-	return w.arm + " at " + rateText(w.Rate) + " req/s" + when(w.stage != "", ", "+string(w.stage))
+	return w.arm + " at " + rateText(w.Rate) + cmp.Or(when(w.Sessions != nil, " sessions/s"), " req/s") + when(w.stage != "", ", "+string(w.stage))
 }
 
 // trials lists those that are in a figure.
@@ -70,7 +70,7 @@ func attempts(r *analysis.Report) []*analysis.Trial {
 }
 
 func trialName(r *analysis.Report, t *analysis.Trial) string {
-	return join(", ", t.Arm+" at "+rateText(t.Rate)+" req/s", when(r.Kind.Steady() || r.Kind.Staged(), runName(t)),
+	return join(", ", t.Arm+" at "+rateText(t.Rate)+" "+loadUnit(r), when(r.Kind.Steady() || r.Kind.Staged(), runName(t)),
 		when(t.Attempt > 1 || t.State != result.Measured && r.Kind.Steady(), "attempt "+strconv.Itoa(t.Attempt)))
 }
 
@@ -124,7 +124,7 @@ func inDepth(r *analysis.Report, asked float64) ([]row, error) {
 // atRate ends the title of a part that shows only those rows.
 func atRate(r *analysis.Report, focus []row) string {
 	rates := distinct(nil, collect(focus, func(w row) string { return rateText(w.Rate) })...)
-	return when(len(rates) > 0 && r.Kind.Steady(), ", at "+plain.Some(rates, 4)+" req/s")
+	return when(len(rates) > 0 && r.Kind.Steady(), ", at "+plain.Some(rates, 4)+" "+loadUnit(r))
 }
 
 // latency is one of the four latencies, under its names.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
@@ -37,6 +38,8 @@ func (f *facts) workload() {
 	f.want("dataset", datasetText(w))
 	f.add("tokens", f.lengthTexts(w)...)
 	f.classFacts()
+	f.add("sessions", suffixed(w.Turns, " turns"), when(w.ThinkTime != "", "thinking "+w.ThinkTime), when(w.MaxThinkTime != "", "pauses of at most "+w.MaxThinkTime),
+		when(f.plan.Load.SessionHeader != "", "named in "+f.plan.Load.SessionHeader), when(f.plan.Load.SessionTokenHeader != "", "returning "+f.plan.Load.SessionTokenHeader))
 	f.add("seed", strconv.FormatInt(w.Seed, 10))
 	f.add("fields", w.Fields)
 	f.add("adapters", plain.Some(w.LoRAModules, 8))
@@ -54,7 +57,7 @@ func (f *facts) load() {
 	switch {
 	case l.SelfTimed:
 		arrivals = "the trace's own"
-	case f.plan.Workload.Dataset == "trace":
+	case f.plan.Workload.Dataset == "trace" && !f.plan.Workload.Untimed:
 		arrivals = "the trace's, scaled to the rate"
 	case len(l.Rates) == 1 && l.Rates[0].IsInf():
 		arrivals = "all at once"
@@ -66,8 +69,8 @@ func (f *facts) load() {
 	if l.Ramp != nil {
 		arrivals += fmt.Sprintf(", %s ramp from %v to %v req/s", l.Ramp.Strategy, l.Ramp.StartRPS, l.Ramp.EndRPS)
 	}
-	f.add("rates", suffixed(join(", ", collect(l.Rates, rateText)...), " req/s"), when(f.plan.Protocol.Searched, "chosen by search"))
-	f.add("size", when(l.NumPrompts > 0, when(f.plan.Kind.Grid(), plain.Count(l.Runs, "run")+" of ")+plain.Count(l.NumPrompts, "request")))
+	f.add("rates", suffixed(join(", ", collect(l.Rates, rateText)...), " "+loadUnit(f.Report)), when(f.plan.Protocol.Searched, "chosen by search"))
+	f.add("size", when(l.NumPrompts > 0, when(f.plan.Kind.Grid(), plain.Count(l.Runs, "run")+" of ")+plain.Count(l.NumPrompts, strings.TrimSuffix(counted(f.Report), "s"))))
 	f.add("arrivals", arrivals)
 	f.add("concurrency", cmp.Or(when(l.MaxConcurrency == 0, "no cap"), fmt.Sprintf("at most %d, divided among the agents", l.MaxConcurrency)))
 	f.add("routing", when(slices.ContainsFunc(f.plan.Arms, func(arm spec.Arm) bool { return len(arm.Endpoints) > 1 }), l.Routing))

@@ -47,7 +47,7 @@ func rankLine(ranks []analysis.Rank, i int) string {
 }
 
 func rankTable(r *analysis.Report, ranks []analysis.Rank, shown int) *page.Table {
-	table := newTable(grouped("", "place"), words("arm"), grouped("capacity", "req/s", "95%"), grouped("output", "tokens/s"), grouped("ratio to the best", "times", "95%"), words(""))
+	table := newTable(grouped("", "place"), words("arm"), grouped("capacity", loadUnit(r), "95%"), grouped("output", "tokens/s"), grouped("ratio to the best", "times", "95%"), words(""))
 	inDoubt := collect(doubts(r), func(f analysis.Finding) string { return f.Arm })
 	for i, rank := range ranks[:shown] {
 		if c := capacityOf(&r.Arms[armColor(r, rank.Arm)]); len(ranks) > mostAnswers && rank.Place > 0 && c != nil {
@@ -80,7 +80,7 @@ func comparison(r *analysis.Report, full bool) (notes page.Notes) {
 	}
 	pair := c.Pairs[0]
 	if at := slices.IndexFunc(pair.Added, func(a analysis.Added) bool { return a.Metric == stats.TTFT && a.Interval != nil }); at >= 0 {
-		notes = append(notes, page.Note{Text: addedSentence(pair, pair.Added[at])})
+		notes = append(notes, page.Note{Text: addedSentence(pair, pair.Added[at], loadUnit(r))})
 	}
 	if r.Kind.Grid() && (len(c.Ranking) == 0 || len(pair.Crossings) > 0) {
 		notes = append(notes, page.Note{Text: pair.Summary})
@@ -89,21 +89,21 @@ func comparison(r *analysis.Report, full bool) (notes page.Notes) {
 }
 
 // addedSentence names the slower arm first, and calls no difference one whose interval holds 0.
-func addedSentence(pair analysis.Pair, added analysis.Added) string {
+func addedSentence(pair analysis.Pair, added analysis.Added, unit string) string {
 	slower, faster, ms, interval := pair.B, pair.A, added.Median, *added.Interval
 	if ms < 0 {
 		slower, faster, ms, interval = faster, slower, -ms, analysis.Interval{Low: -interval.High, High: -interval.Low}
 	}
 	if interval.Low <= 0 {
-		return fmt.Sprintf("Median TTFT at %s req/s is tied: %s less %s is %s ms (95%%: %s).",
-			rateText(added.Rate), slower, faster, signed(ms), signedRange(&interval))
+		return fmt.Sprintf("Median TTFT at %s is tied: %s less %s is %s ms (95%%: %s).",
+			rateText(added.Rate)+" "+unit, slower, faster, signed(ms), signedRange(&interval))
 	}
-	return fmt.Sprintf("%s adds %s ms to median TTFT (95%%: %s to %s), against %s at %s req/s.",
-		slower, Figure(ms), Figure(interval.Low), Figure(interval.High), faster, rateText(added.Rate))
+	return fmt.Sprintf("%s adds %s ms to median TTFT (95%%: %s to %s), against %s at %s.",
+		slower, Figure(ms), Figure(interval.Low), Figure(interval.High), faster, rateText(added.Rate)+" "+unit)
 }
 
 func addedTable(r *analysis.Report) *page.Table {
-	table := newTable(grouped("rate", "req/s"), words("latency"), grouped("difference in the median", "ms", "95% interval"))
+	table := newTable(grouped("rate", loadUnit(r)), words("latency"), grouped("difference in the median", "ms", "95% interval"))
 	for _, pair := range cmp.Or(r.Comparison, &analysis.Comparison{}).Pairs {
 		for _, a := range pair.Added {
 			table.Add(pairCell(r, pair), cells(rateText(a.Rate), figureName(string(a.Metric)), signed(a.Median), signedRange(a.Interval))...)

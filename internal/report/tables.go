@@ -34,7 +34,7 @@ func resultsSection(r *analysis.Report) page.Section {
 
 // byRow makes a table with a band for each arm. The columns and cells follow the one that names the row. A row with no cells is left out.
 func byRow(r *analysis.Report, cellsOf func(row) []page.Cell, columns ...[]page.Column) *page.Table {
-	first := grouped("rate", "req/s")
+	first := grouped("rate", loadUnit(r))
 	if r.Kind.Staged() {
 		first = words("trial")
 	}
@@ -199,7 +199,7 @@ func clientTable(r *analysis.Report) *page.Table {
 }
 
 func differences(r *analysis.Report) page.Section {
-	table := newTable(grouped("rate", "req/s"), grouped("", "runs"), grouped("difference in goodput", "req/s", "relative", "95% interval", "detectable"), words("ahead"))
+	table := newTable(grouped("rate", loadUnit(r)), grouped("", "runs"), grouped("difference in goodput", "req/s", "relative", "95% interval", "detectable"), words("ahead"))
 	var summaries page.Notes
 	for _, pair := range cmp.Or(r.Comparison, &analysis.Comparison{}).Pairs {
 		if r.Kind.Grid() {

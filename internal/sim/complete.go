@@ -21,11 +21,12 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, chat bool, typ
 		return
 	}
 	var g *generation
+	engine := s.replicas.route(w, r)
 	if refused = s.fit(&req); refused == nil {
 		if req.callsTool() {
 			req.finish = "tool_calls"
 		}
-		if g = s.engine.submit(req, s.dialect.maxRequests); g == nil {
+		if g = engine.submit(req, s.dialect.maxRequests); g == nil {
 			refused = refusef(http.StatusTooManyRequests, "Model is overloaded")
 		}
 	}
@@ -39,7 +40,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, chat bool, typ
 		}
 		return
 	}
-	defer s.engine.release(g)
+	defer engine.release(g)
 	s.relay(r.Context(), g, out)
 }
 

@@ -74,7 +74,8 @@ func (e *engine) submit(r request, limit int) *generation {
 		signal(g.progress)
 	}}
 	if !r.uncached {
-		g.job.blocks = hashBlocks(e.seed, r.prompt)
+		g.job.final = hashBlocks(e.seed, withReply(r.prompt, r.output))
+		g.job.blocks = g.job.final[:len(r.prompt)/blockTokens]
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

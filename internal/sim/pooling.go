@@ -51,9 +51,10 @@ func (s *Server) run(r *http.Request, model string, output int, prompts ...[]tok
 		}
 	}
 	var running []*generation
+	engine := s.replicas.any()
 	for _, prompt := range prompts {
-		g := s.engine.submit(request{prompt: prompt, output: output, uncached: true}, 0)
-		defer s.engine.release(g)
+		g := engine.submit(request{prompt: prompt, output: output, uncached: true}, 0)
+		defer engine.release(g)
 		running = append(running, g)
 	}
 	for _, g := range running {

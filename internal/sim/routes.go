@@ -169,7 +169,8 @@ func emptyHealth(s *Server, w http.ResponseWriter, _ *http.Request) {
 
 // generatingHealth costs the engine a token and the caller a second, so polling it disturbs a measurement.
 func generatingHealth(s *Server, w http.ResponseWriter, r *http.Request) {
-	defer s.engine.release(s.engine.submit(request{prompt: []token{beginToken}, output: 1}, 0))
+	engine := s.replicas.any()
+	defer engine.release(engine.submit(request{prompt: []token{beginToken}, output: 1}, 0))
 	s.pause(r, time.Second)
 	emptyHealth(s, w, r)
 }
@@ -185,7 +186,7 @@ func (s *Server) pause(r *http.Request, d time.Duration) bool {
 	return false
 }
 
-func (s *Server) flush() (tokens int, idle bool) { return s.engine.flush(s.config.FlushKeepsCache) }
+func (s *Server) flush() (tokens int, idle bool) { return s.replicas.flush(s.config.FlushKeepsCache) }
 
 // eraseSlot waits for a busy engine, and accepts a slot that does not exist. All slots share one cache.
 func eraseSlot(s *Server, w http.ResponseWriter, r *http.Request) {
@@ -213,7 +214,7 @@ type metricNames struct {
 
 func metrics(names metricNames) handler {
 	return func(s *Server, w http.ResponseWriter, _ *http.Request) {
-		now := s.engine.status()
+		now := s.replicas.status()
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 		write := func(kind, name string, value any) {
 			if name != "" {

@@ -12,6 +12,7 @@ type job struct {
 	prompt  int
 	output  int
 	blocks  []blockHash // the prompt's whole blocks; nil bypasses the cache
+	final   []blockHash // those of the prompt and the whole reply
 	alone   bool        // shares no step with another request
 
 	// onToken is called at the end of each step that gives the job a token.
@@ -121,7 +122,9 @@ func (s *scheduler) endStep() {
 			s.totals.promptTokens += j.prompt
 			s.totals.cachedTokens += j.cached
 		}
-		j.generated++
+		if j.generated++; j.generated == j.output {
+			s.cache.insert(j.final)
+		}
 		s.totals.generatedTokens++
 		j.onToken(j, s.now)
 	}

@@ -30,6 +30,9 @@ type Config struct {
 	APIKey        string   // if set, every route but the health check demands it
 	Names         []string // the served model's name, then its aliases and adapters
 	ContextTokens int
+	// Replicas is how many engines stand behind the address; 0 means 1. Their router hashes SessionHeader.
+	Replicas      int
+	SessionHeader string
 
 	ReasoningTokens int  // a chat's reply begins with this many tokens of reasoning
 	ToolCalls       bool // a chat that offers tools is answered with a call of the first
@@ -45,7 +48,7 @@ type Config struct {
 type Server struct {
 	config   Config
 	dialect  dialect
-	engine   *engine
+	replicas *replicas
 	routes   *http.ServeMux
 	requests atomic.Int64
 	started  time.Time
@@ -62,6 +65,9 @@ func New(c Config) (*Server, error) {
 	if min(c.ContextTokens, c.ReasoningTokens, c.StopAfter, c.FailEvery) < 0 {
 		return nil, errors.New("the context length, the reasoning tokens and the counts to stop after and to fail at must be 0 or more")
 	}
+	if c.Replicas < 0 || c.Replicas > mostReplicas {
+		return nil, fmt.Errorf("the replicas must number from 1 to %d", mostReplicas)
+	}
 	c.Dialect = cmp.Or(c.Dialect, DefaultDialect)
 	c.ContextTokens = cmp.Or(c.ContextTokens, DefaultContextTokens)
 	if len(c.Names) == 0 {
@@ -77,7 +83,7 @@ func New(c Config) (*Server, error) {
 	}
 
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{config: c, dialect: d, engine: newEngine(c.Model), routes: http.NewServeMux(), started: time.Now(), stop: stop, stopped: make(chan struct{})}
+	s := &Server{config: c, dialect: d, replicas: newReplicas(c), routes: http.NewServeMux(), started: time.Now(), stop: stop, stopped: make(chan struct{})}
 	s.routes.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, false, nil) })
 	s.routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, true, nil) })
 	if d.otherAPIs {
@@ -91,7 +97,7 @@ func New(c Config) (*Server, error) {
 	})
 	go func() {
 		defer close(s.stopped)
-		s.engine.run(ctx)
+		s.replicas.run(ctx)
 	}()
 	return s, nil
 }

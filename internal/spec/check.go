@@ -34,6 +34,7 @@ func (p *Spec) Check() error {
 	need, load, protocol := found.need, &p.Load, &p.Protocol
 	p.checkSize(&found)
 	p.checkGoal(&found)
+	p.checkSessions(&found)
 	p.checkClasses(&found)
 	for _, arm := range p.Arms {
 		need(strings.TrimSpace(arm.Name) != "" && len(arm.Name) <= 100, "an arm's name must have 1 to 100 characters")
@@ -51,7 +52,7 @@ func (p *Spec) Check() error {
 	need(load.RequestTimeout > 0, "--request-timeout must be above 0")
 	need(load.Path == "" || strings.HasPrefix(load.Path, "/") && !strings.ContainsAny(load.Path, "# "),
 		"--endpoint must be a path such as /v1/completions, not %q", load.Path)
-	need(load.Routing == "random" || load.Routing == "round-robin", "--routing must be random or round-robin, not %q", load.Routing)
+	need(load.Routing == "random" || load.Routing == "round-robin" || load.Routing == PerTurn, "--routing must be random or round-robin, or per-turn for sessions, not %q", load.Routing)
 	need(slices.Contains([]string{"auto", "require", "off"}, protocol.Flush), "--flush must be auto, require or off, not %q", protocol.Flush)
 	need(!p.Kind.Staged() || protocol.Flush != "off", "carryover compares runs with and without a flush, so it cannot take --flush off")
 	need(protocol.MaxLag >= 0, "--max-lag must be above 0")

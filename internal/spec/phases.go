@@ -35,6 +35,9 @@ func (p *Spec) Phases(rate float64) Phases {
 			sized = Phases{max(sized.Warmup, need.Warmup), max(sized.LeadIn, need.LeadIn), max(sized.Tail, need.Tail)}
 		}
 	}
+	if p.HasSessions() { // a warm-up sends first turns alone, so it need not outlast a session
+		sized.Warmup = min(sized.Warmup, count(3*rate))
+	}
 	return p.Protocol.Given(sized)
 }
 

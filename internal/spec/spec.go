@@ -107,8 +107,11 @@ type Load struct {
 	SelfTimed bool    `json:"self_timed"`
 	Ramp      *Ramp   `json:"ramp,omitzero" flag:"--ramp-up-strategy"`
 	ProbeRate float64 `json:"probe_rate" flag:"--probe-request-rate"`
-	// Routing deals requests to an arm's endpoints: random or round-robin.
+	// Routing deals requests to an arm's endpoints: random or round-robin. A session stays where it began, unless it is per-turn.
 	Routing string `json:"routing" flag:"--routing"`
+	// SessionHeader names each session to a router, and SessionTokenHeader is one that a router issues and sessions send back.
+	SessionHeader      string `json:"session_header,omitzero" flag:"--session-header"`
+	SessionTokenHeader string `json:"session_token_header,omitzero" flag:"--session-token-header"`
 	// Path is the route that requests are posted to.
 	Path           string        `json:"path" flag:"--endpoint"`
 	RequestTimeout time.Duration `json:"request_timeout_ns" flag:"--request-timeout"`

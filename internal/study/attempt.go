@@ -152,6 +152,7 @@ func (r *runner) send(ctx context.Context, t *trial, a *result.Attempt) (outcome
 	a.DesignedCachedShare, a.GapsDropped = workload.DesignedCachedShare(load.windows), load.overGapBudget()
 
 	job := r.fleetTrial(fmt.Sprintf("%s/%d", t.name, a.Number), load)
+	load.describeSessions(&job, a.Started)
 	job.Sample, job.DropGaps = true, a.GapsDropped
 	job.KeepText, job.RequestIDPrefix = r.options.KeepText, r.options.RequestIDPrefix
 	outcome, err = r.runLoad(ctx, job, fleet.Sink{

@@ -38,10 +38,10 @@ func size(h history) step {
 }
 
 // needsBurst says that something rests on the engines' throughput: a phase, or the length of an overloaded trial.
-// A burst has no rate, so --max-rate rules it out.
+// A burst has no rate, so --max-rate rules it out, and tells nothing of sessions that think.
 func (h history) needsBurst() bool {
 	protocol := &h.plan.Protocol
-	return len(h.plan.Load.Rates) > 0 && h.plan.Goal.MaxRate == 0 && (protocol.WarmupPrompts == nil || protocol.RefillPrompts == nil || h.budget > 0)
+	return !h.plan.HasSessions() && len(h.plan.Load.Rates) > 0 && h.plan.Goal.MaxRate == 0 && (protocol.WarmupPrompts == nil || protocol.RefillPrompts == nil || h.budget > 0)
 }
 
 // bursts gives an arm's best throughput so far and the size of its next burst. That is 0

@@ -169,6 +169,7 @@ func (r *runner) describeClasses() (first *workload.Batch, err error) {
 				plan.Warnings = append(plan.Warnings, about+warning)
 			}
 		}
+		r.sizeSessions(batch, count)
 		first = cmp.Or(first, batch)
 	}
 	return first, nil

@@ -31,10 +31,11 @@ func storedSchedule(folder *store.Folder, a *result.Attempt) (*replay, error) {
 
 // slots also lists the classes of each phase's requests.
 func (r *replay) slots() ([]loadcore.Slot, map[loadcore.Phase][]int) {
-	slots, classes := make([]loadcore.Slot, len(r.entries)), map[loadcore.Phase][]int{}
-	for i, entry := range r.entries {
-		slots[i] = entry.Slot
-		classes[entry.Phase] = append(classes[entry.Phase], entry.Class)
+	slots, classes := make([]loadcore.Slot, 0, len(r.entries)), map[loadcore.Phase][]int{}
+	for _, entry := range r.entries {
+		if entry.Turn <= 1 { // later turns follow from the workload
+			slots, classes[entry.Phase] = append(slots, entry.Slot), append(classes[entry.Phase], entry.Class)
+		}
 	}
 	return slots, classes
 }
@@ -45,7 +46,7 @@ func (r *replay) check(entries []result.Entry) error {
 		return nil
 	}
 	for i := range entries {
-		if entries[i].WorkSHA256 != r.entries[i].WorkSHA256 {
+		if len(entries) != len(r.entries) || entries[i].WorkSHA256 != r.entries[i].WorkSHA256 {
 			return fmt.Errorf("request %d would not have the body that the stored arms were sent; sweep all arms in a new folder", i)
 		}
 	}

@@ -170,7 +170,7 @@ func (r *runner) recall() error {
 func findingOf(judged *analysis.Trial) finding {
 	return finding{
 		Trial: judged.Trial, state: judged.State, reasons: judged.Reasons, sent: judged.Offered > 0,
-		clientLimited: judged.ClientLimited, observed: judged.Observed,
+		clientLimited: judged.ClientLimited, observed: judged.Observed, sessions: judged.ObservedSessions,
 	}
 }
 

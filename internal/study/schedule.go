@@ -95,7 +95,7 @@ func (s *schedule) build(prompts ...*workload.Source) error {
 		next[slot.Class][slot.Phase] = source{from.batch, from.item + 1}
 	}
 	route(s.slots, len(s.plan.Arm(t.Arm).Endpoints), s.plan.Load.Routing, seedFor(s.plan.Workload.Seed, "routing", t.name))
-	return nil
+	return s.addTurns()
 }
 
 // drawPrompts returns a class's first body in each phase. The window always takes the
@@ -200,13 +200,13 @@ func (s *schedule) request(index int, buf []byte) (loadcore.Request, error) {
 	if err != nil {
 		return loadcore.Request{}, fmt.Errorf("making request %d: %w", index, err)
 	}
-	entry := result.Entry{Slot: s.slots[index], WorkSHA256: sha256.Sum256(item.Body)}
+	entry := result.Entry{Slot: s.slots[index], WorkSHA256: workDigest(item)}
 	body := api.WithModel(item.Body, s.plan.Arm(s.trial.Arm).Model)
 	entry.BodySHA256 = sha256.Sum256(body)
 	s.mu.Lock()
 	s.entries[index] = entry
 	s.mu.Unlock()
-	return loadcore.Request{Slot: entry.Slot, Body: body, AskedPrompt: item.AskedPrompt, AskedOutput: item.AskedOutput}, nil
+	return loadcore.Request{Slot: entry.Slot, Body: body, AskedPrompt: item.AskedPrompt, AskedOutput: item.AskedOutput, Plan: item.Turn}, nil
 }
 
 func (s *schedule) item(index int, buf []byte) (workload.Item, error) {
@@ -214,6 +214,9 @@ func (s *schedule) item(index int, buf []byte) (workload.Item, error) {
 	if from.batch == nil {
 		buf = append(buf, workload.Plain(s.plan.Workload, s.plan.Fit, "Hi", 1)...)
 		return workload.Item{Body: buf, AskedPrompt: loadcore.NoCount, AskedOutput: 1}, nil
+	}
+	if turn := s.slots[index].Turn; turn > 0 {
+		return from.batch.Turn(from.item, turn, buf)
 	}
 	return from.batch.Item(from.item, buf)
 }

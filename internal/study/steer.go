@@ -34,11 +34,14 @@ type course struct {
 func (h history) steer(arm string, purpose result.Purpose, limits capacity.Limits) course {
 	c := course{arm: arm, run: 1}
 	var trials []capacity.Trial
+	var sessions []capacity.SessionTrial
 	earlier, strikes := those(h.earlier, arm, purpose), 0
 	for i, f := range append(earlier, those(h.now, arm, purpose)...) {
 		rate := float64(f.Rate)
 		c.run, c.warned = max(c.run, f.Run+1), c.warned || f.overloads
 		switch {
+		case f.sessions != nil:
+			sessions, c.top, strikes = append(sessions, *f.sessions), max(c.top, rate), 0
 		case f.observed != nil:
 			trials, c.top, strikes = append(trials, *f.observed), max(c.top, rate), 0
 		case i < len(earlier): // a new command tries afresh
@@ -57,7 +60,11 @@ func (h history) steer(arm string, purpose result.Purpose, limits capacity.Limit
 	if c.ceiling > 0 {
 		limits.MaxRate = min(cmp.Or(limits.MaxRate, c.ceiling), c.ceiling)
 	}
-	c.Step = capacity.Next(trials, analysis.CapacityGoal(h.plan), limits)
+	if goal := analysis.CapacityGoal(h.plan); h.plan.HasSessions() {
+		c.Step = capacity.NextSessions(sessions, goal, limits, h.idle[arm])
+	} else {
+		c.Step = capacity.Next(trials, goal, limits)
+	}
 	return c
 }
 

@@ -53,6 +53,7 @@ type finding struct {
 	clientLimited, overloads bool
 	// observed is what the estimator keeps of an attempt that stands.
 	observed *capacity.Trial
+	sessions *capacity.SessionTrial
 	// completed and took are those of a burst.
 	completed int
 	took      time.Duration

@@ -7,12 +7,13 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/workload"
 )
 
 // settleWindow gives the window its default size. Bench replays a whole trace, and no study goes round a short one.
 func (r *resolved) settleWindow() {
 	window := spec.DefaultWindow
-	if r.prompts.Timed() {
+	if r.prompts.Timed() || r.plan.Kind.Verbatim() && r.plan.HasSessions() && r.plan.Workload.Dataset == workload.Trace {
 		// If no row fits, drawing the window says why.
 		if rows, err := r.prompts.RowsWithin(r.plan.Fit); err == nil && (r.plan.Kind.Verbatim() || rows < window) {
 			window = max(rows, 1)

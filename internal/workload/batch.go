@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/api"
+	"github.com/loadline/loadline/loadcore"
 )
 
 // What may become of a request that is longer than the context.
@@ -37,6 +38,8 @@ type Item struct {
 	// AskedPrompt is the tokens that the server should count, or loadcore.NoCount for a file's text, whose count is unknown.
 	AskedPrompt int
 	AskedOutput int
+	// Turn is set by Batch.Turn alone.
+	Turn *loadcore.Turn
 }
 
 // Batch is the requests of one Draw. It makes a body only when asked for it.
@@ -50,6 +53,9 @@ type Batch struct {
 	appendItem func(buf []byte, i int) (Item, error)
 	// lengths gives a request's tokens without making its body.
 	lengths func(i int) (input, output int)
+
+	sessions []session
+	filler   *filler // of sessions whose text is made up
 
 	times       []time.Duration
 	cachedShare float64
@@ -70,7 +76,9 @@ func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
 		b.warn("no words cost exactly one token on this server, so prompt lengths assume %.2f bytes a token", fit.Lexicon.BytesPerToken)
 	}
 	prepare := b.drawPrompts
-	if s.composed() {
+	if s.spec.Turns != "" {
+		prepare = b.drawSessions
+	} else if s.composed() {
 		prepare = b.drawComposed
 	} else if s.file == nil {
 		prepare = b.drawMadeUp

@@ -43,7 +43,7 @@ func TestShareGPTTurnsAreChosenByRole(t *testing.T) {
 	}
 	wantWarning(t, batch, "2 rows skipped: it holds no turn of the user (first at line 2)")
 	wantWarning(t, batch, "1 row skipped: no turn of the user has an answer (first at line 3)")
-	wantWarning(t, batch, "1 row shortened: only one question of a conversation is sent, without its later turns (first at line 4)")
+	wantWarning(t, batch, "1 row shortened: only one question of a conversation is sent, without its later turns, which --turns all sends (first at line 4)")
 }
 
 func TestBatchRowsKeepTheirFieldsUnderOurs(t *testing.T) {

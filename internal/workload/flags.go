@@ -40,6 +40,7 @@ type Flags struct {
 	Overlong       string `group:"Workload" placeholder:"POLICY" help:"For rows longer than the context: clip (default for traces), skip (for prompts) or send."`
 
 	File     FileFlags     `embed:"" group:"Workload"`
+	Sessions SessionFlags  `embed:"" group:"Sessions"`
 	Sampling SamplingFlags `embed:"" group:"Request"`
 }
 
@@ -54,6 +55,7 @@ func (f *Flags) Apply(w *loadcore.Workload) (err error) {
 	w.NoReuse = f.NoOversample || w.NoReuse
 	w.ContextLimit = cmp.Or(f.ContextLimit, w.ContextLimit)
 	w.Overlong = cmp.Or(f.Overlong, w.Overlong)
+	f.Sessions.apply(w)
 	if w.Dataset == Random {
 		w.InputLen = *cmp.Or(f.InputLen, &w.InputLen)
 	}

@@ -52,6 +52,9 @@ func checkRanges(spec loadcore.Workload) error {
 
 // Lengths says which lengths were drawn, as in "prompts of 819 to 1024 tokens (mean 921) and outputs of 128 tokens".
 func (b *Batch) Lengths() string {
+	if len(b.sessions) > 0 {
+		return b.sessionLengths()
+	}
 	parts := []string{b.textLengths(), Shape(b.source.spec)}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }

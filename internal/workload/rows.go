@@ -26,6 +26,10 @@ func (s *Source) tooLong(row dataset.Row, limit int) bool {
 // Rows, less those that are skipped for exceeding the context, over the rows in a request.
 func (s *Source) RowsWithin(fit Fit) (int, error) {
 	limit := s.contextLimit(fit)
+	if s.file != nil && s.file.Sessions != nil {
+		within, err := s.sessionsWithin(limit)
+		return len(within), err
+	}
 	if s.file == nil || limit == 0 || s.spec.Overlong != skip {
 		return s.Rows() / s.promptsEach(), nil
 	}

@@ -36,6 +36,7 @@ const (
 type Source struct {
 	spec     loadcore.Workload
 	settings settings
+	pacing   pacing
 	// file is nil for a made-up workload.
 	file  *dataset.File
 	media []mediaFile
@@ -63,7 +64,7 @@ func openSource(spec loadcore.Workload, mayChat bool) (*Source, error) {
 		err = cmp.Or(s.checkRows(), s.adoptFile())
 	}
 	if err == nil {
-		err = cmp.Or(refuseMisfits(s.spec), s.openMedia())
+		err = cmp.Or(s.adoptSessions(), refuseMisfits(s.spec), s.openMedia())
 	}
 	if err == nil {
 		s.spec.IgnoreEOS = spec.IgnoreEOS || s.madeUp() && API(spec).Streams()
@@ -113,8 +114,8 @@ func refuseMisfits(spec loadcore.Workload) error {
 		{"a range ratio", spec.InputRangeRatio != 0 || spec.OutputRangeRatio != 0, !file},
 		{"--token-ids", spec.TokenIDs, !file || trace},
 		{"--encoding", spec.Encoding != "", file},
-		{"--overlong clip", spec.Overlong == clip, trace},
-		{"--overlong skip", spec.Overlong == skip, file},
+		{"--overlong clip", spec.Overlong == clip, trace || spec.Turns != ""},
+		{"--overlong skip", spec.Overlong == skip, file || spec.Turns != ""},
 		{"--trace-time-unit", spec.TimeUnit != "", trace},
 		{"--trace-block-size", spec.BlockSize != 0, trace},
 		{"--trace-columns", len(spec.Columns) != 0, trace},
@@ -205,5 +206,5 @@ func (s *Source) Rows() int {
 	if s.file == nil {
 		return 0
 	}
-	return s.file.Rows
+	return cmp.Or(len(s.file.Sessions), s.file.Rows)
 }

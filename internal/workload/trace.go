@@ -27,16 +27,10 @@ func (b *Batch) drawTrace() error {
 	b.lengths = func(i int) (input, output int) { return rows[i%len(rows)].Input, rows[i%len(rows)].Output }
 	b.appendItem = func(buf []byte, i int) (Item, error) {
 		row, pass := rows[i%len(rows)], b.dice.fork(forBlock, uint64(i/len(rows)))
-		ids, err := s.file.Blocks(row)
+		runs, err := b.blockRuns(row, filler.overhead, pass, b.dice.fork(forText, uint64(i)))
 		if err != nil {
 			return Item{}, err
 		}
-		runs, left := make([]run, 0, len(ids)+1), row.Input-filler.overhead
-		for _, id := range ids {
-			size := min(s.file.BlockSize, left)
-			runs, left = append(runs, run{pass.fork(forBlock, id), size}), left-size
-		}
-		runs = append(runs, run{b.dice.fork(forText, uint64(i)), left})
 		buf = b.form.ClosePrompt(filler.appendPrompt(b.form.OpenPrompt(buf), runs...))
 		return Item{Body: b.form.Finish(buf, row.Output), AskedPrompt: row.Input, AskedOutput: row.Output}, nil
 	}

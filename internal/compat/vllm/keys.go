@@ -70,17 +70,18 @@ type extra struct {
 		P99 *float64 `json:"p99"`
 		Max *float64 `json:"max"`
 	} `json:"send_lag_ms"`
-	ScheduledRate *float64         `json:"scheduled_rate"`
-	AchievedRate  *float64         `json:"achieved_rate"`
-	Objectives    stats.Objectives `json:"objectives"`
-	ReceiptHead   *string          `json:"receipt_head"`
-	Classes       []analysis.Group `json:"classes,omitempty"`
-	Adapters      []analysis.Group `json:"adapters,omitempty"`
+	ScheduledRate *float64           `json:"scheduled_rate"`
+	AchievedRate  *float64           `json:"achieved_rate"`
+	Objectives    stats.Objectives   `json:"objectives"`
+	ReceiptHead   *string            `json:"receipt_head"`
+	Sessions      *analysis.Sessions `json:"sessions,omitzero"`
+	Classes       []analysis.Group   `json:"classes,omitempty"`
+	Adapters      []analysis.Group   `json:"adapters,omitempty"`
 }
 
 func (b *bench) extra() extra {
 	e := extra{
-		Verdict: b.verdict, Offered: b.Offered, Good: b.Good, Agents: len(b.Agents),
+		Verdict: b.verdict, Offered: b.Offered, Good: b.Good, Sessions: b.Sessions, Agents: len(b.Agents),
 		WorkloadSHA256: orNull(b.WorkloadSHA256), CacheState: orNull(b.Cache.State), Failures: map[string]int{},
 		ScheduledRate: b.ScheduledRate, AchievedRate: b.AchievedRate, Objectives: b.plan.Objectives, ReceiptHead: orNull(b.run.Head),
 		Classes: b.Classes, Adapters: b.Adapters,

@@ -56,6 +56,7 @@ func (b *bench) summary(terminal page.Terminal) string {
 	}
 	if b.Offered > 0 {
 		b.printFigures(s)
+		b.printSessions(s)
 		b.printClient(s)
 	}
 	s.lines(figure{"", "State", state})
@@ -85,8 +86,8 @@ func (b *bench) printClient(s *sheet) {
 	s.rule("Load Generator", "-")
 	line("Agents", len(b.Agents))
 	if b.ScheduledRate != nil {
-		line("Scheduled rate (req/s)", b.ScheduledRate)
-		line("Achieved rate (req/s)", b.AchievedRate)
+		line("Scheduled rate ("+b.arrivals()+"/s)", b.ScheduledRate)
+		line("Achieved rate ("+b.arrivals()+"/s)", b.AchievedRate)
 	}
 	if wait := b.SlotWait; wait != nil {
 		line("Mean client wait for a slot (ms)", wait.Mean)

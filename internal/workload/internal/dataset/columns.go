@@ -141,7 +141,7 @@ func (h *header) isTrace() bool {
 	return !h.has(promptColumn) && h.has(outputColumn) && (h.has(timeColumn) || h.has(inputColumn))
 }
 
-func (h *header) check(layout string) error {
+func (h *header) check(layout string, timeOptional bool) error {
 	if h.doubled != "" {
 		return fmt.Errorf("%s is named twice; remove one", excerpt(h.doubled))
 	}
@@ -153,7 +153,7 @@ func (h *header) check(layout string) error {
 		inputColumn:  "the prompt's length (ContextTokens, Request tokens or input_length)",
 		outputColumn: "the output's length (GeneratedTokens, Response tokens or output_length)",
 	} {
-		if usual != "" && !h.has(column(c)) {
+		if usual != "" && !h.has(column(c)) && (column(c) != timeColumn || !timeOptional) {
 			return fmt.Errorf("a trace needs %s, but found only %s; see --trace-columns", usual, excerpt(strings.Join(h.names, ", ")))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 const (
 	unanswered = "no turn of the user has an answer"
-	laterTurns = "only one question of a conversation is sent, without its later turns"
+	laterTurns = "only one question of a conversation is sent, without its later turns, which --turns all sends"
 )
 
 // addConversation takes the first turn of the user that the assistant answered, and the answer's length.

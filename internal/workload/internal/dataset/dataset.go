@@ -60,6 +60,11 @@ type File struct {
 	// Sorted says that a trace's rows are in order of time.
 	Sorted bool
 
+	// Sessions group the rows, where --turns asks for that or the layout is one of sessions.
+	Sessions []Session
+	// OwnBlocks says that each session counts its hash ids afresh.
+	OwnBlocks bool
+
 	clock clock
 	spool
 }
@@ -68,7 +73,11 @@ type File struct {
 // What the workload leaves unsaid is detected.
 func Open(w loadcore.Workload) (*File, error) {
 	paths := []string{w.Path}
-	if _, err := os.Stat(w.Path); err != nil {
+	if info, err := os.Stat(w.Path); err == nil && info.IsDir() {
+		if files := wekaFiles(w.Path); len(files) > 0 {
+			paths = files
+		}
+	} else if err != nil {
 		if paths, _ = filepath.Glob(w.Path); len(paths) == 0 {
 			return nil, fmt.Errorf("cannot read the dataset: %w", err)
 		}

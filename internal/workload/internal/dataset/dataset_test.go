@@ -223,7 +223,7 @@ func TestWhatIsLeftOutOrAssumedIsCounted(t *testing.T) {
 		burstGPT + "7,GPT-4,9,0,9,API log\n\n8,GPT-4,9,0,9,API log": "2 rows skipped: no output tokens, which marks a failed request (first at line 4)",
 		mooncake + strings.Replace(mooncake, "[0]", "[0,1,2]", 1): "no one block size fits the hash ids, so a block size of 512 tokens is assumed, " +
 			"which does not fit 1 row of 4; their lengths stand, but their sharing may not; see --trace-block-size",
-		`{"turns": ["a", "b"]}`:                                    "1 row shortened: only one question of a conversation is sent, without its later turns (first at line 1)",
+		`{"turns": ["a", "b"]}`:                                    "1 row shortened: only one question of a conversation is sent, without its later turns, which --turns all sends (first at line 1)",
 		"Our traffic\n" + azure:                                    "1 row passed over: above the data, taken for a title (first at line 1)",
 		custom + `{"prompt": " "}`:                                 "1 row skipped: the prompt is empty (first at line 3)",
 		custom + `{"prompt": "What is this?", "image": "cat.png"}`: "1 row skipped: it refers to an image, video or audio file (first at line 3)",

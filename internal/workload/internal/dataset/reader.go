@@ -43,6 +43,9 @@ type reader struct {
 	blocks      blockSizes
 	// answered says that some conversation holds an answer.
 	answered bool
+	// links tie a trace's rows into sessions, and lastTime stands in where one has no time.
+	links    []link
+	lastTime string
 }
 
 func newReader(w loadcore.Workload) (*reader, error) {
@@ -203,11 +206,15 @@ func (r *reader) readText(text *bufio.Reader) error {
 
 // addRow takes a row of a table or of JSON.
 func (r *reader) addRow(row record) error {
+	if isWEKA(row.header) {
+		return r.addWEKA(row)
+	}
 	layout := r.layoutOf(row.header)
 	if layout == "" {
 		return fmt.Errorf("the row has none of prompt, messages, conversations, instruction, question, turns, body or input_length, only %s", excerpt(strings.Join(row.names, ", ")))
 	}
-	if err := cmp.Or(r.setLayout(layout), row.check(layout)); err != nil {
+	sessions := r.asked.Turns != "" && !r.file.OwnBlocks
+	if err := cmp.Or(r.setLayout(layout), row.check(layout, sessions)); err != nil {
 		return err
 	}
 	clear(row.used)
@@ -217,7 +224,14 @@ func (r *reader) addRow(row record) error {
 		}
 	}(r.file.dropped + r.file.Rows)
 	switch {
+	case r.file.OwnBlocks:
+		return errors.New("this row is no WEKA session, as those above are")
+	case sessions:
+		return r.addSessionRow(layout, row)
 	case layout == Trace:
+		if !row.isTable() && isLinked(row.header) {
+			r.count("sent alone", "they belong to sessions, whose turns --turns all sends one after another")
+		}
 		return r.addTrace(row)
 	case layout == Batch:
 		return r.addBatch(row)
@@ -269,8 +283,11 @@ func (r *reader) finish() error {
 	if f.Rows == 0 {
 		return errors.New(strings.Join(append([]string{"the file holds no usable row"}, f.Notes...), "; "))
 	}
-	if err := spoolError(f.index.Flush(), f.payloads.Flush()); err != nil || f.Layout != Trace {
+	if err := spoolError(f.index.Flush(), f.payloads.Flush()); err != nil || f.Layout != Trace || f.OwnBlocks {
 		return err
 	}
-	return r.finishTrace()
+	if err := r.finishTrace(); err != nil || r.asked.Turns == "" {
+		return err
+	}
+	return r.joinLinks()
 }

@@ -43,7 +43,7 @@ type tableReader struct {
 // readTable reads the rows below a header, which was on r.line.
 func (r *reader) readTable(text io.Reader, h *header) error {
 	above, t := r.line, tableReader{reader: r, header: h}
-	if err := h.check(r.layoutOf(h)); err != nil {
+	if err := h.check(r.layoutOf(h), false); err != nil {
 		return atLine(r.line, err)
 	}
 	limited := &io.LimitedReader{R: text}
