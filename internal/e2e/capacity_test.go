@@ -51,7 +51,7 @@ func TestCapacityOfAnEngineThatFailsNamesTheErrors(t *testing.T) {
 func TestCapacitySendsNothingInADryRunOrWithoutObjectives(t *testing.T) {
 	t.Parallel()
 	a := simulated(t, sim.Config{})
-	says(t, loadline(t, 0, "capacity --arm a=%s --goodput ttft:500 --max-rate 7 --dry-run", a.URL).Out(), "nothing is sent")
+	says(t, loadline(t, 0, "capacity --arm a=%s --goodput ttft:500 --max-rate 7 --dry-run", a.URL).Out(), "never above 7/s")
 	says(t, loadline(t, 2, "capacity --arm a=%s", a.URL).Err(), "--goodput")
 	if sent := a.requests(anything); len(sent) > 0 {
 		t.Errorf("it sent %d requests", len(sent))

@@ -100,7 +100,7 @@ func (f *Fleet) Run(ctx context.Context, t Trial, sink Sink) (Outcome, error) {
 	return a.outcome(), a.failure
 }
 
-var errInterrupted = errors.New("the run was interrupted")
+var errInterrupted = errors.New(result.Interrupted)
 
 func (a *attempt) begin(ctx context.Context) error {
 	f := a.fleet

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
@@ -32,20 +31,13 @@ func caveats(r *analysis.Report) (notes page.Notes) {
 // setAside is for a study of many trials. The top of any other report already says why one does not stand.
 func setAside(r *analysis.Report) (notes page.Notes) {
 	for _, t := range r.SetAside {
-		if endedByBudget(r, t) {
-			notes = append(notes, page.Note{Text: "the time budget cut short the last trial, " + armTrial(t.Trial) + ", so it is in no figure"})
+		if r.Kind.Steered() && slices.Contains(t.Reasons, result.Interrupted) {
+			notes = append(notes, page.Note{Text: armTrial(t.Trial) + " was cut short by an interrupt or the time budget, so it is in no figure"})
 		} else if t.State != result.Measured && r.Kind.Steady() {
 			notes = append(notes, note(page.Warn, "set aside as "+string(t.State), trialName(r, t)+": "+join("; ", t.Reasons...)))
 		}
 	}
 	return notes
-}
-
-// endedByBudget tells the attempt that was running when a capacity's time ran out, which is no fault.
-func endedByBudget(r *analysis.Report, t *analysis.Trial) bool {
-	return r.Kind.Steered() && slices.ContainsFunc(t.Findings, func(f analysis.Finding) bool { return f.Code == "cancelled" }) &&
-		r.Plan.Arm(t.Arm).Stopped == string(capacity.OutOfTime) &&
-		!slices.ContainsFunc(attempts(r), func(later *analysis.Trial) bool { return later.Seq > t.Seq })
 }
 
 func caveatsSection(r *analysis.Report) page.Section {

@@ -176,6 +176,9 @@ type Clock struct {
 	DriftPPM  float64       `json:"drift_ppm"`
 }
 
+// Interrupted is the reason of an attempt that an interrupt or the time budget cut short.
+const Interrupted = "the run was interrupted"
+
 // Sample is one reading of an engine's metrics or of a GPU.
 type Sample struct {
 	Offset time.Duration `json:"offset_ns"` // from the start of the trial; the first may be negative

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -130,6 +131,8 @@ func (d *display) live(load *schedule, live fleet.Live) {
 func (d *display) ended(t *analysis.Trial) {
 	var line string
 	switch {
+	case slices.Contains(t.Reasons, result.Interrupted):
+		line = "cut short, so it is in no figure"
 	case t.State != result.Measured || t.Goodput == nil || t.Attainment == nil:
 		line = fmt.Sprintf("%s: %s", t.State, strings.Join(t.Reasons, "; "))
 	default:

@@ -66,7 +66,11 @@ func DryRun(w io.Writer, request Request, options Options) error {
 	switch goal := r.plan.Goal; {
 	case r.plan.Kind.Steered():
 		line("Raise each arm's rate until it falls behind, then measure near its knee until the interval is within %g%%,", 100*goal.Precision)
-		line("or %d requests are measured. Unless --max-rate rules it out, overload it once or more on purpose.", goal.MaxRequests)
+		if goal.MaxRate > 0 {
+			line("or %d requests are measured. It may be overloaded on purpose, but never above %g/s.", goal.MaxRequests, goal.MaxRate)
+		} else {
+			line("or %d requests are measured. Overload it once or more on purpose; --max-rate sets a limit.", goal.MaxRequests)
+		}
 		listPrices(&text, h, request.Guess)
 	case len(r.plan.Load.Rates) == 0:
 		line("Search each arm for its knee, as capacity does but roughly, then run one shuffled grid")
