@@ -81,6 +81,8 @@ type Arm struct {
 	Limit *Limit `json:"limit"`
 	// Weakest is nil without classes, or where none missed the target.
 	Weakest *Weakest `json:"fails_first,omitzero"`
+	// Fleet is set only by SizeFleet.
+	Fleet *Fleet `json:"fleet,omitzero"`
 	// Saturation is the most that the engine serves under a backlog; nil unless a window was long enough to show it.
 	Saturation *float64 `json:"saturation"`
 

@@ -96,6 +96,7 @@ type armJSON struct {
 	CapacityRate *float64          `json:"capacity_rate"`
 	Peak         *analysis.Mark    `json:"peak"`
 	Capacity     *analysis.Mark    `json:"capacity"`
+	Fleet        *analysis.Fleet   `json:"fleet,omitzero"`
 	Metadata     map[string]string `json:"metadata,omitempty"`
 	Files        []string          `json:"files,omitempty"`
 	Points       []pointJSON       `json:"points"`
@@ -129,7 +130,7 @@ func armsJSON(s Source) (arms []armJSON) {
 	for i, a := range s.Report.Arms {
 		arm := armJSON{
 			Name: a.Name, Source: s.Name(), State: a.State,
-			PeakGoodput: a.PeakGoodput, PeakRate: a.PeakRate, CapacityRate: a.CapacityRate, Peak: a.Peak, Capacity: a.Capacity,
+			PeakGoodput: a.PeakGoodput, PeakRate: a.PeakRate, CapacityRate: a.CapacityRate, Peak: a.Peak, Capacity: a.Capacity, Fleet: a.Fleet,
 		}
 		for _, p := range a.Points {
 			point := pointJSON{

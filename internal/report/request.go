@@ -25,6 +25,7 @@ type Request struct {
 	Format, Output, Baseline  string
 	Goodput, GroupBy, Require []string
 	Attainment                *float64
+	Fleet                     FleetRequest
 	// ReadFiles makes sources of result files, whose format is another tool's.
 	ReadFiles func(paths []string, scoring analysis.Options, groupBy []string) ([]Source, error)
 }
@@ -35,12 +36,16 @@ func (q Request) Run(ctx context.Context, paths []string, stdout, stderr io.Writ
 	scoring, badScoring := q.scoring()
 	required, badGate := parseGates(q.Require, q.Baseline != "")
 	format, badFormat := q.format()
-	if err := cmp.Or(badScoring, badGate, badFormat); err != nil {
+	fleet, badFleet := q.Fleet.parse(format)
+	if err := cmp.Or(badScoring, badGate, badFormat, badFleet); err != nil {
 		return "", false, err
 	}
 	sources, inputs, unread := q.open(paths, scoring)
 	if len(sources) == 0 {
 		return "", false, cmp.Or(unread, errors.New("name a result folder or a result file, as in: loadline report results"))
+	}
+	if err := fleet.apply(sources); err != nil {
+		return "", false, errors.Join(unread, err)
 	}
 	missed, undecided := require(sources, required, q.Baseline, scoring)
 	if ctx.Err() != nil {

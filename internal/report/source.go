@@ -14,6 +14,7 @@ import (
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/workload"
 )
 
 // Source is one thing to report on: a result folder, or one client's result files.
@@ -23,6 +24,11 @@ type Source struct {
 	Report     *analysis.Report
 	// Gates are the answers to --require.
 	Gates []GateResult
+
+	// GPUs are those of one replica of each arm; nil unless they were given.
+	GPUs map[string]int
+	// trace is the demand, where that was a file.
+	trace *workload.TraceSummary
 
 	// Files is nil for a folder.
 	Files *Files

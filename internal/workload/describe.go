@@ -23,6 +23,8 @@ type TraceSummary struct {
 	Rate *float64 `json:"rate"`
 	// PeakRate is that of the busiest whole minute, counted from the first request.
 	PeakRate *float64 `json:"peak_rate"`
+	// BusiestRate is that of the busiest 60 seconds, wherever they fall. It is never below Rate.
+	BusiestRate *float64 `json:"busiest_rate"`
 	// GapCV is the gaps' standard deviation over their mean: 1 for Poisson arrivals.
 	GapCV *float64 `json:"gap_cv"`
 	// Burstiness is 1/GapCV², the value of --burstiness that gives gaps of the same spread.
@@ -113,6 +115,9 @@ type arrivals struct {
 	mean, squares           float64
 	atOnce, mostAtOnce      int
 	inMinute, busiestMinute int
+	// recent holds the times of the last 60 seconds.
+	recent     []time.Duration
+	mostRecent int
 }
 
 func (a *arrivals) add(at time.Duration) {
@@ -130,6 +135,9 @@ func (a *arrivals) add(at time.Duration) {
 	}
 	a.count, a.atOnce, a.inMinute, a.last = a.count+1, a.atOnce+1, a.inMinute+1, at
 	a.mostAtOnce = max(a.mostAtOnce, a.atOnce)
+	old, _ := slices.BinarySearch(a.recent, at-time.Minute+1)
+	a.recent = append(a.recent[old:], at)
+	a.mostRecent = max(a.mostRecent, len(a.recent))
 }
 
 func (a *arrivals) describe(s *TraceSummary) {
@@ -138,6 +146,7 @@ func (a *arrivals) describe(s *TraceSummary) {
 		return
 	}
 	s.Rate = new(float64(a.count-1) / a.last.Seconds())
+	s.BusiestRate = new(max(*s.Rate, float64(a.mostRecent)/60))
 	if a.busiestMinute > 0 {
 		s.PeakRate = new(float64(a.busiestMinute) / 60)
 	}
