@@ -12,6 +12,8 @@ import (
 // Goal defines the capacity that is sought.
 type Goal struct {
 	Objectives stats.Objectives
+	// Classes, for a mix, has the objectives of each in their place.
+	Classes []stats.Objectives
 	// Attainment is the share of requests that must be good.
 	Attainment float64
 	// Burstiness is the shape of the Gamma gaps between arrivals. Zero means 1, which is Poisson.
@@ -52,6 +54,8 @@ type Result struct {
 	// Requests counts the measured requests: those of the trials' windows.
 	Requests int
 	Doubts   []Doubt
+	// Binding lists the class of a mix that misses first, and then any that cannot be told from it.
+	Binding []int
 }
 
 // Precision is half the interval's width as a share of the rate, and infinite unless the result is Bounded.
@@ -63,7 +67,10 @@ func (r Result) Precision() float64 {
 }
 
 // Estimate reads the capacity off one arm's trials, given in the order in which they ran.
-func Estimate(trials []Trial, goal Goal) Result { return assess(trials, goal).Result }
+func Estimate(trials []Trial, goal Goal) Result {
+	a, _ := assessAll(trials, goal)
+	return a.Result
+}
 
 // assessment is a result with the workings that Next steers by.
 type assessment struct {
@@ -100,8 +107,15 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 	t := fit(trials)
 	sizes := t.sizes(trials)
 	a.slots = t.slots
-	l := t.limits(goal.Objectives, sizes, share)
-	s := t.simulate(sizes, clamp(10*len(sizes), 10_000, 200_000)+min(20*t.slots, 200_000), cmp.Or(goal.Burstiness, 1), share, &l)
+	own := slices.DeleteFunc(slices.Clone(sizes), func(j job) bool { return j.aside })
+	if len(own)*rarestClass < len(sizes) {
+		a.Kind = unjudged(trials, share)
+		return a
+	}
+	l := t.limits(goal.Objectives, own, share)
+	// The twin needs more traffic to judge a small class as well.
+	thinning := min(len(sizes)/len(own), 20)
+	s := t.simulate(sizes, min(max(10*len(sizes), 10_000)*thinning, 200_000)+min(20*t.slots, 200_000), thinning, cmp.Or(goal.Burstiness, 1), share, &l)
 	a.backlog = t.findBacklog(trials, sizes)
 	if hopeless(trials, cmp.Or(a.backlog.rate, s.knee), share) {
 		a.Kind = None
@@ -153,7 +167,8 @@ func (t *twin) locate(trials []Trial, sizes []job, s *steady, l limits, b backlo
 	l.patience = max(150/s.ceiling, 1)
 	total, longest := 0, 0
 	for i := range trials {
-		total, longest = total+trials[i].judged, max(longest, trials[i].judged)
+		n := int(trials[i].ownJudged().n)
+		total, longest = total+n, max(longest, n)
 	}
 	clump := min(s.clump, float64(longest)/3+1)
 	levels := t.replay(trials, sizes, s.knee, &l, max(total/20, int(clump), 1), int(clump))
@@ -243,7 +258,7 @@ func keptUp(trials []Trial, rate, share float64) bool {
 	var at tally
 	for _, t := range trials {
 		if t.rate == rate {
-			at.n, at.missed = at.n+float64(t.measured), at.missed+float64(t.measured-t.good)
+			at.n, at.missed = at.n+t.own.n, at.missed+t.own.missed
 		}
 	}
 	return !at.exceeds(share)
@@ -254,8 +269,9 @@ func keptUp(trials []Trial, rate, share float64) bool {
 func swamped(trials []Trial) float64 {
 	sent, missed := map[float64]int{}, map[float64]int{}
 	for _, t := range trials {
-		sent[t.rate] += t.judged
-		missed[t.rate] += misses(t.requests[:t.judged])
+		own := t.ownJudged()
+		sent[t.rate] += int(own.n)
+		missed[t.rate] += int(own.missed)
 	}
 	lowest := math.Inf(1)
 	for _, rate := range slices.Sorted(maps.Keys(sent)) {

@@ -41,7 +41,7 @@ func (t *twin) replay(trials []Trial, sizes []job, knee float64, l *limits, leng
 	var levels []level
 	for i := range trials {
 		trial := &trials[i]
-		if trial.judged == 0 {
+		if trial.ownJudged().n == 0 {
 			continue
 		}
 		at := slices.IndexFunc(levels, func(v level) bool { return v.logRate == math.Log(trial.rate) })
@@ -64,11 +64,12 @@ func (t *twin) replayTrial(trial *Trial, sizes []job, knee float64, l *limits, l
 	for i, r := range trial.requests {
 		if jobs[i] = t.job(&r); !r.completed() { // its size is unknown
 			jobs[i] = sizes[i%len(sizes)]
-			jobs[i].at = r.sent
+			jobs[i].at, jobs[i].aside = r.sent, r.aside
 		}
 		missed[i] = r.fate != good || t.impatient(jobs[i], r.done-r.sent, l)
 	}
-	scored := missed[min(settle, trial.judged/6):trial.judged]
+	own := judgedOnly(jobs, missed[:trial.judged])
+	scored := own[min(settle, len(own)/6):]
 	blocks := make([]block, max(1, (len(scored)+length/2)/length))
 	part := func(i int) []bool { return scored[i*len(scored)/len(blocks) : (i+1)*len(scored)/len(blocks)] }
 	for i := range blocks {
@@ -77,6 +78,7 @@ func (t *twin) replayTrial(trial *Trial, sizes []job, knee float64, l *limits, l
 	seen := float64(count(scored)) / float64(len(scored))
 	run := func(node int) (share float64) {
 		t.serve(jobs, trial.rate/knee/math.Exp(nodes[node]), l, missed)
+		judgedOnly(jobs, missed[:trial.judged])
 		for i := range blocks {
 			blocks[i].twinMissed[node] = float64(count(part(i)))
 		}
@@ -107,7 +109,7 @@ func nearest(trials []Trial, target float64) []Trial {
 		seen[trials[i].rate]++
 	}
 	off := func(i int) float64 {
-		return math.Abs(float64(trials[i].good)/float64(max(trials[i].measured, 1)) - target)
+		return math.Abs((trials[i].own.n-trials[i].own.missed)/max(trials[i].own.n, 1) - target)
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(runs[a]-runs[b], cmp.Compare(off(a), off(b))) })
 	keep, total := make([]bool, len(trials)), 0

@@ -31,10 +31,10 @@ func hopeless(trials []Trial, busy, share float64) bool {
 	var alone, light tally
 	for _, t := range trials {
 		for i, r := range t.requests[:t.judged] {
-			if t.company[i].open == 0 {
+			if t.company[i].open == 0 && !r.aside {
 				alone.add(r.fate != good)
 			}
-			if t.rate < busy/3 {
+			if t.rate < busy/3 && !r.aside {
 				light.add(r.fate == failed)
 			}
 		}
@@ -43,16 +43,14 @@ func hopeless(trials []Trial, busy, share float64) bool {
 }
 
 func anyPassed(trials []Trial, share float64) bool {
-	return slices.ContainsFunc(trials, func(t Trial) bool {
-		return tally{float64(t.measured), float64(t.measured - t.good)}.score(share) < -3
-	})
+	return slices.ContainsFunc(trials, func(t Trial) bool { return t.own.score(share) < -3 })
 }
 
 // quietBelow counts the requests that found the engine idle, or that at up to that rate found fewer others in it than usual.
 func quietBelow(trials []Trial, rate float64) (quiet tally) {
 	for _, t := range trials {
 		for i, r := range t.requests[:t.judged] {
-			if open := float64(t.company[i].open); open == 0 || t.rate <= rate && open <= 0.8*t.rate*t.latency {
+			if open := float64(t.company[i].open); !r.aside && (open == 0 || t.rate <= rate && open <= 0.8*t.rate*t.latency) {
 				quiet.add(r.fate != good)
 			}
 		}

@@ -70,7 +70,7 @@ type Step struct {
 // Next chooses what follows one arm's trials, given in the order in which they ran.
 func Next(trials []Trial, goal Goal, limits Limits) Step {
 	limits = limits.withDefaults()
-	a := assess(trials, goal)
+	a, trials := assessAll(trials, goal)
 	s := steering{a, trials, limits, paceOf(trials, a), goal.Attainment}
 	step := Step{Estimate: a.Result, End: s.end()}
 	if step.End != "" {
@@ -203,7 +203,7 @@ func (s *steering) measure() Plan {
 			last = s.trials[len(s.trials)-2]
 		}
 		step := max(0.4*(k.low-k.mid), -0.12)
-		if float64(last.good) >= s.attainment*float64(last.measured) {
+		if last.own.n-last.own.missed >= s.attainment*last.own.n {
 			step = min(0.3*(k.high-k.mid), 0.1)
 		}
 		rate = min(math.Exp(k.mid+step), 1.2*cmp.Or(s.Backlog, rate), rate)

@@ -19,8 +19,8 @@ type steady struct {
 	shift            float64 // what the long run adds to loads
 }
 
-// simulate finds where the twin misses that share of requests, on n requests of the observed sizes.
-func (t *twin) simulate(sizes []job, n int, burstiness, share float64, l *limits) *steady {
+// simulate finds where the twin misses that share of requests, on n requests of the observed sizes, one in thinning of which is judged.
+func (t *twin) simulate(sizes []job, n, thinning int, burstiness, share float64, l *limits) *steady {
 	s := &steady{ceiling: 1 / t.meanWork(sizes)}
 	jobs, missed := traffic(sizes, n, burstiness), make([]bool, n)
 	run := func(jobs []job) func(load float64) []bool {
@@ -28,10 +28,11 @@ func (t *twin) simulate(sizes []job, n int, burstiness, share float64, l *limits
 		full := t.meanWork(jobs) * float64(len(jobs)) / jobs[len(jobs)-1].at
 		return func(load float64) []bool {
 			t.serve(jobs, full/logistic(load), l, missed)
-			return missed[min(3*t.slots, len(jobs)/3):len(jobs)]
+			settled := min(3*t.slots, len(jobs)/3)
+			return judgedOnly(jobs[settled:], missed[settled:len(jobs)])
 		}
 	}
-	s.sketch(run(jobs[:min(n, max(n/12, 3000+5*t.slots))]), share)
+	s.sketch(run(jobs[:min(n, max(n/12, 3000*thinning+5*t.slots))]), share)
 
 	long := run(jobs)
 	for range 2 {

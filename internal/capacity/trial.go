@@ -14,6 +14,9 @@ type Request struct {
 	prompt, output    float32 // tokens
 	fate              fate
 	window            bool
+	class             uint8
+	// aside says that it loads the engine, but is not of the class that is being judged.
+	aside bool
 }
 
 type fate uint8
@@ -28,7 +31,7 @@ const (
 
 // RequestOf judges a record of any phase.
 func RequestOf(r *loadcore.Record, objectives stats.Objectives) Request {
-	q := Request{sent: r.Start.Seconds(), window: r.Phase == loadcore.Window}
+	q := Request{sent: r.Start.Seconds(), class: uint8(r.Class), window: r.Phase == loadcore.Window}
 	q.done = max(q.sent, r.Ended.Seconds())
 	q.first = q.done
 	switch {
@@ -62,6 +65,9 @@ type Trial struct {
 	judged int
 	// measured and good count the window's requests.
 	measured, good int
+	// own counts those of them that are not set aside, and classes those of each class.
+	own     tally
+	classes []tally
 	// mostDecoding is the most requests that decoded at once, for more than an instant.
 	mostDecoding int
 	// latency and ttft are means over the completed requests.
@@ -92,6 +98,9 @@ func NewTrial(rate float64, requests []Request) Trial {
 	for _, r := range requests {
 		if r.window && r.fate != abandoned {
 			t.measured++
+			t.classes = append(t.classes, make([]tally, max(0, int(r.class)+1-len(t.classes)))...)
+			t.classes[r.class].add(r.fate != good)
+			t.own.add(r.fate != good)
 		}
 		if r.window && r.fate == good {
 			t.good++

@@ -20,10 +20,11 @@ type job struct {
 	at             float64
 	prompt, output float32
 	linger         float32
+	aside          bool
 }
 
 func (t *twin) job(r *Request) job {
-	j := job{r.sent, r.prompt, r.output, float32(t.linger)}
+	j := job{r.sent, r.prompt, r.output, float32(t.linger), r.aside}
 	if t.independent {
 		j.linger = float32(r.done - r.first - t.step*float64(r.output-1))
 	}
