@@ -20,7 +20,11 @@ func DraftManifest(ctx context.Context, request Request, options Options, dir st
 	}
 	defer r.close()
 	err = r.withFleet(ctx, func(ctx context.Context) error {
-		return r.preflight(ctx, preflight.Inspect)
+		var err error
+		if r.history, err = r.startingHistory(nil); err != nil {
+			return err
+		}
+		return r.preflight(ctx, preflight.Inspect, r.dueArms())
 	})
 	if err != nil {
 		return nil, err

@@ -54,6 +54,9 @@ type Options struct {
 	// SignKey signs the receipts.
 	SignKey ed25519.PrivateKey
 
+	// Launcher starts the engines of a tune. Only a command line on this host gives one.
+	Launcher Launcher
+
 	// LocalAgents run in this process.
 	LocalAgents []LocalAgent
 	// RemoteAgents is how many agents to wait for at Listen. Off loopback, that needs CredentialsFile.

@@ -231,7 +231,7 @@ func (r *resolved) complete() error {
 // Engines take turns on the same GPUs, so a continued study measures only the arms that it names.
 func (r *resolved) startingHistory(attempts []result.Attempt) (history, error) {
 	h := history{
-		plan: r.plan, fixed: r.fixed, budget: r.options.TimeBudget, idle: map[string]time.Duration{},
+		plan: r.plan, fixed: r.fixed, budget: r.options.TimeBudget, idle: map[string]time.Duration{}, estimates: map[evidence]capacity.Result{},
 		resume: fmt.Sprintf("loadline %s --out %s", r.plan.Kind, r.options.Dir),
 	}
 	for _, a := range attempts {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/launch"
 	"github.com/loadline/loadline/internal/preflight"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
@@ -28,8 +29,12 @@ type runner struct {
 	history history
 	// targets are the due arms, after their preflight.
 	targets map[string]*preflight.Target
+	// engine is the one that a tune has running, or nil.
+	engine *launch.Engine
 	// cutShort says that trials were left out, for a later command to resume.
 	cutShort bool
+	// fitted says that an arm has passed its preflight, so the bodies can no longer change.
+	fitted bool
 	// attempted says that this command has stored an attempt.
 	attempted bool
 }
@@ -100,43 +105,59 @@ func (r *runner) openFolder() (err error) {
 }
 
 func (r *runner) measure(ctx context.Context) (err error) {
-	known := len(r.plan.Warnings)
-	if err := r.preflight(ctx, preflight.Run); err != nil {
+	if r.history, err = r.startingHistory(r.writer.Folder().Attempts); err != nil {
 		return err
 	}
-	if len(r.targets) > 0 {
+	try := r.tryInTurn
+	defer r.stopEngine()
+	if !r.plan.Kind.Launched() {
+		try, err = r.try, r.admit(ctx, r.dueArms())
+	}
+	if err == nil {
+		err = r.recall()
+	}
+	if err != nil {
+		return err
+	}
+	return r.follow(ctx, strategies[r.plan.Kind], try)
+}
+
+func (r *runner) dueArms() (arms []*spec.Arm) {
+	for _, name := range r.history.due {
+		arms = append(arms, r.plan.Arm(name))
+	}
+	return arms
+}
+
+// admit readies arms for their trials, and says what it found.
+func (r *runner) admit(ctx context.Context, arms []*spec.Arm) (err error) {
+	known := len(r.plan.Warnings)
+	if err := r.preflight(ctx, preflight.Run, arms); err != nil {
+		return err
+	}
+	if len(r.targets) > 0 && !r.fitted {
 		if r.history.rows, err = r.fitLoad(); err != nil {
 			return err
 		}
 	}
-	for _, name := range r.history.due {
-		r.display.printf("%s", r.targets[name])
+	r.fitted = true
+	for _, arm := range arms {
+		r.display.printf("%s", r.targets[arm.Name])
 	}
 	for _, warning := range r.plan.Warnings[known:] {
 		r.display.printf("warning: %s", warning)
 	}
-	if err := r.recall(); err != nil {
-		return err
-	}
-	return r.follow(ctx, strategies[r.plan.Kind])
+	return nil
 }
 
-// preflight takes the due arms through check.
-func (r *runner) preflight(ctx context.Context, check func(context.Context, preflight.Config, []*spec.Arm) ([]*preflight.Target, error)) (err error) {
-	var attempts []result.Attempt
-	if r.writer != nil {
-		attempts = r.writer.Folder().Attempts
-	}
-	if r.history, err = r.startingHistory(attempts); err != nil || len(r.history.due) == 0 {
-		return err
-	}
-	var due []*spec.Arm
-	for _, name := range r.history.due {
-		due = append(due, r.plan.Arm(name))
+// preflight takes arms through check.
+func (r *runner) preflight(ctx context.Context, check func(context.Context, preflight.Config, []*spec.Arm) ([]*preflight.Target, error), due []*spec.Arm) error {
+	if len(due) == 0 {
+		return nil
 	}
 	o := &r.options
 	targets, err := check(ctx, preflight.Config{
-		Agents: r.agents, Spec: r.plan, Prompts: r.prompts.classes, ClassHeaders: r.request.ClassHeaders, Frozen: r.frozen, Check: r.checkManifest,
+		Agents: r.agents, Spec: r.plan, Prompts: r.prompts.classes, ClassHeaders: r.request.ClassHeaders, Frozen: r.frozen || r.fitted, Check: r.checkManifest,
 		ReadyTimeout: o.ReadyTimeout, FlushTimeout: o.FlushTimeout, Status: r.display.detail,
 		Access: func(arm string) fleet.Endpoint {
 			header := http.Header{}
@@ -175,7 +196,7 @@ func findingOf(judged *analysis.Trial) finding {
 }
 
 // follow carries out a strategy's steps until it ends.
-func (r *runner) follow(ctx context.Context, next strategy) error {
+func (r *runner) follow(ctx context.Context, next strategy, try func(context.Context, *trial) (finding, error)) error {
 	for {
 		r.history.spent = time.Since(r.began)
 		s := next(r.history)
@@ -186,7 +207,7 @@ func (r *runner) follow(ctx context.Context, next strategy) error {
 		case s.plan != nil:
 			*r.plan = *s.plan
 		case s.trial != nil:
-			found, err := r.try(ctx, s.trial)
+			found, err := try(ctx, s.trial)
 			if err != nil && s.trial.unscaled && errors.Is(context.Cause(ctx), errOverBudget) {
 				found, err = finding{Trial: s.trial.Trial, state: result.Invalid, sent: true}, nil
 			}

@@ -19,6 +19,7 @@ var strategies = map[spec.Kind]strategy{
 	spec.Carryover: carryover,
 	spec.Sweep:     sweep,
 	spec.Capacity:  estimate,
+	spec.Tune:      tune,
 }
 
 // history is all that a strategy may know.
@@ -35,6 +36,10 @@ type history struct {
 	rows int
 	// budget is 0 where there is none.
 	spent, budget time.Duration
+	// turn says whose engine is running, in a tune.
+	turn turn
+	// estimates saves working out again what no trial has changed.
+	estimates map[evidence]capacity.Result
 	// resume is the command that continues the study.
 	resume string
 }
