@@ -1,0 +1,44 @@
+// The agents: what each is doing, and how well its clock is known.
+
+/** @import {Agent, Tone, Visit} from '../types.js' */
+import { get, runPath } from '../api.js';
+import { h } from '../dom.js';
+import { capital, count, dotted, duration, number } from '../format.js';
+import { load } from '../load.js';
+import { badge, command, empty, heading, table, tag } from '../widgets.js';
+
+/** @type {Record<string, Tone>} */
+const tones = { idle: 'good', reserved: 'busy', preparing: 'busy', sending: 'busy', silent: 'bad' };
+
+/** @param {Visit} visit */
+export function agentsView({ signal }) {
+  /** @type {HTMLElement | undefined} */
+  let joining;
+  const page = h('div', 'stack wide-gaps');
+  /** @param {{join: string, agents: Agent[]}} fleet */
+  function draw({ join, agents }) {
+    joining ??= page.appendChild(howToJoin(join)); // apart from the table, which is redrawn while it is being copied
+    if (!agents.length) return empty('No agent has joined', 'Agents send the load. Runs wait in the queue until one joins.');
+    return table('agents', ['Agent', 'State', 'Doing', 'Clock', 'Labels'], agents.map(cells));
+  }
+  page.append(load(signal, (attempt) => get('/agents', {}, attempt), draw, 2000).element);
+  return [heading('Agents', 'The hosts that send the load. Each serves one run at a time.'), page];
+}
+
+/** @param {Agent} agent */
+const cells = (agent) => [
+  h('div', {}, h('b', 'clip', agent.name), h('p', 'soft small clip', dotted(agent.host !== agent.name && agent.host, count(agent.cores, 'core'), agent.version))),
+  h('div', {}, badge(capital(agent.state), tones[agent.state]), agent.state === 'silent' && h('p', 'soft small', `Last heard ${duration(agent.heard_s)} ago`)),
+  agent.run
+    ? h('div', {}, h('a', { class: 'row-link clip', href: runPath(agent.run) }, agent.run), h('p', 'soft small', `${count(agent.in_flight, 'request')} in flight`))
+    : h('span', 'soft', 'Nothing'),
+  agent.clock
+    ? h('div', {}, `Within ${number(agent.clock.bound_ms)} ms`, h('p', 'soft small', `Drifts by ${agent.clock.drift_ppm.toFixed(1)} ppm`))
+    : h('span', 'soft', 'Not yet measured'),
+  agent.labels?.length ? h('div', 'badges', agent.labels.map(tag)) : h('span', 'soft', 'None'),
+];
+
+/** @param {string} join */
+const howToJoin = (join) => h('section', 'stack close', h('h2', {}, 'Add an agent'), join
+  ? [h('p', 'soft', 'Run this on a host that can reach the engines.'), command(`loadline agent --join ${join} --credentials agent.pem`)]
+  : h('p', 'soft', 'This service takes no agents from other hosts. Start it with ', h('code', {}, '--listen'), ' and ', h('code', {}, '--credentials'), ' to let them join.'));
