@@ -17,6 +17,7 @@ func main() {
 	only := flag.String("engines", "", "engines to measure, with commas between (default all)")
 	ways := flag.String("modes", "capacity", "any of capacity, minute, sweep and listed, with commas between")
 	long := flag.Int("truth", 2_000_000, "requests in each of the long runs that find an engine's true capacity")
+	tune := flag.Bool("tune", false, "measure how well loadline tune chooses among 12 settings instead; docs/tune.md has the results")
 	flag.Parse()
 	var chosen []model
 	for _, m := range slices.Concat(tuned(), heldOut()) {
@@ -28,6 +29,13 @@ func main() {
 	if *seeds < 1 || *long < 10_000 || len(chosen) == 0 || slices.ContainsFunc(names, func(name string) bool { return modes[name] == nil }) {
 		fmt.Fprintln(os.Stderr, "nothing to run: -seeds must be at least 1 and -truth 10000, -engines must name one in tuned.go or heldout.go, and -modes must be as -help lists them")
 		os.Exit(2)
+	}
+	if *tune {
+		if err := tuneTable(os.Stdout, *seeds, *first, *long); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
 	}
 	truths := map[string]float64{}
 	for _, mode := range names {

@@ -12,9 +12,14 @@ import (
 	"github.com/loadline/loadline/internal/study"
 )
 
-// armFlags name the engines of a study in steady state, and what surrounds its windows.
+// armFlags name the engines of a study in steady state.
 type armFlags struct {
-	Arm        []string `type:"pairs" placeholder:"NAME=URL" help:"An engine under test. Repeat it for more; NAME=URL,URL lists replicas."`
+	Arm    []string    `type:"pairs" placeholder:"NAME=URL" help:"An engine under test. Repeat it for more; NAME=URL,URL lists replicas."`
+	Steady steadyFlags `embed:""`
+}
+
+// steadyFlags say what to ask of the arms, and what surrounds their windows.
+type steadyFlags struct {
 	Model      []string `type:"pairs" aliases:"served-model-name" placeholder:"NAME" help:"Model to ask for, or ARM=NAME. By default the one that each server lists."`
 	EngineName []string `name:"engine" type:"list" placeholder:"NAME" help:"Dialect in place of the detected one, or ARM=NAME: ${engines}."`
 
@@ -25,19 +30,24 @@ type armFlags struct {
 }
 
 func (f *armFlags) request(c *console, kind spec.Kind, load *loadFlags) (study.Request, study.Options, error) {
+	var arms []spec.Arm
+	for _, text := range f.Arm {
+		arm, err := parseArm(text)
+		if err != nil {
+			return study.Request{}, study.Options{}, err
+		}
+		arms = append(arms, arm)
+	}
+	return f.Steady.request(c, kind, arms, load)
+}
+
+func (f *steadyFlags) request(c *console, kind spec.Kind, arms []spec.Arm, load *loadFlags) (study.Request, study.Options, error) {
 	r, o, err := load.request(c)
 	if err != nil {
 		return r, o, err
 	}
-	r.Kind, r.Attainment = kind, float64(f.Attainment)
+	r.Kind, r.Arms, r.Attainment = kind, arms, float64(f.Attainment)
 	r.Protocol.WarmupPrompts, r.Protocol.RefillPrompts, r.Protocol.TailPrompts = f.WarmupPrompts, f.RefillPrompts, f.TailPrompts
-	for _, text := range f.Arm {
-		arm, err := parseArm(text)
-		if err != nil {
-			return r, o, err
-		}
-		r.Arms = append(r.Arms, arm)
-	}
 	return r, o, describeArms(&r, f.Model, f.EngineName, &load.Engine)
 }
 

@@ -20,7 +20,9 @@ func (c *console) conclude(ctx context.Context, output outputFlags, ended study.
 		return err
 	}
 	fmt.Fprintf(c.stderr, "charts: %s\n", filepath.Join(ended.Path, store.ReportHTML))
-	if kind := ended.Report.Kind; ctx.Err() != nil && kind.Steady() {
+	if kind := ended.Report.Kind; ctx.Err() != nil && kind.Launched() {
+		fmt.Fprintf(c.stderr, "resume: the same command, with --out %s\n", ended.Path)
+	} else if ctx.Err() != nil && kind.Steady() {
 		fmt.Fprintf(c.stderr, "resume: loadline %s --out %s\n", kind, ended.Path)
 	}
 	if cause != nil {

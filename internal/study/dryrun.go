@@ -51,6 +51,10 @@ func DryRun(w io.Writer, request Request, options Options) error {
 	line("")
 	line("Before the trials")
 	for _, arm := range h.due {
+		if r.plan.Kind.Launched() {
+			line("  %s: in its turn, start %s", arm, options.Launcher.Command(arm, r.plan.Arm(arm).Endpoints[0]))
+			continue
+		}
 		line("  %s: identify %s and send one preflight request to %s", arm, strings.Join(r.plan.Arm(arm).Endpoints, ", "), r.plan.Load.Path)
 		if !r.frozen && h.needsBurst() {
 			line("  %s: send growing bursts, to size the warm-up and the lead-in", arm)
@@ -64,6 +68,11 @@ func DryRun(w io.Writer, request Request, options Options) error {
 	line("send a lead-in, the measured window and a tail; time the idle engine again.")
 	line("")
 	switch goal := r.plan.Goal; {
+	case r.plan.Kind.Launched():
+		line("Measure each setting's capacity roughly, start those that could be the best again for a closer look,")
+		line("and then the winner, to measure it on fresh traffic to within %g%%. Some trials overload the engine on purpose.", 100*goal.Precision)
+		line("The times below are for measuring every setting in full, which a tune seldom needs. They leave out the engine's starts.")
+		listPrices(&text, h, request.Guess)
 	case r.plan.Kind.Steered():
 		line("Raise each arm's rate until it falls behind, then measure near its knee until the interval is within %g%%,", 100*goal.Precision)
 		if goal.MaxRate > 0 {

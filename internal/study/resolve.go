@@ -56,6 +56,9 @@ func resolve(request Request, options Options) (*resolved, error) {
 	if given.Arms, err = r.givenArms(); err != nil {
 		return nil, err
 	}
+	if err := r.matchSettings(given.Arms); err != nil {
+		return nil, err
+	}
 	if err = r.openClasses(&given.Spec); err != nil {
 		return nil, err
 	}

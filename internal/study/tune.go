@@ -18,8 +18,8 @@ var rounds = map[spec.Round]struct {
 	purpose           result.Purpose
 	noun              string
 }{
-	spec.Screen:  {4, 0.5, result.Estimate, "screening trial"},
-	spec.Refine:  {1.3, 0.7, result.Estimate, "refining trial"},
+	spec.Screen:  {6, 0.5, result.Estimate, "screening trial"},
+	spec.Refine:  {1.1, 0.7, result.Estimate, "refining trial"},
 	spec.Confirm: {1, 1, result.Confirm, "fresh trial"},
 }
 
