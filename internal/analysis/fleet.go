@@ -61,7 +61,11 @@ type Energy struct {
 func (a *Arm) SizeFleet(c *Estimate, endpoints int, d Demand, r Replica) {
 	tokens := d.OutputTokens
 	if _, output := a.MeanLengths(); tokens == 0 {
-		tokens = output
+		var trials []*Trial
+		for _, p := range a.Points {
+			trials = append(trials, p.Trials...)
+		}
+		tokens = output * turnsEach(trials)
 	}
 	size := func(capacity float64) *FleetSize {
 		needed := math.Ceil(tidy(d.Peak * (1 + d.Headroom) * float64(endpoints) / capacity))

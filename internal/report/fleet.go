@@ -67,7 +67,7 @@ func fleetSection(s Source) page.Section {
 		table.Add(page.Cell{}, slices.Concat([]page.Cell{armCell(r, arm.Name)}, line, []page.Cell{{Text: when(doubted, doubtful), Tone: page.Bad}})...)
 	}
 	return page.Section{
-		Title:  "Fleet for " + Figure(arms[0].Fleet.Demand.Peak) + " req/s",
+		Title:  "Fleet for " + Figure(arms[0].Fleet.Demand.Peak) + " " + loadUnit(r),
 		Blocks: []page.Block{page.Cell{Text: fleetVerdict(r, arms), Tone: page.Strong}, table, page.Charts{Charts: []*page.Chart{costChart(r)}}, fleetNotes(s, arms)},
 	}
 }
@@ -121,10 +121,10 @@ func fleetNotes(s Source, arms []analysis.Arm) (notes page.Notes) {
 			say("%s's capacity is only \"at least\", so a smaller fleet may do", arm.Name)
 		}
 		if endpoints > 1 {
-			say("%s was measured on %d endpoints, so one replica carries %s req/s", arm.Name, endpoints, Figure(f.Replica.Capacity))
+			say("%s was measured on %d endpoints, so one replica carries %s %s", arm.Name, endpoints, Figure(f.Replica.Capacity), loadUnit(s.Report))
 		}
 		if e := f.Energy; e != nil {
-			say("%s's joules are those of %s on the agents' hosts, at %s req/s%s", arm.Name, plain.Count(e.PowerGPUs, "GPU"), Figure(e.PowerRate),
+			say("%s's joules are those of %s on the agents' hosts, at %s %s%s", arm.Name, plain.Count(e.PowerGPUs, "GPU"), Figure(e.PowerRate), loadUnit(s.Report),
 				when(e.PowerGPUs != endpoints*f.Replica.GPUs, fmt.Sprintf("; it runs on %d, so they are not its own", endpoints*f.Replica.GPUs)))
 		}
 	}

@@ -160,6 +160,9 @@ func (o fleetOrder) apply(sources []Source) error {
 		if !r.Kind.Steady() || r.Labelled(analysis.LabelClosedLoop) {
 			return fmt.Errorf("--demand needs a capacity, which %s cannot give; measure one with loadline capacity", s.Name())
 		}
+		if o.trace != nil && hasSessions(r) {
+			return fmt.Errorf("the capacity of %s counts sessions, but a trace as --demand counts requests; give the sessions a second", s.Name())
+		}
 		for i := range r.Arms {
 			arm := &r.Arms[i]
 			if c := capacityOf(arm); c != nil && arm.State == result.Measured {
