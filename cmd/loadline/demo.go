@@ -32,7 +32,7 @@ func (cmd *demoCmd) Run(ctx context.Context, c *console) error {
 		return fmt.Errorf("%s is not empty; give the demo a new folder", cmd.Out)
 	}
 	// A trial is short, so one stall of a busy laptop spoils it, and another try costs little.
-	o := study.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 9, Progress: c.stderr, Logger: c.log}
+	o := study.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 3, Progress: c.stderr, Logger: c.log}
 	if err := (&folderFlags{Out: cmd.Out}).apply(&o, "demo"); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ import (
 type commandLine struct {
 	LogLevel *string `enum:"debug,info,warn,error" placeholder:"LEVEL" help:"Least level of the logs on standard error: ${enum} (default: info for agent and serve, otherwise warn)."`
 
-	Demo      demoCmd      `cmd:"" group:"Measure" help:"Sweep two simulated engines through two agents and print the report."`
+	Demo      demoCmd      `cmd:"" group:"Measure" help:"Find the capacity of two simulated engines, and what limits each, in under a minute."`
 	Capacity  capacityCmd  `cmd:"" group:"Measure" help:"Find how much load an engine carries within its objectives, and what limits it."`
 	Plan      planCmd      `cmd:"" group:"Measure" help:"Size the warm-up and the repeats before spending GPU time."`
 	Bench     benchCmd     `cmd:"" group:"Measure" help:"Measure one load point, with the flags of vllm bench serve."`

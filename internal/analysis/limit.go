@@ -97,9 +97,9 @@ func atTheKnee(trials []*Trial, rate, attainment float64) (near []*Trial) {
 			break
 		}
 		// Where it may pass, half of the misses that are allowed are enough to learn from.
-		if float64(t.Rate) >= below*rate && *t.Attainment < (1+attainment)/2 {
+		if share := t.weakest(); float64(t.Rate) >= below*rate && share < (1+attainment)/2 {
 			near = append(near, t)
-			slow += one(*t.Attainment < attainment) * (t.Offered - t.Good)
+			slow += one(share < attainment) * (t.Offered - t.Good)
 		}
 	}
 	if slow == 0 { // the objectives are so lax that no trial was long enough to break one
@@ -107,6 +107,9 @@ func atTheKnee(trials []*Trial, rate, attainment float64) (near []*Trial) {
 	}
 	return near
 }
+
+// weakest is the attainment that decides whether a trial passes.
+func (t *Trial) weakest() float64 { return *cmp.Or(t.WeakestClass().Attainment, t.Attainment) }
 
 // diagnosis is the evidence of the trials at the knee.
 type diagnosis struct {
@@ -119,9 +122,9 @@ type diagnosis struct {
 }
 
 func (d *diagnosis) limit() *Limit {
-	// Misses that are well within what is allowed limit nothing: the queue is what gave way.
-	notable := func(n int) bool { return n > 0 && float64(n) >= (1-d.plan.Attainment)*float64(d.offered)/3 }
-	if notable(d.failed) && 2*d.failed >= d.missed {
+	// Misses that are within what is allowed limit nothing: the queue is what gave way.
+	fails := slices.ContainsFunc(d.near, func(t *Trial) bool { return t.weakest() < d.plan.Attainment })
+	if fails && 2*d.failed >= d.missed {
 		var failures []Failure
 		for _, t := range d.near {
 			failures = append(failures, t.Failures...)
@@ -130,7 +133,7 @@ func (d *diagnosis) limit() *Limit {
 	}
 	most := max(d.broke[stats.TTFT], d.broke[stats.TPOT], d.broke[stats.E2EL])
 	first := slices.DeleteFunc([]stats.Metric{stats.TTFT, stats.TPOT, stats.E2EL}, func(m stats.Metric) bool {
-		return !notable(d.broke[m]) || 3*d.broke[m] < 2*most
+		return !fails || d.broke[m] == 0 || 3*d.broke[m] < 2*most
 	})
 	l := d.allowForLostPrefixes(d.explain(first))
 	l.Objectives = first

@@ -155,6 +155,17 @@ func TestLimitOfEnginesBuiltToRunOut(t *testing.T) {
 	}
 }
 
+func TestLimitOfAnOverloadTooShortForItsMetrics(t *testing.T) {
+	model := sim.DefaultModel()
+	model.MaxBatch = 4
+	g := &gauged{lab: newLab(t, 300, "ttft:300", 3, 26, 40).around(50, 10)}
+	g.sweep(g.scheduled(model, 0))
+	g.gauges[1] = nil
+	if l := g.limit(); l.Cause != CauseSlots {
+		t.Errorf("got %+v", l)
+	}
+}
+
 func TestLimitsThatAreNotOfRoomOrCompute(t *testing.T) {
 	fewSlots := sim.DefaultModel()
 	fewSlots.MaxBatch = 4

@@ -167,6 +167,10 @@ func poolStrain(some, all []*Trial) *strain {
 	for _, t := range all {
 		s.requests.most, s.tokens.most = max(s.requests.most, t.strain.requests.most), max(s.tokens.most, t.strain.tokens.most)
 		s.mostRunning = max(s.mostRunning, t.strain.mostRunning)
+		// A short overload may fall between two readings, and a heavier one fills the engine in the same way.
+		if last := some[len(some)-1]; len(s.readings) < fewestReadings && last.Growing && t.Rate > last.Rate {
+			s.readings = append(s.readings, t.strain.readings...)
+		}
 	}
 	return s
 }
@@ -194,6 +198,8 @@ func (s *strain) shrinks() float64 {
 	return (s.requests.spread() + s.size.spread() - s.tokens.spread()) / (2 * s.size.spread())
 }
 
+const fewestReadings = 3
+
 // gauge is the median of one of the engine's gauges while slow requests waited; NaN if it was seldom read then.
 func (s *strain) gauge(key string) float64 {
 	var values []float64
@@ -202,7 +208,7 @@ func (s *strain) gauge(key string) float64 {
 			values = append(values, value)
 		}
 	}
-	if len(values) < 3 {
+	if len(values) < fewestReadings {
 		return math.NaN()
 	}
 	return median(values)

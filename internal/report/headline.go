@@ -109,7 +109,7 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 		a.Lines = cells(limitLine(arm), cmp.Or(when(evenIdle, "No lower rate would pass either; loosen --goodput or --attainment."), "Try lower rates or looser objectives."), peakLine(r, arm))
 	default:
 		a.Verb, a.Figure = "carries"+when(c.AtLeast, " at least"), Figure(c.Rate)+" "+loadUnit(r)
-		a.Rest = join(", ", "("+rangeText(c)+")", when(c.OutputTokens != nil, thousands(value(c.OutputTokens))+" output tokens/s"), "with "+target(r.Attainment)+when(hasSessions(r), " of turns")+when(len(r.Classes) > 0, " of each class")+" good.")
+		a.Rest = join(", ", "("+cmp.Or(when(c.AtLeast && c.Low == c.Rate, "95% sure"), rangeText(c))+")", when(c.OutputTokens != nil, thousands(value(c.OutputTokens))+" output tokens/s"), "with "+target(r.Attainment)+when(hasSessions(r), " of turns")+when(len(r.Classes) > 0, " of each class")+" good.")
 		a.Lines = []page.Cell{{Text: limitLine(arm)}, {Text: sessionLine(r, arm)}, {Text: rankLine}, {Text: peakLine(r, arm)}, {Text: basisLine(r, c), Tone: page.Muted}}
 	}
 	return a

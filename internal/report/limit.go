@@ -38,7 +38,7 @@ var limitSigns = map[analysis.Code]string{
 	"kv_full":         `requests wait for KV cache ({{pct .kv_usage}} full, with at most {{n .requests}} running)`,
 	"tokens_flat":     `requests wait for KV cache (however many ran, they held at most {{n .tokens}} tokens)`,
 	"slots_stated":    `requests wait for a slot (all {{n .requests}} were taken)`,
-	"slots_full":      `requests wait for a slot (never more than {{n .requests}} ran, with the KV cache {{pct .kv_usage}} full)`,
+	"slots_full":      `requests wait for a slot (never more than {{n .requests}} ran, with the KV cache {{if lt .kv_usage 0.01}}under 1%{{else}}{{pct .kv_usage}}{{end}} full)`,
 	"requests_flat":   `requests wait for a slot (never more than {{n .requests}} ran, however short they were)`,
 	"batch_full":      `requests wait while {{n .requests}} run, for a slot or for KV cache; the engine's metrics (--metrics-url) would tell which`,
 	"queue_elsewhere": `requests wait while {{n .requests}} run, but the engine shows no queue, so look at what stands in front of it`,
