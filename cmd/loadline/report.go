@@ -12,7 +12,7 @@ import (
 type reportCmd struct {
 	Paths []string `arg:"" optional:"" name:"path" help:"Result folders, or result files of loadline bench or vllm bench serve."`
 
-	Format string  `group:"Output" placeholder:"NAME" help:"text, markdown, json, csv, html, svg (one chart) or hlog (HdrHistogram log). The default follows the extension of --output, else text."`
+	Format string  `group:"Output" placeholder:"NAME" help:"text, markdown, summary (short Markdown, for a pull request), json, csv, html, svg (one chart) or hlog (HdrHistogram log). The default follows the extension of --output, else text."`
 	Output string  `group:"Output" short:"o" placeholder:"FILE" help:"Write to a file instead of standard output."`
 	Full   bool    `group:"Output" help:"Print every table, note and attempt, and the provenance, and not only the answer."`
 	Rate   float64 `group:"Output" placeholder:"RATE" help:"Show percentile curves, timelines and breakdowns at this rate. The default is the lowest capacity."`
@@ -29,8 +29,8 @@ type reportCmd struct {
 	SpareReplicas int                `group:"Fleet" placeholder:"N" help:"Add so many replicas, for failures and upgrades."`
 	Trace         workload.FileFlags `group:"Fleet" embed:""`
 
-	Require  []string `group:"Gates" type:"pairs" placeholder:"GATE" help:"Exit 3 unless every arm meets goodput:RATE, capacity:RATE, attainment:SHARE or no-drop[:PERCENT%]."`
-	Baseline string   `group:"Gates" placeholder:"DIR" help:"The result folder that no-drop compares with."`
+	Require  []string `group:"Gates" type:"pairs" placeholder:"GATE" help:"Exit 3 unless every arm meets goodput:RATE, capacity:RATE, attainment:SHARE or, against --baseline, capacity-drop, goodput-drop, no-drop or one such as ttft-p99-rise. Each of those takes :PERCENT% to allow."`
+	Baseline string   `group:"Gates" placeholder:"DIR" help:"The result folder that gates compare with."`
 }
 
 func (*reportCmd) Help() string {

@@ -20,7 +20,7 @@ func pageOf(s Source, o Options) (page.Page, error) {
 	if !o.Full {
 		return shorten(p, s), err
 	}
-	p.Blocks = append(p.Blocks, leadChart(r), carryoverSection(r), resultsSection(r), sessionsSection(r), classesSection(r), caveatsSection(r), curvesSection(r),
+	p.Blocks = append(p.Blocks, changeChart(s), leadChart(r), carryoverSection(r), resultsSection(r), sessionsSection(r), classesSection(r), caveatsSection(r), curvesSection(r),
 		distributionSection(r, focus), timelineSection(r, focus), partsSection(r, focus), provenanceSection(s), attemptsSection(r))
 	return p, err
 }

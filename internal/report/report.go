@@ -11,7 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/report/page"
 )
 
-var formats = []string{"text", "markdown", "json", "csv", "html", "svg", "hlog"}
+var formats = []string{"text", "markdown", "summary", "json", "csv", "html", "svg", "hlog"}
 
 // Options shape a report without changing any figure. The zero value is a plain one.
 type Options struct {
@@ -36,7 +36,7 @@ func Write(w io.Writer, format string, r *analysis.Report, o Options) error {
 
 // WriteAll renders several sources, each apart from the others.
 func WriteAll(w io.Writer, format string, sources []Source, o Options) error {
-	o.Full = o.Full || format != "text"
+	o.Full = o.Full || format != "text" && format != "summary"
 	pages := make([]page.Page, len(sources))
 	for i, source := range sources {
 		var err error
@@ -47,7 +47,7 @@ func WriteAll(w io.Writer, format string, sources []Source, o Options) error {
 	switch format {
 	case "text":
 		return o.Terminal.Write(w, pages)
-	case "markdown":
+	case "markdown", "summary":
 		return page.WriteMarkdown(w, pages)
 	case "html":
 		return page.WriteHTML(w, pages)

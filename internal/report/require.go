@@ -17,17 +17,22 @@ func require(sources []Source, required []Gate, baseline string, scoring analysi
 			return nil, fmt.Errorf("--baseline: %w", err)
 		}
 	}
-	var problems []error
+	var problems, undecided []error
 	for i := range sources {
 		s := &sources[i]
 		if s.Gates, err = checkGates(required, s.Report, old.Report); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", s.Name(), err))
 		}
 		for _, answer := range s.Gates {
-			if !answer.Met {
+			if answer.Answer == analysis.Undecided {
+				undecided = append(undecided, fmt.Errorf("%s is undecided on %s: %s", answer.Arm, answer.Gate, answer.Detail))
+			} else if !answer.Met {
 				missed = append(missed, fmt.Sprintf("%s MISSED %s: %s", answer.Arm, answer.Gate, answer.Detail))
 			}
 		}
+	}
+	if len(missed) == 0 { // else the answer is known
+		problems = append(problems, undecided...)
 	}
 	return missed, errors.Join(problems...)
 }
@@ -45,7 +50,14 @@ func faults(sources []Source) (lines []string) {
 func gates(s Source) (notes page.Notes) {
 	for _, answer := range s.Gates {
 		about := page.Cell{Text: "met " + answer.Gate, Tone: page.Good}
-		if !answer.Met {
+		switch {
+		case answer.Answer == analysis.Pass:
+			about.Text = "pass " + answer.Gate
+		case answer.Answer == analysis.Undecided:
+			about = page.Cell{Text: "UNDECIDED " + answer.Gate, Tone: page.Warn}
+		case answer.Answer == analysis.Regressed:
+			about = page.Cell{Text: "REGRESSED " + answer.Gate, Tone: page.Bad}
+		case !answer.Met:
 			about = page.Cell{Text: "MISSED " + answer.Gate, Tone: page.Bad}
 		}
 		notes = append(notes, page.Note{About: about, Text: answer.Arm + ": " + answer.Detail})

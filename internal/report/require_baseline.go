@@ -19,31 +19,25 @@ import (
 
 // against looks for a resolved drop in goodput at any rate of the baseline.
 func (g Gate) against(r *analysis.Report, arm *analysis.Arm, baseline *analysis.Report) (met bool, detail string, err error) {
-	if err := alike(r, baseline); err != nil {
+	before, err := counterpart(r, arm, baseline)
+	if err != nil {
 		return false, "", err
 	}
-	at := slices.IndexFunc(baseline.Arms, func(old analysis.Arm) bool { return old.Name == arm.Name })
-	if len(r.Arms) == 1 && len(baseline.Arms) == 1 {
-		at = 0
-	}
-	if at < 0 {
-		return false, "", fmt.Errorf("the baseline has no arm named %s", arm.Name)
-	}
-	if sound, why := undoubted(&baseline.Arms[at], "the baseline is MEASURED"); !sound {
+	if sound, why := undoubted(before, "the baseline is MEASURED"); !sound {
 		return false, "", errors.New(why)
 	}
 	var drops []string
 	blindest, anyGood := 0.0, false
-	for _, old := range baseline.Arms[at].Points {
-		i := slices.IndexFunc(arm.Points, func(p analysis.Point) bool { return p.Rate == old.Rate })
-		if i < 0 {
-			return false, "", fmt.Errorf("%s was not measured at the baseline's %v/s; sweep the same --rates", arm.Name, old.Rate)
+	for _, old := range before.Points {
+		now, err := pointAt(arm, old.Rate)
+		if err != nil {
+			return false, "", err
 		}
-		d := analysis.Differ(&old, &arm.Points[i])
+		d := analysis.Differ(&old, now)
 		if d.Detectable == nil {
-			return false, "", errors.New("one run cannot show that a drop is significant; sweep both with --runs 3 or more")
+			return false, "", errOneRun
 		}
-		if err := sameWork(&old, &arm.Points[i]); err != nil {
+		if err := sameWork(&old, now); err != nil {
 			return false, "", err
 		}
 		if d.Resolved && d.Relative != nil && *d.Relative < -g.limit {
@@ -63,6 +57,28 @@ func (g Gate) against(r *analysis.Report, arm *analysis.Arm, baseline *analysis.
 	}
 	met, detail = undoubted(arm, fmt.Sprintf("no significant drop%s; at the noisiest rate these runs could miss one of %.3g/s", allowed, blindest))
 	return met, detail, nil
+}
+
+var errOneRun = errors.New("one run cannot show that a change is significant; sweep both with --runs 3 or more")
+
+// counterpart is the arm of a comparable baseline that arm is set against.
+func counterpart(r *analysis.Report, arm *analysis.Arm, baseline *analysis.Report) (*analysis.Arm, error) {
+	if err := alike(r, baseline); err != nil {
+		return nil, err
+	}
+	for i, old := range baseline.Arms {
+		if old.Name == arm.Name || len(r.Arms) == 1 && len(baseline.Arms) == 1 {
+			return &baseline.Arms[i], nil
+		}
+	}
+	return nil, fmt.Errorf("the baseline has no arm named %s", arm.Name)
+}
+
+func pointAt(arm *analysis.Arm, rate spec.Number) (*analysis.Point, error) {
+	if i := slices.IndexFunc(arm.Points, func(p analysis.Point) bool { return p.Rate == rate }); i >= 0 {
+		return &arm.Points[i], nil
+	}
+	return nil, fmt.Errorf("%s was not measured at the baseline's %v/s; sweep with --baseline", arm.Name, rate)
 }
 
 // undoubted covers every rate. It passes over doubts about the capacity, and over short phases, which flatter both runs alike.

@@ -23,7 +23,7 @@ const (
 // Gate is one requirement, which every arm must meet.
 type Gate struct {
 	name string
-	// limit is the least figure, or for no-drop the share of the baseline's goodput that may be lost.
+	// limit is the least figure, or the share of a baseline's that may be lost.
 	limit float64
 	text  string
 }
@@ -34,9 +34,12 @@ type GateResult struct {
 	Arm    string `json:"arm"`
 	Met    bool   `json:"met"`
 	Detail string `json:"detail"`
+	// Answer and Change are those of a gate on a change from a baseline.
+	Answer analysis.Decision `json:"answer,omitzero"`
+	Change *Change           `json:"change,omitzero"`
 }
 
-// parseGates reads gates such as "goodput:20". A baseline and no-drop need each other.
+// parseGates reads gates such as "goodput:20". A baseline and a gate that compares with one need each other.
 func parseGates(texts []string, haveBaseline bool) (gates []Gate, err error) {
 	for _, text := range texts {
 		name, limit, _ := strings.Cut(text, ":")
@@ -60,12 +63,19 @@ func parseGates(texts []string, haveBaseline bool) (gates []Gate, err error) {
 				return nil, fmt.Errorf("--require %s: write no-drop, or no-drop:5%% to allow a drop of that size", text)
 			}
 		default:
-			return nil, fmt.Errorf("unknown gate %q; use goodput:RATE, capacity:RATE, attainment:SHARE or no-drop", text)
+			if !onChange(name) {
+				return nil, fmt.Errorf("unknown gate %q; use goodput:RATE, capacity:RATE, attainment:SHARE, no-drop, capacity-drop, goodput-drop or one such as ttft-p99-rise", text)
+			}
+			if text == name {
+				g.limit = defaultAllowance
+			} else if !number || !isPercent || g.limit >= 1 && strings.HasSuffix(name, "-drop") {
+				return nil, fmt.Errorf("--require %s: write the loss to allow as a percentage above 0, as in %s:5%%", text, name)
+			}
 		}
 		gates = append(gates, g)
 	}
-	if slices.ContainsFunc(gates, func(g Gate) bool { return g.name == noDrop }) != haveBaseline {
-		return nil, errors.New("--require no-drop and --baseline DIR go together; give both")
+	if slices.ContainsFunc(gates, func(g Gate) bool { return g.name == noDrop || onChange(g.name) }) != haveBaseline {
+		return nil, errors.New("--baseline DIR and a gate that compares with it, such as --require capacity-drop or no-drop, go together; give both")
 	}
 	return gates, nil
 }
@@ -84,6 +94,8 @@ func checkGates(gates []Gate, r, baseline *analysis.Report) (results []GateResul
 			arm := &r.Arms[i]
 			answer := GateResult{Gate: g.text, Arm: arm.Name}
 			switch {
+			case onChange(g.name):
+				err = g.change(&answer, r, arm, baseline)
 			case g.name != capacityGate && r.Kind.Steady() && !r.Kind.Grid():
 				err = errors.New("a capacity study overloads the engine on purpose, at rates of its own; require capacity:RATE, or run a sweep")
 			case g.name == noDrop:
