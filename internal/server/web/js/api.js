@@ -26,7 +26,7 @@ export const apiURL = (route, query) => withQuery(`/api/v1${route}`, query);
 /** The path of a run's page, which is also its route in the API. @param {string} id */
 export const runPath = (id) => `/runs/${encodeURIComponent(id)}`;
 
-const lists = ['runs', 'arms', 'endpoints', 'engines', 'series', 'agents', 'errors', 'labels'];
+const lists = ['runs', 'arms', 'endpoints', 'engines', 'series', 'agents', 'errors', 'labels', 'allow_targets'];
 
 /** The service may write an empty list as null. @param {string} text @returns {any} */
 export const parse = (text) => JSON.parse(text, (key, value) => value ?? (lists.includes(key) ? [] : null));

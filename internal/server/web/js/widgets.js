@@ -73,9 +73,9 @@ export function copyButton(label, text) {
 
 export const copyLink = () => copyButton('Copy link', () => location.href);
 
-/** @param {string} text */
+/** A line breaks before a flag, if it can. @param {string} text */
 export const command = (text) =>
-  h('div', 'command', h('pre', {}, text.split(/( )/).map((word) => (word === ' ' ? word : h('span', {}, word)))), copyButton('Copy', () => text));
+  h('div', 'command', h('pre', {}, text.split(/( )(?=--)/).map((word) => (word === ' ' ? word : h('span', {}, word)))), copyButton('Copy', () => text));
 
 /**
  * Opens a dialog, and resolves to whether its action was chosen.

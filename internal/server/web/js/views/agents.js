@@ -1,9 +1,9 @@
 // The agents: what each is doing, and how well its clock is known.
 
-/** @import {Agent, Tone, Visit} from '../types.js' */
+/** @import {Agent, Run, Runs, Tone, Visit} from '../types.js' */
 import { get, runPath } from '../api.js';
 import { h } from '../dom.js';
-import { capital, count, dotted, duration, number } from '../format.js';
+import { capital, count, dotted, duration, nameOf, number } from '../format.js';
 import { load } from '../load.js';
 import { badge, command, empty, heading, table, tag } from '../widgets.js';
 
@@ -15,24 +15,26 @@ export function agentsView({ signal }) {
   /** @type {HTMLElement | undefined} */
   let joining;
   const page = h('div', 'stack wide-gaps');
-  /** @param {{join: string, agents: Agent[]}} fleet */
-  function draw({ join, agents }) {
+  /** @param {{join: string, agents: Agent[]} & Runs} fleet */
+  function draw({ join, agents, runs }) {
     joining ??= page.appendChild(howToJoin(join)); // apart from the table, which is redrawn while it is being copied
     if (!agents.length) return empty('No agent has joined', 'Agents send the load. Runs wait in the queue until one joins.');
-    return table('agents', ['Agent', 'State', 'Doing', 'Clock', 'Labels'], agents.map(cells));
+    return table('agents', ['Agent', 'State', 'Doing', 'Clock', 'Labels'], agents.map((agent) => cells(agent, runs.find(({ id }) => id === agent.run))));
   }
-  page.append(load(signal, (attempt) => get('/agents', {}, attempt), draw, 2000).element);
+  /** @param {AbortSignal} attempt */
+  const fetchFleet = async (attempt) => ({ ...await get('/agents', {}, attempt), ...await get('/runs', { state: 'RUNNING' }, attempt) });
+  page.append(load(signal, fetchFleet, draw, 2000).element);
   return [heading('Agents', 'The hosts that send the load. Each serves one run at a time.'), page];
 }
 
-/** @param {Agent} agent */
-const cells = (agent) => [
+/** @param {Agent} agent @param {Run} [run] */
+const cells = (agent, run) => [
   h('div', {}, h('b', 'clip', agent.name), h('p', 'soft small clip', dotted(agent.host !== agent.name && agent.host, count(agent.cores, 'core'), agent.version))),
   h('div', {}, badge(capital(agent.state), tones[agent.state]), agent.state === 'silent' && h('p', 'soft small', `Last heard ${duration(agent.heard_s)} ago`)),
   agent.run
-    ? h('div', {}, h('a', { class: 'row-link clip', href: runPath(agent.run) }, agent.run), h('p', 'soft small', `${count(agent.in_flight, 'request')} in flight`))
+    ? h('div', {}, h('a', { class: 'row-link clip', href: runPath(agent.run) }, run ? nameOf(run) : agent.run), h('p', 'soft small', `${count(agent.in_flight, 'request')} in flight`))
     : h('span', 'soft', 'Nothing'),
-  agent.clock
+  agent.clock?.bound_ms
     ? h('div', {}, `Within ${number(agent.clock.bound_ms)} ms`, h('p', 'soft small', `Drifts by ${agent.clock.drift_ppm.toFixed(1)} ppm`))
     : h('span', 'soft', 'Not yet measured'),
   agent.labels?.length ? h('div', 'badges', agent.labels.map(tag)) : h('span', 'soft', 'None'),

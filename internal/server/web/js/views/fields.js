@@ -26,20 +26,20 @@ export function fieldControl(field, value) {
   return { field, input, element, showErrors };
 }
 
-/** A card for each group, whose advanced fields are folded away. @param {ReturnType<typeof fieldControl>[]} controls */
+/** A section for each group, whose advanced fields are folded away. @param {ReturnType<typeof fieldControl>[]} controls */
 export function fieldGroups(controls) {
   const elements = [...Map.groupBy(controls, ({ field }) => field.group)].map(([name, members]) => {
     const advanced = members.filter(({ field }) => field.advanced);
-    return h('section', 'card stack', h('h2', {}, name),
+    return h('section', 'group', h('h2', {}, name), h('div', 'stack',
       h('div', 'fields', members.filter(({ field }) => !field.advanced).map(({ element }) => element)),
       h('details', { open: advanced.some(({ input }) => input.value) },
-        h('summary', {}, 'More settings'), h('div', 'fields', advanced.map(({ element }) => element))));
+        h('summary', {}, advanced.length < members.length ? 'More settings' : 'Settings'), h('div', 'fields', advanced.map(({ element }) => element)))));
   });
 
   /** Hides the fields that a kind of run does not have, and whatever that leaves empty. @param {string} kind */
   function showFor(kind) {
     for (const { field, element } of controls) element.hidden = !field.kinds.includes(kind);
-    for (const part of elements.flatMap((card) => [card, ...card.querySelectorAll('details, .fields')])) {
+    for (const part of elements.flatMap((group) => [group, ...group.querySelectorAll('details, .fields')])) {
       part.toggleAttribute('hidden', !part.querySelector('.field:not([hidden])'));
     }
   }

@@ -3,7 +3,7 @@
 /** @import {Run, Runs, Visit} from '../types.js' */
 import { get, runPath, withQuery } from '../api.js';
 import { fill, h, icon } from '../dom.js';
-import { capital, count, dotted, nameOf, number } from '../format.js';
+import { capital, count, dotted, interval, nameOf, number } from '../format.js';
 import { debounce, load } from '../load.js';
 import { remember } from '../router.js';
 import { button, command, empty, linkButton, stateBadge, table, tag, time } from '../widgets.js';
@@ -105,7 +105,7 @@ function filterBar(query, filter) {
     if (endpoint) endpoint.remove();
   });
   return h('div', { class: 'filters', role: 'search' },
-    h('label', 'search', icon('search'), bind('q', h('input', { type: 'search', 'aria-label': 'Search', placeholder: 'Search by name, person, engine or model' })), h('kbd', {}, '/')),
+    h('label', 'search', icon('search'), bind('q', h('input', { type: 'search', 'aria-label': 'Search', placeholder: 'Name, person, engine or model' })), h('kbd', {}, '/')),
     choice('state', ['MEASURED', 'INVALID', 'FAILED', 'BLOCKED', 'CANCELLED']),
     choice('kind', ['capacity', 'sweep', 'bench']),
     h('label', 'day', 'From', bind('since', h('input', { type: 'date' }))),
@@ -116,7 +116,8 @@ function filterBar(query, filter) {
 /** @param {Run} run */
 function cells(run) {
   const figures = run.arms.filter((arm) => arm.figure).map((arm) =>
-    h('p', { class: 'result', title: `${arm.name} ${arm.answer}` }, h('b', 'whole', arm.figure), h('span', 'soft clip', arm.name)));
+    h('p', { class: 'result', title: `${arm.name} ${arm.answer}` }, h('b', 'whole', arm.figure),
+      arm.capacity && !arm.capacity.at_least && h('span', 'soft small whole', `(${interval(arm.capacity)})`), h('span', 'small clip', arm.name)));
   return [
     [h('a', { class: 'row-link clip', href: runPath(run.id) }, nameOf(run)), h('p', 'soft small clip', dotted(run.kind, run.arms[0]?.model, run.by))],
     figures.length ? figures : h('p', 'soft small clamp', capital(run.reason) || 'No figure'),

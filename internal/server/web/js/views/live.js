@@ -15,12 +15,12 @@ const latencies = [['ttft', 'Time to first token'], ['tpot', 'Time per output to
 export function liveView(first, session, visit, changed) {
   const ended = new AbortController();
   const signal = AbortSignal.any([visit, ended.signal]);
-  const [connection, waiting, status, answers, tiles] = ['problem', 'problem', 'card now', 'answers', 'tiles'].map((look) => h('div', look));
+  const [connection, waiting, status, answers, latency] = ['problem', 'problem', 'card now', 'answers', 'stack close titled'].map((look) => h('div', look));
   const log = h('pre', { class: 'log', tabindex: 0, 'aria-label': 'Log' });
   const names = first.kind === 'bench' ? [] : first.kind === 'capacity' ? ['attainment', 'interval'] : ['goodput', 'ttft'];
   const charts = names.map((name) => chart(signal, `${runPath(first.id)}/report`, { chart: name },
     name === 'interval' ? 'The capacity’s interval appears once there is an estimate.' : 'The curve appears after the first trial.'));
-  const running = h('div', 'stack', status, answers, h('div', 'charts', charts.map(({ element }) => element)), tiles);
+  const running = h('div', 'stack', status, answers, h('div', 'charts', charts.map(({ element }) => element)), latency);
   let why = '';
 
   /** @param {Progress} [progress] */
@@ -29,7 +29,11 @@ export function liveView(first, session, visit, changed) {
       h('div', 'spread', h('h2', {}, capital(progress?.title || 'starting')), h('b', 'whole', timeLeft(progress))),
       progressBar(progress),
       h('p', 'spread soft small', h('span', {}, capital(dotted(progress?.what, progress?.note))), progress && h('span', 'whole', `${duration(progress.elapsed_s)} so far`)));
-    fill(tiles, latencies.map(([key, name]) => tile(name, progress?.latency_ms?.[key])));
+    // Between trials the last one's figures stay, under its name.
+    const measured = Object.keys(progress?.latency_ms ?? {}).length > 0;
+    if (!measured && latency.hasChildNodes()) return;
+    fill(latency, h('h3', {}, 'Latency ', h('span', 'soft', measured ? `in ${progress?.title}` : 'appears with the first measured replies')),
+      h('div', 'tiles', latencies.map(([key, name]) => tile(name, progress?.latency_ms?.[key]))));
   }
 
   /** @param {Run} run */
@@ -70,11 +74,11 @@ export function liveView(first, session, visit, changed) {
     progress: showProgress,
     figures: () => charts.forEach(({ refresh }) => refresh()),
   });
-  return [connection, waiting, running, log];
+  return [connection, waiting, running, h('div', 'stack close titled', h('h3', {}, 'Log'), log)];
 }
 
-/** @param {string} name @param {{p50: number, p90: number, p99: number}} [ms] of the trial under way */
+/** @param {string} name @param {{p50: number, p90: number, p99: number}} [ms] */
 const tile = (name, ms) => h('div', 'card',
   h('p', 'soft small', name),
   h('p', 'figure', ms ? number(ms.p50) : '–', ms && h('small', {}, ' ms median')),
-  h('p', 'soft small', ms ? `p90 ${number(ms.p90)} · p99 ${number(ms.p99)}` : 'None yet in this trial'));
+  h('p', 'soft small', ms && `p90 ${number(ms.p90)} · p99 ${number(ms.p99)}`));

@@ -3,7 +3,7 @@
 /** @import {Check, Draft, FieldError, Form, Preset, Run, Visit} from '../types.js' */
 import { ApiError, get, messageOf, post, runPath } from '../api.js';
 import { fill, h } from '../dom.js';
-import { capital, duration } from '../format.js';
+import { capital } from '../format.js';
 import { debounce, load } from '../load.js';
 import { navigate, remember } from '../router.js';
 import { command, copyLink, empty, heading, linkButton } from '../widgets.js';
@@ -21,8 +21,10 @@ export function newRunView(visit) {
 }
 
 /** @param {Form} form @param {Visit} visit */
-function editor({ kinds, fields, presets }, { query, signal }) {
-  const controls = fields.map((field) => fieldControl(field, field.secret ? '' : query.get(field.name) ?? ''));
+function editor({ kinds, fields, presets }, { query, session, signal }) {
+  const reach = session.allow_targets.length ? `This service may reach ${session.allow_targets.join(', ')}.` : 'This service has no --allow-target, so it starts no run.';
+  const controls = fields.map((field) =>
+    fieldControl(field.name === 'arm' ? { ...field, help: `${field.help} ${reach}` } : field, field.secret ? '' : query.get(field.name) ?? ''));
   const groups = fieldGroups(controls);
   const radios = kinds.map(({ name }, i) => h('input', { type: 'radio', name: 'kind', value: name, checked: i === 0 || name === query.get('kind') }));
   const chips = presets.map((preset) => h('button', { type: 'button', class: 'button chip', title: preset.help, click: () => apply(preset) }, preset.name));
@@ -109,14 +111,14 @@ function editor({ kinds, fields, presets }, { query, signal }) {
       h('section', 'card stack',
         h('fieldset', 'kinds', h('legend', {}, h('h2', {}, 'What do you want to know?')),
           kinds.map(({ label, help }, i) => h('label', {}, radios[i], h('b', {}, label), h('span', 'soft small', help)))),
-        h('div', 'stack close', h('div', { class: 'actions', role: 'group', 'aria-label': 'Presets' }, chips), presetHelp)),
-      groups.elements),
+        h('div', 'stack close', h('div', { class: 'actions', role: 'group', 'aria-label': 'Presets' }, h('span', 'soft', 'Start from'), chips), presetHelp)),
+      h('div', 'card flush', groups.elements)),
     h('aside', 'card stack', estimate, problems, queue, asCommand));
 }
 
-/** @param {Check} check */
-const timeNeeded = ({ time, errors }) => [
-  h('h3', {}, 'Time that it will take'),
-  !!time?.likely_s && h('p', 'figure', `About ${duration(time.likely_s)}`),
-  h('p', 'soft small', errors?.length ? 'This is known once the form is complete.' : time?.text),
-];
+/** The service's sentence starts with the time, which is set large. @param {Check} check */
+function timeNeeded({ time, errors }) {
+  const text = errors?.length ? 'This is known once the form is complete.' : time?.text ?? '';
+  const [, figure, rest = text] = text.match(/^(About .+?), (.*)$/) ?? [];
+  return [h('h3', {}, 'Time that it will take'), figure && h('p', 'figure', figure), h('p', 'soft small', rest)];
+}
