@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// podOwner is as much of a Job or a DaemonSet as decides what its containers run.
+// podOwner is as much of a workload as decides what its containers run.
 type podOwner struct {
 	Spec struct {
 		Template struct {
@@ -56,8 +56,8 @@ func TestKubernetesContainerArgumentsParse(t *testing.T) {
 			checked++
 		}
 	}
-	if checked < 3 {
-		t.Errorf("found %d containers, want the coordinator and both kinds of agent", checked)
+	if checked < 5 {
+		t.Errorf("found %d containers, want the coordinator, the service and three kinds of agent", checked)
 	}
 }
 
@@ -72,10 +72,23 @@ func TestTheImagesCommandParses(t *testing.T) {
 	}
 }
 
-func TestTheSystemdUnitsCommandParses(t *testing.T) {
-	const name = "deploy/systemd/loadline-agent.service"
-	command := regexp.MustCompile(`(?m)^ExecStart=(.*) \$AGENT_FLAGS$`).FindStringSubmatch(readRepositoryFile(t, name))
-	if command == nil || len(checkScript(t, name, command[1])) != 1 {
-		t.Errorf("%s does not start loadline", name)
+func TestTheSystemdUnitsCommandsParse(t *testing.T) {
+	for _, name := range []string{"deploy/systemd/loadline-agent.service", "deploy/systemd/loadline-serve.service"} {
+		command := regexp.MustCompile(`(?m)^ExecStart=(.*) \$\w+_FLAGS$`).FindStringSubmatch(readRepositoryFile(t, name))
+		if command == nil || len(checkScript(t, name, command[1])) != 1 {
+			t.Errorf("%s does not start loadline", name)
+		}
+	}
+}
+
+func TestTheComposeFilesCommandParses(t *testing.T) {
+	var file struct {
+		Services map[string]struct{ Command []string }
+	}
+	if err := yaml.Unmarshal([]byte(readRepositoryFile(t, "deploy/compose/compose.yaml")), &file); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := parseArgs(file.Services["serve"].Command); err != nil {
+		t.Error(err)
 	}
 }

@@ -21,7 +21,7 @@ type fleetFlags struct {
 	Listen        string        `placeholder:"HOST:PORT" help:"Address at which remote agents join."`
 	Agents        int           `placeholder:"N" help:"Wait for this many remote agents."`
 	LocalAgents   *int          `placeholder:"N" help:"Agents to run in this process: 1, or 0 with --agents."`
-	Credentials   string        `placeholder:"FILE" help:"study.pem from keygen. Needed to listen off loopback."`
+	Credentials   string        `placeholder:"FILE" help:"coordinator.pem from keygen. Needed to listen off loopback."`
 	JoinTimeout   time.Duration `type:"seconds" default:"1m" help:"How long to wait for agents."`
 	SourceIP      []string      `name:"source-ip" type:"list" placeholder:"IP" help:"Addresses that local agents send from. Each has its own ports."`
 	MetricsListen string        `placeholder:"HOST:PORT" help:"Serve live figures to Prometheus."`

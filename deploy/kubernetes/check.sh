@@ -39,7 +39,7 @@ until ask get --raw /readyz >/dev/null 2>&1; do
 	sleep 1
 done
 
-for layout in indexed-job daemonset; do
+for layout in indexed-job daemonset serve; do
 	ask create namespace "$layout"
 	ask label namespace "$layout" pod-security.kubernetes.io/{enforce,warn}=restricted
 	ask apply --namespace "$layout" --validate=strict --kustomize "$layout"
