@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/stats"
@@ -196,10 +195,7 @@ func (b *builder) arm(name string) Arm {
 	}
 	if b.Plan.Kind.Steady() && len(trials) > 0 {
 		inOrder = b.freshTrials(&arm, inOrder)
-		var found capacity.Result
-		if len(b.Plan.Classes) == 0 { // the estimator judges all requests alike
-			found = estimateCapacity(b.Plan, inOrder)
-		}
+		found := estimateCapacity(b.Plan, inOrder)
 		if b.Plan.Kind.Grid() {
 			readCurve(&arm, b.Plan.Attainment, found.Backlog)
 			arm.checkSizing(b.Plan)

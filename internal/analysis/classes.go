@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
@@ -177,3 +178,15 @@ func (a *Arm) findWeakest(target float64) {
 }
 
 func isSmallClass(f Finding) bool { return f.Code == "small_class" }
+
+// weakestOf names the classes that bound an estimate.
+func weakestOf(plan *spec.Spec, found capacity.Result) *Weakest {
+	if len(plan.Classes) == 0 || len(found.Binding) == 0 {
+		return nil
+	}
+	w := &Weakest{Class: plan.Classes[found.Binding[0]].Name}
+	for _, class := range found.Binding[1:] {
+		w.Tied = append(w.Tied, plan.Classes[class].Name)
+	}
+	return w
+}

@@ -41,7 +41,10 @@ type Rank struct {
 
 // CapacityGoal is the capacity that a plan asks for.
 func CapacityGoal(plan *spec.Spec) capacity.Goal {
-	return capacity.Goal{Objectives: plan.Objectives, Attainment: cmp.Or(plan.Attainment, DefaultAttainment), Burstiness: float64(plan.Load.Burstiness)}
+	return capacity.Goal{
+		Objectives: plan.Objectives, Classes: plan.ClassObjectives()[:len(plan.Classes)],
+		Attainment: cmp.Or(plan.Attainment, DefaultAttainment), Burstiness: float64(plan.Load.Burstiness),
+	}
 }
 
 // adaptive reports whether a study chooses each rate from those before it.
@@ -66,6 +69,7 @@ func estimateCapacity(plan *spec.Spec, trials []*Trial) capacity.Result {
 
 // publish gives an arm the estimate that its trials led to, with its doubts.
 func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
+	arm.Weakest = cmp.Or(arm.Weakest, weakestOf(b.Plan, found))
 	if found.Kind == capacity.None && arm.Capacity == nil {
 		arm.Findings.warn("no_capacity", nil)
 	}

@@ -86,7 +86,6 @@ var className = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_./@+-]{0,63}$`)
 
 func (p *Spec) checkClasses(found *problems) {
 	need, weights := found.need, true
-	need(len(p.Classes) == 0 || !p.Kind.Steered(), "%s cannot take --mix; use sweep", p.Kind)
 	need(len(p.Classes) <= MostClasses, "a mix has at most %d classes, not %d", MostClasses, len(p.Classes))
 	for i, class := range p.Classes[:min(len(p.Classes), MostClasses)] {
 		w, first := class.Workload, p.Classes[0]
