@@ -57,7 +57,10 @@ func (c *Carryover) bound() {
 func effectsOf(t *Trial) map[string]*float64 {
 	figures := map[string]*float64{"goodput": t.Goodput, "throughput": t.Throughput, "attainment": t.Attainment, "cached_share": t.CachedShare}
 	if t.Completed > 0 {
-		figures["ttft_p50_ms"], figures["ttft_p99_ms"], figures["e2el_p50_ms"] = &t.TTFT.P50, &t.TTFT.P99, &t.E2EL.P50
+		figures["e2el_p50_ms"] = &t.E2EL.P50
+	}
+	if t.TTFT != nil {
+		figures["ttft_p50_ms"], figures["ttft_p99_ms"] = &t.TTFT.P50, &t.TTFT.P99
 	}
 	return figures
 }

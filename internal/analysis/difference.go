@@ -88,10 +88,11 @@ func pairOf(a, b *Arm) Pair {
 			}
 		}
 		p.Differences = append(p.Differences, d)
+		if x.TTFT != nil && y.TTFT != nil {
+			p.Added = append(p.Added, addedLatency(x, y, stats.TTFT, func(f *Figures) *Distribution { return f.TTFT }))
+		}
 		if x.Completed > 0 && y.Completed > 0 {
-			p.Added = append(p.Added,
-				addedLatency(x, y, stats.TTFT, func(f *Figures) *Distribution { return f.TTFT }),
-				addedLatency(x, y, stats.E2EL, func(f *Figures) *Distribution { return f.E2EL }))
+			p.Added = append(p.Added, addedLatency(x, y, stats.E2EL, func(f *Figures) *Distribution { return f.E2EL }))
 		}
 	}
 	p.Crossings = crossings(p.Differences)

@@ -38,7 +38,10 @@ type Figures struct {
 	// CachedShare is the share of prompt tokens that the engine says it found in its cache.
 	CachedShare *float64 `json:"cached_share"`
 
-	// Latencies of completed requests, from the scheduled instant.
+	// Work is only for an API without a stream.
+	Work *Work `json:"work,omitzero"`
+
+	// Latencies of completed requests, from the scheduled instant. Without a stream there is only E2EL.
 	TTFT *Distribution `json:"ttft_ms"`
 	TPOT *Distribution `json:"tpot_ms"`
 	ITL  *Distribution `json:"itl_ms"`

@@ -101,7 +101,7 @@ func (t *Trial) gateClocks(from *tally) {
 func (t *Trial) gateUsage(from *tally) {
 	without := 0
 	for r := range rowsOf(window, from) {
-		without += one(r.ending == completed && r.output == loadcore.NoCount)
+		without += one(r.ending == completed && r.output == loadcore.NoCount && !r.whole)
 	}
 	switch v := (Values{"count": without, "completed": t.Completed}); {
 	case without == 0:

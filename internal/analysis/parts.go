@@ -109,7 +109,7 @@ func markOutliers(parts []*Part, notableDelay float64) {
 			part.Finding = &Finding{Code: "outlier_delay", Values: Values{"own": part.ClientDelay.P99, "others": delay}}
 		case *part.Attainment < attainment-max(0.2, 2/math.Sqrt(float64(part.Offered))):
 			part.Finding = &Finding{Code: "outlier_attainment", Values: Values{"own": *part.Attainment, "others": attainment}}
-		case part.Completed >= fewest && part.TTFT.P50 > 2*ttft+5:
+		case part.Completed >= fewest && part.TTFT != nil && part.TTFT.P50 > 2*ttft+5:
 			part.Finding = &Finding{Code: "outlier_ttft", Values: Values{"own": part.TTFT.P50, "others": ttft}}
 		}
 	}

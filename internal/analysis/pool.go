@@ -16,6 +16,7 @@ func pool(tallies ...*tally) Figures {
 	f.count(tallies)
 	f.divide(tallies)
 	f.time(tallies)
+	f.Work = workOf(&f, tallies)
 	f.group(tallies)
 	f.Probes, f.Sessions = probesOf(tallies), poolSessions(f.Seconds, tallies)
 	return f
@@ -127,7 +128,7 @@ func (f *Figures) time(tallies []*tally) {
 	f.ITL = itlOf(tallies)
 	f.TPOT = distribution(rows, func(r *row) (time.Duration, bool) { return r.tpot, r.hasTPOT })
 	f.TTFTFromSend = distribution(rows, func(r *row) (time.Duration, bool) {
-		return r.ttft - (r.sent - r.start), r.ending == completed
+		return r.ttft - (r.sent - r.start), r.ending == completed && !r.whole
 	})
 	f.E2ELFromSend = distribution(rows, func(r *row) (time.Duration, bool) {
 		return r.e2el - (r.sent - r.start), r.ending == completed
@@ -144,7 +145,7 @@ func (f *Figures) time(tallies []*tally) {
 	}
 }
 
-func ttftOf(r *row) (time.Duration, bool)    { return r.ttft, r.ending == completed }
+func ttftOf(r *row) (time.Duration, bool)    { return r.ttft, r.ending == completed && !r.whole }
 func e2elOf(r *row) (time.Duration, bool)    { return r.e2el, r.ending == completed }
 func sendLagOf(r *row) (time.Duration, bool) { return r.sendLag, r.wasSent }
 func delayOf(r *row) (time.Duration, bool)   { return r.delay, r.wasSent }

@@ -39,8 +39,8 @@ func (c *curve) readSaturation(backlog float64) {
 	}
 	prefill := math.Inf(1) // the shortest TTFT has no wait in it
 	for _, p := range c.points {
-		if p.TTFT != nil {
-			prefill = min(prefill, p.TTFT.Min)
+		if first := cmp.Or(p.TTFT, p.E2EL); first != nil {
+			prefill = min(prefill, first.Min)
 		}
 	}
 	var most float64
@@ -57,7 +57,7 @@ func (c *curve) readSaturation(backlog float64) {
 			continue
 		}
 		// Replies may end in waves, one service time apart. The first comes that long after the start, and a window may miss one.
-		if service := (p.E2EL.Mean - p.TTFT.Mean + prefill) / 1000; p.Trials[0].WindowStart < service || *p.Seconds < 3*service {
+		if service := (p.E2EL.Mean - cmp.Or(p.TTFT, p.E2EL).Mean + prefill) / 1000; p.Trials[0].WindowStart < service || *p.Seconds < 3*service {
 			tooShort = slices.Insert(tooShort, 0, p.Rate)
 		} else {
 			most = max(most, min(*p.Throughput*(1 + service / *p.Seconds), top.Value))

@@ -18,6 +18,7 @@ type row struct {
 	scheduled, start, sent, ended     time.Duration
 	sendLag, delay, slotWait, connect time.Duration
 	ttft, answer, e2el, tpot          time.Duration
+	units                             float64
 
 	index, agent, endpoint int32
 	class, adapter         int32
@@ -26,9 +27,9 @@ type row struct {
 	turn                             int32
 	repeated                         float32
 
-	phase                            phase
-	ending                           ending
-	wasSent, good, hasTPOT, textless bool
+	phase                                   phase
+	ending                                  ending
+	wasSent, good, hasTPOT, textless, whole bool
 }
 
 // tokens are a request's usage figures, or loadcore.NoCount.
@@ -157,7 +158,7 @@ func (t *tally) add(r *loadcore.Record, agent int32) {
 		tokens: tokens{narrow(r.PromptTokens), narrow(r.OutputTokens)},
 		cached: narrow(r.CachedTokens), askedPrompt: narrow(r.AskedPrompt), askedOutput: narrow(r.AskedOutput),
 		phase: phaseOf(r.Phase), ending: endingOf(r),
-		wasSent: r.WasSent(), good: t.mix[r.Class].Objectives.Good(r), textless: r.Textless,
+		wasSent: r.WasSent(), good: t.mix[r.Class].Objectives.Good(r), textless: r.Textless, whole: r.Whole, units: r.Units,
 	}
 	w.tpot, w.hasTPOT = r.TPOT()
 	if w.turn, w.repeated = narrow(r.Turn), float32(r.Repeated); r.Turn > 1 {
@@ -171,7 +172,7 @@ func (t *tally) add(r *loadcore.Record, agent int32) {
 	case w.phase != window:
 	case w.ending != completed:
 		t.failures.add(r)
-	case !r.Textless:
+	case !r.Textless && !r.Whole:
 		t.addEvents(r)
 		t.streams.add(r)
 	}

@@ -46,7 +46,9 @@ func timelineOf(t *tally, samples []result.Sample) Timeline {
 		line.Bins[binAt(max(r.sent, r.ended))].InFlight--
 		if r.ending == completed {
 			line.Bins[binAt(r.ended)].Finished++
-			ttfts[binAt(r.scheduled)].add(r.ttft)
+		}
+		if ttft, known := ttftOf(r); known {
+			ttfts[binAt(r.scheduled)].add(ttft)
 		}
 	}
 	open := 0

@@ -62,7 +62,7 @@ func (t *Target) small(int) ([]byte, error) { return t.config.oneToken(controlWo
 // tryWorkload sends one request of each class to each replica, and keeps the longest that one took.
 func (t *Target) tryWorkload(ctx context.Context, first bool) error {
 	defer t.config.waiting("%s to answer one request of the workload", t.Name)()
-	madeUp := slices.IndexFunc(t.config.Prompts, (*workload.Source).NeedsLexicon)
+	madeUp := slices.IndexFunc(t.config.Prompts, (*workload.Source).KnowsLengths)
 	for i, k := range t.config.classes() {
 		if err := t.tryClass(ctx, k, first && i == madeUp); err != nil && k.Name != "" {
 			return fmt.Errorf("class %s: %w", k.Name, err)
@@ -210,10 +210,10 @@ func (t *Target) failed(ctx context.Context, e fleet.Endpoint, k class, record *
 func (t *Target) learnOverhead(ctx context.Context, k class, record loadcore.Record) (loadcore.Record, error) {
 	c := t.config
 	// The server adds as much to each prompt of a batch.
-	prompts := max(c.Spec.Workload.BatchSize, 1)
+	prompts := max(k.Workload.BatchSize, 1)
 	lexicon, excess := &c.Spec.Fit.Lexicon, (record.PromptTokens-record.AskedPrompt)/prompts
 	if c.Frozen || lexicon.Guessed || record.PromptTokens == loadcore.NoCount ||
-		record.AskedPrompt == loadcore.NoCount || excess == 0 || abs(excess) > mostOverhead {
+		excess == 0 || abs(excess) > mostOverhead {
 		return record, nil
 	}
 	lexicon.Overhead += excess

@@ -86,5 +86,8 @@ func csvLine(s Source, w row) (line csvRow) {
 	line.text("labels", join("|", labelNames(r)...))
 	line.text("report_state", string(r.State))
 	line.text("source", s.Name())
+	work := cmp.Or(w.Work, &analysis.Work{})
+	line.text("work_unit", work.Unit)
+	line.number("work_throughput", value(work.Throughput))
 	return line
 }

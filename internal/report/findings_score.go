@@ -1,8 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -17,6 +20,11 @@ import (
 func Analyze(f *store.Folder, o analysis.Options) (*analysis.Report, error) {
 	if !(o.Attainment >= 0 && o.Attainment <= 1) {
 		return nil, fmt.Errorf("--attainment is a share of requests, above 0 and at most 1, not %v", o.Attainment)
+	}
+	for _, given := range append(slices.Collect(maps.Values(o.Classes)), *cmp.Or(o.Objectives, &stats.Objectives{})) {
+		if err := spec.CheckObjectives(cmp.Or(f.Plan, &spec.Spec{}).Workload, given); err != nil {
+			return nil, err
+		}
 	}
 	return scoreFolder(f, func(e analysis.Evidence) *analysis.Report { return analysis.Analyze(e, o) })
 }

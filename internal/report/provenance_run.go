@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -29,7 +30,7 @@ func (f *facts) lengthTexts(w loadcore.Workload) []string {
 	}
 	return []string{length(w.InputLen, w.InputRangeRatio, " in"), length(w.OutputLen, w.OutputRangeRatio, " out"),
 		length(w.PrefixLen, 0, " of shared prefix"), length(w.NumPrefixes, 0, " prefixes"),
-		when(w.IgnoreEOS && !slices.Contains(f.plan.Fit.Omit, "ignore_eos"), "EOS ignored")}
+		when(w.IgnoreEOS && !slices.Contains(f.plan.Fit.Omit, workload.API(w).ForcingField()), "EOS ignored")}
 }
 
 func (f *facts) workload() {
@@ -40,6 +41,8 @@ func (f *facts) workload() {
 	f.classFacts()
 	f.add("sessions", suffixed(w.Turns, " turns"), when(w.ThinkTime != "", "thinking "+w.ThinkTime), when(w.MaxThinkTime != "", "pauses of at most "+w.MaxThinkTime),
 		when(f.plan.Load.SessionHeader != "", "named in "+f.plan.Load.SessionHeader), when(f.plan.Load.SessionTokenHeader != "", "returning "+f.plan.Load.SessionTokenHeader))
+	f.add("requests hold", workload.Shape(w))
+	f.add("media digest", w.Media.SHA256)
 	f.add("seed", strconv.FormatInt(w.Seed, 10))
 	f.add("fields", w.Fields)
 	f.add("adapters", plain.Some(w.LoRAModules, 8))

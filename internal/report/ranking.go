@@ -9,7 +9,6 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/page"
-	"github.com/loadline/loadline/stats"
 )
 
 // ranking lists every arm, the best first. One that is not ranked has place 0.
@@ -79,7 +78,7 @@ func comparison(r *analysis.Report, full bool) (notes page.Notes) {
 		return notes
 	}
 	pair := c.Pairs[0]
-	if at := slices.IndexFunc(pair.Added, func(a analysis.Added) bool { return a.Metric == stats.TTFT && a.Interval != nil }); at >= 0 {
+	if at := slices.IndexFunc(pair.Added, func(a analysis.Added) bool { return a.Metric == latenciesOf(r)[0].metric && a.Interval != nil }); at >= 0 {
 		notes = append(notes, page.Note{Text: addedSentence(pair, pair.Added[at], loadUnit(r))})
 	}
 	if r.Kind.Grid() && (len(c.Ranking) == 0 || len(pair.Crossings) > 0) {
@@ -95,11 +94,11 @@ func addedSentence(pair analysis.Pair, added analysis.Added, unit string) string
 		slower, faster, ms, interval = faster, slower, -ms, analysis.Interval{Low: -interval.High, High: -interval.Low}
 	}
 	if interval.Low <= 0 {
-		return fmt.Sprintf("Median TTFT at %s is tied: %s less %s is %s ms (95%%: %s).",
-			rateText(added.Rate)+" "+unit, slower, faster, signed(ms), signedRange(&interval))
+		return fmt.Sprintf("Median %s at %s is tied: %s less %s is %s ms (95%%: %s).",
+			figureName(string(added.Metric)), rateText(added.Rate)+" "+unit, slower, faster, signed(ms), signedRange(&interval))
 	}
-	return fmt.Sprintf("%s adds %s ms to median TTFT (95%%: %s to %s), against %s at %s.",
-		slower, Figure(ms), Figure(interval.Low), Figure(interval.High), faster, rateText(added.Rate)+" "+unit)
+	return fmt.Sprintf("%s adds %s ms to median %s (95%%: %s to %s), against %s at %s.",
+		slower, Figure(ms), figureName(string(added.Metric)), Figure(interval.Low), Figure(interval.High), faster, rateText(added.Rate)+" "+unit)
 }
 
 func addedTable(r *analysis.Report) *page.Table {

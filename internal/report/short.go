@@ -54,8 +54,8 @@ func shortTable(r *analysis.Report, rates int) (table *page.Table, hidden int) {
 	if len(measuredRates(r)) == 0 || r.Kind.Staged() {
 		return &page.Table{}, 0
 	}
-	shown := slices.DeleteFunc(slices.Clone(latencies), func(l latency) bool {
-		return l.metric != stats.TTFT && l.metric != stats.TPOT && math.IsNaN(l.limit(r.Objectives))
+	shown := slices.DeleteFunc(latenciesOf(r), func(l latency) bool {
+		return unitOf(r) == "" && l.metric != stats.TTFT && l.metric != stats.TPOT && math.IsNaN(l.limit(r.Objectives))
 	})
 	top, repeated := 0.0, false
 	for _, w := range rows(r) {
@@ -76,11 +76,12 @@ func shortTable(r *analysis.Report, rates int) (table *page.Table, hidden int) {
 		}
 		line := slices.Concat([]page.Cell{bar(r, w, top)}, append(cells(strconv.Itoa(w.Offered)), goodputCells(r, w)...)[first:last],
 			[]page.Cell{attainmentCell(r, w), {Text: w.perSecond(value(w.Throughput))}})
+		line = append(line, workCells(r, w)...)
 		for _, l := range shown {
 			line = append(line, l.cells(r, l.of(w.Point).P99)...)
 		}
 		return append(line, remark(r, w))
-	}, words(""), append(grouped("", "requests"), grouped("goodput", "req/s", "95%")...)[first:last], grouped("", "good"), grouped("served", "req/s"),
+	}, words(""), append(grouped("", "requests"), grouped("goodput", "req/s", "95%")...)[first:last], grouped("", "good"), grouped("served", append([]string{"req/s"}, workColumns(r)...)...),
 		grouped("p99 ms", collect(shown, func(l latency) string { return l.short })...), words(""))
 	return table, hidden
 }

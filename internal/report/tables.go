@@ -26,7 +26,7 @@ func resultsSection(r *analysis.Report) page.Section {
 		section.Help = when(r.Kind.Steady(), "Figures pool the requests of all runs, and CV is the spread of the goodput between runs. "+
 			"An interval also allows for the number of requests, so runs that agree still have one. ") +
 			"Latencies run from the instant that each request was due, or at rate inf from its send."
-		section.Blocks = append(section.Blocks, probesTable(r), differences(r),
+		section.Blocks = append(section.Blocks, workTable(r), probesTable(r), differences(r),
 			fold("Tokens and the client's own figures", false, tokensTable(r), clientTable(r)))
 	}
 	return section
@@ -107,12 +107,12 @@ func (w row) perSecond(v float64) string {
 }
 
 func latencyTable(r *analysis.Report) *page.Table {
-	columns := collect(latencies, func(l latency) []page.Column {
+	columns := collect(latenciesOf(r), func(l latency) []page.Column {
 		hdr := slices.ContainsFunc(rows(r), func(w row) bool { return l.of(w.Point).FromHistogram })
 		return grouped(l.short+" ms"+when(hdr, " (HDR)"), percentileNames...)
 	})
 	return byRow(r, func(w row) (line []page.Cell) {
-		for _, l := range latencies {
+		for _, l := range latenciesOf(r) {
 			if w.Runs > 0 {
 				line = append(line, l.cells(r, percentiles(l.of(w.Point))...)...)
 			}

@@ -34,6 +34,9 @@ func (p *Spec) Check() error {
 	need, load, protocol := found.need, &p.Load, &p.Protocol
 	p.checkSize(&found)
 	p.checkGoal(&found)
+	if err := CheckObjectives(p.Workload, p.Strictest()); err != nil {
+		found = append(found, err)
+	}
 	p.checkSessions(&found)
 	p.checkClasses(&found)
 	for _, arm := range p.Arms {

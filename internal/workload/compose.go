@@ -73,6 +73,9 @@ func (s *Source) composed() bool {
 	return s.settings.api != api.Bare && (!API(s.spec).Streams() || hasMedia(s.spec))
 }
 
+// KnowsLengths reports whether whole prompts are made up from Fit.Lexicon, so that a server should count what was asked.
+func (s *Source) KnowsLengths() bool { return s.NeedsLexicon() && !hasMedia(s.spec) }
+
 // promptsEach is how many prompts, or rows of the file, a request takes. A file gives a rerank's query too.
 func (s *Source) promptsEach() int {
 	if s.settings.api == api.Bare {

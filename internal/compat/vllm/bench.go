@@ -15,6 +15,7 @@ import (
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/internal/workload"
 )
 
 // Output is the flags of the summary and the result file.
@@ -91,7 +92,9 @@ type bench struct {
 }
 
 func newBench(o Output, run report.Source, cause error) *bench {
-	if len(o.PercentileMetrics) == 0 {
+	if r := run.Report; len(o.PercentileMetrics) == 0 && r != nil && r.Plan != nil && !workload.API(r.Plan.Workload).Streams() {
+		o.PercentileMetrics = []string{"e2el"}
+	} else if len(o.PercentileMetrics) == 0 {
 		o.PercentileMetrics = []string{"ttft", "tpot", "itl"}
 	}
 	if len(o.MetricPercentiles) == 0 {

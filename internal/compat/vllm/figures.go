@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
 )
@@ -47,18 +48,30 @@ func (b *bench) counts() []figure {
 }
 
 func (b *bench) totals() []figure {
-	return []figure{
+	streams := b.Work == nil
+	return append([]figure{
 		{"total_input_tokens", "Total input tokens", b.InputTokens},
-		{"total_output_tokens", "Total generated tokens", b.OutputTokens},
+		{"total_output_tokens", labelIf(streams, "Total generated tokens"), b.OutputTokens},
 		{"request_throughput", "Request throughput (req/s)", b.Throughput},
 		{"request_goodput", labelIf(!b.plan.Strictest().Empty(), "Request goodput (req/s)"), b.goodput()},
 		{"", labelIf(b.goodput() != nil, "Good of offered (attainment)"), report.Share(b.Attainment)},
 		{"", labelIf(b.goodput() != nil, "Good of completed"), report.Share(b.GoodOfCompleted)},
-		{"output_throughput", "Output token throughput (tok/s)", b.OutputThroughput},
-		{"max_output_tokens_per_s", "Peak output rate (chunks/s)", b.MaxChunkRate},
+		{"output_throughput", labelIf(streams, "Output token throughput (tok/s)"), b.OutputThroughput},
+		{"max_output_tokens_per_s", labelIf(streams, "Peak output rate (chunks/s)"), b.MaxChunkRate},
 		{"max_concurrent_requests", "Peak concurrent requests", known(b.MaxInFlight, b.Completed > 0)},
 		{"total_token_throughput", "Total token throughput (tok/s)", b.TotalTokenThroughput},
-		{"rtfx", "", 0}, // seconds of audio a second, and loadline sends none
+	}, b.work()...)
+}
+
+// work is the throughput of an API without a stream. vLLM's rtfx is that of audio, and 0 for all else.
+func (b *bench) work() []figure {
+	switch w := b.Work; {
+	case w == nil:
+		return []figure{{"rtfx", "", 0}}
+	case w.Unit == api.Transcription.Unit:
+		return []figure{{"", "Total audio (s)", w.Completed}, {"rtfx", "RTFx (Inverse Real-Time Factor)", w.Throughput}}
+	default:
+		return []figure{{"rtfx", "", 0}, {"", "Total " + w.Unit, w.Completed}, {w.Unit + "_per_s", "Throughput (" + w.Unit + "/s)", w.Throughput}}
 	}
 }
 

@@ -186,6 +186,9 @@ func (f *Flags) notes(e *study.Request) []string {
 			notes = append(notes, fmt.Sprintf("--%s has no effect: %s", flag.Name, reason))
 		}
 	}
+	if w.BatchSize > 1 && e.Load.NumPrompts > 0 {
+		notes = append(notes, fmt.Sprintf("--num-prompts counts requests, each of %d prompts; vllm bench serve counts the prompts", w.BatchSize))
+	}
 	switch name := f.text("dataset-name"); {
 	case (name == workload.Custom || name == "hf") && !w.Chat && !f.Foreign.SkipChatTemplate:
 		notes = append(notes, "unlike vllm bench serve, loadline wraps no prompt in a chat template; with --backend openai-chat the server does")
