@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/loadline/loadline/internal/compat/vllm"
+	"github.com/loadline/loadline/internal/launch"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/server"
 	"github.com/loadline/loadline/internal/study"
@@ -28,6 +29,7 @@ type commandLine struct {
 
 	Demo      demoCmd      `cmd:"" group:"Measure" help:"Find the capacity of two simulated engines, and what limits each, in under a minute."`
 	Capacity  capacityCmd  `cmd:"" group:"Measure" help:"Find how much load an engine carries within its objectives, and what limits it."`
+	Tune      tuneCmd      `cmd:"" group:"Measure" help:"Start an engine with each of several settings, and find the one that carries most."`
 	Plan      planCmd      `cmd:"" group:"Measure" help:"Size the warm-up and the repeats before spending GPU time."`
 	Bench     benchCmd     `cmd:"" group:"Measure" help:"Measure one load point, with the flags of vllm bench serve."`
 	Sweep     sweepCmd     `cmd:"" group:"Measure" help:"Draw each engine's curve of goodput against offered load."`
@@ -62,6 +64,10 @@ type console struct {
 }
 
 func main() {
+	if launch.IsSupervisor() {
+		launch.Supervise()
+		return
+	}
 	loadcore.TuneProcess()
 	ctx, interrupt := untilSignal()
 	os.Exit(run(ctx, os.Args[1:], &console{stdout: pipe{os.Stdout, interrupt}, stderr: pipe{os.Stderr, interrupt}, getenv: os.Getenv}))
