@@ -92,7 +92,7 @@ func (b *bench) views(ctx context.Context) error {
 			for range viewers {
 				open.Go(func() error { return b.finish(ctx, id) })
 			}
-			time.Sleep(5 * time.Second) // so that a run without views is not watched while it sends
+			time.Sleep(6 * time.Second) // so that a run without views is not watched while it sends
 			if err := errors.Join(open.Wait(), b.finish(ctx, id)); err != nil {
 				return err
 			}

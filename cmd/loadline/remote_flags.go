@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -121,6 +123,9 @@ func (f *remoteFlags) run(ctx context.Context, c *console, sub *server.Submissio
 }
 
 func (c *console) client(address string) (*server.Client, error) {
+	if u, err := url.Parse(address); err == nil && u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+		fmt.Fprintln(c.stderr, "warning: --server is not https, so the token and any key cross the network in the clear")
+	}
 	return server.NewClient(address, c.getenv(tokenVariable))
 }
 

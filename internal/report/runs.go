@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/stats"
@@ -21,6 +22,8 @@ import (
 type Summary struct {
 	Standing page.Cell
 	Labels   []string
+	// Unit is that of its capacities.
+	Unit string
 	// Arms are in the order of the report's.
 	Arms []ArmSummary
 	// Conditions is equal in reports whose capacities can be compared.
@@ -37,7 +40,7 @@ type ArmSummary struct {
 func Summarize(r *analysis.Report) Summary {
 	all := badges(r)
 	settings, _ := jsonio.Marshal(comparedSettings(r, r.Kind.Steady())) // they are strings
-	s := Summary{Standing: all[0], Labels: collect(all[1:], func(c page.Cell) string { return c.Text }), Conditions: fmt.Sprintf("%.8x", sha256.Sum256(settings))}
+	s := Summary{Standing: all[0], Unit: loadUnit(r), Labels: collect(all[1:], func(c page.Cell) string { return c.Text }), Conditions: fmt.Sprintf("%.8x", sha256.Sum256(settings))}
 	for _, arm := range r.Arms {
 		a := answerOf(r, arm.Name, "")
 		s.Arms = append(s.Arms, ArmSummary{
@@ -50,16 +53,28 @@ func Summarize(r *analysis.Report) Summary {
 
 // Traffic names a plan's workload in a few words.
 func Traffic(plan *spec.Spec) string {
-	w := plan.Workload
-	if w.Path != "" {
-		return fmt.Sprintf("%s file %.8s", w.Dataset, w.FileSHA256)
+	if len(plan.Classes) > 0 {
+		return "mix of " + plain.Some(collect(plan.Classes, func(c spec.Class) string { return c.Name }), 4)
 	}
-	return fmt.Sprintf("%s, %d in, %d out", w.Dataset, w.PrefixLen+w.InputLen, w.OutputLen)
+	w := plan.Workload
+	prompts := fmt.Sprintf("%s file %.8s", w.Dataset, w.FileSHA256)
+	if w.Path == "" {
+		prompts = join(", ", w.Dataset, fmt.Sprint(w.PrefixLen+w.InputLen, " in"), when(w.OutputLen > 0, fmt.Sprint(w.OutputLen, " out")))
+	}
+	return join(", ", w.API, prompts, when(w.Turns != "", w.Turns+" turns"), when(w.Media.MaxItems > 0, "with media"))
 }
 
 // comparedSettings are a report's conditions. A capacity in steady state does not depend on the command that found it, or on how long it looked.
 func comparedSettings(r *analysis.Report, steady bool) map[string]string {
 	all := conditions(r)
+	for _, class := range r.Plan.Mix() {
+		// An upload lies somewhere else in every run. Its digest says whether it is the same.
+		if media := class.Workload.Media; media.Path != "" {
+			media.Path = ""
+			text, _ := jsonio.Marshal(media)
+			all[strings.TrimSpace(class.Name+" media")] = string(text)
+		}
+	}
 	if all["attainment"] = target(r.Attainment); steady {
 		delete(all, "kind")
 		delete(all, "num_prompts")
@@ -113,7 +128,7 @@ func Compare(sources []Source) Comparison {
 // merged is a report that only charts may read: every run's arms, under the run's name.
 func (c Comparison) merged() *analysis.Report {
 	first := c.sources[0].Report
-	all := &analysis.Report{Kind: spec.Sweep, Objectives: first.Objectives, Attainment: first.Attainment}
+	all := &analysis.Report{Kind: spec.Sweep, Plan: first.Plan, Objectives: first.Objectives, Attainment: first.Attainment}
 	for _, s := range c.sources {
 		if s.Report.Kind.Steered() {
 			all.Kind = s.Report.Kind
@@ -177,8 +192,8 @@ func (c Comparison) lead() []page.Block {
 
 // Trend is one capacity as it changes.
 type Trend struct {
-	Label string
-	Steps []Step
+	Label, Unit string
+	Steps       []Step
 }
 
 // Step is an estimate at one place in a trend. High is infinite where it has no upper end.
@@ -189,7 +204,8 @@ type Step struct {
 
 // WriteTrend draws capacities along an axis of that name, as an SVG file.
 func WriteTrend(w io.Writer, title, along string, trends []Trend, o Options) error {
-	c := &page.Chart{Title: title, X: page.Axis{Name: along}, Y: page.Axis{Name: "capacity (req/s)"}}
+	units := distinct(nil, collect(trends, func(t Trend) string { return t.Unit })...)
+	c := &page.Chart{Title: title, X: page.Axis{Name: along}, Y: page.Axis{Name: "capacity (" + join(" or ", units...) + ")"}}
 	for i, trend := range trends {
 		c.Lines = append(c.Lines, page.Line{Label: page.Shorten(trend.Label, 96), Color: i, Stroke: page.Solid, Dots: true, Points: collect(trend.Steps, func(s Step) page.Point {
 			return page.Point{X: s.At, Y: s.Rate, Low: s.Low, High: min(s.High, 100*s.Rate), Hollow: s.Doubted}

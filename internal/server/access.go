@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loadline/loadline/internal/buildinfo"
 )
@@ -88,6 +89,8 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) postSession(w http.ResponseWriter, r *http.Request) error {
+	// Anybody may ask, so nobody may dawdle.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(10 * time.Second))
 	var given struct {
 		Token string `json:"token"`
 	}

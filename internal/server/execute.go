@@ -134,7 +134,7 @@ func (s *Server) measure(ctx context.Context, j *job) (study.Result, error) {
 	return ended, err
 }
 
-// hidden is an error without the keys that its text had.
+// hidden is an error whose text has lost what a client is not to see.
 type hidden struct {
 	error
 	text string

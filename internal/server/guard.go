@@ -43,11 +43,12 @@ var uses = map[string]use{
 	"loadcore.Workload.RangeStyle": text, "loadcore.Workload.Overlong": text, "loadcore.Workload.TraceModel": text, "loadcore.Workload.Columns": text,
 	"loadcore.Workload.TimeUnit": text, "loadcore.Workload.LoRAModules": text, "loadcore.Workload.Fields": text, "loadcore.Media.SHA256": text,
 	"loadcore.Workload.Turns": text, "loadcore.Workload.ThinkTime": text, "loadcore.Workload.MaxThinkTime": text,
-	"spec.Class.Name": text, "spec.Class.Headers": text,
+	"spec.Load.SessionHeader": text, "spec.Load.SessionTokenHeader": text, "spec.Class.Name": text, "spec.Class.Headers": text,
 	"study.Request.Engines": text, "study.Options.RootCAs": text, "study.Options.RequestIDPrefix": text,
 
 	"study.Request.ManifestFile": never, "study.Request.Baseline": never, "study.Request.Redo": never, "spec.Arm.Setting": never,
-	"spec.Spec.Created": never, "spec.Spec.Build": never, "spec.Spec.Fit": never, "spec.Spec.Binding": never, "spec.Spec.Warnings": never,
+	"study.Options.Launcher": never,
+	"spec.Spec.Created":      never, "spec.Spec.Build": never, "spec.Spec.Fit": never, "spec.Spec.Binding": never, "spec.Spec.Warnings": never,
 	"spec.Arm.Servers": never, "spec.Arm.Stopped": never,
 
 	"study.Request.WorkloadOver": local, "study.Request.ClassesOver": local, "study.Request.Headers": local, "study.Request.ClassHeaders": local,

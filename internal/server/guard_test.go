@@ -1,6 +1,7 @@
 package server
 
 import (
+	"net/http"
 	"reflect"
 	"strings"
 	"testing"
@@ -121,6 +122,7 @@ func TestTargetsAndKindsAreHeldToWhatIsAllowed(t *testing.T) {
 		"--metrics-url: this service may not": func(s *Submission) { s.Request.Arms[0].MetricsURL = e.URL + "/team," + e.URL + "/metrics" },
 		"not \\\"tune\\\"":                    func(s *Submission) { s.Request.Kind = "tune" },
 		"--allow-key":                         func(s *Submission) { s.KeyNames = map[string]string{"e": "LOADLINE_TOKEN"} },
+		"the header Host":                     func(s *Submission) { s.Keys.Header = http.Header{"host": {"other.example"}} },
 		"--attainment":                        func(s *Submission) { s.Request.Attainment = 2 },
 	} {
 		sub := bench(e.URL+"/team", 2)

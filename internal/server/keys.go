@@ -82,6 +82,9 @@ func (k Keys) check() error {
 		if !httpguts.ValidHeaderFieldName(name.Header) || !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
 			return errors.New("a header's name or value holds a character that HTTP does not allow")
 		}
+		if name.Header == "Host" {
+			return errors.New("a submitted run cannot set the header Host, which could lead past --allow-target; name that host in the URL")
+		}
 	}
 	return nil
 }

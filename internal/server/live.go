@@ -94,6 +94,8 @@ type watcher struct {
 	job    *job
 	id     string
 	keys   *redact.Filter
+	// nextFigures belongs to the runner.
+	nextFigures time.Time
 
 	mu     sync.Mutex
 	status study.Status
@@ -129,19 +131,29 @@ func (w *watcher) Status(s study.Status) {
 	w.status = s
 }
 
-func (w *watcher) Report(r *analysis.Report) {
+// Between spends at most a tenth of a run on its figures so far, whose cost grows with every trial.
+func (w *watcher) Between(attempts int, soFar func() (*analysis.Report, error)) {
+	began := time.Now()
+	if began.Before(w.nextFigures) {
+		return
+	}
+	r, err := soFar()
+	if err != nil {
+		return // the seal will meet it too
+	}
+	w.nextFigures = began.Add(10 * time.Since(began))
 	w.change(func(j *job) {
-		j.report, j.figures = r, j.figures.after(r)
+		j.report, j.figures = r, j.figures.after(attempts, r)
 		j.run.summarize(report.Source{Report: r})
 	})
 }
 
-// after adds one more trial's report to the figures, which may be nil.
-func (f *figures) after(r *analysis.Report) *figures {
+// after adds a later report to the figures, which may be nil.
+func (f *figures) after(trials int, r *analysis.Report) *figures {
 	if f == nil {
 		f = &figures{}
 	}
-	next := &figures{Trials: f.Trials + 1}
+	next := &figures{Trials: trials}
 	for i := range r.Arms {
 		arm := armFigures{Name: r.Arms[i].Name}
 		for _, p := range r.Arms[i].Points {

@@ -98,7 +98,7 @@ func (s *Server) getReport(w http.ResponseWriter, r *http.Request) error {
 	return render(w, r, run.ID, func(out io.Writer, o report.Options) error {
 		switch format := formatOf(r); {
 		case format == "svg" && o.Chart == "interval":
-			return report.WriteTrend(out, "The capacity as it forms", "trial", s.forming(run.ID), o)
+			return report.WriteTrend(out, "The capacity as it forms", "trial", s.forming(run), o)
 		case format == "hlog":
 			source.Path = s.path(run.ID, resultDir)
 		}
@@ -107,15 +107,15 @@ func (s *Server) getReport(w http.ResponseWriter, r *http.Request) error {
 }
 
 // forming is each arm's estimate after each trial of a running study.
-func (s *Server) forming(id string) (trends []report.Trend) {
-	j := s.job(id)
+func (s *Server) forming(run Run) (trends []report.Trend) {
+	j := s.job(run.ID)
 	if j == nil {
 		return nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, arm := range cmp.Or(j.figures, &figures{}).Arms {
-		trend := report.Trend{Label: arm.Name}
+		trend := report.Trend{Label: arm.Name, Unit: run.Unit}
 		for _, e := range arm.Estimates {
 			trend.Steps = append(trend.Steps, e.step(float64(e.Trial), false))
 		}
@@ -192,6 +192,7 @@ func (s *Server) getEngines(w http.ResponseWriter, r *http.Request) error {
 // series is the capacities of one engine that can be compared.
 type series struct {
 	Label  string    `json:"label"`
+	Unit   string    `json:"unit"`
 	Points []measure `json:"points"`
 	key    string
 }
@@ -227,7 +228,7 @@ func (s *Server) capacities(ctx context.Context, endpoint string) (all []series,
 				if slices.ContainsFunc(all, func(one series) bool { return one.Label == label }) {
 					label += "; settings of " + run.ID
 				}
-				at, all = len(all), append(all, series{Label: label, key: key})
+				at, all = len(all), append(all, series{Label: label, Unit: run.Unit, key: key})
 			}
 			all[at].Points = append(all[at].Points, measure{run.ID, run.Name, run.Submitted, arm.Model, arm.Version, arm.Doubted, *arm.Capacity})
 		}
@@ -252,7 +253,7 @@ func (s *Server) getCapacities(w http.ResponseWriter, r *http.Request) error {
 	}
 	trends := make([]report.Trend, len(all))
 	for i, one := range all {
-		trends[i].Label = one.Label
+		trends[i].Label, trends[i].Unit = one.Label, one.Unit
 		for _, p := range one.Points {
 			trends[i].Steps = append(trends[i].Steps, p.step(float64(p.Time.Sub(first))/float64(unit), p.Doubted))
 		}

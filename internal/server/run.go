@@ -53,8 +53,10 @@ type Run struct {
 	Head       string   `json:"head,omitzero"`
 	HasReport  bool     `json:"has_report"`
 	Standing   Standing `json:"standing,omitzero"`
-	Labels     []string `json:"labels"`
-	Arms       []Arm    `json:"arms"`
+	// Unit is that of its capacities, such as req/s.
+	Unit   string   `json:"unit,omitzero"`
+	Labels []string `json:"labels"`
+	Arms   []Arm    `json:"arms"`
 }
 
 // Standing is the badge that heads the run's report.
@@ -118,7 +120,7 @@ func (r *Run) summarize(source report.Source) {
 	figures := source.Report
 	r.describe(figures.Plan)
 	summary := report.Summarize(figures)
-	r.Head, r.HasReport, r.Conditions = source.Head, true, summary.Conditions
+	r.Head, r.HasReport, r.Conditions, r.Unit = source.Head, true, summary.Conditions, summary.Unit
 	r.Standing, r.Labels = Standing{summary.Standing.Text, string(summary.Standing.Tone)}, summary.Labels
 	for i := range figures.Arms {
 		for j := range r.Arms {

@@ -87,7 +87,9 @@ func (s *Server) submit(sub *Submission, parts *multipart.Reader, from *form) (_
 	}
 	plan, _, err := s.preview(sub, dir)
 	if err != nil {
-		return Run{}, err
+		// A file is spoken of by its own name.
+		place := regexp.MustCompile(regexp.QuoteMeta(filepath.Join(dir, uploadsDir)) + `.\d+.\d+-`)
+		return Run{}, hidden{err, place.ReplaceAllString(err.Error(), "")}
 	}
 	// What is shown and stored has no key. The plan adds the defaults.
 	stored, err1 := sub.rewritten(secrets.Mask)

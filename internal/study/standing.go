@@ -23,8 +23,8 @@ type Status struct {
 // Watcher follows a run from afar. Options.Progress then gets only the lines that stay.
 type Watcher interface {
 	Status(Status)
-	// Report is called between trials, with the report of those so far.
-	Report(*analysis.Report)
+	// Between is called between trials. While it runs, it may ask for the report of the attempts so far.
+	Between(attempts int, report func() (*analysis.Report, error))
 }
 
 // RunOn is Run with agents that are already there, and that stay.
@@ -43,12 +43,10 @@ func RunOn(ctx context.Context, team *fleet.Team, watcher Watcher, request Reque
 	})
 }
 
-// showFigures gives a watcher the report so far. Whatever keeps it from being made, the seal will meet too.
 func (r *runner) showFigures() {
 	if w := r.display.watcher; w != nil && r.attempted && r.plan.Kind.Steady() {
-		if figures, err := r.scorer.Report(r.writer.Folder()); err == nil {
-			w.Report(figures)
-		}
+		folder := r.writer.Folder()
+		w.Between(len(folder.Attempts), func() (*analysis.Report, error) { return r.scorer.Report(folder) })
 	}
 }
 
