@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -17,8 +18,12 @@ func pageOf(s Source, o Options) (page.Page, error) {
 	if s.Files != nil { // whose figures they are must be known first
 		p.Lead, p.Blocks = nil, p.Lead
 	}
+	above := len(p.Blocks)
 	if !o.Full {
-		return shorten(p, s), err
+		p = shorten(p, s) // a fleet was asked for, so it is never cut, and nothing is cut for it
+	}
+	if p.Blocks = slices.Insert(p.Blocks, above, page.Block(fleetSection(s))); !o.Full {
+		return p, err
 	}
 	p.Blocks = append(p.Blocks, changeChart(s), leadChart(r), carryoverSection(r), resultsSection(r), sessionsSection(r), classesSection(r), caveatsSection(r), curvesSection(r),
 		distributionSection(r, focus), timelineSection(r, focus), partsSection(r, focus), provenanceSection(s), attemptsSection(r))
