@@ -18,6 +18,7 @@ func main() {
 	ways := flag.String("modes", "capacity", "any of capacity, minute, sweep and listed, with commas between")
 	long := flag.Int("truth", 2_000_000, "requests in each of the long runs that find an engine's true capacity")
 	tune := flag.Bool("tune", false, "measure how well loadline tune chooses among 12 settings instead; docs/tune.md has the results")
+	gates := flag.Bool("gates", false, "measure the regression gate on capacity, in place of coverage")
 	flag.Parse()
 	var chosen []model
 	for _, m := range slices.Concat(tuned(), heldOut()) {
@@ -34,6 +35,13 @@ func main() {
 		if err := tuneTable(os.Stdout, *seeds, *first, *long); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
+		}
+		return
+	}
+	if *gates {
+		fmt.Println(gatesHeader)
+		for _, m := range chosen {
+			fmt.Println(m.gates(*first, *seeds))
 		}
 		return
 	}

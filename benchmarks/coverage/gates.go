@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/capacity"
+)
+
+const gatesHeader = `| Engine | Unchanged: pass | undecided | regressed | A tenth lost: pass | undecided | regressed |
+|---|---|---|---|---|---|---|`
+
+// gates sets pairs of measurements against each other, as --require capacity-drop does. For a loss of a
+// tenth, the second estimate is scaled: an engine, its objectives and its clock, all a tenth slower, give just that.
+func (m *model) gates(first uint64, seeds int) string {
+	row := "| " + m.name
+	var estimates []*analysis.Estimate
+	for seed := range uint64(seeds) {
+		steps := m.start(first + seed).measure(capacity.Limits{})
+		found := steps[len(steps)-1].Estimate
+		e := &analysis.Estimate{Rate: found.Rate, Low: found.Low, AtLeast: found.Kind != capacity.Bounded}
+		if !e.AtLeast {
+			e.High = &found.High
+		}
+		estimates = append(estimates, e)
+	}
+	for _, scale := range []float64{1, 0.9} {
+		answers, pairs := map[analysis.Decision]float64{}, 0.0
+		for i, old := range estimates {
+			for j, e := range estimates {
+				if i == j {
+					continue
+				}
+				now := analysis.Estimate{Rate: scale * e.Rate, Low: scale * e.Low, AtLeast: e.AtLeast}
+				if e.High != nil {
+					now.High = new(scale * *e.High)
+				}
+				decision, _ := analysis.CapacityLoss(old, &now).Decide(0.05)
+				answers[decision]++
+				pairs++
+			}
+		}
+		row += fmt.Sprintf(" | %.1f | %.1f | %.1f", 100*answers[analysis.Pass]/pairs, 100*answers[analysis.Undecided]/pairs, 100*answers[analysis.Regressed]/pairs)
+	}
+	return row + " |"
+}
