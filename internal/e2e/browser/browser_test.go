@@ -32,8 +32,8 @@ func TestThePagesMainPaths(t *testing.T) {
 
 	// The page finds a run that lost its key in a crash. It is too long to end by itself.
 	crashed := e2e.Start(t, serve...)
-	e2e.Run(t, 0, "bench", "--server", crashed.Await(url), "--detach", "--run-name", "keyed", "--base-url", engine, "--api-key", "a-secret-key",
-		"--request-rate", "5", "--num-prompts", "3000", "--random-input-len", "16", "--random-output-len", "4", "--max-lag", "1m")
+	e2e.Run(t, 0, "sweep", "--server", crashed.Await(url), "--detach", "--run-name", "keyed", "--arm", "sim="+engine, "--api-key", "a-secret-key",
+		"--rates", "30", "--runs", "500", "--num-prompts", "60", "--goodput", "ttft:60000", "--random-input-len", "16", "--random-output-len", "4", "--max-lag", "1m")
 	if err := crashed.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}

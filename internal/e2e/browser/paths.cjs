@@ -36,7 +36,9 @@ drive(browser, service, {
     await page.getByLabel('API key').fill('a-secret-key');
     await press(page, 'Go on with the run');
     await see(page, 'ms median');
-    await see(page, /About \d+ min.* left/);
+    await see(page, /About \d.* left/);
+    await see(page.locator('.charts .rendered svg'), 'offered load');
+    await see(page.getByLabel('Log'), 'sim at 30/s');
     await inspect(page, 'live');
     liveRun = page.url();
     await follow(page, 'Agents');
@@ -71,7 +73,7 @@ drive(browser, service, {
     await page.getByLabel('Token').waitFor();
     await page.goto(`${liveRun}#token=${viewToken}`);
     await see(page, 'Read only');
-    await see(page, 'ms median');
+    await see(page.locator('.charts .rendered svg'), 'offered load');
     assert.equal(page.url(), liveRun);
     assert.equal(await page.getByText(/^(Cancel|New) run$/).count(), 0);
     await follow(page, 'Runs');
@@ -146,7 +148,7 @@ drive(browser, service, {
     await page.unrouteAll();
     await see(page, 'Idle');
     await page.goto('/runs/absent');
-    await see(page, 'there is no run');
+    await see(page, 'There is no run');
     await page.context().clearCookies();
     await press(page, 'Try again');
     await see(page, 'Your session has ended');

@@ -25,8 +25,8 @@ export function date(time) {
   return at.toLocaleString('en-GB', { year, month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit' });
 }
 
-/** @param {Capacity} capacity */
-export const rate = (capacity) => `${capacity.at_least ? 'at least ' : ''}${number(capacity.rate)} req/s`;
+/** @param {Capacity} capacity @param {string} unit */
+export const rate = (capacity, unit) => `${capacity.at_least ? 'at least ' : ''}${number(capacity.rate)} ${unit}`;
 
 /** @param {Capacity} capacity */
 export const interval = ({ low, high }) => (high === null ? `${number(low)} or more` : `${number(low)} to ${number(high)}`);

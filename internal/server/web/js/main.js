@@ -21,7 +21,7 @@ const notFound = () => empty('There is no such page', 'The link may be incomplet
 /** @type {{path: RegExp, title: string, tab: string, view: (visit: Visit) => Child | Child[]}[]} */
 const routes = [
   { path: /^\/(?:runs\/?)?$/, title: 'Runs', tab: '/', view: runsView },
-  { path: /^\/runs\/([\w-]+)\/?$/, title: 'Run', tab: '/', view: runView },
+  { path: /^\/runs\/([\w.-]+)\/?$/, title: 'Run', tab: '/', view: runView },
   { path: /^\/compare$/, title: 'Compare', tab: '/', view: compareView },
   { path: /^\/new$/, title: 'New run', tab: '', view: newRunView },
   { path: /^\/engines$/, title: 'Engines', tab: '/engines', view: enginesView },

@@ -26,7 +26,7 @@
  * @typedef {{runs: Run[], comparable: boolean, differences?: {setting: string, values: string[]}[], cautions?: string[]}} Comparison
  * @typedef {{endpoint: string, arm: string, model: string, runs: number, last: string}} Engine
  * @typedef {Capacity & {run: string, name: string, time: string, model: string, version: string, doubted: boolean}} Reading
- * @typedef {{label: string, points: Reading[]}} Series
+ * @typedef {{label: string, unit: string, points: Reading[]}} Series
  * @typedef {{id: number, name: string, host: string, version: string, cores: number, labels?: string[], state: string,
  *   run: string, in_flight: number, heard_s: number, clock?: {bound_ms: number, drift_ppm: number}}} Agent
  */

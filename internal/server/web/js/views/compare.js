@@ -21,7 +21,7 @@ export function compareView({ query, signal }) {
       : notice('bad', 'Not comparable', 'These runs differ in the settings below, so a higher figure does not mean a better engine.'),
     h('ul', 'compared', runs.map((run) => h('li', 'card stack close',
       h('div', 'spread', h('a', { class: 'row-link clip', href: runPath(run.id) }, nameOf(run)), stateBadge(run)),
-      h('p', 'soft small', time(run.submitted), ' · ', dotted(run.kind, run.by))))),
+      h('p', 'soft small', time(run.submitted), ' · ', dotted(run.kind, ...run.labels ?? [], run.by))))),
     report(signal, '/compare', query),
   ];
   return [

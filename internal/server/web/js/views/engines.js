@@ -26,23 +26,24 @@ export function enginesView({ query, signal }) {
 /** @param {string} endpoint @param {Series[]} series @param {AbortSignal} signal */
 function overTime(endpoint, series, signal) {
   const allRuns = linkButton('Its runs', withQuery('/', { endpoint }));
-  const readings = series.flatMap(({ label, points }) => points.map((point) => ({ ...point, label })));
+  const readings = series.flatMap(({ label, unit, points }) => points.map((point) => ({ ...point, label, unit })));
   if (!readings.length) return empty('No capacity yet', `No run has found the capacity of ${endpoint}. A capacity run or a sweep does.`, allRuns);
   const latest = readings.reduce((a, b) => (Date.parse(b.time) > Date.parse(a.time) ? b : a));
   return [
     h('div', 'card spread',
       h('div', {},
         h('p', 'soft small', `Latest capacity, ${date(latest.time)}`),
-        h('p', 'figure', rate(latest), ' ', latest.doubted && badge('Doubted', 'warn')),
-        h('p', 'soft small', dotted(`95% interval: ${interval(latest)}`, latest.label))),
+        h('p', 'figure', rate(latest, latest.unit), ' ', latest.doubted && badge('Doubted', 'warn')),
+        h('p', 'small', `95% interval: ${interval(latest)}`),
+        h('p', 'soft small', latest.label)),
       allRuns),
     chart(signal, '/engines/capacity', { endpoint }, 'There is nothing to draw yet.').element,
     series.length > 1 && h('p', 'soft small', 'Runs of different loads or objectives cannot be compared, so each has a line and a table of its own.'),
-    ...series.flatMap(({ label, points }) => [
+    ...series.flatMap(({ label, unit, points }) => [
       h('h3', {}, label),
       table('readings', ['Run', 'Capacity', '95% interval', 'Model and version', 'Date'], points.toReversed().map((point) => [
         h('a', { class: 'row-link clip', href: runPath(point.run) }, point.name || point.run),
-        h('span', {}, h('b', {}, rate(point)), ' ', point.doubted && badge('Doubted', 'warn')),
+        h('span', {}, h('b', {}, rate(point, unit)), ' ', point.doubted && badge('Doubted', 'warn')),
         interval(point),
         h('span', 'clip', dotted(point.model, point.version)),
         time(point.time),

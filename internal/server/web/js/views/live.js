@@ -21,7 +21,7 @@ export function liveView(first, session, visit, changed) {
   const charts = names.map((name) => chart(signal, `${runPath(first.id)}/report`, { chart: name },
     name === 'interval' ? 'The capacity’s interval appears once there is an estimate.' : 'The curve appears after the first trial.'));
   const running = h('div', 'stack', status, answers, h('div', 'charts', charts.map(({ element }) => element)), latency);
-  let why = '';
+  let asksForKeys = false;
 
   /** @param {Progress} [progress] */
   function showProgress(progress) {
@@ -43,10 +43,11 @@ export function liveView(first, session, visit, changed) {
       h('p', {}, h('b', 'arm', name), h('span', 'soft', ' capacity so far')),
       h('p', 'figure', figure),
       h('p', 'soft small', `95% interval: ${interval(capacity)}`))));
-    if (why === (why = dotted(run.state, run.reason, String(run.position)))) return; // somebody may be typing a key
+    if (asksForKeys && run.state === 'WAITING') return; // somebody may be typing one
+    asksForKeys = run.state === 'WAITING';
     fill(waiting,
       run.state === 'QUEUED' && notice('busy', run.position ? `Number ${run.position} in the queue` : 'In the queue', capital(run.reason) || 'It is about to start.'),
-      run.state === 'WAITING' && lostKeys(run, session));
+      asksForKeys && lostKeys(run, session));
   }
 
   showRun(first);

@@ -3,6 +3,7 @@
 /** @import {Session} from '../types.js' */
 import { messageOf, post } from '../api.js';
 import { fill, h, icon } from '../dom.js';
+import { capital } from '../format.js';
 
 /** @param {string} problem @param {(session: Session) => void} enter */
 export function signInView(problem, enter) {
@@ -12,7 +13,7 @@ export function signInView(problem, enter) {
   function submit(event) {
     event.preventDefault();
     post('/session', { token: token.value.trim() }).then(enter, (refusal) => {
-      fill(error, messageOf(refusal));
+      fill(error, capital(messageOf(refusal)));
       token.select();
     });
   }
@@ -22,5 +23,5 @@ export function signInView(problem, enter) {
       h('h1', {}, 'Sign in'),
       h('div', 'field', h('label', { for: 'token' }, 'Token'), token, error),
       h('button', 'button primary', 'Sign in')),
-    h('p', 'soft small', 'Use the team’s token, or the viewers’. A service that was given none printed a link when it started.'));
+    h('p', 'soft small', 'Ask whoever runs this service for its token, or open the link that it printed when it started.'));
 }
