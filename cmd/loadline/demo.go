@@ -53,6 +53,7 @@ func (cmd *demoCmd) serve(ctx context.Context, c *console, r study.Request, o st
 		values := map[string]string{
 			"run-name": arm.Name + " alone", "arm": arm.Name + "=" + arm.Endpoints[0], "goodput": r.Objectives.String(), "time-budget": "30s",
 			"random-input-len": strconv.Itoa(r.Workload.InputLen), "random-output-len": strconv.Itoa(r.Workload.OutputLen),
+			"request-timeout":    r.Load.RequestTimeout.String(),
 			"random-range-ratio": fmt.Sprintf(`{"input":0,"output":%g}`, r.Workload.OutputRangeRatio),
 		}
 		if cmd.MaxLag > 0 {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
@@ -185,7 +186,15 @@ func (c Comparison) lead() []page.Block {
 		}
 	}
 	for _, d := range c.Differences {
-		differences.Add(page.Cell{}, cells(append([]string{d.Setting}, d.Values...)...)...)
+		setting, isDuration := strings.CutSuffix(d.Setting, "_ns")
+		row := []string{strings.ReplaceAll(setting, "_", " ")}
+		for _, value := range d.Values {
+			if duration, err := time.ParseDuration(value + "ns"); isDuration && err == nil {
+				value = duration.String()
+			}
+			row = append(row, value)
+		}
+		differences.Add(page.Cell{}, cells(row...)...)
 	}
 	return []page.Block{differences, page.Notes(collect(c.Cautions, func(text string) page.Note { return note(page.Warn, "", text) })), answers}
 }
@@ -202,12 +211,12 @@ type Step struct {
 	Doubted             bool
 }
 
-// WriteTrend draws capacities along an axis of that name, as an SVG file.
-func WriteTrend(w io.Writer, title, along string, trends []Trend, o Options) error {
+// WriteTrend draws capacities along an axis, as an SVG file.
+func WriteTrend(w io.Writer, title string, along page.Axis, trends []Trend, o Options) error {
 	units := distinct(nil, collect(trends, func(t Trend) string { return t.Unit })...)
-	c := &page.Chart{Title: title, X: page.Axis{Name: along}, Y: page.Axis{Name: "capacity (" + join(" or ", units...) + ")"}}
+	c := &page.Chart{Title: title, X: along, Y: page.Axis{Name: "capacity (" + join(" or ", units...) + ")"}}
 	for i, trend := range trends {
-		c.Lines = append(c.Lines, page.Line{Label: page.Shorten(trend.Label, 96), Color: i, Stroke: page.Solid, Dots: true, Points: collect(trend.Steps, func(s Step) page.Point {
+		c.Lines = append(c.Lines, page.Line{Label: trend.Label, Color: i, Stroke: page.Solid, Dots: true, Points: collect(trend.Steps, func(s Step) page.Point {
 			return page.Point{X: s.At, Y: s.Rate, Low: s.Low, High: min(s.High, 100*s.Rate), Hollow: s.Doubted}
 		})})
 	}

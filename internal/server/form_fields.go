@@ -69,6 +69,7 @@ var formFields = []formField{
 	{Name: "max-rate", Group: "Load", Kinds: steady, Label: "Highest rate", Advanced: true, Help: "For an engine that others use."},
 	{Name: "burstiness", Group: "Load", Kinds: kinds, Label: "Burstiness", Placeholder: "1", Advanced: true, Help: "1 is Poisson, less is burstier, inf is even."},
 	{Name: "flush", Group: "Load", Kinds: kinds, Label: "Flush the prefix cache", Choices: []string{"auto", "require", "off"}, Advanced: true},
+	{Name: "request-timeout", Group: "Load", Kinds: kinds, Label: "Request timeout", Placeholder: "10m", Advanced: true},
 	{Name: "max-lag", Group: "Load", Kinds: kinds, Label: "Most client delay", Placeholder: "25ms", Advanced: true, Help: "A trial whose p99 is above it is INVALID."},
 
 	{Name: "agents", Group: "Agents", Kinds: kinds, Label: "How many", Placeholder: "all", Advanced: true},

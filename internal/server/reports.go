@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -98,7 +99,7 @@ func (s *Server) getReport(w http.ResponseWriter, r *http.Request) error {
 	return render(w, r, run.ID, func(out io.Writer, o report.Options) error {
 		switch format := formatOf(r); {
 		case format == "svg" && o.Chart == "interval":
-			return report.WriteTrend(out, "The capacity as it forms", "trial", s.forming(run), o)
+			return report.WriteTrend(out, "The capacity as it forms", page.Axis{Name: "trial"}, s.forming(run), o)
 		case format == "hlog":
 			source.Path = s.path(run.ID, resultDir)
 		}
@@ -247,18 +248,14 @@ func (s *Server) getCapacities(w http.ResponseWriter, r *http.Request) error {
 	case len(all) == 0:
 		return failf(http.StatusNotFound, "no run has found a capacity of that engine")
 	}
-	first, unit, units := all[0].Points[0].Time, time.Hour, "hours"
-	if slices.ContainsFunc(all, func(one series) bool { return one.Points[len(one.Points)-1].Time.Sub(first) > 48*time.Hour }) {
-		unit, units = 24*time.Hour, "days"
-	}
 	trends := make([]report.Trend, len(all))
 	for i, one := range all {
 		trends[i].Label, trends[i].Unit = one.Label, one.Unit
 		for _, p := range one.Points {
-			trends[i].Steps = append(trends[i].Steps, p.step(float64(p.Time.Sub(first))/float64(unit), p.Doubted))
+			trends[i].Steps = append(trends[i].Steps, p.step(float64(p.Time.Unix()), p.Doubted))
 		}
 	}
 	return render(w, r, "capacity", func(out io.Writer, o report.Options) error {
-		return report.WriteTrend(out, "Capacity of "+endpoint, units+" since "+first.Format("2 Jan 2006 15:04 MST"), trends, o)
+		return report.WriteTrend(out, "Capacity of "+endpoint, page.Axis{Name: "submitted (UTC)", Scale: page.Time}, trends, o)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // Scale is the way that values are spread along an axis.
@@ -15,6 +16,7 @@ const (
 	Log
 	Share // from 0 to 1, shown as a percentage
 	Nines // percentiles, with 90, 99 and 99.9 evenly spaced
+	Time  // Unix seconds, shown in UTC
 )
 
 // Axis is one side of a chart.
@@ -88,6 +90,8 @@ func (a Axis) ticks(values []float64, want int) (ticks []tick) {
 			percentile := 100 - 100/math.Pow(10, nines)
 			add(percentile, "p"+strconv.FormatFloat(percentile, 'f', max(0, int(nines)-2), 64))
 		}
+	case Time:
+		return timeTicks(low, high, want)
 	case Log:
 		for _, value := range logSteps(low, high, want) {
 			add(value, short(value))
@@ -118,6 +122,31 @@ func roundSteps(high float64, want int) []float64 {
 		steps[i] = float64(i) * step
 	}
 	return steps
+}
+
+// timeTicks lie on both sides of low and high, so that no point stands on an axis.
+func timeTicks(low, high float64, want int) (ticks []tick) {
+	const minute, hour, day = 60, 3600, 86400
+	least := (high - low) / float64(max(want-2, 1))
+	step := day * math.Ceil(least/day)
+	for _, round := range []float64{12 * hour, 6 * hour, 3 * hour, hour, 30 * minute, 10 * minute, 5 * minute, minute} {
+		if round >= least {
+			step = round
+		}
+	}
+	for at := step * (math.Ceil(low/step) - 1); at-step <= high; at += step {
+		layout := "15:04"
+		switch {
+		case high-low > 300*day:
+			layout = "2 Jan 06"
+		case math.Mod(at, day) == 0:
+			layout = "2 Jan"
+		case len(ticks) == 0:
+			layout = "2 Jan 15:04"
+		}
+		ticks = append(ticks, tick{at, time.Unix(int64(at), 0).UTC().Format(layout)})
+	}
+	return ticks
 }
 
 func logSteps(low, high float64, want int) (steps []float64) {

@@ -85,3 +85,20 @@ func TestTicksAreRoundAndSpanTheValues(t *testing.T) {
 		}
 	}
 }
+
+func TestATimeAxisHasRoundTimesAroundItsValues(t *testing.T) {
+	const noon = 1772366400 // date -ud '2026-03-01 12:00' +%s
+	for span, want := range map[float64]string{
+		0:         "1 Mar 11:59, 12:00, 12:01",
+		20 * 3600: "1 Mar, 12:00, 2 Mar, 12:00",
+		9 * 86400: "27 Feb, 2 Mar, 5 Mar, 8 Mar, 11 Mar",
+	} {
+		var labels []string
+		for _, tick := range (Axis{Scale: Time}).ticks([]float64{noon, noon + span}, 5) {
+			labels = append(labels, tick.label)
+		}
+		if got := strings.Join(labels, ", "); got != want {
+			t.Errorf("over %v s the ticks are %s, want %s", span, got, want)
+		}
+	}
+}

@@ -84,6 +84,7 @@ func (c *Chart) File(subtitle string, pixels int) string {
 	}
 	x := width // start a new row
 	for _, key := range c.Keys() {
+		key.Label = Shorten(key.Label, int((width-2*margin-keyWidth)/6))
 		room := keyWidth + 6 + textWidth(key.Label)
 		if x+room > width-margin {
 			x, y = margin, y+row
