@@ -167,7 +167,10 @@ func writeSVG(w io.Writer, sources []Source, o Options) error {
 		c.Title += atRate(r, focus)
 		charts[string(l.metric)], charts[string(l.metric)+"-percentiles"] = l.chart(r), c
 	}
-	name := cmp.Or(o.Chart, when(r.Kind.Grid(), "goodput"), when(r.Kind.Steady(), "attainment"), string(latenciesOf(r)[0].metric)+"-percentiles")
+	if r.Tuning != nil {
+		charts["settings"] = settingsChart(r)
+	}
+	name := cmp.Or(o.Chart, when(r.Tuning != nil, "settings"), when(r.Kind.Grid(), "goodput"), when(r.Kind.Steady(), "attainment"), string(latenciesOf(r)[0].metric)+"-percentiles")
 	switch {
 	case charts[name] == nil:
 		return fmt.Errorf("unknown chart %q; use one of %s", name, join(", ", slices.Sorted(maps.Keys(charts))...))
