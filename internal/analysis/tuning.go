@@ -66,9 +66,11 @@ func (b *builder) freshTrials(arm *Arm, trials []*Trial) []*Trial {
 		arm.Findings.doubt(0, "winner_unconfirmed", nil)
 		return earlier
 	}
-	if fresh.Rate > 0 {
-		b.report.Tuning.Fresh = bareEstimate(fresh)
+	if fresh.Rate == 0 {
+		arm.Findings.doubt(0, "winner_fell", nil)
+		return earlier
 	}
+	b.report.Tuning.Fresh = bareEstimate(fresh)
 	return later
 }
 

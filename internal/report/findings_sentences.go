@@ -134,7 +134,8 @@ var findingSentences = map[analysis.Code]string{
 	"unfinished":         `the sweep lacks {{count (len .trials) "trial"}}: {{armTrials .trials}}; run it again with the same --out to resume`,
 	"setting_failed":     "its setting failed",
 	"winner_unconfirmed": "it has not been measured again on fresh traffic, so its figure may be a lucky one; the same command with --out resumes",
-	"winner_overtaken":   "on fresh traffic it fell clearly behind {{.by}}; check that nothing else used the host, and tune these two in a new folder",
+	"winner_overtaken":   "it led when it was chosen, but is clearly behind {{.by}} in these figures; tune these two in a new folder, on an idle host",
+	"winner_fell":        "on fresh traffic it met the objectives at no rate, so this is only the figure for which it was chosen; tune again on an idle host",
 	"interrupted":        "the study stopped before its estimate was done; run it again with the same --out to resume",
 }
 

@@ -90,6 +90,10 @@ func (r *runner) tryInTurn(ctx context.Context, t *trial) (finding, error) {
 		when = fmt.Sprintf("in a trial at %v/s", t.Rate)
 		found, err = r.try(alive, t)
 	}
+	if err == nil && found.state == result.Failed {
+		// Its launcher may outlive it, and the next trial would wait as long as for a start.
+		_, err = r.targets[t.Arm].Control(alive)
+	}
 	died := errors.Is(context.Cause(alive), errEngineEnded)
 	if ctx.Err() != nil || !died && result.StateOf(err) != result.Failed {
 		return found, err
