@@ -13,6 +13,9 @@ import (
 // pageOf leads with the answer, and ends either briefly or with all the detail.
 func pageOf(s Source, o Options) (page.Page, error) {
 	r := s.Report
+	if r.Tuning != nil {
+		return tuningPage(s, o), nil
+	}
 	focus, err := inDepth(r, o.Rate)
 	p := page.Page{Title: title(s), Subtitle: subtitle(s), Badges: badges(r), Lead: lead(s, o.Full)}
 	if s.Files != nil { // whose figures they are must be known first
