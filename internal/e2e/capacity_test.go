@@ -28,6 +28,7 @@ func TestCapacityKeepsToItsRateThroughAnInterruptAndVerifies(t *testing.T) {
 		t.Errorf("offered up to %v/s, for %+v and %+v", top, arm.Estimate, arm.Limit)
 	}
 	says(t, loadline(t, 0, "verify %s", dir).Out(), "VERIFIED")
+	says(t, loadline(t, 0, "report --demand 0.0001 --spare-replicas 1 --gpus 4 --gpu-price a=2.5 %s", dir).Out(), "2 replicas on 8 GPUs, at 20.00 an hour")
 }
 
 func TestCapacityUnderAnObjectiveThatNothingMeets(t *testing.T) {

@@ -72,7 +72,7 @@ func comparison(r *analysis.Report, full bool) (notes page.Notes) {
 		notes = firstNotes(notes, 2)
 	}
 	if len(c.Ranking) == 2 && !r.Kind.Grid() {
-		notes = append(notes, page.Note{Text: "Each arm ran at rates of its own. For the latency that one adds, run loadline sweep, which gives both the same."})
+		notes = append(notes, page.Note{Text: "For the latency that one arm adds, run loadline sweep, which gives both the same rates."})
 	}
 	if len(c.Pairs) != 1 {
 		return notes
