@@ -56,6 +56,8 @@ type Traffic struct {
 	Rates      []float64 `json:"rates"`
 	Runs       int       `json:"runs"`
 	NumPrompts int       `json:"num_prompts"`
+	// Users, in place of Rates, makes a sweep of closed loops.
+	Users []int `json:"users,omitempty"`
 	// Burstiness is 1 for Poisson arrivals and +Inf for even ones.
 	Burstiness float64 `json:"burstiness"`
 	// MaxConcurrency is 0 for an open loop.

@@ -72,7 +72,7 @@ func checkPlans(f *store.Folder) error {
 	// A report shows what the last plan names, so a plan that shrank could hide results.
 	for _, a := range f.Attempts {
 		named := f.Plan.Arm(a.Arm) != nil
-		onGrid := slices.Contains(f.Plan.Load.Rates, a.Rate) && a.Run >= 1 && a.Run <= max(f.Plan.Load.Runs, 1)
+		onGrid := slices.Contains(f.Plan.Load.Levels(), a.Level()) && a.Run >= 1 && a.Run <= max(f.Plan.Load.Runs, 1)
 		choosesRates := f.Plan.Kind.Steady() && !f.Plan.Kind.Grid()
 		if counts(a) && (!named || !onGrid && !choosesRates) {
 			return fmt.Errorf("%s leaves out the trial of %s", store.PlanFile(len(f.Plans)), store.AttemptPath(a.Seq, store.AttemptFile))

@@ -38,6 +38,12 @@ func listMapper(commas bool) kong.MapperFunc {
 					return fmt.Errorf("%q is not a number", item)
 				}
 				element.SetFloat(number)
+			} else if element.CanInt() {
+				number, err := strconv.ParseInt(item, 10, 32)
+				if err != nil {
+					return fmt.Errorf("%q is not a whole number", item)
+				}
+				element.SetInt(number)
 			} else {
 				element.SetString(item)
 			}

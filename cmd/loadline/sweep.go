@@ -11,6 +11,7 @@ import (
 type sweepFlags struct {
 	Arms            armFlags  `embed:"" group:"Sweep"`
 	Rates           []float64 `group:"Sweep" type:"list" placeholder:"R" help:"Offered requests a second. Without them, loadline searches for the knee."`
+	Users           []int     `group:"Sweep" type:"list" placeholder:"N" help:"In place of rates, keep so many requests in flight: tokens/s a user against throughput. Closed loop."`
 	Runs            count     `group:"Sweep" placeholder:"3" help:"Repeats of each point."`
 	OrderSeed       *int64    `group:"Sweep" placeholder:"0" help:"Seed of the order of the trials."`
 	AllowClosedLoop bool      `group:"Sweep" help:"Accept --max-concurrency, which hides overload."`
@@ -51,6 +52,6 @@ func (f *sweepFlags) request(c *console) (study.Request, study.Options, error) {
 	for _, rate := range f.Rates {
 		r.Load.Rates = append(r.Load.Rates, spec.Number(rate))
 	}
-	r.Load.Runs, r.OrderSeed, o.AllowClosedLoop = int(f.Runs), f.OrderSeed, f.AllowClosedLoop
+	r.Load.Users, r.Load.Runs, r.OrderSeed, o.AllowClosedLoop = f.Users, int(f.Runs), f.OrderSeed, f.AllowClosedLoop
 	return r, o, err
 }

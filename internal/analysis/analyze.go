@@ -136,11 +136,11 @@ func (b *builder) firstStanding(want result.Trial) (chosen *Trial, rows *tally) 
 }
 
 // planned lists an arm's trials by rate and run: those of the grid, or those that the study has chosen so far.
-func (b *builder) planned(arm string) map[spec.Number][]result.Trial {
-	trials := map[spec.Number][]result.Trial{}
+func (b *builder) planned(arm string) map[spec.Level][]result.Trial {
+	trials := map[spec.Level][]result.Trial{}
 	add := func(t result.Trial) {
-		if !slices.Contains(trials[t.Rate], t) {
-			trials[t.Rate] = append(trials[t.Rate], t)
+		if !slices.Contains(trials[t.Level()], t) {
+			trials[t.Level()] = append(trials[t.Level()], t)
 		}
 	}
 	for _, a := range b.Attempts {
@@ -148,9 +148,9 @@ func (b *builder) planned(arm string) map[spec.Number][]result.Trial {
 			add(a.Trial)
 		}
 	}
-	for _, rate := range b.Plan.Load.Rates {
+	for _, level := range b.Plan.Load.Levels() {
 		for run := range max(b.Plan.Load.Runs, 1) {
-			add(result.Trial{Arm: arm, Rate: rate, Run: run + 1, Purpose: result.Measure})
+			add(result.Trial{Arm: arm, Rate: level.Rate, Users: level.Users, Run: run + 1, Purpose: result.Measure})
 		}
 	}
 	return trials
@@ -163,8 +163,8 @@ func (b *builder) arm(name string) Arm {
 	arm := Arm{Name: name}
 	var trials []*Trial
 	planned := b.planned(name)
-	for _, rate := range slices.Sorted(maps.Keys(planned)) {
-		p := b.point(planned[rate])
+	for _, level := range slices.SortedFunc(maps.Keys(planned), spec.Level.Compare) {
+		p := b.point(planned[level])
 		if arm.Points = append(arm.Points, p); p.State == measured {
 			trials = append(trials, p.Trials...)
 		}
@@ -189,11 +189,13 @@ func (b *builder) arm(name string) Arm {
 	arm.checkIdleControls(inOrder)
 	b.checkReplaced(&arm)
 	arm.Findings.add(gather(trials)...)
-	if !adaptive(b.Plan) {
+	if !adaptive(b.Plan) && !b.report.ByUsers() {
 		arm.warnOfTrends()
 		arm.findWeakest(b.Plan.Attainment)
 	}
-	if b.Plan.Kind.Steady() && len(trials) > 0 {
+	if b.report.ByUsers() {
+		arm.readSpeeds()
+	} else if b.Plan.Kind.Steady() && len(trials) > 0 {
 		inOrder = b.freshTrials(&arm, inOrder)
 		found := estimateCapacity(b.Plan, inOrder)
 		if b.Plan.Kind.Grid() {
@@ -216,7 +218,7 @@ func (b *builder) arm(name string) Arm {
 }
 
 func (b *builder) point(planned []result.Trial) Point {
-	p := Point{Rate: planned[0].Rate}
+	p := Point{Rate: planned[0].Rate, Speeds: Speeds{Users: planned[0].Users}}
 	var tallies []*tally
 	var fallen []*Trial
 	for _, want := range planned {
@@ -248,7 +250,9 @@ func (b *builder) point(planned []result.Trial) Point {
 	if p.Runs < len(planned) {
 		p.Findings.warn("few_runs", Values{"runs": p.Runs, "planned": len(planned)})
 	}
-	p.compareRuns()
+	if p.Users == 0 { // a closed loop's intervals show how its runs differ
+		p.compareRuns()
+	}
 	return p
 }
 

@@ -36,6 +36,8 @@ func compare(plan *spec.Spec, arms []Arm) *Comparison {
 		for _, b := range standing[i+1:] {
 			if plan.Kind.Grid() { // otherwise each arm has rates of its own
 				c.checkLoad(a, b)
+			}
+			if len(plan.Load.Rates) > 0 {
 				pairs = append(pairs, pairOf(a, b))
 			}
 			c.checkTokens(a, b)

@@ -60,7 +60,7 @@ func (b *builder) unfinished() bool {
 	if adaptive(b.Plan) {
 		return slices.ContainsFunc(b.Plan.Arms, func(arm spec.Arm) bool { return arm.Stopped == "" })
 	}
-	return b.Plan.Kind.Grid() && (len(b.report.Missing) > 0 || len(b.Plan.Load.Rates) == 0)
+	return b.Plan.Kind.Grid() && (len(b.report.Missing) > 0 || len(b.Plan.Load.Levels()) == 0)
 }
 
 // concludeFromTrials takes the state of any trial that was tried and never stood.
@@ -152,8 +152,8 @@ func (r *Report) label(unfinished bool) {
 	uncontrolled := func(t *Trial) bool { return t.Cache.State == result.CacheUncontrolled }
 	add(LabelSimulated, slices.ContainsFunc(plan.Arms, simulated))
 	add(LabelUnfinished, unfinished)
-	add(LabelClosedLoop, slices.ContainsFunc(plan.Load.Rates, spec.Number.IsInf) || plan.Load.MaxConcurrency > 0)
-	add(LabelNoObjectives, !slices.ContainsFunc(r.Judged(), func(o stats.Objectives) bool { return !o.Empty() }))
+	add(LabelClosedLoop, slices.ContainsFunc(plan.Load.Rates, spec.Number.IsInf) || plan.Load.MaxConcurrency > 0 || r.ByUsers())
+	add(LabelNoObjectives, !r.ByUsers() && !slices.ContainsFunc(r.Judged(), func(o stats.Objectives) bool { return !o.Empty() }))
 	add(LabelRescored, fmt.Sprint(r.Judged()) != fmt.Sprint(plan.ClassObjectives()) || r.Attainment != cmp.Or(plan.Attainment, DefaultAttainment))
 	add(LabelRedone, len(plan.Redone) > 0)
 	add(LabelSingleRun, r.Kind.Grid() && plan.Load.Runs < 2)

@@ -69,7 +69,7 @@ func sameRates(a, b *Arm) iter.Seq2[*Point, *Point] {
 	return func(yield func(x, y *Point) bool) {
 		for i := range a.Points {
 			x := &a.Points[i]
-			j := slices.IndexFunc(b.Points, func(y Point) bool { return y.Rate == x.Rate && y.State == measured })
+			j := slices.IndexFunc(b.Points, func(y Point) bool { return y.Level() == x.Level() && y.State == measured })
 			if j >= 0 && x.State == measured && !yield(x, &b.Points[j]) {
 				return
 			}

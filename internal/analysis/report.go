@@ -130,7 +130,8 @@ type Interval struct {
 // Point is an arm at one rate. Its figures pool the records of its MEASURED trials, and are nil if it has none.
 type Point struct {
 	Rate spec.Number `json:"rate"`
-	Runs int         `json:"runs"` // trials that count
+	Speeds
+	Runs int `json:"runs"` // trials that count
 	result.Verdict
 	Findings Findings `json:"findings,omitempty"`
 	Figures

@@ -211,12 +211,15 @@ func (t *tally) addEvents(r *loadcore.Record) {
 
 // steady reports whether figures divide by a window, and not by the time until the last request ends.
 func (t *tally) steady() bool {
-	return t.plan.Kind.Steady() && t.attempt.WindowEnd > t.attempt.WindowStart
+	return t.plan.Kind.Steady() && t.attempt.Users == 0 && t.attempt.WindowEnd > t.attempt.WindowStart
 }
 
 // span is the time that rates divide by. Without a window, a request that fails
 // last ends it too: otherwise an engine that died halfway would keep its full rate.
 func (t *tally) span() (from, to time.Duration) {
+	if t.attempt.Users > 0 {
+		return t.closedSpan()
+	}
 	if t.steady() {
 		return t.attempt.WindowStart, t.attempt.WindowEnd
 	}

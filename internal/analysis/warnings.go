@@ -70,6 +70,9 @@ func (t *Trial) warnOfLengths(from *tally) {
 
 // warnOfUnsteadiness checks, after the fact, that the lead-in and the tail did their jobs.
 func (t *Trial) warnOfUnsteadiness(from *tally) {
+	if t.Users > 0 {
+		t.warnOfIdleUsers(from)
+	}
 	if t.Growing {
 		t.Findings.warn("unsteady", nil)
 		return

@@ -171,6 +171,9 @@ func writeSVG(w io.Writer, sources []Source, o Options) error {
 		charts["settings"] = settingsChart(r)
 	}
 	name := cmp.Or(o.Chart, when(r.Tuning != nil, "settings"), when(r.Kind.Grid(), "goodput"), when(r.Kind.Steady(), "attainment"), string(latenciesOf(r)[0].metric)+"-percentiles")
+	if r.ByUsers() {
+		name, charts = cmp.Or(o.Chart, "frontier"), map[string]*page.Chart{"frontier": frontierChart(sources[0])}
+	}
 	switch {
 	case charts[name] == nil:
 		return fmt.Errorf("unknown chart %q; use one of %s", name, join(", ", slices.Sorted(maps.Keys(charts))...))

@@ -62,7 +62,7 @@ func goodText(r *analysis.Report) string {
 func weakestLine(r *analysis.Report, arm *analysis.Arm) string {
 	w := arm.Weakest
 	switch {
-	case len(r.Classes) == 0 || !slices.ContainsFunc(arm.Points, func(p analysis.Point) bool { return p.Runs > 0 }):
+	case len(r.Classes) == 0 || r.ByUsers() || !slices.ContainsFunc(arm.Points, func(p analysis.Point) bool { return p.Runs > 0 }):
 		return ""
 	case w == nil:
 		return "No class was seen to miss " + target(r.Attainment) + " good."
@@ -75,7 +75,7 @@ func weakestLine(r *analysis.Report, arm *analysis.Arm) string {
 
 // groupTable has a line for each class, or each adapter, of those rows. A short report keeps so many of each row's, the weakest.
 func groupTable(r *analysis.Report, shown []row, adapters bool, most int) *page.Table {
-	table := newTable(words(cmp.Or(when(adapters, "adapter"), "class")), grouped("load", "req/s"),
+	table := newTable(words(cmp.Or(when(adapters, "adapter"), "class")), levelColumn(r, "load"),
 		grouped("", "requests", "failed", "good"), grouped("TTFT ms", "p50", "p99"), grouped("TPOT ms", "p50", "p99"), grouped("E2EL ms", "p50", "p99"))
 	for _, w := range shown {
 		groups := w.Classes
@@ -122,7 +122,7 @@ func shortGroups(r *analysis.Report) *page.Table {
 func classesSection(r *analysis.Report) page.Section {
 	var charts page.Charts
 	for _, arm := range r.Arms {
-		if len(r.Classes) > 0 && r.Kind.Steady() {
+		if len(r.Classes) > 0 && r.Kind.Steady() && !r.ByUsers() {
 			charts.Charts = append(charts.Charts, classChart(r, &arm))
 		}
 	}

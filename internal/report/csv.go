@@ -20,11 +20,12 @@ func writeCSV(w io.Writer, sources []Source) error {
 	if slices.ContainsFunc(sources, func(s Source) bool { return s.foreign() != sources[0].foreign() }) {
 		return errors.New("one table cannot hold both loadline's figures and another client's, which are defined differently; report them apart")
 	}
+	byUsers := slices.ContainsFunc(sources, func(s Source) bool { return s.Report.ByUsers() })
 	blank := Source{Report: &analysis.Report{}}
-	table := [][]string{csvLine(blank, row{Point: &analysis.Point{}}).names}
+	table := [][]string{csvLine(blank, row{Point: &analysis.Point{}}, byUsers).names}
 	for _, source := range sources {
 		for _, line := range rows(source.Report) {
-			table = append(table, csvLine(source, line).values)
+			table = append(table, csvLine(source, line, byUsers).values)
 		}
 	}
 	return csv.NewWriter(w).WriteAll(table)
@@ -52,7 +53,7 @@ func (r *csvRow) number(name string, v float64) {
 	r.add(name, when(!math.IsNaN(v), strconv.FormatFloat(v, 'f', -1, 64)))
 }
 
-func csvLine(s Source, w row) (line csvRow) {
+func csvLine(s Source, w row, byUsers bool) (line csvRow) {
 	r := s.Report
 	counted := func(name string, n int) { line.add(name, when(w.Runs > 0, strconv.Itoa(n))) }
 	line.text("arm", w.arm)
@@ -86,6 +87,11 @@ func csvLine(s Source, w row) (line csvRow) {
 	line.text("labels", join("|", labelNames(r)...))
 	line.text("report_state", string(r.State))
 	line.text("source", s.Name())
+	if byUsers {
+		line.add("users", when(w.Users > 0, strconv.Itoa(w.Users)))
+		line.number("tokens_per_user_s", value(w.PerUser))
+		line.number("output_tokens_s", value(w.Output))
+	}
 	work := cmp.Or(w.Work, &analysis.Work{})
 	line.text("work_unit", work.Unit)
 	line.number("work_throughput", value(work.Throughput))

@@ -35,7 +35,7 @@ func Word(r *analysis.Report) {
 			wordFinding(p.Shortfall)
 			all = append(all, p.Trials...)
 		}
-		if r.Kind.Grid() && arm.PeakText == "" {
+		if r.Kind.Grid() && !r.ByUsers() && arm.PeakText == "" {
 			arm.PeakText, arm.CapacityText = curveTexts(arm)
 		}
 	}

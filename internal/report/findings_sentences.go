@@ -86,8 +86,11 @@ var findingSentences = map[analysis.Code]string{
 	"shortfall": "at {{rate .rate}} {{if .outage}}the engine had an OUTAGE{{else if ge .attainment .target}}the queue was still growing" +
 		"{{else}}attainment was {{pctDown .attainment}}, under {{pctExact .target}}{{end}}",
 	"class_shortfall": "at {{rate .rate}} the attainment of the class {{.class}} was {{pctDown .attainment}}, under {{pctExact .target}}",
-	"class_absent":    "at {{rate .rate}} the class {{.class}} got no request, so nothing shows that it passes; raise --num-prompts",
-	"small_class":     `the class {{.class}} has only {{count .offered "request"}} at {{rate .rate}}, too few to judge it by; raise --num-prompts until it has {{.needed}}`,
+	"users_unsteady": "not all {{.users}} users were busy throughout: the lead-in had {{.lead_in}} requests, and {{.count}} of the window's {{.offered}} ended after the load fell, " +
+		"which flatters the speeds; raise --refill-prompts and --tail-prompts",
+	"users_failing": "{{.failed}} of {{.offered}} requests failed, and a user whose request fails asks again at once, so the speeds are those of fewer users",
+	"class_absent":  "at {{rate .rate}} the class {{.class}} got no request, so nothing shows that it passes; raise --num-prompts",
+	"small_class":   `the class {{.class}} has only {{count .offered "request"}} at {{rate .rate}}, too few to judge it by; raise --num-prompts until it has {{.needed}}`,
 	"unsettled": `the lead-in of {{count .requests "request"}} at {{rate .rate}} is short for an engine that saturates at {{n .saturation}}/s, ` +
 		"so the queue may not have settled, which flatters the peak and the capacity; use --refill-prompts {{.needed}}",
 	"short_window": `a window of {{count .requests "request"}} at {{rate .rate}} is too short to hold the queue's longer swings, ` +
@@ -151,6 +154,7 @@ var labelMeanings = map[string]string{
 	analysis.LabelSystemComparison: "the arms ran on different hardware, so this compares systems and not engines",
 	analysis.LabelUncontrolled:     "some trials had no flush and are UNCONTROLLED: only fresh prompts kept the prefix cache cold; to measure the same server again, change --seed",
 	analysis.LabelUnbound:          "no manifest declares the model, the builds or the hardware",
-	analysis.LabelClosedLoop: "{{if unbounded .Plan.Load.Rates}}the rate is unbounded, so latency runs from the actual send and hides any wait before it" +
+	analysis.LabelClosedLoop: "{{if .ByUsers}}each user waits for a reply before asking again, so a slow engine is offered less, and this shows no capacity; loadline capacity does" +
+		"{{else if unbounded .Plan.Load.Rates}}the rate is unbounded, so latency runs from the actual send and hides any wait before it" +
 		"{{else}}at most {{.Plan.Load.MaxConcurrency}} requests were open at once, divided among the agents; the wait for a slot counts as latency{{end}}",
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -71,7 +72,7 @@ func perSecond(rate spec.Number) string {
 func rateAndRun(t result.Trial) string {
 	switch t.Purpose {
 	case result.Measure:
-		return fmt.Sprintf("%s run %d", perSecond(t.Rate), t.Run)
+		return fmt.Sprintf("%s run %d", cmp.Or(when(t.Users > 0, t.Level().String()), perSecond(t.Rate)), t.Run)
 	case result.Confirm:
 		return fmt.Sprintf("%s fresh step %d", perSecond(t.Rate), t.Run)
 	case result.Estimate, result.Search:

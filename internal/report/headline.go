@@ -27,6 +27,9 @@ func lead(s Source, full bool) []page.Block {
 	ranks := ranking(r)
 	for i, rank := range ranks {
 		if answer := answerOf(r, rank.Arm, rankLine(ranks, i)); answer.Verb != "" && (i == 0 || len(ranks) <= mostAnswers || rank.Place == 0) {
+			if s.GPUs != nil && r.ByUsers() && answer.Figure != "" {
+				answer = usersAnswer(s, answer)
+			}
 			answer.Lines = append(cells(weakestLine(r, &r.Arms[answer.Color])), answer.Lines...)
 			answers = append(answers, answer)
 		}
@@ -95,6 +98,8 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 		a.Verb, a.Lines = "was sent one load three times.", cells(r.Carryover[color].Summary)
 	case len(measured) == 0:
 		a.Verb = "has no figures" + when(len(arm.Reasons) > 0, ": "+join("; ", arm.Reasons...)) + "."
+	case r.ByUsers():
+		a = usersAnswer(Source{Report: r}, a)
 	case !r.Kind.Steady() || len(curve) == 0:
 		describePoint(&a, slices.MaxFunc(measured, func(p, q analysis.Point) int { return cmp.Compare(value(p.Throughput), value(q.Throughput)) }))
 		if a.Lines = append(a.Lines, page.Cell{Text: sessionLine(r, arm)}); arm.CapacityText != "" && len(r.Arms) <= mostAnswers {

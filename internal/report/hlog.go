@@ -50,7 +50,7 @@ func writeHlog(w io.Writer, sources []Source) error {
 		if err != nil {
 			return err
 		}
-		point := cmp.Or(when(r.Kind.Staged(), string(t.Purpose)), rateText(t.Rate))
+		point := cmp.Or(when(r.Kind.Staged(), string(t.Purpose)), levelText(t.Level()))
 		for _, metric := range stats.Metrics() {
 			if histograms == nil || histograms.Count(metric) == 0 {
 				continue

@@ -103,6 +103,7 @@ type armJSON struct {
 }
 
 type pointJSON struct {
+	analysis.Speeds
 	Rate            spec.Number      `json:"rate"`
 	Runs            int              `json:"runs"`
 	State           result.State     `json:"state"`
@@ -134,7 +135,7 @@ func armsJSON(s Source) (arms []armJSON) {
 		}
 		for _, p := range a.Points {
 			point := pointJSON{
-				p.Rate, p.Runs, p.State, p.Offered, p.Completed, p.Failed,
+				p.Speeds, p.Rate, p.Runs, p.State, p.Offered, p.Completed, p.Failed,
 				p.Goodput, p.Throughput, p.Attainment, p.GoodOfCompleted, p.GoodputSpread, nil,
 			}
 			if s.Files != nil {

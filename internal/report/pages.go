@@ -22,6 +22,10 @@ func pageOf(s Source, o Options) (page.Page, error) {
 		p.Lead, p.Blocks = nil, p.Lead
 	}
 	above := len(p.Blocks)
+	if r.ByUsers() {
+		p.Blocks = usersBlocks(s, o.Full)
+		return p, err
+	}
 	if !o.Full {
 		p = shorten(p, s) // a fleet was asked for, so it is never cut, and nothing is cut for it
 	}
@@ -37,6 +41,8 @@ func title(s Source) string {
 	switch kind := s.Report.Kind; {
 	case s.Files != nil:
 		return "Result files of " + s.Files.Client
+	case s.Report.ByUsers():
+		return "Throughput against speed"
 	case kind.Staged():
 		return "Cache carry-over"
 	case kind.Grid():

@@ -71,7 +71,7 @@ func roundTrips(agent result.Agent) []float64 {
 }
 
 func attemptsSection(r *analysis.Report) page.Section {
-	table := newTable(grouped("", "#"), words("arm"), grouped("rate", loadUnit(r)), words("trial"), grouped("", "try"),
+	table := newTable(grouped("", "#"), words("arm"), levelColumn(r, "rate"), words("trial"), grouped("", "try"),
 		grouped("goodput", "req/s"), grouped("good, of", "offered"), grouped("p99 delay", "ms"), words("cache"), words("state"))
 	all := attempts(r)
 	for _, t := range all {
@@ -81,7 +81,7 @@ func attemptsSection(r *analysis.Report) page.Section {
 		} else if t.State == result.Measured {
 			goodput, attainment, state.Tone = Figure(value(t.Goodput)), Share(t.Attainment), page.Muted
 		}
-		table.Add(page.Cell{}, append(cells(strconv.Itoa(t.Seq), page.Shorten(t.Arm, 40), rateText(t.Rate), runName(t), strconv.Itoa(t.Attempt),
+		table.Add(page.Cell{}, append(cells(strconv.Itoa(t.Seq), page.Shorten(t.Arm, 40), levelText(t.Level()), runName(t), strconv.Itoa(t.Attempt),
 			goodput, attainment, p99(t.ClientDelay), string(t.Cache.State)), state)...)
 	}
 	return page.Section{Title: "Attempts", Blocks: []page.Block{fold(plain.Count(len(all), "attempt")+", in the order that they ran", false, table)}}

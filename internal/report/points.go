@@ -47,10 +47,13 @@ func pointOf(t *analysis.Trial) *analysis.Point {
 }
 
 // name is what tells a row from the others of its arm.
-func (w row) name() string { return cmp.Or(string(w.stage), rateText(w.Rate)) }
+func (w row) name() string { return cmp.Or(string(w.stage), levelText(w.Level())) }
 
 // where names a row in a sentence.
 func (w row) where() string {
+	if w.Users > 0 {
+		return w.arm + " with " + w.Level().String()
+	}
 	return w.arm + " at " + rateText(w.Rate) + cmp.Or(when(w.Sessions != nil, " sessions/s"), " req/s") + when(w.stage != "", ", "+string(w.stage))
 }
 
@@ -70,7 +73,7 @@ func attempts(r *analysis.Report) []*analysis.Trial {
 }
 
 func trialName(r *analysis.Report, t *analysis.Trial) string {
-	return join(", ", t.Arm+" at "+rateText(t.Rate)+" "+loadUnit(r), when(r.Kind.Steady() || r.Kind.Staged(), runName(t)),
+	return join(", ", t.Arm+" at "+cmp.Or(when(t.Users > 0, t.Level().String()), rateText(t.Rate)+" "+loadUnit(r)), when(r.Kind.Steady() || r.Kind.Staged(), runName(t)),
 		when(t.Attempt > 1 || t.State != result.Measured && r.Kind.Steady(), "attempt "+strconv.Itoa(t.Attempt)))
 }
 

@@ -58,6 +58,8 @@ func (f *facts) load() {
 	l := f.plan.Load
 	arrivals := "Gamma, burstiness " + l.Burstiness.String()
 	switch {
+	case len(l.Users) > 0:
+		arrivals = "closed loop, with a staggered start"
 	case l.SelfTimed:
 		arrivals = "the trace's own"
 	case f.plan.Workload.Dataset == "trace" && !f.plan.Workload.Untimed:
@@ -72,8 +74,9 @@ func (f *facts) load() {
 	if l.Ramp != nil {
 		arrivals += fmt.Sprintf(", %s ramp from %v to %v req/s", l.Ramp.Strategy, l.Ramp.StartRPS, l.Ramp.EndRPS)
 	}
+	f.add("users", collect(l.Users, strconv.Itoa)...)
 	f.add("rates", suffixed(join(", ", collect(l.Rates, rateText)...), " "+loadUnit(f.Report)), when(f.plan.Protocol.Searched, "chosen by search"))
-	f.add("size", when(l.NumPrompts > 0, when(f.plan.Kind.Grid(), plain.Count(l.Runs, "run")+" of ")+plain.Count(l.NumPrompts, strings.TrimSuffix(counted(f.Report), "s"))))
+	f.add("size", when(l.NumPrompts > 0, when(f.plan.Kind.Grid(), plain.Count(l.Runs, "run")+" of ")+when(len(l.Users) > 0, "10 requests a user, and at least ")+plain.Count(l.NumPrompts, strings.TrimSuffix(counted(f.Report), "s"))))
 	f.add("arrivals", arrivals)
 	f.add("concurrency", cmp.Or(when(l.MaxConcurrency == 0, "no cap"), fmt.Sprintf("at most %d, divided among the agents", l.MaxConcurrency)))
 	f.add("routing", when(slices.ContainsFunc(f.plan.Arms, func(arm spec.Arm) bool { return len(arm.Endpoints) > 1 }), l.Routing))

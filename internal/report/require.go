@@ -20,6 +20,10 @@ func require(sources []Source, required []Gate, baseline string, scoring analysi
 	var problems, undecided []error
 	for i := range sources {
 		s := &sources[i]
+		if len(required) > 0 && (s.Report.ByUsers() || old.Report != nil && old.Report.ByUsers()) {
+			problems = append(problems, fmt.Errorf("%s: a sweep over users is a closed loop, which no gate can rest on; gate a capacity or a sweep over rates", s.Name()))
+			continue
+		}
 		if s.Gates, err = checkGates(required, s.Report, old.Report); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", s.Name(), err))
 		}

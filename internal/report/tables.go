@@ -34,7 +34,7 @@ func resultsSection(r *analysis.Report) page.Section {
 
 // byRow makes a table with a band for each arm. The columns and cells follow the one that names the row. A row with no cells is left out.
 func byRow(r *analysis.Report, cellsOf func(row) []page.Cell, columns ...[]page.Column) *page.Table {
-	first := grouped("rate", loadUnit(r))
+	first := levelColumn(r, "rate")
 	if r.Kind.Staged() {
 		first = words("trial")
 	}
@@ -82,7 +82,7 @@ func failedCell(w row) page.Cell {
 
 // stateOf raises no alarm for a row that is merely not run yet.
 func stateOf(r *analysis.Report, w row) page.Cell {
-	tried := slices.ContainsFunc(r.SetAside, func(t *analysis.Trial) bool { return t.Arm == w.arm && t.Rate == w.Rate })
+	tried := slices.ContainsFunc(r.SetAside, func(t *analysis.Trial) bool { return t.Arm == w.arm && t.Level() == w.Level() })
 	switch {
 	case w.Disagree:
 		shares := collect(w.Trials, func(t *analysis.Trial) string { return whole(math.Floor(100*value(t.Attainment)+1e-6)) + "%" })

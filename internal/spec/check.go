@@ -39,6 +39,7 @@ func (p *Spec) Check() error {
 	}
 	p.checkSessions(&found)
 	p.checkClasses(&found)
+	p.checkUsers(&found)
 	for _, arm := range p.Arms {
 		need(strings.TrimSpace(arm.Name) != "" && len(arm.Name) <= 100, "an arm's name must have 1 to 100 characters")
 	}
@@ -82,7 +83,7 @@ func (p *Spec) checkSize(found *problems) {
 		need(!(rate > 0) || float64(requests)/float64(rate) <= longestTrial.Seconds(),
 			"%d requests at %g a second would take longer than the limit of 30 days; raise the rate", requests, float64(rate))
 	}
-	trials := len(p.Arms) * max(len(load.Rates), 1) * load.Runs
+	trials := len(p.Arms) * max(len(load.Levels()), 1) * load.Runs
 	need(trials <= mostTrials, "the arms, rates and runs make %d trials, and the limit is %d", trials, mostTrials)
 	need(trials > mostTrials || window > mostPrompts || trials*window <= largestStudy,
 		"%d trials of %d requests are more than the limit of %d requests in one folder", trials, window, largestStudy)

@@ -79,7 +79,7 @@ func (m *Manifest) spec() (*Spec, error) {
 	if err := canon.Decode(m.settings, p); err != nil {
 		return nil, err
 	}
-	p.Load.Rates = slices.Sorted(slices.Values(p.Load.Rates))
+	p.Load.Rates, p.Load.Users = ascending(p.Load.Rates), ascending(p.Load.Users)
 	for _, class := range m.Classes {
 		class.Workload = m.implied(class.Workload)
 		p.Classes = append(p.Classes, Class(class))

@@ -44,9 +44,10 @@ func (o *Overlay) Apply(given Given) error {
 	if o.Growable {
 		base.Load.Runs = max(base.Load.Runs, given.Load.Runs)
 		base.Load.Rates, given.Load.Rates = ascending(base.Load.Rates, given.Load.Rates), nil
+		base.Load.Users, given.Load.Users = ascending(base.Load.Users, given.Load.Users), nil
 	}
 	new(Overlay).settings("", reflect.ValueOf(&base.Goal).Elem(), reflect.ValueOf(given.Goal))
-	given.Load.Rates = ascending(given.Load.Rates)
+	given.Load.Rates, given.Load.Users = ascending(given.Load.Rates), ascending(given.Load.Users)
 	o.settings("", reflect.ValueOf(base).Elem(), reflect.ValueOf(given.Spec))
 	o.metadata(given.Metadata)
 	if err := o.arms(given.Arms); err != nil {
@@ -59,7 +60,7 @@ func (o *Overlay) Apply(given Given) error {
 	return nil
 }
 
-func ascending(lists ...[]Number) []Number {
+func ascending[T cmp.Ordered](lists ...[]T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 

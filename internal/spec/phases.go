@@ -160,6 +160,9 @@ func (p *Spec) TrialTime(arm string, rate float64, requests int) time.Duration {
 func (p *Spec) GridTime() time.Duration {
 	total := 0.0
 	for _, arm := range p.Arms {
+		for _, users := range p.Load.Users {
+			total += float64(p.Load.Runs) * p.ClosedTime(users).Seconds()
+		}
 		for _, rate := range p.Load.Rates {
 			total += float64(p.Load.Runs) * p.TrialTime(arm.Name, float64(rate), p.Load.NumPrompts).Seconds()
 		}

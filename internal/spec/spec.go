@@ -97,7 +97,9 @@ type Server struct {
 type Load struct {
 	// Rates are in requests a second. They are empty until a search has chosen them.
 	Rates []Number `json:"rates" flag:"--rates"`
-	Runs  int      `json:"runs" flag:"--runs"`
+	// Users, in place of Rates, are the numbers of requests that closed loops keep in flight.
+	Users []int `json:"users,omitempty" flag:"--users"`
+	Runs  int   `json:"runs" flag:"--runs"`
 	// NumPrompts is the number of requests in a window.
 	NumPrompts int    `json:"num_prompts" flag:"--num-prompts"`
 	Burstiness Number `json:"burstiness" flag:"--burstiness"`

@@ -24,7 +24,7 @@ func (r *resolved) likeBaseline() (*spec.Overlay, error) {
 		return nil, errors.New("--baseline and --manifest both say what to measure; give one, and compare with `loadline report --baseline`")
 	case len(folder.Problems) > 0:
 		return nil, fmt.Errorf("the baseline %s is damaged: %s", dir, folder.Problems[0])
-	case plan == nil || len(folder.Attempts) == 0 || plan.Kind.Grid() && len(plan.Load.Rates) == 0:
+	case plan == nil || len(folder.Attempts) == 0 || plan.Kind.Grid() && len(plan.Load.Levels()) == 0:
 		return nil, fmt.Errorf("the baseline %s is unfinished; resume it first", dir)
 	case plan.Kind != r.request.Kind:
 		return nil, fmt.Errorf("the baseline %s is a %s; compare it with another", dir, plan.Kind)

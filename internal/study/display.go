@@ -118,7 +118,7 @@ func (d *display) live(load *schedule, live fleet.Live) {
 	what := fmt.Sprintf("%s, %d in flight", phase, live.InFlight)
 	if ended := live.WindowGood + live.WindowBad; ended > 0 && load.trial.unscaled {
 		what += fmt.Sprintf(", %d%% good", 100*live.WindowGood/ended)
-	} else if ended > 0 {
+	} else if ended > 0 && load.trial.Users == 0 {
 		goodput := float64(live.WindowGood) / live.Elapsed.Seconds()
 		if load.windowStart > 0 {
 			goodput = float64(load.trial.Rate) * float64(live.WindowGood) / float64(ended)
@@ -139,6 +139,9 @@ func (d *display) ended(t *analysis.Trial) {
 		line = fmt.Sprintf("goodput %.1f/s, %.0f%% good", *t.Goodput, 100**t.Attainment)
 		if d.unscaled {
 			line = fmt.Sprintf("%d%% of %d good", 100*t.Good/t.Offered, t.Offered)
+		}
+		if t.Users > 0 && t.OutputThroughput != nil {
+			line = fmt.Sprintf("%.0f output tokens/s", *t.OutputThroughput)
 		}
 		if t.Failed > 0 {
 			line += fmt.Sprintf(", %d failed", t.Failed)

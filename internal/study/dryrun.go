@@ -81,12 +81,12 @@ func DryRun(w io.Writer, request Request, options Options) error {
 			line("or %d requests are measured. Overload it once or more on purpose; --max-rate sets a limit.", goal.MaxRequests)
 		}
 		listPrices(&text, h, request.Guess)
-	case len(r.plan.Load.Rates) == 0:
+	case len(r.plan.Load.Levels()) == 0:
 		line("Search each arm for its knee, as capacity does but roughly, then run one shuffled grid")
 		line("around the knees: %d runs of each rate, %d requests in each window.", r.plan.Load.Runs, r.plan.Load.NumPrompts)
 		listPrices(&text, h, request.Guess)
 	default:
-		if request.Guess.Throughput > 0 {
+		if request.Guess.Throughput > 0 || len(r.plan.Load.Users) > 0 && request.Guess.Latency > 0 {
 			price(r.plan, request.Guess)
 		}
 		listTrials(&text, &r.plan.Protocol, h.pending())
@@ -113,7 +113,7 @@ func listPrices(w io.Writer, h history, guess spec.Sizing) {
 func listTrials(w io.Writer, protocol *spec.Protocol, trials []*trial) {
 	sized := len(protocol.Sizing) > 0
 	count := func(given *int, n int) string {
-		if given == nil && !sized {
+		if given == nil && !sized && trials[0].Users == 0 {
 			return "to size"
 		}
 		return fmt.Sprint(n)
@@ -121,14 +121,21 @@ func listTrials(w io.Writer, protocol *spec.Protocol, trials []*trial) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "trial\tarm\trate\trun\twarm-up\tflush\tlead-in\twindow\ttail")
 	for i, t := range trials {
-		fmt.Fprintf(table, "%d\t%s\t%v/s\t%d\t%s\t%s\t%s\t%d in %.4g s\t%s\n", i+1, plain.Line(t.Arm), t.Rate, t.Run,
+		load, window := t.Rate.String()+"/s", fmt.Sprintf("%d in %.4g s", t.window, float64(t.window)/float64(t.Rate))
+		if t.Users > 0 {
+			load, window = t.Level().String(), fmt.Sprint(t.window)
+		}
+		fmt.Fprintf(table, "%d\t%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\n", i+1, plain.Line(t.Arm), load, t.Run,
 			count(protocol.WarmupPrompts, t.phases.Warmup), protocol.Flush, count(protocol.RefillPrompts, t.phases.LeadIn),
-			t.window, float64(t.window)/float64(t.Rate), count(protocol.TailPrompts, t.phases.Tail))
+			window, count(protocol.TailPrompts, t.phases.Tail))
 	}
 	table.Flush()
 	caveat := ""
 	if !sized {
 		caveat = ", if the engines keep up with every rate; --mu RATE and --latency TIME give the time for yours"
+	}
+	if !sized && len(trials) > 0 && trials[0].Users > 0 {
+		caveat = ", and about 30 times a request's latency for each; --latency TIME gives the time for your engine"
 	}
 	fmt.Fprintf(w, "\n%d trials in about %v%s.\n", len(trials), totalTime(trials).Round(time.Second), caveat)
 }

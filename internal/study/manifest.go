@@ -68,7 +68,7 @@ func (r *resolved) declared(stored *spec.Spec) (*spec.Overlay, error) {
 	// checkManifest finds any other difference between the stored plan and the manifest.
 	growth := spec.Overlay{Base: stored, Authority: "the plan stored in " + dir, Growable: true}
 	return &spec.Overlay{Base: stored, Authority: "the manifest"}, growth.Apply(spec.Given{Spec: spec.Spec{
-		Arms: declared.Arms, Workload: stored.Workload, Classes: declared.Classes, Metadata: declared.Metadata, Load: spec.Load{Runs: declared.Load.Runs, Rates: declared.Load.Rates},
+		Arms: declared.Arms, Workload: stored.Workload, Classes: declared.Classes, Metadata: declared.Metadata, Load: spec.Load{Runs: declared.Load.Runs, Rates: declared.Load.Rates, Users: declared.Load.Users},
 	}})
 }
 

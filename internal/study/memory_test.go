@@ -29,6 +29,8 @@ type memory struct {
 	delay time.Duration
 	// before, unless nil, sees each load as it starts.
 	before func(fleet.Trial)
+	// serve, unless nil, takes the place of the engines' queues.
+	serve func(fleet.Trial, []loadcore.Request) []loadcore.Record
 	// loads are the IDs of all that were sent, with "flush" for each flush.
 	loads []string
 }
@@ -87,13 +89,19 @@ func (m *memory) Run(ctx context.Context, t fleet.Trial, sink fleet.Sink) (fleet
 	outcome := fleet.Outcome{Started: time.Now(), Histograms: new(stats.Histograms), Agents: []result.Agent{{Name: "memory", Requests: len(t.Slots), StampSource: "kernel"}}}
 	records := make([]loadcore.Record, len(t.Slots))
 	var free time.Duration
+	var requests []loadcore.Request
 	for i := range records {
 		q, err := t.Request(i, nil)
 		if err != nil {
 			return outcome, err
 		}
 		free = max(free, q.Offset) + m.service[t.Endpoints[0].Base]
-		records[i] = served(q, free)
+		requests, records[i] = append(requests, q), served(q, free)
+	}
+	if m.serve != nil {
+		records = m.serve(t, requests)
+	}
+	for i := range records {
 		records[i].Agent, records[i].SendLag = "memory", m.delay
 		outcome.Histograms.Add(&records[i])
 	}

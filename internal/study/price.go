@@ -15,7 +15,7 @@ const usualKnee = 0.9
 // plan has not measured its arms, each is taken to be like guess. It also fills in the plan's rates and sizing.
 func price(plan *spec.Spec, guess spec.Sizing) capacity.Forecast {
 	var total capacity.Forecast
-	sized, searched := len(plan.Protocol.Sizing) > 0, len(plan.Load.Rates) == 0
+	sized, searched := len(plan.Protocol.Sizing) > 0, len(plan.Load.Levels()) == 0
 	limits := capacity.Limits{Precision: plan.Goal.Precision, Requests: plan.Goal.MaxRequests, MaxRate: plan.Goal.MaxRate}
 	if plan.Kind.Grid() {
 		limits = searchLimits(plan)

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,7 +34,7 @@ func (r *resolved) markRedone() error {
 		if !matched {
 			last := r.stored.Attempts[len(r.stored.Attempts)-1]
 			return fmt.Errorf("--redo %s matches no stored trial of this command's arms; write ARM, RATE, ARM@RATE or ARM@RATE/RUN, such as %s@%v/%d",
-				choice, last.Arm, last.Rate, last.Run)
+				choice, last.Arm, cmp.Or(spec.Number(last.Users), last.Rate), last.Run)
 		}
 	}
 	return nil
@@ -45,7 +46,7 @@ func chooses(choice string, t result.Trial) bool {
 	}
 	text, run, hasRun := strings.Cut(strings.TrimPrefix(choice, t.Arm+"@"), "/")
 	rate, err := strconv.ParseFloat(text, 64)
-	return err == nil && rate == float64(t.Rate) && (!hasRun || run == strconv.Itoa(t.Run))
+	return err == nil && rate == float64(cmp.Or(spec.Number(t.Users), t.Rate)) && (!hasRun || run == strconv.Itoa(t.Run))
 }
 
 // names reports whether the request gives that arm.

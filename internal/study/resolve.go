@@ -245,7 +245,7 @@ func (r *resolved) startingHistory(attempts []result.Attempt) (history, error) {
 	var due []string
 	for _, arm := range r.plan.Arms {
 		h.due = []string{arm.Name}
-		if r.frozen && (!r.names(arm.Name) && len(r.request.Arms) > 0 || arm.Stopped != "" || len(r.plan.Load.Rates) > 0 && len(h.pending()) == 0) {
+		if r.frozen && (!r.names(arm.Name) && len(r.request.Arms) > 0 || arm.Stopped != "" || len(r.plan.Load.Levels()) > 0 && len(h.pending()) == 0) {
 			continue
 		}
 		for _, name := range due {

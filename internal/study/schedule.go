@@ -163,6 +163,8 @@ func (s *schedule) offsets(phase loadcore.Phase, count int, traced []time.Durati
 	load, rate := &s.plan.Load, float64(s.trial.Rate)
 	seed := seedFor(s.plan.Workload.Seed, "arrivals", s.trial.name, phase)
 	switch {
+	case s.trial.Users > 0:
+		return s.staggered(phase, count), nil
 	case s.scored && load.Ramp != nil:
 		return ramped(load.Ramp, count, float64(load.Burstiness), seed)
 	case s.scored && load.SelfTimed:
@@ -200,6 +202,7 @@ func (s *schedule) request(index int, buf []byte) (loadcore.Request, error) {
 	if err != nil {
 		return loadcore.Request{}, fmt.Errorf("making request %d: %w", index, err)
 	}
+	item = s.stagger(index, item)
 	entry := result.Entry{Slot: s.slots[index], WorkSHA256: workDigest(item)}
 	body := api.WithModel(item.Body, s.plan.Arm(s.trial.Arm).Model)
 	entry.BodySHA256 = sha256.Sum256(body)

@@ -101,6 +101,9 @@ type trial struct {
 
 // trial gives a trial the plan's window and phases.
 func (h history) trial(id result.Trial, title string) *trial {
+	if id.Users > 0 {
+		return h.closed(&trial{Trial: id, title: title})
+	}
 	rate, window := float64(id.Rate), h.plan.Load.NumPrompts
 	return &trial{
 		Trial: id, name: fmt.Sprintf("%s/%v/%d", id.Purpose, id.Rate, id.Run), phases: h.plan.Phases(rate), window: window,

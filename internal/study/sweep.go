@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 )
 
@@ -16,7 +17,7 @@ func sweep(h history) step {
 	switch {
 	case len(h.due) == 0:
 		return step{say: []string{"every planned trial is already in the folder"}}
-	case len(h.plan.Load.Rates) == 0:
+	case len(h.plan.Load.Levels()) == 0:
 		return search(h)
 	case len(h.earlier) == 0 && len(h.plan.Protocol.Sizing) < len(h.due):
 		return size(h)
@@ -41,7 +42,7 @@ func grid(h history) step {
 		s.say = []string{fmt.Sprintf("%s to run, in about %v", plain.Count(len(open), "trial"), totalTime(open).Round(time.Second))}
 	}
 	if i := slices.IndexFunc(open, func(t *trial) bool { return h.affords(t.takes, 1) }); i >= 0 {
-		planned := len(h.due) * len(h.plan.Load.Rates) * h.plan.Load.Runs
+		planned := len(h.due) * len(h.plan.Load.Levels()) * h.plan.Load.Runs
 		s.trial = open[i]
 		s.trial.title = fmt.Sprintf("trial %d of %d", planned-len(pending)+slices.Index(pending, s.trial)+1, planned)
 		s.trial.after = totalTime(open[i+1:])
@@ -89,11 +90,11 @@ func (h history) pending() []*trial {
 	var trials []*trial
 	place := map[*trial]uint64{}
 	for _, arm := range h.due {
-		for _, rate := range h.plan.Load.Rates {
+		for _, level := range h.plan.Load.Levels() {
 			for run := 1; run <= h.plan.Load.Runs; run++ {
-				if id := (result.Trial{Arm: arm, Rate: rate, Run: run, Purpose: result.Measure}); !stands[id] {
+				if id := (result.Trial{Arm: arm, Rate: level.Rate, Users: level.Users, Run: run, Purpose: result.Measure}); !stands[id] {
 					t := h.trial(id, "")
-					trials, place[t] = append(trials, t), seedFor(h.plan.Protocol.OrderSeed, "order", arm, rate, run)
+					trials, place[t] = append(trials, t), seedFor(h.plan.Protocol.OrderSeed, "order", arm, cmp.Or(spec.Number(level.Users), level.Rate), run)
 				}
 			}
 		}
@@ -112,8 +113,8 @@ func (h history) checkRows(trials []*trial) error {
 			need = max(t.phases.LeadIn, t.window, t.phases.Tail) // each phase starts from the first row
 		}
 		if h.rows > 0 && max(need, t.phases.Warmup) > h.rows {
-			return fmt.Errorf("a trial at %v/s takes a warm-up of %d, a lead-in of %d, a window of %d and a tail of %d requests, but the file has %d rows to use; ask for fewer, or drop --no-oversample",
-				t.Rate, t.phases.Warmup, t.phases.LeadIn, t.window, t.phases.Tail, h.rows)
+			return fmt.Errorf("a trial at %v takes a warm-up of %d, a lead-in of %d, a window of %d and a tail of %d requests, but the file has %d rows to use; ask for fewer, or drop --no-oversample",
+				t.Level(), t.phases.Warmup, t.phases.LeadIn, t.window, t.phases.Tail, h.rows)
 		}
 	}
 	return nil

@@ -13,7 +13,9 @@ import (
 // settleWindow gives the window its default size. Bench replays a whole trace, and no study goes round a short one.
 func (r *resolved) settleWindow() {
 	window := spec.DefaultWindow
-	if r.prompts.Timed() || r.plan.Kind.Verbatim() && r.plan.HasSessions() && r.plan.Workload.Dataset == workload.Trace {
+	if len(r.plan.Load.Users) > 0 {
+		window = spec.DefaultUsersWindow
+	} else if r.prompts.Timed() || r.plan.Kind.Verbatim() && r.plan.HasSessions() && r.plan.Workload.Dataset == workload.Trace {
 		// If no row fits, drawing the window says why.
 		if rows, err := r.prompts.RowsWithin(r.plan.Fit); err == nil && (r.plan.Kind.Verbatim() || rows < window) {
 			window = max(rows, 1)

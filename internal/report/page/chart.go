@@ -41,6 +41,9 @@ type Line struct {
 // Point is a value, with an interval if High is above Low.
 type Point struct {
 	X, Y, Low, High float64
+	// Left and Right are an interval along X, likewise. Label is a word or a number to stand beside it.
+	Left, Right float64
+	Label       string
 	// Hollow marks a value that needs a caveat, and Ring one to look at.
 	Hollow, Ring bool
 }

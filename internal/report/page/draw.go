@@ -204,6 +204,12 @@ func (p plot) point(line Line, point Point, aside float64) {
 	if point.High > point.Low {
 		p.path(classOf(bar, line.Color), "M%.1f %.1fV%.1f", x+aside, p.y.at(point.Low), p.y.at(point.High))
 	}
+	if point.Right > point.Left {
+		p.path(classOf(bar, line.Color), "M%.1f %.1fH%.1f", p.x.at(point.Left), y, p.x.at(point.Right))
+	}
+	if point.Label != "" {
+		p.text(classOf("note", line.Color), min(x+6, p.x.end-textWidth(point.Label)+16), y-7, point.Label)
+	}
 	if line.Dots {
 		p.dot(dot, line.Color, x, y)
 	}
