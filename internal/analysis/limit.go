@@ -203,6 +203,8 @@ func (d *diagnosis) beforeFirstToken() *Limit {
 		return limited(CausePrefill, "prompts_queue", Values{"share": min(d.Prompts/d.Wait, 1), "wait_ms": 1000 * d.Wait})
 	case d.Prompts >= explains/2*d.Wait && d.pace.mean() > 0.8*d.pace.most:
 		return limited(CausePrefill, "prompts_paced", Values{"tokens_s": d.pace.mean()})
+	case d.Decode == 0 && !d.full():
+		return limited(CauseUnknown, "one_piece", nil)
 	case !d.full():
 		return limited(CauseUnknown, "unexplained", nil)
 	case d.Reading+d.Making < noGain:

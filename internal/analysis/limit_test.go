@@ -207,6 +207,12 @@ func TestLimitsThatAreNotOfRoomOrCompute(t *testing.T) {
 		}, CauseClient, "could not keep 24/s"},
 		{"late first tokens at random", "ttft:300", every(5, func(r *loadcore.Record) { complete(r, r.TTFT+time.Second, r.E2EL+time.Second) }), CauseUnknown, "may stall"},
 		{"slow replies at random", "tpot:20", every(5, func(r *loadcore.Record) { complete(r, r.TTFT, r.E2EL+time.Second) }), CauseUnknown, "may stall"},
+		{"replies in one piece", "e2el:300", func(g *gauged) engine {
+			return g.scheduled(sim.DefaultModel(), 0).then(func(r *loadcore.Record) {
+				took := 50*ms + time.Second*time.Duration(one(r.Index%5 == 0))
+				complete(r, took, took)
+			})
+		}, CauseUnknown, "one piece"},
 		{"an engine that is never strained", "ttft:300", every(1, func(*loadcore.Record) {}), CauseUnknown, "nothing gave way up to 24/s"},
 		{"tokens that are too slow when idle", "tpot:1", every(1, func(*loadcore.Record) {}), CauseDecode, "a token takes 5.0"},
 		{"a first token that is too late when idle", "ttft:1", every(1, func(*loadcore.Record) {}), CauseUnknown, "even with no other load"},

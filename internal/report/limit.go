@@ -17,6 +17,7 @@ var limitSigns = map[analysis.Code]string{
 	"held_back":           `{{pct .share}} of the misses would have been good, had loadline sent them on time{{if .cap}} and not held them at --max-concurrency {{.cap}}{{end}}`,
 	"failing":             `{{pct .share}} of requests fail: {{kinds .failures}}`,
 	"unfinished":          `too few requests completed to show why`,
+	"one_piece":           `replies come in one piece, so the records cannot tell waiting from work`,
 	"together":            `{{rate .rate}} is too far past the capacity to show why; loadline capacity measures close to it`,
 	"unexplained":         `neither prompts nor the batch explain the slow requests; the engine may stall, or have other work`,
 
