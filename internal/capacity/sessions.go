@@ -105,8 +105,8 @@ type sessionFit struct {
 	trials []SessionTrial // by rate
 	// pass and fail are the rates on either side of the estimate, sure or not; 0 where there is none.
 	pass, fail float64
-	// passed is the highest rate that surely did, before any margin.
-	passed float64
+	// passed and failed are the nearest rates that surely did, before any margin.
+	passed, failed float64
 }
 
 // EstimateSessions reads a capacity in sessions a second, at which the goal's share of turns is good. Result.Requests counts sessions.
@@ -128,7 +128,7 @@ func fitSessions(trials []SessionTrial, goal Goal) sessionFit {
 			case -1:
 				f.Low, f.passed = max(f.Low, lowest.rate/(1+luck+filling)), lowest.rate
 			case 1:
-				f.High = min(cmp.Or(f.High, highest), highest)
+				f.High, f.failed = min(cmp.Or(f.High, highest), highest), min(cmp.Or(f.failed, highest), f.trials[to].rate)
 			}
 		}
 	}

@@ -35,14 +35,16 @@ func NextSessions(trials []SessionTrial, goal Goal, limits Limits, idle time.Dur
 			lasts = max(t.lasts, 1e-3)
 		}
 	}
-	p := Plan{Purpose: Measure}
-	p.Rate, p.Purpose = f.nextRate(limits, lasts)
+	// So many sessions can show a rate to pass, if next to none of their turns miss.
+	enough := 1.3 * z95 * z95 * leastClump / clamp(1-goal.Attainment, 1e-3, 0.3)
+	var p Plan
+	p.Rate, p.Purpose = f.nextRate(limits, lasts, int(enough))
 	p.Rate, p.Overloads = min(round(p.Rate, 3), limits.MaxRate), f.fail == 0 && len(trials) > 0
 
 	live := p.Rate * lasts
 	window := max(2*live, clamp(6*live, 12, 40))
 	if p.Purpose == Measure {
-		window = max(float64(f.Requests)/3, 6*live, 2*z95*z95*leastClump/clamp(1-goal.Attainment, 1e-3, 0.3))
+		window = max(float64(f.Requests)/3, 6*live, enough)
 	}
 	// The lead-in outlasts a session, and grows with the window so that the queue settles as the estimate narrows.
 	const leadShare = 0.2
@@ -63,7 +65,7 @@ func NextSessions(trials []SessionTrial, goal Goal, limits Limits, idle time.Dur
 const AtCliff Reason = "cliff"
 
 // nextRate closes in on the knee with short trials, and then tests the end of the interval that is further off.
-func (f *sessionFit) nextRate(limits Limits, lasts float64) (float64, Purpose) {
+func (f *sessionFit) nextRate(limits Limits, lasts float64, enough int) (float64, Purpose) {
 	switch {
 	case len(f.trials) == 0:
 		return 2 / lasts, Ramp
@@ -80,18 +82,26 @@ func (f *sessionFit) nextRate(limits Limits, lasts float64) (float64, Purpose) {
 	if f.Kind == Bounded {
 		rate = f.Rate
 	}
-	const furthest = 0.4
-	below, above := furthest, furthest
-	if f.Low > 0 {
-		below = min(math.Log(rate/f.Low), furthest)
+	// An end moves halfway to the estimate, or to the nearest long trial that could not settle it.
+	const stride, worthTrying = 1.4, 1.1
+	under, over := rate, rate
+	for _, t := range f.trials {
+		if t.sessions >= enough && t.rate > 1.01*f.passed && (t.rate < 0.99*f.failed || f.failed == 0) {
+			under, over = min(under, t.rate), max(over, t.rate)
+		}
 	}
-	if f.High > 0 {
-		above = min(math.Log(f.High/rate), furthest)
-	} else if rate*math.Exp(furthest/2) > limits.MaxRate && f.Low > 0 {
-		return limits.MaxRate, Measure
+	near := 1 + 0.8*limits.Precision
+	switch {
+	case f.Low == 0:
+		return under / stride, Measure
+	case f.High == 0:
+		return over * stride, Measure
+	case rate/f.Low >= f.High/rate && under > worthTrying*f.passed:
+		return min(math.Sqrt(f.passed*under), rate/near), Measure
+	case rate/f.Low >= f.High/rate:
+		return min(math.Sqrt(f.Low*rate), rate/near), Measure
+	case f.failed > worthTrying*over:
+		return max(math.Sqrt(f.failed*over), rate*near), Measure
 	}
-	if below >= above {
-		return rate / math.Exp(max(below/2, 0.8*limits.Precision)), Measure
-	}
-	return rate * math.Exp(max(above/2, 0.8*limits.Precision)), Measure
+	return max(math.Sqrt(f.High*rate), rate*near), Measure
 }

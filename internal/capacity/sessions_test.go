@@ -101,7 +101,7 @@ func TestSessionIntervalsHoldTheTruth(t *testing.T) {
 		{"a small cache", 8, 5, 120, 10, 0.2, 0.3, 2.5},
 	} {
 		truth := e.truth()
-		for _, sessions := range []int{1000, 8000} {
+		for _, sessions := range []int{800, 8000} {
 			held, over, spent, width := 0, 0, 0, 0.0
 			for seed := range *sessionRuns {
 				r := e.measure(uint64(seed), capacity.Limits{Requests: sessions}).Estimate

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/sim"
 )
 
@@ -45,7 +44,7 @@ func benchSessions(t *testing.T, url, more string) (file struct {
 	Run(t, 0, "verify", out)
 	data, err := os.ReadFile(saved)
 	if err == nil {
-		err = json.Unmarshal(data, &file)
+		err = jsonio.Unmarshal(data, &file)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +81,7 @@ func TestAnArmAddedLaterGetsTheSameSessions(t *testing.T) {
 	Run(t, 0, "sweep", "--out", out, "--arm", "b="+sessionEngine(t, sim.Config{})+","+sessionEngine(t, sim.Config{}))
 	Run(t, 0, "verify", out)
 	var report analysis.Report
-	if err := json.Unmarshal([]byte(Run(t, 0, "report", out, "--format", "json").Out()), &report); err != nil {
+	if err := jsonio.Unmarshal([]byte(Run(t, 0, "report", out, "--format", "json").Out()), &report); err != nil {
 		t.Fatal(err)
 	}
 	a, b := report.Arms[0].Points[0], report.Arms[1].Points[0]

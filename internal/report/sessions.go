@@ -25,12 +25,15 @@ func counted(r *analysis.Report) string {
 	return cmp.Or(when(hasSessions(r), "sessions"), "requests")
 }
 
-// sessionPoint is where an arm's sessions are described: the rate nearest its capacity, or its only one.
+// sessionPoint is where an arm's sessions are described: a rate near its capacity with many of them, or its only one.
 func sessionPoint(arm *analysis.Arm) (nearest *analysis.Point) {
 	rate := cmp.Or(capacityOf(arm), &analysis.Estimate{}).Rate
+	off := func(p *analysis.Point) float64 {
+		return math.Abs(float64(p.Rate)-rate) + 2*rate/math.Sqrt(float64(p.Sessions.Offered))
+	}
 	for i := range arm.Points {
 		p := &arm.Points[i]
-		if p.Sessions != nil && (nearest == nil || math.Abs(float64(p.Rate)-rate) < math.Abs(float64(nearest.Rate)-rate)) {
+		if p.Sessions != nil && (nearest == nil || off(p) < off(nearest)) {
 			nearest = p
 		}
 	}
