@@ -80,6 +80,9 @@ func TestAnArmAddedLaterGetsTheSameSessions(t *testing.T) {
 	Run(t, 0, append(strings.Fields(flags), "--out", out, "--arm", "a="+sessionEngine(t, sim.Config{}))...)
 	Run(t, 0, "sweep", "--out", out, "--arm", "b="+sessionEngine(t, sim.Config{})+","+sessionEngine(t, sim.Config{}))
 	Run(t, 0, "verify", out)
+	if full := Run(t, 0, "report", out, "--full").Out(); !strings.Contains(full, "cache hits") {
+		t.Error(full)
+	}
 	var report analysis.Report
 	if err := jsonio.Unmarshal([]byte(Run(t, 0, "report", out, "--format", "json").Out()), &report); err != nil {
 		t.Fatal(err)

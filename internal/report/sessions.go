@@ -72,7 +72,7 @@ func sessionsSection(r *analysis.Report) page.Section {
 		line := cells(strconv.Itoa(s.Offered), strconv.Itoa(s.Completed), strconv.Itoa(s.Good), Figure(value(s.Goodput)))
 		return append(append(line, seconds(s.Time)...), cells(Share(s.Allowed), Share(s.Reported))...)
 	}, grouped("sessions", "offered", "done", "good", "good/s"), grouped("session, s", "p50", "p99"), grouped("cache hits", "allowed", "reported"))
-	byTurn := newTable(words("arm"), grouped("rate", loadUnit(r)), grouped("", "turn", "offered", "good"), grouped("TTFT, ms", "p50", "p99"), grouped("cache hits", "allowed", "reported"))
+	byTurn := newTable(grouped("rate", loadUnit(r)), grouped("", "turn", "offered", "good"), grouped("TTFT, ms", "p50", "p99"), grouped("cache hits", "allowed", "reported"))
 	for i := range r.Arms {
 		p := sessionPoint(&r.Arms[i])
 		if p == nil {
