@@ -19,6 +19,8 @@ type Estimate struct {
 	AtLeast bool     `json:"at_least"`
 	// OutputTokens is the tokens a second at Rate.
 	OutputTokens *float64 `json:"output_tokens_s"`
+	// Work takes its place on an API without a stream: the inputs, documents or seconds of audio a second at Rate.
+	Work *float64 `json:"work_s,omitzero"`
 	// Backlog is the throughput under backlog, which Rate never exceeds; nil if there was none.
 	Backlog *float64 `json:"backlog_throughput"`
 	// Requests counts the measured requests that it rests on.
@@ -87,7 +89,9 @@ func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 	if e.AtLeast {
 		e.Rate = e.Low // the bound that holds at 95%
 	}
-	if each := outputTokensOf(trials, e.Rate); each != nil {
+	if each := yieldOf(trials, e.Rate); each != nil && trials[0].Work != nil {
+		e.Work = new(tidy(e.Rate * *each))
+	} else if each != nil {
 		e.OutputTokens = new(tidy(e.Rate * turnsEach(trials) * *each))
 	}
 	arm.Estimate = e
@@ -123,19 +127,24 @@ func escapesInterval(doubt capacity.Doubt, found capacity.Result) bool {
 	return true
 }
 
-// outputTokensOf is the mean length of a reply, less the share of requests that fail at rates up to about that one.
-func outputTokensOf(trials []*Trial, rate float64) *float64 {
-	var tokens, completed, offered, failed int
+// yieldOf is the mean length of a reply, or without a stream its mean work, less the share of requests that fail at rates up to about that one.
+func yieldOf(trials []*Trial, rate float64) *float64 {
+	var sum float64
+	var completed, offered, failed int
 	for _, t := range trials {
-		if t.OutputTokens == nil {
+		switch completed += t.Completed; {
+		case t.Work != nil && t.Work.Completed != nil:
+			sum += *t.Work.Completed
+		case t.Work == nil && t.OutputTokens != nil:
+			sum += float64(*t.OutputTokens)
+		default:
 			return nil
 		}
-		tokens, completed = tokens+*t.OutputTokens, completed+t.Completed
 		if float64(t.Rate) <= 1.05*rate && !t.StoppedEarly {
 			offered, failed = offered+t.Offered, failed+t.Failed
 		}
 	}
-	return ratio(float64(tokens)*(1-float64(failed)/float64(max(offered, 1))), completed)
+	return ratio(sum*(1-float64(failed)/float64(max(offered, 1))), completed)
 }
 
 // boundCapacity gives the highest passing rate of a grid the estimate's interval, stretched to hold it.

@@ -147,6 +147,8 @@ func (d *diagnosis) explain(first []stats.Metric) *Limit {
 		return limited(CauseClient, "held_back", Values{"share": *ratio(d.ours, d.missed), "cap": d.plan.Load.MaxConcurrency})
 	case d.Wait == 0:
 		return limited(CauseUnknown, "unfinished", nil)
+	case d.near[0].Work != nil: // every sign below rests on the time of the first token
+		return limited(CauseUnknown, "no_stream", nil)
 	case d.Wait+d.Decode < 1.1*(d.Unqueued+d.Alone) && d.Wait < 1.5*d.Unqueued && 2*d.missed > d.offered:
 		return d.whenIdle(waits || !decodes && d.Wait > d.Decode, decodes)
 	case d.preemptions >= max(3, float64(d.offered)/100):

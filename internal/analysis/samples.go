@@ -93,7 +93,7 @@ func (t *Trial) warnOfForeignTraffic(from *tally, samples []result.Sample) {
 		// A preempted request's prompt is read again, and some engines count it again.
 		if again, _ := all.growth(preemptions); id.key == "prompt_tokens" && again == 0 {
 			what = "prompt"
-		} else if id.key != "output_tokens" {
+		} else if id.key != "output_tokens" || t.Work != nil { // without a stream, usage does not show all that an engine counts as output
 			continue
 		}
 		counted, known := all.growth(id)

@@ -101,7 +101,7 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 	case r.ByUsers():
 		a = usersAnswer(Source{Report: r}, a)
 	case !r.Kind.Steady() || len(curve) == 0:
-		describePoint(&a, slices.MaxFunc(measured, func(p, q analysis.Point) int { return cmp.Compare(value(p.Throughput), value(q.Throughput)) }))
+		describePoint(&a, r, slices.MaxFunc(measured, func(p, q analysis.Point) int { return cmp.Compare(value(p.Throughput), value(q.Throughput)) }))
 		if a.Lines = append(a.Lines, page.Cell{Text: sessionLine(r, arm)}); arm.CapacityText != "" && len(r.Arms) <= mostAnswers {
 			a.Lines = append(a.Lines, page.Cell{Text: "Its capacity is " + arm.CapacityText + ".", Tone: page.Muted})
 		}
@@ -114,7 +114,7 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 		a.Lines = cells(limitLine(arm), cmp.Or(when(evenIdle, "No lower rate would pass either; loosen --goodput or --attainment."), "Try lower rates or looser objectives."), peakLine(r, arm))
 	default:
 		a.Verb, a.Figure = "carries"+when(c.AtLeast, " at least"), Figure(c.Rate)+" "+loadUnit(r)
-		a.Rest = join(", ", "("+cmp.Or(when(c.AtLeast && c.Low == c.Rate, "95% sure"), rangeText(c))+")", when(c.OutputTokens != nil, thousands(value(c.OutputTokens))+" output tokens/s"), "with "+target(r.Attainment)+when(hasSessions(r), " of turns")+when(len(r.Classes) > 0, " of each class")+" good.")
+		a.Rest = join(", ", "("+cmp.Or(when(c.AtLeast && c.Low == c.Rate, "95% sure"), rangeText(c))+")", yieldText(r, c.OutputTokens, c.Work), "with "+target(r.Attainment)+when(hasSessions(r), " of turns")+when(len(r.Classes) > 0, " of each class")+" good.")
 		a.Lines = []page.Cell{{Text: limitLine(arm)}, {Text: sessionLine(r, arm)}, {Text: rankLine}, {Text: peakLine(r, arm)}, {Text: basisLine(r, c), Tone: page.Muted}}
 	}
 	return a
@@ -170,10 +170,10 @@ func basisLine(r *analysis.Report, c *analysis.Estimate) string {
 	return when(why != "", "Stopped after "+commas(strconv.Itoa(c.Requests))+" "+counted(r)+", "+why+".")
 }
 
-func describePoint(a *page.Answer, p analysis.Point) {
+func describePoint(a *page.Answer, r *analysis.Report, p analysis.Point) {
 	a.Verb, a.Figure = "served", Figure(value(p.Throughput))+" req/s"
 	a.Rest = join(", ", cmp.Or(when(p.Rate.IsInf(), "at an unbounded rate"), "of "+rateText(p.Rate)+when(p.Sessions != nil, " sessions/s")+" offered"),
-		when(p.OutputThroughput != nil, thousands(value(p.OutputThroughput))+" output tokens/s"),
+		yieldText(r, p.OutputThroughput, cmp.Or(p.Work, &analysis.Work{}).Throughput),
 		when(p.Goodput != nil, "with "+Share(p.Attainment)+" good")) + "."
 	a.Lines = cells(when(p.Goodput != nil, fmt.Sprintf("Goodput is %s req/s over %s s, the drain included; %d of %d requests failed.",
 		Figure(value(p.Goodput)), Figure(value(p.Seconds)), p.Failed, p.Offered)))

@@ -19,6 +19,7 @@ var limitSigns = map[analysis.Code]string{
 	"unfinished":          `too few requests completed to show why`,
 	"one_piece":           `replies come in one piece, so the records cannot tell waiting from work`,
 	"together":            `{{rate .rate}} is too far past the capacity to show why; loadline capacity measures close to it`,
+	"no_stream":           `a reply without a stream does not show where its time went`,
 	"unexplained":         `neither prompts nor the batch explain the slow requests; the engine may stall, or have other work`,
 
 	"slow_alone":  `even with no other load, a token takes {{n .step_ms}} ms and a reply {{n .whole_ms}} ms`,

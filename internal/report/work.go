@@ -47,3 +47,11 @@ func workTable(r *analysis.Report) *page.Table {
 		return cells(Figure(value(w.Work.Completed)), Figure(value(w.Work.Throughput)), Figure(value(w.Work.Goodput)))
 	}, grouped(unitOf(r), "done", "served/s", "good/s"))
 }
+
+// yieldText gives output tokens a second, or without a stream the work a second. It is "" if that is unknown.
+func yieldText(r *analysis.Report, tokens, work *float64) string {
+	if unit := unitOf(r); unit != "" {
+		return when(work != nil, thousands(value(work))+" "+unit+"/s")
+	}
+	return when(tokens != nil, thousands(value(tokens))+" output tokens/s")
+}
