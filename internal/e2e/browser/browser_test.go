@@ -45,5 +45,9 @@ func TestThePagesMainPaths(t *testing.T) {
 	}
 	node := exec.Command("node", script, chromium, e2e.Start(t, serve...).Await(url), engine, hostile)
 	node.Env = append(os.Environ(), "NODE_PATH="+os.Getenv("LOADLINE_NODE_MODULES"))
-	t.Log(e2e.StartCommand(t, node).Expect(0).Out())
+	output, err := node.CombinedOutput() // the script bounds each of its waits
+	t.Logf("%s", output)
+	if err != nil {
+		t.Error(err)
+	}
 }

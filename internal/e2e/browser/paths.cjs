@@ -10,7 +10,7 @@ const [first, second, arm] = [`first${hostile}`, `second${'o'.repeat(60)}`, `arm
 
 const see = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
 const press = (within, name) => within.getByRole('button', { name, exact: true }).click();
-const follow = (page, name) => page.getByRole('link', { name, exact: true }).click();
+const follow = (page, name) => page.getByRole('link', { name, exact: true }).first().click();
 const field = (page, name) => page.locator(`#field-${name}`);
 let liveRun;
 
@@ -52,7 +52,7 @@ drive(browser, service, {
     await page.getByText('More settings').evaluateAll((folded) => folded.forEach((summary) => summary.click()));
     const values = {
       'run-name': first, arm: `${arm}=${engine}`, 'api-key': 'another-secret', goodput: 'speed:5', 'random-input-len': '16',
-      'random-output-len': '4', rates: '30 60', runs: '1', 'num-prompts': '20', 'max-lag': '1m',
+      'random-output-len': '4', rates: '60', runs: '1', 'num-prompts': '20', 'max-lag': '1m',
     };
     for (const [name, value] of Object.entries(values)) await field(page, name).fill(value);
     await press(page, 'Queue the run');
@@ -104,7 +104,9 @@ drive(browser, service, {
     await field(page, 'goodput').fill('ttft:50000');
     await press(page, 'Queue the run');
     await follow(page, 'Compare');
-    await page.getByRole('link', { name: first }).focus();
+    await see(page.getByRole('table'), first);
+    await page.keyboard.press('j');
+    await page.keyboard.press('j');
     await page.keyboard.press('x');
     await see(page, '2 runs selected');
     await inspect(page, 'history');
@@ -123,6 +125,18 @@ drive(browser, service, {
     await see(page, /^1 run$/);
     await page.getByLabel('State').selectOption('FAILED');
     await see(page, 'No run matches');
+  },
+
+  async 'a long history has pages'(page) {
+    await page.route('**/api/v1/runs?state=done*', async (route) => {
+      const response = await route.fetch({ url: `${service}/api/v1/runs?state=done` });
+      const { runs } = await response.json();
+      await route.fulfill({ json: { runs: runs.slice(route.request().url().includes('offset=25') ? 1 : 0), total: 5000 } });
+    });
+    await follow(page, 'Show all runs');
+    await press(page, 'Older');
+    await see(page, '26 to 27 of 5,000 runs');
+    await page.unrouteAll({ behavior: 'ignoreErrors' });
   },
 
   async 'an engine is followed over time'(page) {
@@ -145,7 +159,7 @@ drive(browser, service, {
     await follow(page, 'Agents');
     await see(page, 'The service does not answer');
     await inspect(page, 'error');
-    await page.unrouteAll();
+    await page.unrouteAll({ behavior: 'ignoreErrors' });
     await see(page, 'Idle');
     await page.goto('/runs/absent');
     await see(page, 'There is no run');

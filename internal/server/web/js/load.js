@@ -3,6 +3,7 @@
 /** @import {Child} from './types.js' */
 import { ApiError, messageOf } from './api.js';
 import { fill, h } from './dom.js';
+import { capital } from './format.js';
 import { button, notice, placeholder } from './widgets.js';
 
 /**
@@ -37,7 +38,8 @@ export function load(signal, fetchData, draw, everyMs) {
       if (!shown) fill(content);
       content.classList.add('stale');
       const title = error instanceof ApiError && error.status === 404 ? 'Not found' : shown ? 'This is out of date' : 'This could not be loaded';
-      if (!problem.textContent?.includes(messageOf(error))) fill(problem, notice('bad', title, messageOf(error), button('Try again', refresh)));
+      const message = capital(messageOf(error));
+      if (!problem.textContent?.includes(message)) fill(problem, notice('bad', title, message, button('Try again', refresh)));
     }
     if (everyMs) timer = setTimeout(() => document.hidden || refresh(), everyMs);
   }

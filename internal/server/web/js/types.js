@@ -5,7 +5,7 @@
  * @typedef {'good' | 'warn' | 'bad' | 'busy' | ''} Tone
  * @typedef {{rate: number, low: number, high: number | null, at_least: boolean}} Capacity
  * @typedef {{name: string, endpoints: string[], model: string, engine: string, version: string,
- *   figure: string, answer: string, capacity?: Capacity}} Arm
+ *   figure: string, answer: string, doubted: boolean, capacity?: Capacity}} Arm
  * @typedef {{title: string, what: string, note: string, elapsed_s: number, left_s: number,
  *   latency_ms?: Record<string, {p50: number, p90: number, p99: number}>}} Progress
  * @typedef {{kind: string, values: Record<string, string>}} Draft

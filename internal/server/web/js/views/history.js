@@ -1,12 +1,12 @@
 // The runs that have ended: search, filters, pages, and the choice of runs to compare.
 
-/** @import {Run, Runs, Visit} from '../types.js' */
+/** @import {Arm, Run, Runs, Visit} from '../types.js' */
 import { get, runPath, withQuery } from '../api.js';
 import { fill, h, icon } from '../dom.js';
 import { capital, count, dotted, interval, nameOf, number } from '../format.js';
 import { debounce, load } from '../load.js';
 import { remember } from '../router.js';
-import { button, command, empty, linkButton, stateBadge, table, tag, time } from '../widgets.js';
+import { badge, button, command, empty, linkButton, stateBadge, table, tag, time } from '../widgets.js';
 
 const pageSize = 25;
 const mostCompared = 8;
@@ -74,7 +74,7 @@ export function historySection({ query, session, signal }) {
 
   const section = h('section', { class: 'stack', 'aria-label': 'History' }, h('h2', {}, 'History'), filterBar(query, filter), list.element, selection);
   select(query.getAll('pick'));
-  return section;
+  return { element: section, refresh: list.refresh };
 }
 
 /** @param {URLSearchParams} query @param {number} page */
@@ -113,16 +113,22 @@ function filterBar(query, filter) {
     endpoint);
 }
 
+/** A figure that is no capacity keeps its verb, such as "served". @param {Arm} arm */
+const result = ({ name, figure, answer, capacity }) => h('p', { class: 'result', title: `${name} ${answer}` },
+  !capacity && h('span', 'soft small whole', answer.slice(0, Math.max(answer.indexOf(figure), 0))),
+  h('b', 'whole', figure),
+  capacity && !capacity.at_least && h('span', 'soft small whole', `(${interval(capacity)})`),
+  h('span', 'small clip', name));
+
 /** @param {Run} run */
 function cells(run) {
-  const figures = run.arms.filter((arm) => arm.figure).map((arm) =>
-    h('p', { class: 'result', title: `${arm.name} ${arm.answer}` }, h('b', 'whole', arm.figure),
-      arm.capacity && !arm.capacity.at_least && h('span', 'soft small whole', `(${interval(arm.capacity)})`), h('span', 'small clip', arm.name)));
+  const figures = run.arms.filter((arm) => arm.figure).map(result);
+  const doubted = run.state === 'CANCELLED' && run.arms.some((arm) => arm.doubted);
   return [
     [h('a', { class: 'row-link clip', href: runPath(run.id) }, nameOf(run)), h('p', 'soft small clip', dotted(run.kind, run.arms[0]?.model, run.by))],
     figures.length ? figures : h('p', 'soft small clamp', capital(run.reason) || 'No figure'),
     [h('p', 'small clip', run.workload), h('p', 'soft small clip', run.objectives)],
-    h('div', 'badges', stateBadge(run), run.labels?.map(tag)),
+    h('div', 'badges', stateBadge(run), doubted && badge('Doubted', 'warn'), run.labels?.map(tag)),
     time(run.submitted),
   ];
 }

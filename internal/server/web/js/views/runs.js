@@ -12,10 +12,19 @@ import { historySection } from './history.js';
 export function runsView(visit) {
   /** @returns {Promise<Runs>} @param {AbortSignal} signal */
   const fetchQueue = (signal) => get('/runs', { state: 'active', order: 'oldest', limit: '20' }, signal);
+  const history = historySection(visit);
+  let before = '';
+  /** @param {Runs} active */
+  function draw(active) {
+    const ids = active.runs.map(({ id }) => id).join();
+    if (before && ids !== before) history.refresh(); // a run that has left the queue is now there
+    before = ids;
+    return queue(active);
+  }
   return [
     h('h1', 'unseen', 'Runs'),
-    h('section', { class: 'stack', 'aria-label': 'Queue' }, h('h2', {}, 'Queue'), load(visit.signal, fetchQueue, queue, 2000).element),
-    historySection(visit),
+    h('section', { class: 'stack', 'aria-label': 'Queue' }, h('h2', {}, 'Queue'), load(visit.signal, fetchQueue, draw, 2000).element),
+    history.element,
   ];
 }
 
@@ -32,7 +41,7 @@ function queue({ runs, total }) {
 function entry(run) {
   const status = run.state === 'RUNNING'
     ? [progressBar(run.progress), h('p', 'spread small', h('span', 'soft clip', capital(run.progress?.title || 'starting')), h('span', 'whole', timeLeft(run.progress)))]
-    : h('p', 'soft small', dotted(!!run.position && `Number ${run.position} in the queue`, capital(run.reason)));
+    : h('p', 'soft small', dotted(!!run.position && `Number ${run.position} in the queue`, run.state === 'WAITING' ? 'It lost its key in a restart, and waits to be given it again.' : capital(run.reason)));
   return h('li', {},
     h('div', {},
       h('a', { class: 'row-link clip', href: runPath(run.id) }, nameOf(run)),
