@@ -230,11 +230,18 @@ func (c Client) describe(r reply) string {
 	return text
 }
 
+const needsKey, refusedKey = "needs an API key", "refused the API key"
+
+// WantsKey reports whether an error is about the key, which no wait will mend. It goes by the words, which are all that an agent passes on.
+func WantsKey(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), needsKey) || strings.Contains(err.Error(), refusedKey))
+}
+
 func (c Client) keyRefused(r reply) error {
 	if !redact.Of(c.Header).HasKey() {
-		return c.failure(nil, "needs an API key ("+c.describe(r)+"); set OPENAI_API_KEY, or pass --arm-key")
+		return c.failure(nil, needsKey+" ("+c.describe(r)+"); set OPENAI_API_KEY, or pass --arm-key")
 	}
-	return c.failure(nil, "refused the API key ("+c.describe(r)+"); check OPENAI_API_KEY, --arm-key and --header")
+	return c.failure(nil, refusedKey+" ("+c.describe(r)+"); check OPENAI_API_KEY, --arm-key and --header")
 }
 
 func (c Client) notReady(r reply) error {

@@ -158,7 +158,7 @@ func (t *Target) AwaitReady(ctx context.Context) error {
 func (t *Target) await(ctx context.Context, call func() error) (err error) {
 	interrupted := retry(ctx, t.config.ReadyTimeout, func() bool {
 		err = call()
-		return result.StateOf(err) == result.Failed
+		return result.StateOf(err) == result.Failed && !engine.WantsKey(err)
 	})
 	return cmp.Or(interrupted, err)
 }
