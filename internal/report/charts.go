@@ -161,7 +161,7 @@ func writeSVG(w io.Writer, sources []Source, o Options) error {
 	}
 	r := sources[0].Report
 	focus, _ := inDepth(r, o.Rate) // WriteAll has checked the rate
-	charts := map[string]*page.Chart{"goodput": goodputChart(r), "attainment": attainmentChart(r)}
+	charts := map[string]*page.Chart{"goodput": goodputChart(r), "attainment": attainmentChart(r), "cost": costChart(r)}
 	for _, l := range latencies {
 		c := l.percentileChart(r, focus)
 		c.Title += atRate(r, focus)
