@@ -87,14 +87,14 @@ func (b *bench) start(ctx context.Context, args ...string) (url string, stop fun
 	ended := make(chan struct{})
 	go func() { to.CloseWithError(cmd.Wait()); close(ended) }()
 	stop = func() { _ = cmd.Process.Kill(); <-ended }
-	var said string
-	for lines := bufio.NewScanner(from); lines.Scan(); said += "\n" + lines.Text() {
+	var said []string
+	for lines := bufio.NewScanner(from); lines.Scan(); said = append(said, lines.Text()) {
 		if url = regexp.MustCompile(`http://[\d.:]+`).FindString(lines.Text()); url != "" {
 			go func() { _, _ = io.Copy(os.Stderr, from) }()
 			return url, stop, nil
 		}
 	}
-	return "", stop, fmt.Errorf("loadline %s ended:%s", args[0], said)
+	return "", stop, fmt.Errorf("loadline %s ended: %q", args[0], said)
 }
 
 func (b *bench) serve(ctx context.Context) (err error) {

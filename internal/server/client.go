@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math"
 	"mime/multipart"
 	"net/http"
@@ -49,9 +50,7 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 		return nil, err
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + c.token}}
-	for name, values := range header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, header)
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		return nil, result.Errorf(result.Blocked, "cannot reach the service at %s: %w", c.URL, err)
