@@ -31,8 +31,8 @@ export const rate = (capacity, unit) => `${capacity.at_least ? 'at least ' : ''}
 /** @param {Capacity} capacity */
 export const interval = ({ low, high }) => (high === null ? `${number(low)} or more` : `${number(low)} to ${number(high)}`);
 
-/** @param {string} text */
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Only a plain word gets a capital, and no address or `name:`. @param {string} text */
+export const capital = (text) => text.replace(/^[a-z](?=[a-z]*,?( |$))/, (letter) => letter.toUpperCase());
 
 /** @param {(string | false | undefined)[]} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(' · ');

@@ -19,9 +19,9 @@ export const tag = (text) => h('span', 'tag', text);
 /** @type {Record<string, Tone>} */
 const tones = { RUNNING: 'busy', WAITING: 'warn', MEASURED: 'good', FAILED: 'bad', BLOCKED: 'bad', INVALID: 'bad' };
 
-/** A finished run has the report's own verdict, which knows of its doubts. @param {Run} run */
-export function stateBadge({ state, standing, done }) {
-  const verdict = done && state !== 'CANCELLED' && standing?.text ? standing : { text: state, tone: tones[state] };
+/** A measured run has the report's own verdict, which knows of its doubts. @param {Run} run */
+export function stateBadge({ state, standing }) {
+  const verdict = state === 'MEASURED' && standing?.text ? standing : { text: state, tone: tones[state] };
   return badge(capital(verdict.text.toLowerCase()), verdict.tone);
 }
 

@@ -81,9 +81,10 @@ function facts(run) {
 function outcome(run, signal) {
   const cancelled = run.state === 'CANCELLED';
   if (!run.has_report) return cancelled || !run.reason ? empty('Nothing was measured', capital(run.reason)) : notice('bad', 'Nothing was measured', capital(run.reason));
+  const reportSaysWhy = run.state === 'MEASURED' || run.standing?.text.startsWith(run.state);
   return [
     cancelled && notice('warn', 'This run was cancelled', 'The report covers what it had measured by then.'),
-    !cancelled && run.state !== 'MEASURED' && run.reason && notice('bad', `This run is ${run.state}`, capital(run.reason)),
+    !cancelled && !reportSaysWhy && run.reason && notice('bad', `This run is ${run.state}`, capital(run.reason)),
     report(signal, `${runPath(run.id)}/report`),
   ];
 }
