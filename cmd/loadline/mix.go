@@ -202,6 +202,8 @@ func flagValues(flag *kong.Flag, value any) (values []string) {
 	switch v := value.(type) {
 	case string:
 		return []string{v}
+	case float64: // a spreadsheet's 512.0 is a whole number
+		return []string{strconv.FormatFloat(v, 'f', -1, 64)}
 	case []any:
 		for _, item := range v {
 			values = append(values, flagValues(flag, item)...)

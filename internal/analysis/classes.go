@@ -49,7 +49,7 @@ func (o Options) rescore(plan *spec.Spec) {
 	plan.Classes = slices.Clone(plan.Classes)
 	for i := range plan.Classes {
 		class := &plan.Classes[i]
-		if own, given := o.Classes[class.Name]; given || o.Objectives != nil {
+		if own, given := o.Classes[spec.ClassKey(class.Name)]; given || o.Objectives != nil {
 			class.Objectives = own
 		}
 	}
@@ -58,7 +58,7 @@ func (o Options) rescore(plan *spec.Spec) {
 // Check refuses objectives for a class that the plan does not have.
 func (o Options) Check(classes []spec.Class) error {
 	for name := range o.Classes {
-		if !slices.ContainsFunc(classes, func(c spec.Class) bool { return c.Name == name }) {
+		if !slices.ContainsFunc(classes, func(c spec.Class) bool { return spec.ClassKey(c.Name) == name }) {
 			return fmt.Errorf("--goodput names %.80q, which is no class of these results", name)
 		}
 	}

@@ -18,7 +18,7 @@ func ParseJSONOrYAML(data []byte, limit int) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opening := bytes.TrimSpace(text); len(opening) == 0 || strings.ContainsRune("{[/", rune(opening[0])) {
+	if opening := bytes.TrimSpace(text); len(opening) == 0 || strings.ContainsRune("{[/", rune(opening[0])) && !flowList.Match(opening) {
 		return Parse(text)
 	}
 	var document yaml.Node
@@ -41,6 +41,9 @@ func ParseJSONOrYAML(data []byte, limit int) (any, error) {
 	}
 	return tree, err
 }
+
+// flowList opens a YAML list of mappings, as in [{name: chat}].
+var flowList = regexp.MustCompile(`^\[\s*\{?\s*[A-Za-z#]`)
 
 // unseenCause names what pasting leaves in a file, which the library's message does not.
 func unseenCause(text []byte) string {

@@ -62,16 +62,18 @@ func TestEachClassIsSentAndJudgedAsItsOwn(t *testing.T) {
 	prints(t, discreet(t, home, 0, "report out"), "The class batch fails first")
 	discreet(t, home, 3, "report out --require attainment:0.5")
 	discreet(t, home, 0, "verify out")
+	prints(t, discreet(t, home, 0, "bench --base-url %s --model base --mix %s --num-prompts 8 %s", server.URL, mix, small), "0 of 2 (0.0%)")
 }
 
 func TestAMixRunsFromItsManifest(t *testing.T) {
 	t.Parallel()
 	server, dir := stoppable(t, "vllm"), t.TempDir()
-	mix := saved(t, "mix.json", `[{"name": "a", "share": 2, "temperature": 0.5}, {"name": "b", "share": 1, "goodput": ["e2el:9000"], "priority": 3}]`)
+	mix := saved(t, "mix.json", `[{"name": "a", "share": 2, "output-len": 3.0, "temperature": 0.5}, {"name": "b jobs", "share": 1, "goodput": ["e2el:9000"], "priority": 3}]`)
 	manifest := saved(t, "m.json", declare(t, "--arm", "a="+server.URL, "--mix", mix))
 	prints(t, Run(t, 2, "sweep", "--manifest", manifest, "--temperature", "1"), "the class a.workload.fields.temperature")
 	Run(t, 0, "sweep", "--manifest", manifest, "--out", dir)
 	Run(t, 0, "verify", dir)
+	prints(t, Run(t, 0, "report", dir, "--goodput", "b_jobs=e2el:0"), "The class b jobs fails first")
 }
 
 func TestABadMixIsRefusedByName(t *testing.T) {
@@ -86,7 +88,7 @@ func TestABadMixIsRefusedByName(t *testing.T) {
 		`- {name: a, share: 1, goodput: [itl:5]}`:                                  `class "a": unknown objective`,
 		`- {name: a, share: -1}`:                                                   "above 0",
 		"- {name: a, share: 0.9}\n- {name: b, share: 0.2}":                         "add up to 1.1",
-		"- {name: a, share: 1}\n- {name: a, share: 1}":                             "two classes are named",
+		"[{name: a, share: 1}, {name: a, share: 1}]":                               "two classes are named",
 		"- {name: a, share: 1}\n- {name: b, share: 1, backend: openai-embeddings}": "one route",
 	} {
 		prints(t, Run(t, 2, "bench", "--base-url", server.URL, "--mix", saved(t, "mix.yaml", mix)), want)

@@ -48,7 +48,7 @@ func plannedText(plan *spec.Spec) string {
 }
 
 func classPairs(class string, o stats.Objectives) string {
-	return join(" ", collect(strings.Fields(o.String()), func(pair string) string { return suffixed(class, "=") + pair })...)
+	return join(" ", collect(strings.Fields(o.String()), func(pair string) string { return suffixed(spec.ClassKey(class), "=") + pair })...)
 }
 
 // goodText says what makes a request good, for each class if there are classes.

@@ -81,16 +81,20 @@ func SharedWorkload(classes []Class) loadcore.Workload {
 	}
 }
 
-// A class's name must be usable in a list flag, as in --goodput chat=ttft:500.
-var className = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_./@+-]{0,63}$`)
+var className = regexp.MustCompile(`^[^\p{Cc}\p{Zl}\p{Zp}]{1,64}$`)
+
+// ClassKey is a class's name as a list flag can hold it, as in --goodput batch_jobs=e2el:9000.
+func ClassKey(name string) string { return notInLists.ReplaceAllString(name, "_") }
+
+var notInLists = regexp.MustCompile(`[\s\pZ,=]`)
 
 func (p *Spec) checkClasses(found *problems) {
 	need, weights := found.need, true
 	need(len(p.Classes) <= MostClasses, "a mix has at most %d classes, not %d", MostClasses, len(p.Classes))
 	for i, class := range p.Classes[:min(len(p.Classes), MostClasses)] {
 		w, first := class.Workload, p.Classes[0]
-		need(className.MatchString(class.Name), "a class's name is up to 64 letters, digits and _./@+- with no space, not %.80q", class.Name)
-		need(!slices.ContainsFunc(p.Classes[:i], func(c Class) bool { return c.Name == class.Name }), "two classes are named %q", class.Name)
+		need(className.MatchString(class.Name), "a class's name is one line of 1 to 64 characters, not %.80q", class.Name)
+		need(!slices.ContainsFunc(p.Classes[:i], func(c Class) bool { return ClassKey(c.Name) == ClassKey(class.Name) }), "two classes are named %q", class.Name)
 		need(class.Share > 0 && class.Share <= 1e9, "the share of class %q must be above 0, such as 0.9, not %v", class.Name, class.Share)
 		need(workload.API(w) == workload.API(first.Workload), "class %q goes to %s and class %q to %s, but a mix takes one route; give all one --backend",
 			first.Name, workload.API(first.Workload).Path, class.Name, workload.API(w).Path)

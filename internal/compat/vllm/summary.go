@@ -57,6 +57,8 @@ func (b *bench) summary(terminal page.Terminal) string {
 	if b.Offered > 0 {
 		b.printFigures(s)
 		b.printSessions(s)
+		s.printGroups("Classes", b.Classes)
+		s.printGroups("LoRA Adapters", b.Adapters)
 		b.printClient(s)
 	}
 	s.lines(figure{"", "State", state})
