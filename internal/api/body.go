@@ -93,9 +93,10 @@ func appendCount(buf []byte, name string, count int) []byte {
 // Body is the whole body for a text.
 func (f Form) Body(text string, output int) []byte {
 	buf := f.Open(nil, nil)
-	if f.api == Transcription {
+	switch f.api {
+	case Transcription:
 		return f.Upload(buf, spoken(text))
-	} else if f.api == Rerank {
+	case Rerank:
 		buf = append(AppendQuery(buf), `"Hi",`...)
 	}
 	return f.Finish(f.ClosePrompt(AppendString(f.OpenPrompt(buf), text)), output)

@@ -127,9 +127,10 @@ func (s *squeezer) squeeze(data []byte) {
 			s.state, s.count = inVector, 0
 		default:
 			s.kept, s.state, s.count, data = append(s.kept, b), inStructure, 0, data[1:]
-			if b == '[' {
+			switch b {
+			case '[':
 				s.state = atListStart
-			} else if b == '"' {
+			case '"':
 				s.state = inString
 			}
 		}

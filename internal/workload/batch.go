@@ -76,13 +76,14 @@ func (s *Source) Draw(fit Fit, d Draw) (*Batch, error) {
 		b.warn("no words cost exactly one token on this server, so prompt lengths assume %.2f bytes a token", fit.Lexicon.BytesPerToken)
 	}
 	prepare := b.drawPrompts
-	if s.spec.Turns != "" {
+	switch {
+	case s.spec.Turns != "":
 		prepare = b.drawSessions
-	} else if s.composed() {
+	case s.composed():
 		prepare = b.drawComposed
-	} else if s.file == nil {
+	case s.file == nil:
 		prepare = b.drawMadeUp
-	} else if s.spec.Dataset == Trace {
+	case s.spec.Dataset == Trace:
 		prepare = b.drawTrace
 	}
 	if err := prepare(); err != nil {

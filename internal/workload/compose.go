@@ -165,14 +165,16 @@ func (b *Batch) drawRows(prompts *Batch, queryLen int) error {
 			if err != nil {
 				return Item{}, err
 			}
-			buf, next = append(query.Body, ','), next+1
+			buf, next = query.Body, next+1
+			buf = append(buf, ',')
 		}
 		for buf = b.form.OpenPrompt(buf); next < (i+1)*each; next++ {
 			prompt, err := prompts.appendItem(buf, next)
 			if err != nil {
 				return Item{}, err
 			}
-			if buf, asked = append(prompt.Body, ','), asked+prompt.AskedPrompt+queryLen; prompt.AskedPrompt == loadcore.NoCount {
+			buf, asked = prompt.Body, asked+prompt.AskedPrompt+queryLen
+			if buf = append(buf, ','); prompt.AskedPrompt == loadcore.NoCount {
 				asked = loadcore.NoCount
 			}
 		}
