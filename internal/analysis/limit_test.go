@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"flag"
-	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -51,7 +50,8 @@ func (g *gauged) scheduled(m sim.Model, spread float64) engine {
 			complete(&records[i], served[i].First-records[i].Start, served[i].End-records[i].Start)
 		}
 		var samples []result.Sample
-		for at := range instants(records[len(records)-1].Ended) {
+		end := records[len(records)-1].Ended
+		for at := time.Duration(0); at < end; at += min(max(end/60, 250*ms), 2*time.Second) { // as often as an agent reads them
 			// Those that decode are running, and so are the next in line that fit this step.
 			var running, waiting, held, reading int
 			for i, a := range arrivals {
@@ -68,14 +68,6 @@ func (g *gauged) scheduled(m sim.Model, spread float64) engine {
 			samples = append(samples, result.Sample{Offset: at, Source: "engine", Values: v})
 		}
 		g.gauges = append(g.gauges, samples)
-	}
-}
-
-// instants are those at which an agent reads the metrics.
-func instants(end time.Duration) iter.Seq[time.Duration] {
-	return func(yield func(time.Duration) bool) {
-		for at := time.Duration(0); at < end && yield(at); at += min(max(end/60, 250*ms), 2*time.Second) {
-		}
 	}
 }
 
@@ -134,9 +126,8 @@ func TestLimitOfEnginesBuiltToRunOut(t *testing.T) {
 				if steered {
 					g.steer(g.scheduled(model, spread))
 				} else {
-					for _, share := range []float64{0.3, 0.6, 0.9, 1.3} {
-						g.plan.Load.Rates = append(g.plan.Load.Rates, spec.Number(share*e.saturation))
-					}
+					most := spec.Number(e.saturation)
+					g.plan.Load.Rates = []spec.Number{0.3 * most, 0.6 * most, 0.9 * most, 1.3 * most}
 					g.sweep(g.scheduled(model, spread))
 				}
 				for _, metrics := range []bool{true, false} {
