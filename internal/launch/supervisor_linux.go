@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,7 +24,7 @@ func stopChildren(exited <-chan struct{}) {
 	gone := make(chan struct{})
 	go func() {
 		<-exited
-		for err := error(nil); err == nil || err == syscall.EINTR; {
+		for err := error(nil); err == nil || errors.Is(err, syscall.EINTR); {
 			_, err = syscall.Wait4(-1, nil, 0, nil)
 		}
 		close(gone)

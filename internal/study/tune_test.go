@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/launch"
 	"github.com/loadline/loadline/internal/report"
@@ -79,21 +80,7 @@ func TestTuneFindsTheBestMeasuresItAfreshAndGoesOnPastFailures(t *testing.T) {
 		if want := []string{"broken", "slow", "fast", "slower", "slow"}; !slices.Equal(s.starts, want) {
 			t.Errorf("it started %q", s.starts)
 		}
-		fresh, loads := 0, map[string]result.Purpose{}
-		for _, p := range r.Arms[1].Points {
-			for _, trial := range p.Trials {
-				if trial.Purpose == result.Confirm {
-					fresh += trial.Offered
-				}
-				if other, seen := loads[trial.WorkloadSHA256]; seen {
-					t.Errorf("a trial to %s had the load of one to %s", trial.Purpose, other)
-				}
-				loads[trial.WorkloadSHA256] = trial.Purpose
-			}
-		}
-		if r.Tuning.Fresh.Requests != fresh {
-			t.Errorf("the winner's figure rests on %d requests, and %d were fresh", r.Tuning.Fresh.Requests, fresh)
-		}
+		checkFresh(t, &r.Arms[1])
 		if died := r.Arms[2]; died.State != result.Failed || died.Estimate != nil {
 			t.Errorf("the engine that died is %s, with %+v", died.State, died.Estimate)
 		}
@@ -107,6 +94,25 @@ func TestTuneFindsTheBestMeasuresItAfreshAndGoesOnPastFailures(t *testing.T) {
 			}
 		}
 	})
+}
+
+func checkFresh(t *testing.T, winner *analysis.Arm) {
+	t.Helper()
+	fresh, loads := 0, map[string]result.Purpose{}
+	for _, p := range winner.Points {
+		for _, trial := range p.Trials {
+			if trial.Purpose == result.Confirm {
+				fresh += trial.Offered
+			}
+			if other, seen := loads[trial.WorkloadSHA256]; seen {
+				t.Errorf("a trial to %s had the load of one to %s", trial.Purpose, other)
+			}
+			loads[trial.WorkloadSHA256] = trial.Purpose
+		}
+	}
+	if winner.Estimate.Requests != fresh {
+		t.Errorf("the winner's figure rests on %d requests, and %d were fresh", winner.Estimate.Requests, fresh)
+	}
 }
 
 func TestTuneCallsEqualSettingsTied(t *testing.T) {
