@@ -106,3 +106,13 @@ func TestAShortReportStaysShort(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortReportKeepsTheWarningsAboutWhatWasSent(t *testing.T) {
+	r := large(t)
+	r.Plan.Warnings = []string{"ignore_eos is left out", "7 rows were skipped"}
+	r.Warnings = slices.Concat([]string{"first", "second", "third", "fourth", "fifth"}, r.Plan.Warnings)
+	text := strings.Join(lines(t, r), "\n")
+	if !strings.Contains(text, r.Plan.Warnings[0]) || !strings.Contains(text, r.Plan.Warnings[1]) || strings.Contains(text, "fifth") {
+		t.Errorf("the wrong notes gave way:\n%s", text)
+	}
+}

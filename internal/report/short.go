@@ -17,9 +17,18 @@ import (
 const mostLines, mostLinesOfGrid = 30, 42
 
 // shorten ends a page with one table and the first notes. Where that is too long, notes give way first, and then the rates far from the capacity.
+// The plan's warnings never give way, since they say how what was sent differs from what was asked for.
 func shorten(p page.Page, s Source) page.Page {
 	r, top := s.Report, p.Blocks
 	notes, budget, rates := append(caveats(r), setAside(r)...), mostLines, 0
+	var kept page.Notes
+	notes = slices.DeleteFunc(notes, func(n page.Note) bool {
+		planned := r.Plan != nil && slices.Contains(r.Plan.Warnings, n.Text)
+		if planned {
+			kept = append(kept, n)
+		}
+		return planned
+	})
 	if r.Kind.Grid() {
 		budget = mostLinesOfGrid
 	}
@@ -34,7 +43,7 @@ func shorten(p page.Page, s Source) page.Page {
 		table, hidden := shortTable(r, rates)
 		more := join(", ", when(hidden > 0, plain.Count(hidden, "more row")), when(shown < len(notes), plain.Count(len(notes)-shown, "more note")),
 			"every latency and the provenance")
-		p.Blocks = slices.Concat(top, []page.Block{carryoverSection(r), table, shortGroups(r), notes[:shown],
+		p.Blocks = slices.Concat(top, []page.Block{carryoverSection(r), table, shortGroups(r), slices.Concat(notes[:shown], kept),
 			page.Cell{Text: when(len(attempts(r)) > 0 || s.Files != nil, "loadline report --full adds "+more+"."), Tone: page.Muted}})
 		switch {
 		case p.Lines() <= budget || s.Files != nil:
