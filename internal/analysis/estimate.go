@@ -54,11 +54,11 @@ func adaptive(plan *spec.Spec) bool { return plan.Kind.Steady() && !plan.Kind.Gr
 
 // estimateCapacity takes an arm's trials that count, in the order in which they ran.
 func estimateCapacity(plan *spec.Spec, trials []*Trial) capacity.Result {
-	if plan.HasSessions() && plan.Load.MaxConcurrency == 0 && (plan.Workload.Dataset != workload.Trace || plan.Workload.Untimed || adaptive(plan)) {
-		return estimateSessions(trials, CapacityGoal(plan))
-	}
-	if plan.Load.MaxConcurrency > 0 || plan.Workload.Dataset == workload.Trace {
+	if plan.Load.MaxConcurrency > 0 || plan.Workload.Dataset == workload.Trace && !plan.Workload.Untimed && !adaptive(plan) {
 		return capacity.Result{} // a capacity is defined by open-loop Gamma arrivals
+	}
+	if plan.HasSessions() {
+		return estimateSessions(trials, CapacityGoal(plan))
 	}
 	var inputs []capacity.Trial
 	for _, t := range trials {

@@ -1,7 +1,10 @@
 package study
 
 import (
+	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"sort"
 	"strings"
 	"testing"
@@ -9,6 +12,7 @@ import (
 
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/loadcore"
 )
 
 // slowCapacity is the rate at which an M/D/1 queue of 40 ms keeps nine waits in ten within 160 ms, by Erlang's formula.
@@ -99,4 +103,21 @@ func TestThePriceIsWithinAQuarterOfWhatRuns(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheLengthsOfATraceHaveACapacity(t *testing.T) {
+	inMemory(t, func(t *testing.T, m *memory, o Options) {
+		var rows []byte
+		for i := range 500 {
+			rows = fmt.Appendf(rows, `{"timestamp": %d, "input_length": 8, "output_length": 1, "hash_ids": [%[1]d]}`+"\n", i)
+		}
+		r := ask(spec.Capacity, nil, "slow")
+		r.Workload, r.Goal.Precision = loadcore.Workload{Path: filepath.Join(t.TempDir(), "trace.jsonl")}, 0.1
+		if err := os.WriteFile(r.Workload.Path, rows, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if e, truth := m.mustRun(t, r, o).Report.Arms[0].Estimate, slowCapacity(); e == nil || e.Low > truth || *e.High < truth {
+			t.Errorf("the estimate is %+v, and the truth %v", e, truth)
+		}
+	})
 }
