@@ -157,3 +157,17 @@ func TestProbesDoNotTakeAReplicasTurns(t *testing.T) {
 		t.Errorf("the replicas got %v", requests)
 	}
 }
+
+func TestRedoOfAWholeArmLeavesNothingOfTheOldEngineInItsEstimate(t *testing.T) {
+	inMemory(t, func(t *testing.T, m *memory, o Options) {
+		first := short(nil, "slow")
+		first.Load.Burstiness = 1
+		m.mustRun(t, first, o)
+		again := ask(spec.Sweep, nil)
+		again.Redo, m.service["http://slow"] = []string{"all"}, 10*time.Millisecond
+		arm := m.mustRun(t, again, o).Report.Arms[0]
+		if e := arm.Estimate; e == nil || !e.AtLeast || e.Requests != 40*len(arm.Points) {
+			t.Errorf("after %d trials of 40 requests that were all good, the estimate is %+v", len(arm.Points), e)
+		}
+	})
+}

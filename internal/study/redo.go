@@ -20,14 +20,16 @@ func (r *resolved) markRedone() error {
 		}
 		matched := false
 		for _, a := range r.stored.Attempts {
-			if a.Purpose != result.Measure || !chooses(choice, a.Trial) {
+			// The estimate rests on the search too, so that goes with the whole of an arm. It is not repeated.
+			whole := choice == "all" || choice == a.Arm
+			if !whole && (a.Purpose != result.Measure || !chooses(choice, a.Trial)) {
 				continue
 			}
 			// Otherwise the trial would be set aside and not repeated.
 			if len(r.request.Arms) > 0 && !r.names(a.Arm) {
 				continue
 			}
-			if matched = true; a.Verdict.State == result.Measured && !slices.Contains(r.plan.Redone, a.Seq) {
+			if matched = matched || a.Purpose == result.Measure; a.Verdict.State == result.Measured && !slices.Contains(r.plan.Redone, a.Seq) {
 				r.plan.Redone = append(r.plan.Redone, a.Seq)
 			}
 		}
@@ -41,9 +43,6 @@ func (r *resolved) markRedone() error {
 }
 
 func chooses(choice string, t result.Trial) bool {
-	if choice == "all" || choice == t.Arm {
-		return true
-	}
 	text, run, hasRun := strings.Cut(strings.TrimPrefix(choice, t.Arm+"@"), "/")
 	rate, err := strconv.ParseFloat(text, 64)
 	return err == nil && rate == float64(cmp.Or(spec.Number(t.Users), t.Rate)) && (!hasRun || run == strconv.Itoa(t.Run))
