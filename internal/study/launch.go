@@ -85,6 +85,9 @@ func (r *runner) tryInTurn(ctx context.Context, t *trial) (finding, error) {
 	if starting {
 		err = r.admitSetting(alive, t.Arm)
 	}
+	if starting && err == nil && r.plan.HasSessions() {
+		return finding{}, nil // the trial was chosen before it was known how long a session lasts, so the strategy chooses again
+	}
 	when := "before it was ready"
 	if err == nil {
 		when = fmt.Sprintf("in a trial at %v/s", t.Rate)

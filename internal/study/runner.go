@@ -135,7 +135,8 @@ func (r *runner) admit(ctx context.Context, arms []*spec.Arm) (err error) {
 	if err := r.preflight(ctx, preflight.Run, arms); err != nil {
 		return err
 	}
-	if len(r.targets) > 0 && !r.fitted {
+	// How long a session lasts depends on the engine, so each of a tune's needs it worked out.
+	if len(r.targets) > 0 && (!r.fitted || r.plan.HasSessions()) {
 		if r.history.rows, err = r.fitLoad(); err != nil {
 			return err
 		}

@@ -187,3 +187,21 @@ func TestATuneWhoseEverySettingFailsHasFailed(t *testing.T) {
 		}
 	})
 }
+
+func TestEachSettingsFirstTrialOfSessionsAllowsForTheirLength(t *testing.T) {
+	tuneInMemory(t, func(t *testing.T, s *settings, o Options) {
+		var said strings.Builder
+		r := askTune("slow", "twin")
+		r.Workload.Chat, r.Workload.Turns, r.Workload.ThinkTime, o.Progress = true, "2", "1920ms", &said
+		s.m.before = func(load fleet.Trial) {
+			if load.Sample {
+				s.die()
+			}
+		}
+		_, err := s.m.run(t.Context(), r, o)
+		// Two replies of 40 ms and the pause make 2 s, and the first trial keeps two sessions alive.
+		if strings.Count(said.String(), "ended in a trial at 1/s") != 2 {
+			t.Errorf("%v\n%s", err, &said)
+		}
+	})
+}
