@@ -87,6 +87,9 @@ func (g Gate) loss(r *analysis.Report, old, arm *analysis.Arm) (analysis.Loss, e
 				return analysis.Loss{}, fmt.Errorf("%s has no figures", a.Name)
 			}
 		}
+		if arm.Estimate == nil && !slices.ContainsFunc(arm.Findings, func(f analysis.Finding) bool { return f.Code == "no_capacity" }) {
+			return analysis.Loss{}, fmt.Errorf("%s has no estimate of its capacity; see its report, and measure it for longer or at lower rates", arm.Name)
+		}
 		return analysis.CapacityLoss(old.Estimate, arm.Estimate), sameWork(busiest(old), busiest(arm))
 	}
 	if !r.Kind.Grid() {

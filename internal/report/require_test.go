@@ -87,6 +87,9 @@ func TestGates(t *testing.T) {
 		{"goodput is no estimate", "goodput:16", doubted("estimate_extrapolated", 11), nil, "met"},
 		{"goodput of a capacity study", "goodput:1", estimated(spec.Capacity, usual(), 11), nil, "require capacity:RATE"},
 
+		{"no estimate is no loss", "capacity-drop", usual(), estimated(spec.Sweep, usual(), 11), "a has no estimate"},
+		{"no capacity is one", "capacity-drop", doubted("no_capacity", 0), estimated(spec.Sweep, usual(), 11), "missed"},
+
 		{"a doubted run", "no-drop", doubted("engine_speed", 0), usual(), "missed"},
 		{"a doubted baseline", "no-drop", usual(), doubted("engine_speed", 0), "in doubt"},
 		{"short windows in both", "no-drop", doubted("short_window", 10), doubted("short_window", 10), "met"},
