@@ -46,7 +46,6 @@ type attempt struct {
 	live    Live
 	faults  []result.Fault
 	failure error // of the sink, or of trial.Request
-	stopped bool
 }
 
 // part is one agent's share of an attempt.
@@ -236,11 +235,8 @@ func (a *attempt) send(ctx context.Context) {
 		f.mu.Lock()
 		live := a.snapshot()
 		f.mu.Unlock()
-		if a.sink.Progress != nil && a.sink.Progress(live) {
-			f.update(func() {
-				a.stopped = a.stopped || a.step == pb.Step_STEP_SEND
-				a.order(pb.Step_STEP_STOP)
-			})
+		if a.sink.Progress != nil {
+			a.sink.Progress(live)
 		}
 	}
 }

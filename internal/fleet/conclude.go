@@ -153,7 +153,7 @@ func mergeHistograms(encoded [][]byte) (*stats.Histograms, error) {
 func (a *attempt) outcome() Outcome {
 	a.fleet.mu.Lock()
 	defer a.fleet.mu.Unlock()
-	outcome := Outcome{Histograms: a.ledger.histograms, Faults: slices.Clone(a.faults), Stopped: a.stopped}
+	outcome := Outcome{Histograms: a.ledger.histograms, Faults: slices.Clone(a.faults)}
 	outcome.Faults = slices.Compact(outcome.Faults)
 	if more := len(outcome.Faults) - maxFaults; more > 0 {
 		outcome.Faults = append(outcome.Faults[:maxFaults], result.Fault{State: result.Invalid, Reason: fmt.Sprintf("and %d more faults", more)})

@@ -96,7 +96,7 @@ type attempt struct {
 }
 
 // run fails the test unless each index got exactly one outcome, or the attempt never began and none did.
-func run(ctx context.Context, t *testing.T, f *fleet.Fleet, trial fleet.Trial, progress func(fleet.Live) bool) attempt {
+func run(ctx context.Context, t *testing.T, f *fleet.Fleet, trial fleet.Trial, progress func(fleet.Live)) attempt {
 	t.Helper()
 	var a attempt
 	var err error

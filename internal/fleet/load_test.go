@@ -152,17 +152,20 @@ func TestEveryWayOfEndingEarlyAccountsForEachRequestAndLeavesTheFleetUsable(t *t
 	leave := start(t, agent.Config{Name: "leaves", Dial: f.DialLocal})
 	wait(t, f, 2)
 
-	stopped := run(t.Context(), t, f, long, func(live fleet.Live) bool { return live.WindowGood > 0 })
-	if !stopped.Stopped || len(stopped.Faults) > 0 || stopped.count(loadcore.NotSent) == 0 || stopped.count(loadcore.Lost) > 0 {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	stopped := run(ctx, t, f, long, func(live fleet.Live) {
+		if live.WindowGood > 0 {
+			interrupt()
+		}
+	})
+	stopped.mustHaveFault(t, result.Invalid, "interrupted")
+	if stopped.count(loadcore.NotSent) == 0 || stopped.count(loadcore.Lost) > 0 {
 		t.Errorf("stopped: %+v", stopped.Outcome)
 	}
 	if last := stopped.records[2999]; last.BodySHA256 != sha256.Sum256(body(2999)) || last.AskedPrompt != 1 || last.AskedOutput != 2 {
 		t.Errorf("a request that was not sent no longer says what it was: %+v", last)
 	}
-
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	run(ctx, t, f, long, func(fleet.Live) bool { interrupt(); return false }).mustHaveFault(t, result.Invalid, "interrupted")
 
 	full := errors.New("disk full")
 	if _, err := f.Run(t.Context(), long, fleet.Sink{Records: func([]loadcore.Record) error { return full }}); !errors.Is(err, full) {
@@ -174,11 +177,10 @@ func TestEveryWayOfEndingEarlyAccountsForEachRequestAndLeavesTheFleetUsable(t *t
 		t.Errorf("a failing workload gave %v", err)
 	}
 
-	run(t.Context(), t, f, long, func(live fleet.Live) bool {
+	run(t.Context(), t, f, long, func(live fleet.Live) {
 		if live.Ended > 0 {
 			leave()
 		}
-		return false
 	}).mustHaveFault(t, result.Invalid, "agent leaves")
 
 	start(t, agent.Config{Name: "leaves", Dial: f.DialLocal})

@@ -106,18 +106,20 @@ func TestOneAgentOfAHostSamplesItsGPUs(t *testing.T) {
 	trial := evenTrial(3000, 20*ms, newEngine(t, 0).URL)
 	trial.Sample = true
 	var samples []result.Sample
-	var enough atomic.Bool
-	_, err := localFleet(t, agent.Config{Name: "a"}, agent.Config{Name: "b"}).Run(t.Context(), trial, fleet.Sink{
+	ctx, enough := context.WithCancel(t.Context())
+	defer enough()
+	_, err := localFleet(t, agent.Config{Name: "a"}, agent.Config{Name: "b"}).Run(ctx, trial, fleet.Sink{
 		Samples: func(more []result.Sample) error {
 			for _, sample := range more {
 				if sample.Source == "gpu" {
 					samples = append(samples, sample)
 				}
 			}
-			enough.Store(len(samples) >= 2)
+			if len(samples) >= 2 {
+				enough()
+			}
 			return nil
 		},
-		Progress: func(fleet.Live) bool { return enough.Load() },
 	})
 	if err != nil || len(samples) < 2 {
 		t.Fatalf("samples %v, error %v", samples, err)

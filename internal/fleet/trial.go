@@ -58,8 +58,8 @@ type Sink struct {
 	Records func([]loadcore.Record) error
 	// Samples is never called at the same time as Records.
 	Samples func([]result.Sample) error
-	// Progress is called a few times a second, perhaps while Records runs. True stops the sending.
-	Progress func(Live) (stop bool)
+	// Progress is called a few times a second, perhaps while Records runs.
+	Progress func(Live)
 }
 
 // Live is an attempt so far.
@@ -81,8 +81,6 @@ type Outcome struct {
 	// a fault leaves none that do, they are made from the records.
 	Histograms *stats.Histograms
 	Faults     []result.Fault
-	// Stopped says that Sink.Progress stopped the sending.
-	Stopped bool
 }
 
 func (t *Trial) check() error {

@@ -18,9 +18,8 @@ const (
 	First   Purpose = "first"
 	Repeat  Purpose = "repeat"
 	Flushed Purpose = "flushed"
-	// Estimate trials are the open-loop steps of a capacity, and Probe trials the closed-loop ones of a capacity or a search.
+	// Estimate trials are the open-loop steps of a capacity.
 	Estimate Purpose = "estimate"
-	Probe    Purpose = "probe"
 	// Confirm trials measure the winner of a tune again, after it was chosen.
 	Confirm Purpose = "confirm"
 )
@@ -68,7 +67,7 @@ type Attempt struct {
 	Agents []Agent `json:"agents"`
 	// GapsDropped says that records carry no raw gaps, so ITL comes from the merged histogram.
 	GapsDropped bool `json:"gaps_dropped"`
-	// StoppedEarly marks a search trial that was hopelessly overloaded.
+	// StoppedEarly marks a search trial that was hopelessly overloaded. Only release 1 stopped any.
 	StoppedEarly bool `json:"stopped_early"`
 	// Faults are what spoiled the attempt and cannot be seen in its records.
 	Faults []Fault `json:"faults"`

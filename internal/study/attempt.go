@@ -43,7 +43,7 @@ func (r *runner) attempt(ctx context.Context, t *trial) (*analysis.Trial, error)
 			a.IdleAfter, err = r.checkEngine(ctx, t)
 		}
 	}
-	a.Ended, a.Agents, a.Faults, a.StoppedEarly = cmp.Or(a.Ended, time.Now().UTC()), outcome.Agents, outcome.Faults, outcome.Stopped
+	a.Ended, a.Agents, a.Faults = cmp.Or(a.Ended, time.Now().UTC()), outcome.Agents, outcome.Faults
 	if !outcome.Started.IsZero() {
 		a.Started = outcome.Started.UTC()
 	}
@@ -118,9 +118,8 @@ func (r *runner) sendUnscored(ctx context.Context, t *trial, see func(*loadcore.
 			}
 			return nil
 		},
-		Progress: func(live fleet.Live) bool {
+		Progress: func(live fleet.Live) {
 			r.display.detail(fmt.Sprintf("warming, %d of %d sent, %d in flight", live.Sent, t.window, live.InFlight))
-			return false
 		},
 	})
 	if err == nil && len(outcome.Faults) > 0 {
@@ -175,9 +174,8 @@ func (r *runner) send(ctx context.Context, t *trial, a *result.Attempt) (outcome
 			}
 			return recording.AddSamples(samples)
 		},
-		Progress: func(live fleet.Live) bool {
+		Progress: func(live fleet.Live) {
 			r.display.live(load, live)
-			return false
 		},
 	})
 	return outcome, recording, err
