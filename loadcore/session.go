@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
-
-	"github.com/loadline/loadline/internal/pace"
 )
 
 const (
@@ -218,7 +216,6 @@ func (all *sessions) recordUnsent() {
 func (all *sessions) build() {
 	r := all.runner
 	var c composer
-	var core pace.Turn
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	for r.sending.Err() == nil {
@@ -232,7 +229,6 @@ func (all *sessions) build() {
 			}
 			continue
 		}
-		core.Share()
 		body, stored, err := c.compose(x.session.turns[:x.record.Turn], x.session.replies)
 		if err != nil {
 			all.err = fmt.Errorf("making request %d: %w", x.record.Index, err)
