@@ -31,6 +31,9 @@ type Agents interface {
 
 // Config is what the preflight of one command needs.
 type Config struct {
+	// Confined keeps every request below the path of its base URL.
+	Confined bool
+
 	Agents Agents
 	// Spec receives what is found: each arm's servers and model, the fit, and warnings.
 	Spec *spec.Spec

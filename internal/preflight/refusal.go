@@ -92,7 +92,7 @@ func (t *Target) adviseRoute(ctx context.Context, e fleet.Endpoint) string {
 	for _, shape := range []*api.API{own, api.Chat, api.Completions} {
 		for _, root := range []string{prefix + "/v1", prefix, "/v1", prefix + "/openai/v1", prefix + "/api/v1"} {
 			path := root + strings.TrimPrefix(shape.Path, "/v1")
-			if slices.Contains(tried, origin+path) {
+			if slices.Contains(tried, origin+path) || c.Confined && !strings.HasPrefix(path, prefix+"/") {
 				continue
 			}
 			tried = append(tried, origin+path)

@@ -9,10 +9,15 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
-// mostFolderFiles allows for the largest study, with retries.
-const mostFolderFiles = 200_000
+const (
+	// mostFolderFiles allows for the largest study, with retries.
+	mostFolderFiles = 200_000
+	// mostFolderDepth bounds the folders that one name makes, which take room that no stated size counts.
+	mostFolderDepth = 8
+)
 
 // pack writes a folder as a zip file. Its tables are already compressed.
 func pack(w io.Writer, dir string) error {
@@ -74,6 +79,9 @@ func unpack(dir string, from io.Reader, mostBytes int64) error {
 		left -= f.UncompressedSize64
 		if !filepath.IsLocal(f.Name) || f.Mode().Type()&^fs.ModeDir != 0 {
 			return fmt.Errorf("%.80q is a link or lies outside the folder", f.Name)
+		}
+		if strings.Count(f.Name, "/")+strings.Count(f.Name, `\`) > mostFolderDepth {
+			return fmt.Errorf("%.80q lies more than %d folders deep; move it out of the result folder", f.Name, mostFolderDepth)
 		}
 	}
 	return os.CopyFS(dir, archive)

@@ -23,6 +23,8 @@ const (
 	mostStarts = 8
 	// diskPause is how long a full disk is left alone.
 	diskPause = 2 * time.Second
+	// leastBudget lets a run that has spent its time budget pass its preflight, and so end with what it has measured.
+	leastBudget = 30 * time.Second
 )
 
 // work takes a job to its end, or back to the queue. The caller holds the lock.
@@ -93,7 +95,7 @@ func (s *Server) begin(j *job) error {
 // measure runs the study, or goes on with what an earlier start left of it.
 func (s *Server) measure(ctx context.Context, j *job) (study.Result, error) {
 	s.mu.Lock()
-	id, sub, team := j.run.ID, j.submission, j.team
+	id, sub, team, spent := j.run.ID, j.submission, j.team, j.ticket.Spent
 	s.mu.Unlock()
 	// The service may since have been started with fewer targets.
 	if err := s.guard(sub); err != nil {
@@ -103,7 +105,7 @@ func (s *Server) measure(ctx context.Context, j *job) (study.Result, error) {
 	if err != nil {
 		return study.Result{}, err
 	}
-	w := &watcher{server: s, job: j, id: id, keys: new(redact.Filter)}
+	w := &watcher{server: s, job: j, id: id, keys: new(redact.Filter), charged: time.Now()}
 	w.keys.Add(sub.secrets())
 	o.Dir, o.SignKey, o.JoinTimeout = s.path(id, resultDir), s.config.SignKey, s.config.Fleet.JoinTimeout
 	o.Keys, o.Progress = w.keys, w
@@ -119,6 +121,10 @@ func (s *Server) measure(ctx context.Context, j *job) (study.Result, error) {
 	case r.Kind.Steady():
 		r.Arms = nil // as `--out DIR` alone resumes every arm
 		w.say(fmt.Sprintf("going on after an interruption, with %d attempts stored", len(earlier.Attempts)))
+		if o.TimeBudget > 0 {
+			o.TimeBudget = max((o.TimeBudget - spent).Round(time.Second), min(o.TimeBudget, leastBudget))
+			w.say(fmt.Sprintf("it has %v of its time budget left", o.TimeBudget))
+		}
 	default:
 		// Evidence is never erased.
 		if err := os.Rename(o.Dir, s.path(id, "interrupted-"+newID(time.Now()))); err != nil {
@@ -127,6 +133,7 @@ func (s *Server) measure(ctx context.Context, j *job) (study.Result, error) {
 		w.say("starting again after an interruption")
 	}
 	defer w.follow(team)()
+	defer w.charge()
 	ended, err := study.RunOn(ctx, team, w, r, o)
 	if err != nil {
 		err = hidden{err, w.keys.Text(err.Error())}

@@ -94,8 +94,8 @@ type watcher struct {
 	job    *job
 	id     string
 	keys   *redact.Filter
-	// nextFigures belongs to the runner.
-	nextFigures time.Time
+	// nextFigures and charged belong to the runner.
+	nextFigures, charged time.Time
 
 	mu     sync.Mutex
 	status study.Status
@@ -131,8 +131,19 @@ func (w *watcher) Status(s study.Status) {
 	w.status = s
 }
 
+// charge stores the time that the run has taken, so that a restart does not renew its budget.
+func (w *watcher) charge() {
+	w.server.mu.Lock()
+	defer w.server.mu.Unlock()
+	now := time.Now()
+	w.job.ticket.Spent += now.Sub(w.charged)
+	w.charged = now
+	w.server.remember(w.job.entry())
+}
+
 // Between spends at most a tenth of a run on its figures so far, whose cost grows with every trial.
 func (w *watcher) Between(attempts int, soFar func() (*analysis.Report, error)) {
+	w.charge()
 	began := time.Now()
 	if began.Before(w.nextFigures) {
 		return

@@ -24,6 +24,8 @@ type ticket struct {
 	// Starts counts those that ended in a crash or a full disk, and any that is under way.
 	Starts    int  `json:"starts"`
 	Cancelled bool `json:"cancelled"`
+	// Spent is how long it has run, over all its starts.
+	Spent time.Duration `json:"spent_ns"`
 }
 
 // job is a run that is not done. The server's lock guards it.
@@ -50,6 +52,13 @@ func (j *job) entry() entry { return entry{j.run, new(j.ticket)} }
 func engines(sub *Submission) (names []string) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
+	var own []netip.Addr
+	interfaces, _ := net.InterfaceAddrs() // without them, only loopback is known to be this host
+	for _, address := range interfaces {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			own = append(own, prefix.Addr())
+		}
+	}
 	_ = sub.eachTarget(func(_, target string) error {
 		u, err := url.Parse(target)
 		if err != nil {
@@ -58,15 +67,24 @@ func engines(sub *Submission) (names []string) {
 		port := cmp.Or(strings.TrimLeft(u.Port(), "0"), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 		// Only the agents may be able to resolve a name, which then stands for itself.
 		addresses, _ := net.DefaultResolver.LookupHost(ctx, u.Hostname())
-		for _, host := range append(addresses, strings.ToLower(u.Hostname())) {
-			if ip, err := netip.ParseAddr(host); err == nil && (ip.IsLoopback() || ip.IsUnspecified()) {
-				host = "localhost"
-			}
-			names = append(names, net.JoinHostPort(host, port))
+		for _, host := range append(addresses, u.Hostname()) {
+			names = append(names, net.JoinHostPort(engineHost(host, own), port))
 		}
 		return nil
 	})
 	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// engineHost gives all spellings of a name or an address as one, and the service's own addresses as localhost.
+func engineHost(host string, own []netip.Addr) string {
+	ip, err := netip.ParseAddr(host)
+	if err != nil {
+		return strings.TrimSuffix(strings.ToLower(host), ".")
+	}
+	if ip = ip.Unmap(); ip.IsLoopback() || ip.IsUnspecified() || slices.Contains(own, ip) {
+		return "localhost"
+	}
+	return ip.String()
 }
 
 // restore takes up the queue of the last process.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -171,7 +172,15 @@ func (s *Server) prepare(sub *Submission, dir string) (r study.Request, o study.
 	if err != nil {
 		return r, o, err
 	}
-	_ = own.eachFile(func(name string, _ use) (string, error) { return filepath.Join(dir, name), nil })
+	// A key that is given again is put back wherever its mark stands, which may be in an upload's name.
+	if err := own.eachFile(func(name string, _ use) (string, error) {
+		if !filepath.IsLocal(name) || !strings.HasPrefix(filepath.ToSlash(filepath.Clean(name)), uploadsDir+"/") {
+			return "", errors.New("a submitted run cannot name a file of the service; submit it again, with its files")
+		}
+		return filepath.Join(dir, name), nil
+	}); err != nil {
+		return r, o, err
+	}
 	r, o = own.Request, own.Options
 	all := sub.Keys.byName()
 	named, err := s.namedKeys(sub)

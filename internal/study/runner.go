@@ -21,6 +21,9 @@ import (
 // runner is one command's work on one result folder.
 type runner struct {
 	*resolved
+	// confined is true in a service, which has allowed only the URLs that the request names.
+	confined bool
+
 	began   time.Time
 	agents  agents
 	writer  *store.Writer
@@ -159,7 +162,7 @@ func (r *runner) preflight(ctx context.Context, check func(context.Context, pref
 	o := &r.options
 	targets, err := check(ctx, preflight.Config{
 		Agents: r.agents, Spec: r.plan, Prompts: r.prompts.classes, ClassHeaders: r.request.ClassHeaders, Frozen: r.frozen || r.fitted, Check: r.checkManifest,
-		ReadyTimeout: o.ReadyTimeout, FlushTimeout: o.FlushTimeout, Status: r.display.detail,
+		ReadyTimeout: o.ReadyTimeout, FlushTimeout: o.FlushTimeout, Status: r.display.detail, Confined: r.confined,
 		Access: func(arm string) fleet.Endpoint {
 			header := http.Header{}
 			maps.Copy(header, o.Header)

@@ -35,6 +35,7 @@ func RunOn(ctx context.Context, team *fleet.Team, watcher Watcher, request Reque
 	}
 	defer r.close()
 	r.agents, r.options.RemoteAgents, r.display.watcher = team, team.Size(), watcher
+	r.confined = true
 	return r.run(ctx, func(ctx context.Context, work func(context.Context) error) error {
 		if err := r.awaitAgents(ctx); err != nil {
 			return err
