@@ -12,6 +12,8 @@ import (
 const (
 	// searchShare of a time budget may go to sizing and searching; the rest is for the trials that count.
 	searchShare = 0.3
+	// burstShare is where the bursts must end that follow a search which ran out of time.
+	burstShare = 0.5
 	// fewestPrompts is the least to which a window or a lead-in is cut.
 	fewestPrompts = 50
 )

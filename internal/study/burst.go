@@ -26,10 +26,10 @@ func size(h history) step {
 	sized := spec.Sizing{Arm: arm, Latency: h.idle[arm]}
 	s := step{plan: h.draft()}
 	if h.needsBurst() {
-		var next int
-		if sized.Throughput, next = h.bursts(arm); next > 0 {
-			id := result.Trial{Arm: arm, Rate: spec.Number(math.Inf(1)), Purpose: burst}
-			return step{trial: &trial{Trial: id, name: fmt.Sprintf("burst/%d", next), window: next, title: "sizing"}}
+		var next *trial
+		enough := 2 * float64(slices.Max(h.plan.Load.Rates))
+		if sized.Throughput, next = h.bursts(arm, int(min(1.1*enough*h.idle[arm].Seconds(), 128)), enough, searchShare/2); next != nil {
+			return step{trial: next}
 		}
 		s.say = []string{fmt.Sprintf("%s: served %.3g requests/s in a burst, which sizes the warm-up and the lead-in", arm, sized.Throughput)}
 	}
@@ -38,25 +38,28 @@ func size(h history) step {
 }
 
 // needsBurst says that something rests on the engines' throughput: a phase, or the length of an overloaded trial.
-// A burst has no rate, so --max-rate rules it out, and tells nothing of sessions that think.
 func (h history) needsBurst() bool {
 	protocol := &h.plan.Protocol
-	return !h.plan.HasSessions() && len(h.plan.Load.Rates) > 0 && h.plan.Goal.MaxRate == 0 && (protocol.WarmupPrompts == nil || protocol.RefillPrompts == nil || h.budget > 0)
+	return h.mayBurst() && len(h.plan.Load.Rates) > 0 && (protocol.WarmupPrompts == nil || protocol.RefillPrompts == nil || h.budget > 0)
 }
 
-// bursts gives an arm's best throughput so far and the size of its next burst. That is 0
-// once the engine is full, or is plainly faster than any rate that will be offered to it.
-func (h history) bursts(arm string) (best float64, next int) {
-	enough, most := 2*float64(slices.Max(h.plan.Load.Rates)), min(cmp.Or(h.rows, largestBurst), largestBurst)
-	next = min(max(smallestBurst, int(min(1.1*enough*h.idle[arm].Seconds(), 128))), most)
+// mayBurst allows for a burst having no rate, which --max-rate rules out, and telling nothing of sessions that think.
+func (h history) mayBurst() bool { return !h.plan.HasSessions() && h.plan.Goal.MaxRate == 0 }
+
+// bursts gives an arm's best throughput so far and its next burst, starting from about that count. There is
+// none once the engine is full, its throughput is enough, or that share of the time budget would not hold it.
+func (h history) bursts(arm string, count int, enough, share float64) (best float64, next *trial) {
+	most := min(cmp.Or(h.rows, largestBurst), largestBurst)
+	count = min(max(smallestBurst, count), most)
 	sent := those(h.now, arm, burst)
 	for i, f := range sent {
 		throughput := float64(f.completed) / max(f.took, 1).Seconds()
-		full := throughput < burstGain*best || f.completed < next || f.took > max(longBurst, 8*h.idle[arm])
-		best, next = max(best, throughput), 4*next
-		if full || best >= enough || next > most || i == len(sent)-1 && !h.affords(4*f.took, searchShare/2) {
-			return best, 0
+		full := throughput < burstGain*best || f.completed < count || f.took > max(longBurst, 8*h.idle[arm])
+		best, count = max(best, throughput), 4*count
+		if full || best >= enough || count > most || i == len(sent)-1 && !h.affords(4*f.took, share) {
+			return best, nil
 		}
 	}
-	return best, next
+	id := result.Trial{Arm: arm, Rate: spec.Number(math.Inf(1)), Purpose: burst}
+	return best, &trial{Trial: id, name: fmt.Sprintf("burst/%d", count), window: count, title: "sizing"}
 }

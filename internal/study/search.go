@@ -40,6 +40,14 @@ func search(h history) step {
 			highest, plan.Warnings = min(highest, c.ceiling), append(plan.Warnings, c.ceilingWarning())
 		}
 		b := bracketOf(c)
+		// A ramp that the budget cut short may be far below the knee, which a few bursts place in little time.
+		if c.End == capacity.OutOfTime && b.fail == 0 && c.ceiling == 0 && h.mayBurst() {
+			throughput, next := h.bursts(arm, smallestBurst, math.Inf(1), burstShare)
+			if next != nil && h.affords(h.idle[arm], burstShare) {
+				return step{trial: next}
+			}
+			b.knee = max(b.knee, usualKnee*throughput)
+		}
 		brackets = append(brackets, b)
 		plan.Protocol.Sizing = append(plan.Protocol.Sizing, spec.Sizing{Arm: arm, Latency: h.idle[arm], Throughput: cmp.Or(c.Estimate.Backlog, b.knee/usualKnee)})
 	}

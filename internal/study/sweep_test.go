@@ -71,3 +71,14 @@ func TestBurstsGrowUntilTheEngineIsFull(t *testing.T) {
 		t.Errorf("bursts of %v gave %+v", sizes, s.plan.Protocol.Sizing)
 	}
 }
+
+func TestASearchThatRunsOutOfTimeStillLaysItsGridNearTheKnee(t *testing.T) {
+	inMemory(t, func(t *testing.T, m *memory, o Options) {
+		o.TimeBudget = 10 * time.Second
+		ended := m.mustRun(t, ask(spec.Sweep, nil, "fast"), o)
+		// The engine serves 100 requests a second.
+		if rates := ended.Report.Plan.Load.Rates; rates[0] > 100 || rates[len(rates)-1] < 100 || ended.State != result.Measured {
+			t.Errorf("the sweep of %v is %s", rates, ended.State)
+		}
+	})
+}
