@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -90,8 +91,8 @@ type batcher struct {
 	chunked bool
 	kv      int     // tokens; 0 is no limit
 	hits    float64 // the share of prompts of which 70% is cached
-	// stallGap is the mean seconds between stalls of about a second.
-	stallGap float64
+	// stallGap is the mean seconds between stalls, which last about a second unless stall is given.
+	stallGap, stall float64
 	// slowdown multiplies every cost at that age of the engine.
 	slowdown func(age float64) float64
 }
@@ -136,7 +137,7 @@ func (b batcher) serve(requests []request, clock float64, rng *rand.Rand) {
 			cost *= b.slowdown(clock + now)
 		}
 		if b.stallGap > 0 && rng.Float64() < cost/b.stallGap {
-			cost += 0.5 + rng.Float64()
+			cost += cmp.Or(b.stall, 1) * (0.5 + rng.Float64())
 		}
 		now += cost
 		s.decode(started, now)
