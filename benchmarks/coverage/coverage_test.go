@@ -22,7 +22,7 @@ func TestASliceOfTheBenchmark(t *testing.T) {
 		{"mm1", "minute", 0.3, 0.15},
 		{"mm1", "listed", 0.12, 0.06},
 		{"mm32", "minute", 0.5, 0.2},
-		{"batch", "capacity", 0.03, 0.03},
+		{"batch", "minute", 0.4, 0.15},
 		{"kv", "capacity", 0.08, 0.06},
 	} {
 		t.Run(c.engine+" "+c.mode, func(t *testing.T) {

@@ -19,7 +19,7 @@ func (m *model) truth(requests int) float64 {
 		return func(rate float64) bool { return m.longRun(rate, n) <= allowed }
 	}
 	ceiling := m.throughput(requests / 4)
-	rough := bisect(ceiling/8, ceiling, 7, passes(requests/20))
+	rough := bisect(ceiling/8, ceiling, 7, passes(max(requests/20, 40_000)))
 	return bisect(rough/1.08, min(rough*1.08, ceiling), 7, passes(requests))
 }
 
