@@ -145,7 +145,7 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 	if a.Kind == Bounded && requestsNear(trials, a.Rate) < 100 {
 		a.Doubts = append(a.Doubts, Extrapolated)
 	}
-	if a.Kind == Bounded && k.bursty {
+	if a.Kind == Bounded && (k.bursty || fewStalls(trials, a.Rate)) {
 		a.Doubts = append(a.Doubts, FewEpisodes)
 	}
 	if a.backlog.rate == 0 && top < 1.25*a.Rate {

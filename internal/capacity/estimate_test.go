@@ -88,6 +88,27 @@ func TestAnEngineThatSlowsIsDoubted(t *testing.T) {
 	}
 }
 
+func TestASingleStallIsDoubted(t *testing.T) {
+	for _, stall := range []time.Duration{0, 4 * time.Second} {
+		q := &queue{servers: 16, mu: 2, rng: rand.New(rand.NewPCG(11, 0))}
+		records := q.records(Plan{Rate: 20, Window: 3000})
+		const at = time.Minute
+		for i := range records {
+			r := &records[i]
+			if first := r.Start + r.TTFT; first > at && first < at+stall {
+				r.TTFT += stall
+			}
+			if r.Ended > at && r.Start < at+stall {
+				r.E2EL += stall
+			}
+		}
+		r := Estimate(append(q.sweep(1000, 50), trialOf(20, records, oneSecond)), oneSecond)
+		if slices.Contains(r.Doubts, FewEpisodes) != (stall > 0) {
+			t.Errorf("with a stall of %v, got %+v", stall, r)
+		}
+	}
+}
+
 func TestAbandonedRequestsAreNotJudged(t *testing.T) {
 	records := mm1(8).records(Plan{Rate: 10, Window: 1000})
 	for i := range records[600:] {

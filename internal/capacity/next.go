@@ -3,7 +3,6 @@ package capacity
 import (
 	"cmp"
 	"math"
-	"slices"
 	"time"
 )
 
@@ -114,7 +113,7 @@ func (s *steering) end() Reason {
 		s.Kind == AtLeast && s.Low >= s.limits.MaxRate*(1-s.limits.Precision) && atMax >= s.limits.scaled(fewestRequests):
 		return RateLimit
 	case s.Precision() <= s.limits.Precision && requestsNear(s.trials, s.Rate) >= s.limits.scaled(fewestRequests) &&
-		!s.wantsOverload() && !slices.Contains(s.Doubts, FewEpisodes):
+		!s.wantsOverload() && !s.knee.bursty:
 		return Precise
 	case s.Requests >= s.limits.Requests || len(s.trials) >= mostTrials:
 		return RequestLimit

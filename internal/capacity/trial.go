@@ -70,6 +70,8 @@ type Trial struct {
 	classes []tally
 	// mostDecoding is the most requests that decoded at once, for more than an instant.
 	mostDecoding int
+	// stalls counts the times that the engine fell silent, and the requests that arrived meanwhile missed.
+	stalls int
 	// latency and ttft are means over the completed requests.
 	latency, ttft float64
 	completed     int
@@ -117,7 +119,9 @@ func NewTrial(rate float64, requests []Request) Trial {
 			t.ttft += (r.first - r.sent - t.ttft) / float64(t.completed)
 		}
 	}
-	t.findCompany()
+	events := t.events()
+	t.findCompany(events)
+	t.countStalls(events)
 	return t
 }
 
@@ -152,13 +156,13 @@ func (t *Trial) events() []event {
 }
 
 // findCompany walks the trial once, taking each reply's tokens as evenly spaced.
-func (t *Trial) findCompany() {
+func (t *Trial) findCompany(events []event) {
 	t.company = make([]company, len(t.requests))
 	atFirst := make([][2]float64, len(t.requests))
 	timeAt := make([]float64, len(t.requests)+1) // by the number decoding
 	var now, unread, read, made, making, busy float64
 	var open, decoding int
-	for _, e := range t.events() {
+	for _, e := range events {
 		r, c := &t.requests[e.request], &t.company[e.request]
 		made += making * (e.at - now)
 		if decoding > 0 {
