@@ -70,8 +70,7 @@ func (c *composer) compose(turns []StoredTurn, replies []string) (body []byte, s
 	if c.own, err = appendRange(c.own[:0], t.Body, 0, int(t.Body.Size())); err != nil {
 		return nil, stored, err
 	}
-	body = append(c.body[:0], c.own[:t.From]...)
-	if body, err = appendShared(body, turns, t.Base, t.Shared); err != nil {
+	if body, err = appendShared(append(c.body[:0], c.own[:t.From]...), turns, t.Base, t.Shared); err != nil {
 		return nil, stored, err
 	}
 	for i := last - t.History; i < last; i++ {
@@ -82,8 +81,9 @@ func (c *composer) compose(turns []StoredTurn, replies []string) (body []byte, s
 		c.quoted = api.AppendString(c.quoted[:0], replies[i])
 		body = append(append(append(body, said.BeforeReply...), c.quoted[1:len(c.quoted)-1]...), said.AfterReply...)
 	}
-	c.body = append(body, c.own[t.From:]...)
-	return c.body, sha256.Sum256(c.own), nil
+	body = append(body, c.own[t.From:]...)
+	c.body = body
+	return body, sha256.Sum256(c.own), nil
 }
 
 // appendShared appends the first size bytes of a turn's whole text.

@@ -33,7 +33,7 @@ func queue(servers int, service func(*request, *rand.Rand) (prefill, decode floa
 
 // shedding is a queue that refuses a request at once when its waiting room is full.
 func shedding(servers, room int) engine {
-	return func(requests []request, _ float64, rng *rand.Rand) {
+	return func(requests []request, _ float64, _ *rand.Rand) {
 		free := make([]float64, servers)
 		var starts []float64
 		for i := range requests {

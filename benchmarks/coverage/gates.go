@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/capacity"
@@ -13,7 +14,7 @@ const gatesHeader = `| Engine | Unchanged: pass | undecided | regressed | A tent
 // gates sets pairs of measurements against each other, as --require capacity-drop does. For a loss of a
 // tenth, the second estimate is scaled: an engine, its objectives and its clock, all a tenth slower, give just that.
 func (m *model) gates(first uint64, seeds int) string {
-	row := "| " + m.name
+	row := []string{m.name}
 	var estimates []*analysis.Estimate
 	for seed := range uint64(seeds) {
 		steps := m.start(first + seed).measure(capacity.Limits{})
@@ -40,7 +41,7 @@ func (m *model) gates(first uint64, seeds int) string {
 				pairs++
 			}
 		}
-		row += fmt.Sprintf(" | %.1f | %.1f | %.1f", 100*answers[analysis.Pass]/pairs, 100*answers[analysis.Undecided]/pairs, 100*answers[analysis.Regressed]/pairs)
+		row = append(row, fmt.Sprintf("%.1f | %.1f | %.1f", 100*answers[analysis.Pass]/pairs, 100*answers[analysis.Undecided]/pairs, 100*answers[analysis.Regressed]/pairs))
 	}
-	return row + " |"
+	return "| " + strings.Join(row, " | ") + " |"
 }

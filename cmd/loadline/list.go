@@ -32,19 +32,20 @@ func listMapper(commas bool) kong.MapperFunc {
 		}
 		for _, item := range items {
 			element := reflect.New(target.Type().Elem()).Elem()
-			if element.CanFloat() {
+			switch {
+			case element.CanFloat():
 				number, err := strconv.ParseFloat(item, 64)
 				if err != nil {
 					return fmt.Errorf("%q is not a number", item)
 				}
 				element.SetFloat(number)
-			} else if element.CanInt() {
+			case element.CanInt():
 				number, err := strconv.ParseInt(item, 10, 32)
 				if err != nil {
 					return fmt.Errorf("%q is not a whole number", item)
 				}
 				element.SetInt(number)
-			} else {
+			default:
 				element.SetString(item)
 			}
 			target.Set(reflect.Append(target, element))

@@ -78,6 +78,10 @@ func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 	if !(found.Rate > 0) {
 		return
 	}
+	if found.Kind == capacity.AtLeast && found.Low == 0 {
+		arm.Findings.doubt(0, "estimate_unbounded", nil)
+		return
+	}
 	e := bareEstimate(found)
 	e.Stopped = capacity.Reason(b.Plan.Arm(arm.Name).Stopped)
 	if found.Backlog > 0 {

@@ -89,7 +89,8 @@ func PairedLoss(rates []Paired, sign, allowed float64) Loss {
 		n := len(losses)
 		m, v := stats.MeanVariance(losses)
 		v /= float64(n)
-		mean, variance, spread = mean+m/k, variance+v/(k*k), spread+math.Pow(v/(k*k), 2)/float64(n-1)
+		part := v / (k * k)
+		mean, variance, spread = mean+m/k, variance+part, spread+part*part/float64(n-1)
 		// Half of the false alarms go to the whole, and half are shared among the rates.
 		one := lossOf(m, v, n-1, 0.025/k)
 		if one.Rate = p.Rate; one.shown && one.Value > max(allowed, worst.Value) {

@@ -38,12 +38,12 @@ func (t *twin) findBacklog(trials []Trial, sizes []job) backlog {
 		}
 	}
 	// A trial near the knee may fall a little behind by a stall or by bad luck, and an engine that sheds load has idle moments there.
-	clear := func(s stretch) float64 { return s.served * math.Pow(min(s.excess-1.1, 0.25), 2) }
+	weight := func(s stretch) float64 { return s.served * squared(min(s.excess-1.1, 0.25)) }
 	var best float64
 	for _, s := range found {
-		best = max(best, clear(s))
+		best = max(best, weight(s))
 	}
-	found = slices.DeleteFunc(found, func(s stretch) bool { return clear(s) < best/2.5 })
+	found = slices.DeleteFunc(found, func(s stretch) bool { return weight(s) < best/2.5 })
 	if len(found) == 0 {
 		return backlog{}
 	}

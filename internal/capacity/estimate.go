@@ -69,6 +69,10 @@ func (r Result) Precision() float64 {
 // Estimate reads the capacity off one arm's trials, given in the order in which they ran.
 func Estimate(trials []Trial, goal Goal) Result {
 	a, _ := assessAll(trials, goal)
+	// So few requests could all be good by luck, at any rate.
+	if math.Pow(goal.Attainment, float64(a.Requests)) > 0.05 && goal.Attainment < 1 {
+		a.Low = 0
+	}
 	return a.Result
 }
 

@@ -189,3 +189,10 @@ func BenchmarkEstimate(b *testing.B) {
 		Estimate(trials, oneSecond)
 	}
 }
+
+// Twenty requests would all be good one time in eight at an attainment of 0.9.
+func TestTooFewRequestsBoundNothingFromBelow(t *testing.T) {
+	if r := Estimate(mm1(3).sweep(20, 5), oneSecond); r.Low != 0 {
+		t.Errorf("got %+v", r)
+	}
+}

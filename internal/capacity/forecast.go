@@ -85,7 +85,7 @@ func (s *steering) forecast(next Plan) Forecast {
 }
 
 func (l Limits) usual() float64 {
-	return min(usualRequests*math.Pow(DefaultPrecision/l.Precision, 2)+200, float64(l.Requests))
+	return min(usualRequests*squared(DefaultPrecision/l.Precision)+200, float64(l.Requests))
 }
 
 // Price forecasts a whole measurement of one arm from a guess at its throughput

@@ -85,7 +85,10 @@ func (t *twin) replayTrial(trial *Trial, sizes []job, knee float64, l *limits, l
 		return float64(count(scored)) / float64(len(scored))
 	}
 	// Work outwards from the knee, until the twin misses nothing, or far more than the engine did.
-	for node := len(nodes) / 2; node >= 0 && run(node) > 0; node-- {
+	for node := len(nodes) / 2; node >= 0; node-- {
+		if !(run(node) > 0) {
+			break
+		}
 	}
 	for node, share := len(nodes)/2+1, 0.0; node < len(nodes); node++ {
 		if share < seen+0.6 {

@@ -134,7 +134,7 @@ const (
 
 // scaled adapts a count of requests that suits the default precision to a coarser one.
 func (l Limits) scaled(requests int) int {
-	return int(float64(requests) * min(1, math.Pow(DefaultPrecision/l.Precision, 2)))
+	return int(float64(requests) * min(1, squared(DefaultPrecision/l.Precision)))
 }
 
 func (s *steering) choose() Plan {

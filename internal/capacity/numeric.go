@@ -65,3 +65,5 @@ func deviance(k, n, p float64) (d float64) {
 	}
 	return 2 * d
 }
+
+func squared(x float64) float64 { return x * x }

@@ -73,7 +73,7 @@ func verdict(trials []SessionTrial, share float64) int {
 	all, n := sum(parts), float64(len(parts))
 	got, variance := all.share(), 0.0
 	for _, p := range parts {
-		variance += math.Pow((p.missed-got*p.turns)/all.turns, 2) * n / (n - 1)
+		variance += squared((p.missed-got*p.turns)/all.turns) * n / (n - 1)
 	}
 	counting := z95 * math.Sqrt(share*(1-share)*leastClump/float64(sessions))
 	wander := stats.StudentQuantile(0.975, len(parts)-1) * math.Sqrt(variance)

@@ -35,7 +35,10 @@ func TestAClosedPipeSealsAsAnInterruptDoes(t *testing.T) {
 	if err = cmp.Or(err, cmd.Start()); err != nil {
 		t.Fatal(err)
 	}
-	for lines := bufio.NewScanner(progress); lines.Scan() && !strings.Contains(lines.Text(), "% good"); {
+	for lines := bufio.NewScanner(progress); lines.Scan(); {
+		if strings.Contains(lines.Text(), "good") {
+			break
+		}
 	}
 	progress.Close()
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 || !open(t, dir).Sealed {

@@ -107,6 +107,7 @@ var findingSentences = map[analysis.Code]string{
 	"no_capacity":             "too many requests miss even under the lightest load, so there is no capacity; loosen --goodput or --attainment",
 	"estimate_collapse":       "under a backlog the engine serves only {{n .backlog}}/s, less than it otherwise carries, so that bounds the capacity: above it the engine would not recover",
 	"estimate_drift":          "the engine became {{pct .drift}} {{if .slower}}slower{{else}}faster{{end}} during the study and may go on changing; warm it for longer, and measure again",
+	"estimate_unbounded":      "there were too few requests to bound the capacity from below; measure more",
 	"estimate_extrapolated":   "few requests were sent at rates near the capacity, so it is extrapolated; measure near it, or give loadline capacity more time",
 	"estimate_few_episodes":   "the misses came in a few bursts that load does not explain, such as stalls, so a longer run may give another capacity",
 	"estimate_backlog_unseen": "the engine was never overloaded, so it is unknown whether it recovers from that",

@@ -138,7 +138,7 @@ func capacityOf(arm *analysis.Arm) *analysis.Estimate {
 func rangeText(c *analysis.Estimate) string {
 	switch {
 	case math.IsNaN(c.Low):
-		return "no interval from one run"
+		return "no interval"
 	case c.High == nil:
 		return "95%: " + Figure(c.Low) + " or more"
 	}
@@ -163,7 +163,7 @@ func basisLine(r *analysis.Report, c *analysis.Estimate) string {
 	why := map[capacity.Reason]string{
 		capacity.Precise:      "at the precision that was asked for",
 		capacity.OutOfTime:    "at its time budget; more time would narrow the interval",
-		capacity.RequestLimit: "at its limit of " + counted(r) + "; --time-budget lets it go on",
+		capacity.RequestLimit: "at its limit of " + counted(r) + "; a larger --num-prompts lets it go on",
 		capacity.AtCliff:      "where more would not narrow the interval",
 		capacity.RateLimit:    "at --max-rate, which the engine still carried",
 	}[c.Stopped]

@@ -37,6 +37,10 @@ func (h history) fitGrid(plan *spec.Spec, brackets []bracket) {
 			}
 		}
 	}
+	warnOfCutLeadIns(plan)
+}
+
+func warnOfCutLeadIns(plan *spec.Spec) {
 	if most := plan.Protocol.MostLeadIn; most > 0 {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf(
 			"--time-budget cut lead-ins to %d requests, so near the knee the queue may not have settled, which flatters the engine; allow more time", most))

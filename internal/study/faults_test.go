@@ -31,11 +31,11 @@ func (m *memory) onLoad(n int, do func()) {
 func verdicts(t *testing.T, dir string) (all []string) {
 	t.Helper()
 	for _, a := range opened(t, dir).Attempts {
-		text := string(a.Verdict.State)
+		words := []string{string(a.Verdict.State)}
 		for _, fault := range a.Faults {
-			text += " " + fault.Code
+			words = append(words, fault.Code)
 		}
-		all = append(all, text)
+		all = append(all, strings.Join(words, " "))
 	}
 	return all
 }

@@ -214,6 +214,8 @@ func (r *resolved) complete() error {
 	}
 	if !r.frozen && r.request.Baseline == "" {
 		plan.Protocol.Sizing, plan.Protocol.Searched, plan.Protocol.MostLeadIn = nil, false, 0
+	} else if !r.frozen {
+		warnOfCutLeadIns(plan)
 	}
 	if plan.Kind.Staged() {
 		plan.Protocol.Flush = "require"

@@ -25,6 +25,9 @@ func (r *runner) seal(cause error) (Result, error) {
 	}
 	// A manifest's run has a receipt whatever becomes of it, and so has an engine that failed.
 	if state := seal.Verdict.State; !r.frozen && !r.writer.Changed() && r.manifest == nil && cause != nil && state != result.Failed && !errors.Is(cause, context.Canceled) {
+		if errors.Is(cause, errOverBudget) {
+			return Result{State: state}, fmt.Errorf("--time-budget %v ran out before the first trial; allow more time", r.options.TimeBudget)
+		}
 		return Result{State: state}, cause
 	}
 	figures, err := r.writeSeal(seal, cause)

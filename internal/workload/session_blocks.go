@@ -43,17 +43,22 @@ func (b *Batch) planBlocks() error {
 					t.base, t.common = before, common
 				}
 			}
-			hits := t.common
-			for _, id := range ids[t.common:] {
-				if seen[id] {
-					hits++
-				}
-				seen[id] = true
-			}
+			hits := t.common + countSeen(seen, ids[t.common:])
 			t.repeated = max(b.filler.overhead, 0) + hits*file.BlockSize
 		}
 	}
 	return nil
+}
+
+// countSeen counts the ids that were seen before, and adds the rest.
+func countSeen(seen map[uint64]bool, ids []uint64) (n int) {
+	for _, id := range ids {
+		if seen[id] {
+			n++
+		}
+		seen[id] = true
+	}
+	return n
 }
 
 func commonPrefix(a, b []uint64) (n int) {

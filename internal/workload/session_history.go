@@ -66,11 +66,8 @@ func (b *Batch) planHistories() error {
 			if t.prompt, t.history = head+past+t.row.Input, k-oldest; oldest > 0 {
 				clipped++
 			}
-			if length := t.prompt + t.row.Output; t.prompt > maxTokens {
-				return fmt.Errorf("a session's prompt reaches %d tokens at turn %d; the limit is %d", t.prompt, k+1, maxTokens)
-			} else if limit > 0 && length > limit && (k == 0 || s.spec.Overlong == "") {
-				return fmt.Errorf("turn %d of a session has a prompt of %d tokens and an output of %d, which do not fit the context of %d; shorten them, "+
-					"or pass --overlong clip to drop the oldest turns, skip to end the session there, or send", k+1, t.prompt, t.row.Output, limit)
+			if err := b.checkFits(t, k, limit); err != nil {
+				return err
 			}
 			if oldest == k && k > 0 && turns[k-1].Scripted {
 				t.prompt = limit // it cannot be sent alone
@@ -84,6 +81,17 @@ func (b *Batch) planHistories() error {
 	}
 	if limit > 0 && s.spec.Overlong != "" {
 		b.endEarly(func(t *turn) bool { return t.prompt+t.row.Output <= room })
+	}
+	return nil
+}
+
+func (b *Batch) checkFits(t *turn, k, limit int) error {
+	if t.prompt > maxTokens {
+		return fmt.Errorf("a session's prompt reaches %d tokens at turn %d; the limit is %d", t.prompt, k+1, maxTokens)
+	}
+	if limit > 0 && t.prompt+t.row.Output > limit && (k == 0 || b.source.spec.Overlong == "") {
+		return fmt.Errorf("turn %d of a session has a prompt of %d tokens and an output of %d, which do not fit the context of %d; shorten them, "+
+			"or pass --overlong clip to drop the oldest turns, skip to end the session there, or send", k+1, t.prompt, t.row.Output, limit)
 	}
 	return nil
 }
