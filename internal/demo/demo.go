@@ -52,7 +52,7 @@ func Run(ctx context.Context, maxLag time.Duration, o study.Options, run func(co
 func models() []sim.Model {
 	narrow, wide := sim.DefaultModel(), sim.DefaultModel()
 	narrow.MaxBatch, narrow.PrefillCost = 20, 2*time.Microsecond
-	wide.PrefillCost = 45 * time.Microsecond
+	wide.PrefillCost = 35 * time.Microsecond
 	return []sim.Model{narrow, wide}
 }
 

@@ -135,7 +135,7 @@ func TestProbesGoToAgentsThatHaveLoad(t *testing.T) {
 
 func TestDroppedGapsStayInTheHistogram(t *testing.T) {
 	t.Parallel()
-	trial := evenTrial(10, ms, newEngine(t, 0).URL)
+	trial := evenTrial(10, ms, newEngine(t, 100*ms).URL)
 	trial.DropGaps, trial.KeepText = true, true
 	a := run(t.Context(), t, localFleet(t, agent.Config{}), trial, nil)
 	a.mustBeWhole(t)

@@ -38,7 +38,7 @@ func fullRecord() loadcore.Record {
 	fill(&r)
 	r.HiddenTokens = r.OutputTokens - 1
 	r.Agent, r.Phase, r.Outcome, r.BodySHA256, r.Gaps = "", loadcore.Tail, loadcore.Timeout, loadcore.Digest{1, 31: 2}, []uint32{0, math.MaxUint32}
-	r.Turn = 0 // the coordinator takes it from the schedule
+	r.Turn, r.Class, r.Adapter = 0, 0, 0 // the coordinator takes them from the schedule
 	return r
 }
 

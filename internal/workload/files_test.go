@@ -189,7 +189,7 @@ func TestDescribe(t *testing.T) {
 	got := must(Describe(loadcore.Workload{Path: write(t, blockRows)}))
 	// The gaps are 0 and 1.5 s: their mean and their deviation are both 0.75 s.
 	want := TraceSummary{
-		Requests: 3, DurationS: 1.5, Rate: new(2 / 1.5), GapCV: new(1.0), Burstiness: new(1.0), Simultaneous: 2,
+		Requests: 3, DurationS: 1.5, Rate: new(2 / 1.5), BusiestRate: new(2 / 1.5), GapCV: new(1.0), Burstiness: new(1.0), Simultaneous: 2,
 		Input:       Distribution{Mean: 95.0 / 3, Min: 20, P50: 35, P90: 39, P99: 39.9, Max: 40},
 		Output:      Distribution{Mean: 2, Min: 1, P50: 2, P90: 2.8, P99: 2.98, Max: 3},
 		PrefixReuse: new(32.0 / 95), BlockSize: 16,
