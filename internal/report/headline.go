@@ -92,6 +92,7 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 	arm, a := &r.Arms[color], page.Answer{Color: color, Arm: name}
 	measured := slices.DeleteFunc(slices.Clone(arm.Points), func(p analysis.Point) bool { return p.Runs == 0 })
 	curve := slices.DeleteFunc(slices.Clone(measured), func(p analysis.Point) bool { return p.Goodput == nil || p.Rate.IsInf() })
+	evenIdle := slices.ContainsFunc(arm.Findings, func(f analysis.Finding) bool { return f.Code == "no_capacity" })
 	switch c := capacityOf(arm); {
 	case len(measuredRates(r)) == 0: // the reasons say it all
 	case r.Kind.Staged():
@@ -105,12 +106,11 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 		if a.Lines = append(a.Lines, page.Cell{Text: sessionLine(r, arm)}); arm.CapacityText != "" && len(r.Arms) <= mostAnswers {
 			a.Lines = append(a.Lines, page.Cell{Text: "Its capacity is " + arm.CapacityText + ".", Tone: page.Muted})
 		}
-	case c == nil && slices.ContainsFunc(curve, func(p analysis.Point) bool { return p.Passes }):
+	case c == nil && !evenIdle && slices.ContainsFunc(curve, func(p analysis.Point) bool { return p.Passes }):
 		a.Verb = "has too few figures for a capacity."
 	case c == nil:
 		a.Verb, a.Figure = "carries", "none of the rates tried"
 		a.Rest = "with " + target(r.Attainment) + " good" + when(curve[0].Shortfall != nil, ": "+wordFinding(curve[0].Shortfall)) + "."
-		evenIdle := slices.ContainsFunc(arm.Findings, func(f analysis.Finding) bool { return f.Code == "no_capacity" })
 		a.Lines = cells(limitLine(arm), cmp.Or(when(evenIdle, "No lower rate would pass either; loosen --goodput or --attainment."), "Try lower rates or looser objectives."), peakLine(r, arm))
 	default:
 		a.Verb, a.Figure = "carries"+when(c.AtLeast, " at least"), Figure(c.Rate)+" "+loadUnit(r)
