@@ -99,3 +99,13 @@ func TestAddedLatency(t *testing.T) {
 		t.Errorf("got %+v", added)
 	}
 }
+
+func TestATrialThatPassedWellAboveTheIntervalIsADoubt(t *testing.T) {
+	for rate, want := range map[spec.Number]int{42: 0, 74: 1} {
+		arm := Arm{Estimate: &Estimate{Rate: 34, Low: 21, High: new(41.0), Backlog: new(34.0)}}
+		arm.doubtIfOutrun([]*Trial{{Trial: result.Trial{Rate: rate}, Figures: Figures{Offered: 500, Attainment: new(1.0)}}}, 0.9)
+		if len(arm.Findings) != want {
+			t.Errorf("a pass at %v/s gave %+v", rate, arm.Findings)
+		}
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"runtime"
 	"slices"
@@ -135,7 +137,16 @@ func TestProbesGoToAgentsThatHaveLoad(t *testing.T) {
 
 func TestDroppedGapsStayInTheHistogram(t *testing.T) {
 	t.Parallel()
-	trial := evenTrial(10, ms, newEngine(t, 100*ms).URL)
+	// Chunks that arrive together have no gap.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, `data: {"choices":[{"text":"a"}]}`+"\n\n")
+		w.(http.Flusher).Flush()
+		time.Sleep(time.Second)
+		fmt.Fprint(w, `data: {"choices":[{"text":"b","finish_reason":"length"}],"usage":{"prompt_tokens":1,"completion_tokens":2}}`+"\n\ndata: [DONE]\n\n")
+	}))
+	defer server.Close()
+	trial := evenTrial(10, ms, server.URL)
 	trial.DropGaps, trial.KeepText = true, true
 	a := run(t.Context(), t, localFleet(t, agent.Config{}), trial, nil)
 	a.mustBeWhole(t)
