@@ -9,14 +9,6 @@ import (
 	"github.com/loadline/loadline/loadcore"
 )
 
-// Options say how and where to run an experiment: the result folder (Dir), the agents
-// (LocalAgents, or Listen and RemoteAgents), and how they reach the engines. None is stored.
-type Options = study.Options
-
-// LocalAgent runs an agent until ctx ends. The agent reaches the coordinator
-// through dial, which is what Config.Dial of package agent takes.
-type LocalAgent = study.LocalAgent
-
 // Result says how a run ended. The figures are in its folder.
 type Result struct {
 	// State is MEASURED, FAILED, BLOCKED or INVALID.
@@ -26,7 +18,7 @@ type Result struct {
 }
 
 func run(ctx context.Context, kind spec.Kind, e Experiment, o Options) (Result, error) {
-	ended, err := study.Run(ctx, e.request(kind), o)
+	ended, err := study.Run(ctx, e.request(kind), o.study())
 	return Result{State: string(ended.State), Head: ended.Head}, err
 }
 
@@ -57,18 +49,18 @@ func Sweep(ctx context.Context, e Experiment, o Options) (Result, error) {
 
 // DryRun writes every step that Sweep would take. It sends nothing and stores nothing.
 func DryRun(w io.Writer, e Experiment, o Options) error {
-	return study.DryRun(w, e.request(spec.Sweep), o)
+	return study.DryRun(w, e.request(spec.Sweep), o.study())
 }
 
 // DraftManifest asks each server what it is, and returns a manifest of the sweep
 // for a file in the folder dir. What only the operator knows is left as TODO,
 // unless e.Metadata gives it. It sends no load and stores nothing.
 func DraftManifest(ctx context.Context, e Experiment, o Options, dir string) ([]byte, error) {
-	return study.DraftManifest(ctx, e.request(spec.Sweep), o, dir)
+	return study.DraftManifest(ctx, e.request(spec.Sweep), o.study(), dir)
 }
 
 // PlannedWorkload returns the workload that Sweep would take from the manifest
 // or the stored plan, or nil if it has neither.
 func PlannedWorkload(e Experiment, o Options) (*loadcore.Workload, error) {
-	return study.PlannedWorkload(e.request(spec.Sweep), o)
+	return study.PlannedWorkload(e.request(spec.Sweep), o.study())
 }
