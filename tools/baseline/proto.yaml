@@ -146,6 +146,41 @@ file:
             label: LABEL_OPTIONAL
             type: TYPE_STRING
             jsonName: text
+          - name: request_id
+            number: 29
+            label: LABEL_OPTIONAL
+            type: TYPE_STRING
+            jsonName: requestId
+          - name: bursts
+            number: 30
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: bursts
+          - name: first_burst_tokens
+            number: 31
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: firstBurstTokens
+          - name: buffered
+            number: 32
+            label: LABEL_OPTIONAL
+            type: TYPE_BOOL
+            jsonName: buffered
+          - name: hidden_tokens
+            number: 33
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: hiddenTokens
+          - name: whole
+            number: 40
+            label: LABEL_OPTIONAL
+            type: TYPE_BOOL
+            jsonName: whole
+          - name: units
+            number: 41
+            label: LABEL_OPTIONAL
+            type: TYPE_DOUBLE
+            jsonName: units
       - name: Fault
         field:
           - name: kind
@@ -198,6 +233,12 @@ file:
             number: 10
           - name: OUTCOME_NOT_SENT
             number: 11
+          - name: OUTCOME_UNKNOWN_FINISH
+            number: 12
+          - name: OUTCOME_RUNAWAY
+            number: 13
+          - name: OUTCOME_SKIPPED
+            number: 14
       - name: FaultKind
         value:
           - name: FAULT_KIND_UNSPECIFIED
@@ -261,6 +302,21 @@ file:
             label: LABEL_OPTIONAL
             type: TYPE_BOOL
             jsonName: proxy
+          - name: api
+            number: 8
+            label: LABEL_OPTIONAL
+            type: TYPE_STRING
+            jsonName: api
+          - name: metrics_urls
+            number: 9
+            label: LABEL_REPEATED
+            type: TYPE_STRING
+            jsonName: metricsUrls
+          - name: flush_urls
+            number: 10
+            label: LABEL_REPEATED
+            type: TYPE_STRING
+            jsonName: flushUrls
       - name: Header
         field:
           - name: name
@@ -421,6 +477,26 @@ file:
             type: TYPE_MESSAGE
             typeName: .loadline.v1.Server.SettingsEntry
             jsonName: settings
+          - name: started
+            number: 8
+            label: LABEL_OPTIONAL
+            type: TYPE_STRING
+            jsonName: started
+          - name: processes
+            number: 9
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: processes
+          - name: ranks
+            number: 10
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: ranks
+          - name: addresses
+            number: 11
+            label: LABEL_REPEATED
+            type: TYPE_STRING
+            jsonName: addresses
         nestedType:
           - name: SettingsEntry
             field:
@@ -558,6 +634,101 @@ file:
             label: LABEL_OPTIONAL
             type: TYPE_BOOL
             jsonName: liveHistograms
+          - name: sessions
+            number: 20
+            label: LABEL_OPTIONAL
+            type: TYPE_MESSAGE
+            typeName: .loadline.v1.Sessions
+            jsonName: sessions
+      - name: Sessions
+        field:
+          - name: header
+            number: 1
+            label: LABEL_OPTIONAL
+            type: TYPE_STRING
+            jsonName: header
+          - name: prefix
+            number: 2
+            label: LABEL_OPTIONAL
+            type: TYPE_STRING
+            jsonName: prefix
+          - name: token_header
+            number: 3
+            label: LABEL_OPTIONAL
+            type: TYPE_STRING
+            jsonName: tokenHeader
+          - name: live
+            number: 4
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT64
+            jsonName: live
+          - name: live_in_all
+            number: 5
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT64
+            jsonName: liveInAll
+          - name: bytes_each
+            number: 6
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT64
+            jsonName: bytesEach
+      - name: Turn
+        field:
+          - name: number
+            number: 1
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: number
+          - name: after
+            number: 2
+            label: LABEL_REPEATED
+            type: TYPE_UINT32
+            jsonName: after
+          - name: think_ns
+            number: 3
+            label: LABEL_OPTIONAL
+            type: TYPE_INT64
+            jsonName: thinkNs
+          - name: text_from
+            number: 4
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: textFrom
+          - name: text_to
+            number: 5
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: textTo
+          - name: history
+            number: 6
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: history
+          - name: quoted
+            number: 7
+            label: LABEL_OPTIONAL
+            type: TYPE_BOOL
+            jsonName: quoted
+          - name: before_reply
+            number: 8
+            label: LABEL_OPTIONAL
+            type: TYPE_STRING
+            jsonName: beforeReply
+          - name: after_reply
+            number: 9
+            label: LABEL_OPTIONAL
+            type: TYPE_STRING
+            jsonName: afterReply
+          - name: base
+            number: 10
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: base
+          - name: shared
+            number: 11
+            label: LABEL_OPTIONAL
+            type: TYPE_UINT32
+            jsonName: shared
       - name: Request
         field:
           - name: index
@@ -596,6 +767,12 @@ file:
             label: LABEL_OPTIONAL
             type: TYPE_SINT64
             jsonName: askedOutputTokens
+          - name: turn
+            number: 20
+            label: LABEL_OPTIONAL
+            type: TYPE_MESSAGE
+            typeName: .loadline.v1.Turn
+            jsonName: turn
       - name: Batch
         field:
           - name: number
@@ -784,6 +961,16 @@ file:
             label: LABEL_REPEATED
             type: TYPE_STRING
             jsonName: allowTargets
+          - name: features
+            number: 10
+            label: LABEL_REPEATED
+            type: TYPE_STRING
+            jsonName: features
+          - name: labels
+            number: 11
+            label: LABEL_REPEATED
+            type: TYPE_STRING
+            jsonName: labels
       - name: Build
         field:
           - name: version
@@ -823,6 +1010,11 @@ file:
             label: LABEL_OPTIONAL
             type: TYPE_STRING
             jsonName: session
+          - name: features
+            number: 3
+            label: LABEL_REPEATED
+            type: TYPE_STRING
+            jsonName: features
       - name: ControlRequest
         field:
           - name: session
