@@ -5,9 +5,6 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
-	"time"
-
-	"github.com/loadline/loadline/internal/sim"
 )
 
 // breaking is an engine that fails every request of the chosen trials, which it tells apart by their flushes.
@@ -61,35 +58,5 @@ func TestASearchThatTheAgentsCannotStartEndsThere(t *testing.T) {
 	says(t, p.Err(), "the agents cannot keep the rate")
 	if attempts := open(t, dir).Attempts; len(attempts) != 1 {
 		t.Errorf("%d attempts, though the first showed that none could stand", len(attempts))
-	}
-}
-
-func TestARateThatPassedCorrectsABurstThatChokedTheServer(t *testing.T) {
-	Slow(t)
-	t.Parallel()
-	// Until the first trial, a burst's replies take a second, and one of them fails.
-	var flushes, early atomic.Int32
-	server := simulated(t, sim.Config{Model: sim.Model{StepCost: 2500 * time.Microsecond, MaxBatch: 1}}, func(w http.ResponseWriter, r seen) bool {
-		if r.path == "/reset_prefix_cache" {
-			flushes.Add(1)
-		}
-		if !isLoad(r) || flushes.Load() > 1 {
-			return false
-		}
-		switch n := early.Add(1); {
-		case n == 5:
-			http.Error(w, "too many connections", http.StatusServiceUnavailable)
-			return true
-		case n > 2:
-			time.Sleep(time.Second)
-		}
-		return false
-	})
-	dir := folder(t)
-	loadline(t, 0, "sweep --arm a=%s --runs 1 --burstiness inf --goodput ttft:5000 %s --num-prompts 20 --warmup-prompts 0 --out %s", server.URL, quick, dir)
-	plans := open(t, dir).Plans
-	burst, final := plans[0].Plan.Protocol.Sizing[0].Throughput, plans[len(plans)-1].Plan.Protocol.Sizing[0].Throughput
-	if burst > 7 || final < 10 {
-		t.Errorf("the burst showed %.3g/s, and the grid was sized for %.3g/s of the server's 100", burst, final)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -95,7 +96,11 @@ func (*scripted) CountTokens(context.Context, fleet.Endpoint, string, string) (i
 	return 0, engine.ErrUnsupported
 }
 
+// Canaries are sent together, and tests copy a scripted.
+var scriptedMu sync.Mutex
+
 func (s *scripted) Send(_ context.Context, _ fleet.Endpoint, _ []byte, timeout time.Duration) (loadcore.Record, error) {
+	scriptedMu.Lock()
 	r := loadcore.Record{Outcome: loadcore.Completed, Ended: min(s.takes[0], timeout), PromptTokens: loadcore.NoCount, CachedTokens: loadcore.NoCount}
 	if s.takes[0] > timeout {
 		r.Outcome = loadcore.Timeout
@@ -103,6 +108,7 @@ func (s *scripted) Send(_ context.Context, _ fleet.Endpoint, _ []byte, timeout t
 		r.Outcome, r.Status = loadcore.HTTPError, s.status
 	}
 	s.takes = s.takes[min(1, len(s.takes)-1):]
+	scriptedMu.Unlock()
 	time.Sleep(r.Ended)
 	return r, nil
 }

@@ -115,7 +115,8 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 	default:
 		a.Verb, a.Figure = "carries"+when(c.AtLeast, " at least"), Figure(c.Rate)+" "+loadUnit(r)
 		a.Rest = join(", ", "("+cmp.Or(when(c.AtLeast && c.Low == c.Rate, "95% sure"), rangeText(c))+")", yieldText(r, c.OutputTokens, c.Work), "with "+target(r.Attainment)+when(hasSessions(r), " of turns")+when(len(r.Classes) > 0, " of each class")+" good.")
-		a.Lines = []page.Cell{{Text: limitLine(arm)}, {Text: sessionLine(r, arm)}, {Text: rankLine}, {Text: peakLine(r, arm)}, {Text: basisLine(r, c), Tone: page.Muted}}
+		a.Lines = []page.Cell{{Text: limitLine(arm)}, {Text: when(r.Kind.Grid() && arm.Capacity == nil, "No rate passed, so this figure is extrapolated.")},
+			{Text: sessionLine(r, arm)}, {Text: rankLine}, {Text: peakLine(r, arm)}, {Text: basisLine(r, c), Tone: page.Muted}}
 	}
 	return a
 }

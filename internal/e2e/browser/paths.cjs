@@ -52,7 +52,7 @@ drive(browser, service, {
     await page.getByText('More settings').evaluateAll((folded) => folded.forEach((summary) => summary.click()));
     const values = {
       'run-name': first, arm: `${arm}=${engine}`, 'api-key': 'another-secret', goodput: 'speed:5', 'random-input-len': '16',
-      'random-output-len': '4', rates: '60', runs: '1', 'num-prompts': '20', 'max-lag': '1m',
+      'random-output-len': '4', rates: '60', runs: '1', 'num-prompts': '60', 'max-lag': '1m',
     };
     for (const [name, value] of Object.entries(values)) await field(page, name).fill(value);
     await press(page, 'Queue the run');
