@@ -110,7 +110,9 @@ func TestASearchedSweepBracketsTheKneeWithinItsBudget(t *testing.T) {
 	inMemory(t, func(t *testing.T, m *memory, o Options) {
 		began := time.Now()
 		o.TimeBudget = 3 * time.Minute
-		ended := m.mustRun(t, ask(spec.Sweep, nil, "slow"), o)
+		r := ask(spec.Sweep, nil, "slow")
+		r.Protocol.RefillPrompts = new(200) // which would take 100 s at the search's first rate
+		ended := m.mustRun(t, r, o)
 		// M/D/1 at 25/s keeps nine waits in ten under 160 ms up to about 19.5/s.
 		rates := ended.Report.Plan.Load.Rates
 		if rates[0] > 18 || rates[len(rates)-1] < 21 || len(ended.Report.Missing) > 0 || time.Since(began) > o.TimeBudget {

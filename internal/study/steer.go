@@ -83,8 +83,12 @@ func (h history) advance(open []course, purpose result.Purpose, noun string) ste
 	t := &trial{
 		Trial: result.Trial{Arm: c.arm, Rate: spec.Number(p.Rate), Run: c.run, Purpose: purpose},
 		name:  fmt.Sprintf("%s/step-%d", purpose, c.run), window: p.Window, unscaled: true, overloads: p.Overloads, skip: c.Estimate.Requests,
-		phases: protocol.Given(spec.Phases{LeadIn: p.LeadIn, Tail: p.Tail}),
+		phases: spec.Phases{LeadIn: p.LeadIn, Tail: p.Tail},
 		title:  fmt.Sprintf("%s %d", noun, c.run), takes: p.Time, note: soFar(c.Estimate),
+	}
+	// The user's counts are meant for rates near the knee, and a sweep's for its grid. At a first rate they could take minutes.
+	if purpose != result.Search && p.Purpose == capacity.Measure {
+		t.phases = protocol.Given(t.phases)
 	}
 	for _, other := range open {
 		t.after += other.Left.Likely
