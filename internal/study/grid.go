@@ -29,8 +29,8 @@ func gridAround(brackets []bracket, highest float64) []spec.Number {
 	for _, b := range brackets {
 		if b.pass > 0 && b.fail > 0 {
 			// The rates straddle the knee, since one right on it would pass or fail by chance.
-			// A search that was cut short leaves a wide bracket, and so needs wider steps.
-			half := max(1.02, math.Pow(b.fail/b.pass, 1.0/8))
+			// A search that was cut short leaves a wide bracket, and so needs wider steps, but never so wide as to skip the knee.
+			half := min(max(1.02, math.Pow(b.fail/b.pass, 1.0/8)), 1.06)
 			add(b, 0.025, 1/half, half, math.Pow(half, -3), math.Pow(half, 4), math.Pow(half, -6))
 		}
 	}
