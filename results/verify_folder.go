@@ -73,7 +73,7 @@ func checkPlans(f *store.Folder) error {
 	for _, a := range f.Attempts {
 		named := f.Plan.Arm(a.Arm) != nil
 		onGrid := slices.Contains(f.Plan.Load.Levels(), a.Level()) && a.Run >= 1 && a.Run <= max(f.Plan.Load.Runs, 1)
-		choosesRates := f.Plan.Kind.Steady() && !f.Plan.Kind.Grid()
+		choosesRates := f.Plan.Kind.Steered()
 		if counts(a) && (!named || !onGrid && !choosesRates) {
 			return fmt.Errorf("%s leaves out the trial of %s", store.PlanFile(len(f.Plans)), store.AttemptPath(a.Seq, store.AttemptFile))
 		}

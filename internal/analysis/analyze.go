@@ -10,9 +10,6 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-// DefaultAttainment holds where a plan names no target.
-const DefaultAttainment = 0.9
-
 // Options rescore a folder. Their zero value keeps what its plan says.
 type Options struct {
 	Objectives *stats.Objectives
@@ -35,7 +32,7 @@ type builder struct {
 
 func build(e Evidence, o Options, scorer *Scorer) *Report {
 	plan := *e.Plan
-	plan.Attainment = cmp.Or(o.Attainment, plan.Attainment, DefaultAttainment)
+	plan.Attainment = cmp.Or(o.Attainment, plan.Attainment, spec.DefaultAttainment)
 	o.rescore(&plan)
 	r := &Report{
 		Format: result.Format, Kind: plan.Kind,
@@ -174,7 +171,7 @@ func (b *builder) arm(name string) Arm {
 			}
 		}
 	}
-	if adaptive(b.Plan) && len(trials) > 0 { // later steps took the place of those that never stood
+	if b.Plan.Kind.Steered() && len(trials) > 0 { // later steps took the place of those that never stood
 		arm.Points = slices.DeleteFunc(arm.Points, func(p Point) bool { return p.Runs == 0 })
 		b.report.Missing = slices.DeleteFunc(b.report.Missing, func(t result.Trial) bool { return t.Arm == name })
 		b.fallen = slices.DeleteFunc(b.fallen, func(t *Trial) bool { return t.Arm == name })
@@ -189,7 +186,7 @@ func (b *builder) arm(name string) Arm {
 	arm.checkIdleControls(inOrder)
 	b.checkReplaced(&arm)
 	arm.Findings.add(gather(trials)...)
-	if !adaptive(b.Plan) && !b.report.ByUsers() {
+	if !b.Plan.Kind.Steered() && !b.report.ByUsers() {
 		arm.warnOfTrends()
 		arm.findWeakest(b.Plan.Attainment)
 	}

@@ -22,7 +22,7 @@ func (b *builder) conclude() {
 	if r.Comparison != nil && standing > 1 {
 		r.Findings.add(r.Comparison.Findings.reasons()...)
 	}
-	if adaptive(b.Plan) && b.unfinished() {
+	if b.Plan.Kind.Steered() && b.unfinished() {
 		r.Findings.doubt(0, "interrupted", nil)
 	} else if r.Kind.Grid() && len(r.Missing) > 0 {
 		r.Findings.doubt(0, "unfinished", Values{"trials": r.Missing})
@@ -57,7 +57,7 @@ func (b *builder) conclude() {
 }
 
 func (b *builder) unfinished() bool {
-	if adaptive(b.Plan) {
+	if b.Plan.Kind.Steered() {
 		return slices.ContainsFunc(b.Plan.Arms, func(arm spec.Arm) bool { return arm.Stopped == "" })
 	}
 	return b.Plan.Kind.Grid() && (len(b.report.Missing) > 0 || len(b.Plan.Load.Levels()) == 0)
@@ -154,7 +154,7 @@ func (r *Report) label(unfinished bool) {
 	add(LabelUnfinished, unfinished)
 	add(LabelClosedLoop, slices.ContainsFunc(plan.Load.Rates, spec.Number.IsInf) || plan.Load.MaxConcurrency > 0 || r.ByUsers())
 	add(LabelNoObjectives, !r.ByUsers() && !slices.ContainsFunc(r.Judged(), func(o stats.Objectives) bool { return !o.Empty() }))
-	add(LabelRescored, fmt.Sprint(r.Judged()) != fmt.Sprint(plan.ClassObjectives()) || r.Attainment != cmp.Or(plan.Attainment, DefaultAttainment))
+	add(LabelRescored, fmt.Sprint(r.Judged()) != fmt.Sprint(plan.ClassObjectives()) || r.Attainment != cmp.Or(plan.Attainment, spec.DefaultAttainment))
 	add(LabelRedone, len(plan.Redone) > 0)
 	add(LabelSingleRun, r.Kind.Grid() && plan.Load.Runs < 2)
 	add(LabelNotInterleaved, slices.ContainsFunc(plan.Arms, func(a spec.Arm) bool { return a.Cohort != plan.Arms[0].Cohort }))

@@ -45,16 +45,13 @@ type Rank struct {
 func CapacityGoal(plan *spec.Spec) capacity.Goal {
 	return capacity.Goal{
 		Objectives: plan.Objectives, Classes: plan.ClassObjectives()[:len(plan.Classes)],
-		Attainment: cmp.Or(plan.Attainment, DefaultAttainment), Burstiness: float64(plan.Load.Burstiness),
+		Attainment: cmp.Or(plan.Attainment, spec.DefaultAttainment), Burstiness: float64(plan.Load.Burstiness),
 	}
 }
 
-// adaptive reports whether a study chooses each rate from those before it.
-func adaptive(plan *spec.Spec) bool { return plan.Kind.Steady() && !plan.Kind.Grid() }
-
 // estimateCapacity takes an arm's trials that count, in the order in which they ran.
 func estimateCapacity(plan *spec.Spec, trials []*Trial) capacity.Result {
-	if plan.Load.MaxConcurrency > 0 || plan.Workload.Dataset == workload.Trace && !plan.Workload.Untimed && !adaptive(plan) {
+	if plan.Load.MaxConcurrency > 0 || plan.Workload.Dataset == workload.Trace && !plan.Workload.Untimed && !plan.Kind.Steered() {
 		return capacity.Result{} // a capacity is defined by open-loop Gamma arrivals
 	}
 	if plan.HasSessions() {
@@ -109,7 +106,7 @@ func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 		})
 	}
 	arm.boundCapacity()
-	if adaptive(b.Plan) {
+	if b.Plan.Kind.Steered() {
 		arm.doubtIfOutrun(trials, CapacityGoal(b.Plan).Attainment)
 	}
 }

@@ -78,7 +78,7 @@ func (t *Trial) warnOfUnsteadiness(from *tally) {
 		return
 	}
 	// The estimator allows for the start and the end of a trial that it planned.
-	if !from.steady() || adaptive(from.plan) || t.E2EL == nil || t.StoppedEarly {
+	if !from.steady() || from.plan.Kind.Steered() || t.E2EL == nil || t.StoppedEarly {
 		return
 	}
 	lasts := t.E2EL.P50 / 1000

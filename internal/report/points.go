@@ -103,7 +103,7 @@ func measuredRates(r *analysis.Report) (rates []spec.Number) {
 // inDepth lists the rows that are shown in depth: those at the rate asked for, or else at the highest
 // that every arm with a capacity can carry. Where each arm had rates of its own, it is each one's longest.
 func inDepth(r *analysis.Report, asked float64) ([]row, error) {
-	if asked == 0 && r.Kind.Steady() && !r.Kind.Grid() {
+	if asked == 0 && r.Kind.Steered() {
 		longest := rows(r)
 		slices.SortStableFunc(longest, func(a, b row) int { return cmp.Or(armColor(r, a.arm)-armColor(r, b.arm), b.Completed-a.Completed) })
 		return slices.CompactFunc(longest, func(a, b row) bool { return a.arm == b.arm }), nil

@@ -96,7 +96,7 @@ func checkGates(gates []Gate, r, baseline *analysis.Report) (results []GateResul
 			switch {
 			case onChange(g.name):
 				err = g.change(&answer, r, arm, baseline)
-			case g.name != capacityGate && r.Kind.Steady() && !r.Kind.Grid():
+			case g.name != capacityGate && r.Kind.Steered():
 				err = errors.New("a capacity study overloads the engine on purpose, at rates of its own; require capacity:RATE, or run a sweep")
 			case g.name == noDrop:
 				answer.Met, answer.Detail, err = g.against(r, arm, baseline)

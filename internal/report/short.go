@@ -71,7 +71,7 @@ func shortTable(r *analysis.Report, rates int) (table *page.Table, hidden int) {
 		top, repeated = max(top, w.load()), repeated || w.GoodputSpread != nil && r.Kind.Grid()
 	}
 	// Where a study chose its own rates, arrivals were not scaled to them, so a goodput would only mislead.
-	searched := r.Kind.Steady() && !r.Kind.Grid()
+	searched := r.Kind.Steered()
 	first, last := 0, 2 // of the columns requests, goodput and its interval
 	if repeated {
 		first, last = 1, 3

@@ -56,7 +56,7 @@ func Read(paths []string, scoring analysis.Options, groupBy []string) (sources [
 func group(runs []*savedRun, groupBy []string, attainment float64) report.Source {
 	r := &analysis.Report{
 		Kind: spec.Sweep, Verdict: result.Verdict{State: result.Measured},
-		Attainment: cmp.Or(attainment, analysis.DefaultAttainment), Denominator: "duration",
+		Attainment: cmp.Or(attainment, spec.DefaultAttainment), Denominator: "duration",
 	}
 	files := &report.Files{Client: runs[0].client, Foreign: runs[0].client == theirs}
 	keys := differingKeys(runs, groupBy)
