@@ -112,7 +112,6 @@ func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 }
 
 // doubtIfOutrun says so where a trial of some length passed well above an interval that the throughput under backlog holds down.
-// The low end is none the worse for it, so the doubt starts at the high one.
 func (a *Arm) doubtIfOutrun(trials []*Trial, attainment float64) {
 	e, passed := a.Estimate, 0.0
 	for _, t := range trials {
@@ -121,7 +120,7 @@ func (a *Arm) doubtIfOutrun(trials []*Trial, attainment float64) {
 		}
 	}
 	if e.High != nil && e.Backlog != nil && *e.Backlog <= *e.High && passed > 1.1**e.High {
-		a.Findings.doubt(spec.Number(*e.High), "estimate_outrun", Values{"rate": spec.Number(passed), "backlog": *e.Backlog})
+		a.Findings.doubt(spec.Number(e.Low), "estimate_outrun", Values{"rate": spec.Number(passed), "backlog": *e.Backlog})
 	}
 }
 

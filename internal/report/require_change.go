@@ -57,7 +57,11 @@ func (g Gate) change(answer *GateResult, r *analysis.Report, arm *analysis.Arm, 
 	}
 	detail := fmt.Sprintf("%s changed by %s%s (%s to %s), where a loss of %g%% is allowed",
 		figure, percentChange(&c.Value), when(loss.Rate > 0, fmt.Sprintf(" at %v/s", loss.Rate)), percentChange(c.Low), percentChange(c.High), 100*g.limit)
-	switch {
+	both := slices.Concat(old.Findings, arm.Findings)
+	switch outrun := slices.IndexFunc(both, func(f analysis.Finding) bool { return f.Code == "estimate_outrun" }); {
+	case outrun >= 0: // such estimates of one unchanged engine can differ by half
+		decision, c.Decides = analysis.Undecided, 0
+		detail += ", but that is in doubt: " + both[outrun].Text
 	case decision == analysis.Pass:
 		var sound bool
 		if sound, detail = g.sound(old, arm, detail); !sound {

@@ -135,3 +135,28 @@ func TestGatesThatCouldNotFailAreRefused(t *testing.T) {
 		t.Error("a baseline was taken without no-drop")
 	}
 }
+
+func TestAnEstimateThatATrialOutranDecidesNothing(t *testing.T) {
+	estimated := func(rate float64, findings ...analysis.Finding) *analysis.Report {
+		r := sweep(790, 800, 810)
+		r.Kind, r.Arms[0].Findings = spec.Capacity, findings
+		r.Arms[0].Estimate = &analysis.Estimate{Rate: rate, Low: 0.99 * rate, High: new(1.01 * rate)}
+		return r
+	}
+	outrun := analysis.Finding{Code: "estimate_outrun", Doubt: true}
+	for _, c := range []struct {
+		now, old *analysis.Report
+		want     analysis.Decision
+	}{
+		{estimated(30), estimated(50), analysis.Regressed},
+		{estimated(30, outrun), estimated(50), analysis.Undecided},
+		{estimated(30), estimated(50, outrun), analysis.Undecided},
+		{estimated(50, outrun), estimated(30), analysis.Undecided},
+	} {
+		results, err := checkGates([]Gate{{name: capacityDrop, limit: 0.05}}, c.now, c.old)
+		storetest.Must(t, err)
+		if results[0].Answer != c.want || results[0].Met {
+			t.Errorf("got %+v, want %s", results[0], c.want)
+		}
+	}
+}
