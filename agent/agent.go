@@ -19,8 +19,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/pace"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/wire"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
@@ -123,7 +123,7 @@ func newAgent(c Config) (*agent, error) {
 	hostname, _ := os.Hostname()
 	hello := &pb.JoinRequest{
 		MinVersion: wire.MinVersion, MaxVersion: wire.MaxVersion,
-		Name: cmp.Or(c.Name, hostname, "agent"), Host: hostname, Build: wire.EncodeBuild(buildinfo.Current()),
+		Name: cmp.Or(c.Name, hostname, "agent"), Host: hostname, Build: wire.EncodeBuild(spec.CurrentBuild()),
 		Cores: uint32(pace.Cores()), Weight: cmp.Or(c.Weight, 1), Near: policy.Near(), AllowTargets: c.AllowTargets,
 		Features: wire.Features(), Labels: c.Labels,
 	}

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
 )
 
@@ -41,7 +41,7 @@ func checkReports(f *store.Folder, v *Verified) error {
 		return err
 	}
 	v.State = string(fresh.State)
-	ownMethod, build := f.Seal.Method == analysis.Method, buildinfo.Current()
+	ownMethod, build := f.Seal.Method == analysis.Method, spec.CurrentBuild()
 	ownBuild := f.Seal.Build == build && build.Commit != "" && !build.Modified
 	const remedy = "; loadline report derives it afresh"
 

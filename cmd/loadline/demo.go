@@ -2,14 +2,21 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strconv"
 	"time"
 
-	"github.com/loadline/loadline/internal/demo"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/loadline/loadline/internal/server"
+	"github.com/loadline/loadline/internal/sim"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
 )
 
 type demoCmd struct {
@@ -42,7 +49,7 @@ func (cmd *demoCmd) Run(ctx context.Context, c *console) error {
 			return study.Result{}, cmd.serve(ctx, c, r, o)
 		}
 	}
-	ended, err := demo.Run(ctx, cmd.MaxLag, o, run)
+	ended, err := withDemoEngines(ctx, cmd.MaxLag, o, run)
 	return c.conclude(ctx, cmd.Output, ended, err)
 }
 
@@ -75,4 +82,54 @@ func (cmd *demoCmd) serve(ctx context.Context, c *console, r study.Request, o st
 		c.log.Error("cannot queue the first run", "error", err)
 	}
 	return s.Serve(ctx)
+}
+
+const demoBudget = 50 * time.Second
+
+// withDemoEngines serves the two engines on loopback for as long as run takes to measure them. A maxLag of 0 is the default.
+func withDemoEngines(ctx context.Context, maxLag time.Duration, o study.Options, run func(context.Context, study.Request, study.Options) (study.Result, error)) (outcome study.Result, err error) {
+	serveCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var servers errgroup.Group
+	defer func() {
+		stop()
+		err = errors.Join(err, servers.Wait())
+	}()
+	e := demoRequest()
+	for i, model := range demoModels() {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return outcome, err
+		}
+		server, err := sim.New(sim.Config{Model: model})
+		if err != nil {
+			return outcome, errors.Join(err, listener.Close())
+		}
+		servers.Go(func() error {
+			defer server.Close()
+			return server.Serve(serveCtx, listener)
+		})
+		e.Arms[i].Endpoints = []string{"http://" + listener.Addr().String()}
+	}
+	e.Protocol.MaxLag, o.TimeBudget = maxLag, demoBudget
+	return run(ctx, e, o)
+}
+
+// demoModels are two designs: one has few slots, and the other many, but is slow to read prompts.
+// Both are far quicker than a real engine, since an interval narrows with requests and not with time.
+func demoModels() []sim.Model {
+	narrow, wide := sim.DefaultModel(), sim.DefaultModel()
+	narrow.MaxBatch, narrow.PrefillCost = 20, 2*time.Microsecond
+	wide.PrefillCost = 35 * time.Microsecond
+	return []sim.Model{narrow, wide}
+}
+
+func demoRequest() study.Request {
+	return study.Request{Given: spec.Given{Spec: spec.Spec{
+		Kind:       spec.Capacity,
+		Arms:       []spec.Arm{{Name: "narrow"}, {Name: "wide"}},
+		Workload:   loadcore.Workload{Dataset: "random", InputLen: 64, OutputLen: 8, OutputRangeRatio: 0.5},
+		Objectives: stats.Objectives{TTFT: new(100.0), TPOT: new(20.0)},
+		Goal:       spec.Goal{Precision: 0.05},
+		Load:       spec.Load{RequestTimeout: 10 * time.Second},
+	}}}
 }

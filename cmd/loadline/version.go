@@ -3,9 +3,9 @@ package main
 import (
 	"fmt"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 type versionCmd struct {
@@ -21,10 +21,10 @@ Example:
 }
 
 func (v *versionCmd) Run(c *console) error {
-	build := buildinfo.Current()
+	build := spec.CurrentBuild()
 	if v.Format == "json" {
 		data, err := jsonio.Indent(struct {
-			buildinfo.Build
+			spec.Build
 			ResultFormat int `json:"result_format"`
 		}{build, result.Format})
 		if err == nil {

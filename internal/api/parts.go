@@ -7,8 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/loadline/loadline/internal/media"
 )
 
 // parts are the shapes of a message's content. In image and audio, DATA stands for
@@ -27,7 +25,7 @@ func (f Form) OpenParts(buf []byte) []byte {
 }
 
 // CloseParts follows the text, and takes the place of ClosePrompt.
-func (f Form) CloseParts(buf []byte, items []media.Item) []byte {
+func (f Form) CloseParts(buf []byte, items []Media) []byte {
 	buf = append(buf, '}')
 	for _, item := range items {
 		buf = f.api.parts.appendMedia(append(buf, ','), item)
@@ -35,7 +33,7 @@ func (f Form) CloseParts(buf []byte, items []media.Item) []byte {
 	return f.ClosePrompt(append(buf, ']'))
 }
 
-func (p parts) appendMedia(buf []byte, item media.Item) []byte {
+func (p parts) appendMedia(buf []byte, item Media) []byte {
 	shape := p.image
 	if item.IsAudio() {
 		shape = p.audio
@@ -98,7 +96,7 @@ func (a *API) content(m chatMessage) ([]byte, error) {
 	for _, part := range given {
 		_, encoded, _ := strings.Cut(part.Image.URL, ";base64,")
 		data, err := base64.StdEncoding.DecodeString(encoded)
-		switch image := media.Recognise(data); {
+		switch image := Recognise(data); {
 		case part.Type == "text" && a == Responses && m.Role == "assistant":
 			list = fmt.Appendf(list, `,{"type":"output_text","text":%s}`, AppendString(nil, part.Text))
 		case part.Type == "text":

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/loadline/loadline/internal/media"
 )
 
 // Transcription is OpenAI's route for speech. Its body is a multipart form.
@@ -51,19 +49,19 @@ func appendPart(buf []byte, name string, value jsontext.Value) []byte {
 }
 
 // Upload follows Open in the body of a transcription, and ends it.
-func (f Form) Upload(buf []byte, clip media.Item) []byte {
+func (f Form) Upload(buf []byte, clip Media) []byte {
 	buf = append(buf, partHead+`"file"; filename="audio.`+clip.Format()+"\"\r\nContent-Type: "+clip.Type+"\r\n\r\n"...)
 	return append(append(append(append(buf, clip.Data...), "\r\n"...), f.tail...), formEnd...)
 }
 
 // spoken stands for a text in a small request: a second of noise that differs as the text does.
-func spoken(text string) media.Item { return media.Audio(1, uint64(crc32.ChecksumIEEE([]byte(text)))) }
+func spoken(text string) Media { return Audio(1, uint64(crc32.ChecksumIEEE([]byte(text)))) }
 
 func audioAsked(body []byte) Work {
 	_, file, _ := bytes.Cut(body, []byte(partHead+`"file"`))
 	_, file, _ = bytes.Cut(file, []byte("\r\n\r\n"))
 	file, _, _ = bytes.Cut(file, []byte("\r\n--"+Boundary))
-	return Work{Rows: 1, Units: media.Recognise(file).Seconds()}
+	return Work{Rows: 1, Units: Recognise(file).Seconds()}
 }
 
 // decodeTranscript takes an empty text for a result: a clip may hold no speech.

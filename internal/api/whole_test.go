@@ -12,8 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
-
-	"github.com/loadline/loadline/internal/media"
 )
 
 // readWhole gives a piece each millisecond, from 1 ms on.
@@ -152,7 +150,7 @@ func TestTheWorkOfABody(t *testing.T) {
 }
 
 func TestAnUploadIsAFormThatOthersCanRead(t *testing.T) {
-	clip := media.Audio(0.25, 1)
+	clip := Audio(0.25, 1)
 	form := Transcription.Form(map[string]jsontext.Value{"language": jsontext.Value(`"\u00e9"`), "a\r\n\"": jsontext.Value(`[1,"x"]`)}, nil)
 	for _, body := range [][]byte{WithModel(form.Upload(form.Open(nil, nil), clip), "m"), WithModel(form.Upload(form.Open(nil, []byte(`"m"`)), clip), "other")} {
 		read, err := multipart.NewReader(bytes.NewReader(body), Boundary).ReadForm(1 << 20)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadline/loadline/internal/media"
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sim"
 	"github.com/loadline/loadline/internal/store/storetest"
@@ -72,7 +72,7 @@ func TestAManifestCarriesItsAudioFiles(t *testing.T) {
 	t.Parallel()
 	engine, home := simulated(t, sim.Config{}), t.TempDir()
 	clip, manifest, dir := filepath.Join(home, "clip.wav"), filepath.Join(home, "sweep.json"), folder(t)
-	storetest.Must(t, os.WriteFile(clip, media.Audio(0.5, 1).Data, 0o600))
+	storetest.Must(t, os.WriteFile(clip, api.Audio(0.5, 1).Data, 0o600))
 	draft := loadline(t, 0, "manifest init --arm a=%s %s --rates 200 --runs 1 --goodput e2el:60000 --backend openai-audio --media-path %s", engine.URL, quick, clip).Out()
 	draft = strings.NewReplacer("TODO", strings.Repeat("a", 64), strings.ReplaceAll(clip, `\`, `\\`), "clip.wav").Replace(draft)
 	storetest.Must(t, os.WriteFile(manifest, []byte(draft), 0o600))
@@ -80,6 +80,6 @@ func TestAManifestCarriesItsAudioFiles(t *testing.T) {
 	if work := reportOf(t, dir).Arms[0].Points[0].Work; *work.Completed != 5 {
 		t.Errorf("ten clips of half a second made %v", *work.Completed)
 	}
-	storetest.Must(t, os.WriteFile(clip, media.Audio(0.5, 2).Data, 0o600))
+	storetest.Must(t, os.WriteFile(clip, api.Audio(0.5, 2).Data, 0o600))
 	prints(t, loadline(t, 2, "sweep --manifest %s --out %s", manifest, folder(t)), "has changed")
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report/page"
@@ -143,7 +142,7 @@ func (f *facts) identity() {
 	f.add("receipt head", f.Head)
 }
 
-func buildText(b buildinfo.Build) string {
+func buildText(b spec.Build) string {
 	commit := b.Commit[:min(len(b.Commit), 12)]
 	return join(" ", b.Version, when(!strings.Contains(b.Version, commit), commit+when(b.Modified, "+modified")))
 }

@@ -3,7 +3,6 @@ package result
 import (
 	"time"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -147,11 +146,11 @@ type Canary struct {
 
 // Agent is one agent's part in an attempt.
 type Agent struct {
-	Name   string          `json:"name"`
-	Host   string          `json:"host"`
-	Build  buildinfo.Build `json:"build"`
-	Cores  int             `json:"cores"`
-	Weight float64         `json:"weight"`
+	Name   string     `json:"name"`
+	Host   string     `json:"host"`
+	Build  spec.Build `json:"build"`
+	Cores  int        `json:"cores"`
+	Weight float64    `json:"weight"`
 	// Requests is the size of its shard, and MaxConcurrency its share of the cap.
 	Requests       int `json:"requests"`
 	MaxConcurrency int `json:"max_concurrency"`

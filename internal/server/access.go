@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/buildinfo"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 type role string
@@ -121,7 +121,7 @@ func (s *Server) deleteSession(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) session(w http.ResponseWriter, who role) error {
 	return reply(w, http.StatusOK, map[string]any{
-		"role": who, "version": buildinfo.Current().Version, "allow_targets": s.config.AllowTargets,
+		"role": who, "version": spec.CurrentBuild().Version, "allow_targets": s.config.AllowTargets,
 		"keys": slices.Sorted(maps.Keys(s.config.Keys)), "demo": s.config.Demo != nil,
 	})
 }

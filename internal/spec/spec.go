@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
@@ -19,10 +18,10 @@ import (
 //
 // A field with a flag tag is a setting: Overlay takes it from what the user gave.
 type Spec struct {
-	Format  int             `json:"format"`
-	Kind    Kind            `json:"kind"`
-	Created time.Time       `json:"created"`
-	Build   buildinfo.Build `json:"build"`
+	Format  int       `json:"format"`
+	Kind    Kind      `json:"kind"`
+	Created time.Time `json:"created"`
+	Build   Build     `json:"build"`
 
 	Arms       []Arm             `json:"arms"`
 	Workload   loadcore.Workload `json:"workload"`

@@ -11,7 +11,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -66,8 +65,8 @@ type Seal struct {
 	// Derived holds ReportJSON and ReportHTML, to be written. A reader leaves it nil.
 	Derived map[string][]byte `json:"-"`
 	// Build and Method, the version of the analysis that made the estimates, are the store's to fill in.
-	Build  buildinfo.Build `json:"build"`
-	Method int             `json:"-"`
+	Build  spec.Build `json:"build"`
+	Method int        `json:"-"`
 }
 
 // The types of step.

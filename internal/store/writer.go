@@ -13,7 +13,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/result"
@@ -217,7 +216,7 @@ func (w *Writer) Seal(s Seal) (head string, err error) {
 		info, err := os.Lstat(w.disk.path(name))
 		return err != nil || !info.Mode().IsRegular()
 	})
-	s.Verdict, s.Build = w.folder.Sealing(s).Seal.Verdict, buildinfo.Current()
+	s.Verdict, s.Build = w.folder.Sealing(s).Seal.Verdict, spec.CurrentBuild()
 	if err := w.commit(step{Type: sealStep, Seal: &closing{s, derived}}, found.others); err != nil {
 		return "", w.cannotWrite(err)
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/jsonio"
@@ -209,7 +208,7 @@ func (r *resolved) complete() error {
 		return err
 	}
 	if !r.frozen {
-		plan.Created, plan.Build = time.Now().UTC(), buildinfo.Current()
+		plan.Created, plan.Build = time.Now().UTC(), spec.CurrentBuild()
 		plan.Fit, plan.Warnings = workload.Fit{}, nil
 	}
 	if !r.frozen && r.request.Baseline == "" {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
 )
 
@@ -72,13 +72,13 @@ func DecodeFault(fault *pb.Fault) error {
 }
 
 // EncodeBuild converts a build.
-func EncodeBuild(b buildinfo.Build) *pb.Build {
+func EncodeBuild(b spec.Build) *pb.Build {
 	return &pb.Build{Version: b.Version, Commit: b.Commit, Modified: b.Modified, Go: b.Go, Platform: b.Platform}
 }
 
 // DecodeBuild converts a build.
-func DecodeBuild(b *pb.Build) buildinfo.Build {
-	return buildinfo.Build{
+func DecodeBuild(b *pb.Build) spec.Build {
+	return spec.Build{
 		Version: clip(b.GetVersion(), MaxName), Commit: clip(b.GetCommit(), MaxName), Modified: b.GetModified(),
 		Go: clip(b.GetGo(), MaxName), Platform: clip(b.GetPlatform(), MaxName),
 	}

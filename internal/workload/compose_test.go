@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/loadline/loadline/internal/media"
+	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -93,7 +93,7 @@ func TestMadeUpMediaAreNewInEachRequestAndFixedByTheSalt(t *testing.T) {
 				large++
 			}
 		}
-		clip := media.Recognise(parts[len(parts)-1].Audio.Data)
+		clip := api.Recognise(parts[len(parts)-1].Audio.Data)
 		if seen[string(clip.Data)] = true; len(strings.Fields(parts[0].Text)) != 8 || clip.Seconds() != 0.01 {
 			t.Fatalf("got %.200s", body.Body)
 		}
@@ -109,7 +109,7 @@ func TestMadeUpMediaAreNewInEachRequestAndFixedByTheSalt(t *testing.T) {
 
 func TestMediaFilesAreUsedInTurnAndHeldToTheirDigest(t *testing.T) {
 	dir := t.TempDir()
-	files := map[string][]byte{"a.WAV": media.Audio(0.01, 1).Data, "b.wav": media.Audio(0.02, 2).Data, "._a.wav": {0}, "words.txt": {'a'}}
+	files := map[string][]byte{"a.WAV": api.Audio(0.01, 1).Data, "b.wav": api.Audio(0.02, 2).Data, "._a.wav": {0}, "words.txt": {'a'}}
 	for name, data := range files {
 		must(0, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 	}
@@ -120,7 +120,7 @@ func TestMediaFilesAreUsedInTurnAndHeldToTheirDigest(t *testing.T) {
 	}
 	batch := must(open(t, w).Draw(Fit{}, Draw{Count: 2}))
 	for _, name := range []string{"a.WAV", "b.wav"} {
-		must(0, os.WriteFile(filepath.Join(dir, name), media.Audio(0.01, 3).Data, 0o600))
+		must(0, os.WriteFile(filepath.Join(dir, name), api.Audio(0.01, 3).Data, 0o600))
 	}
 	_, during := batch.Item(0, nil)
 	if _, after := Open(w); during == nil || after == nil || !strings.Contains(after.Error(), "has changed") {

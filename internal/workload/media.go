@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/api"
-	"github.com/loadline/loadline/internal/media"
 	"github.com/loadline/loadline/loadcore"
 )
 
@@ -56,13 +55,13 @@ func checkMedia(w loadcore.Workload) error {
 		if min(size.Height, size.Width) < 1 || max(size.Height, size.Width) > maxSide || !(size.Weight > 0 && size.Weight <= 1e9) {
 			return fmt.Errorf("an image of %d by %d has the weight %v; each side must be from 1 to %d pixels, and the weight above 0", size.Height, size.Width, size.Weight, maxSide)
 		}
-		largest = max(largest, media.ImageBytes(size.Width, size.Height))
+		largest = max(largest, api.ImageBytes(size.Width, size.Height))
 	}
 	return checkMediaBytes(m, largest)
 }
 
 func checkMediaBytes(m loadcore.Media, largest int) error {
-	if most := m.MaxItems*largest + media.AudioBytes(m.AudioSeconds); most > maxMediaBytes {
+	if most := m.MaxItems*largest + api.AudioBytes(m.AudioSeconds); most > maxMediaBytes {
 		return fmt.Errorf("a request could hold %.1f MiB of media, and the limit is %d; send fewer or smaller items", float64(most)/(1<<20), maxMediaBytes>>20)
 	}
 	return nil
@@ -118,17 +117,17 @@ func (s *Source) openMedia() error {
 
 var mediaEndings = []string{".jpg", ".jpeg", ".png", ".webp", ".gif", ".wav", ".flac", ".mp3"}
 
-func readMedia(path string) (media.Item, error) {
+func readMedia(path string) (api.Media, error) {
 	if info, err := os.Stat(path); err != nil {
-		return media.Item{}, err
+		return api.Media{}, err
 	} else if !info.Mode().IsRegular() || info.Size() > maxMediaBytes {
-		return media.Item{}, fmt.Errorf("%s is not a plain file of at most %d MiB", path, maxMediaBytes>>20)
+		return api.Media{}, fmt.Errorf("%s is not a plain file of at most %d MiB", path, maxMediaBytes>>20)
 	}
 	data, err := os.ReadFile(path)
-	return media.Recognise(data), err
+	return api.Recognise(data), err
 }
 
-func checkItem(route *api.API, path string, item media.Item) error {
+func checkItem(route *api.API, path string, item api.Media) error {
 	switch {
 	case item.Type == "":
 		return fmt.Errorf("%s is not a JPEG, PNG, WebP or GIF image, nor WAV, FLAC or MP3 audio; convert or remove it", path)
@@ -145,12 +144,12 @@ func checkItem(route *api.API, path string, item media.Item) error {
 }
 
 // mediaOf makes or reads the items of request i.
-func (b *Batch) mediaOf(i int) (items []media.Item, _ error) {
+func (b *Batch) mediaOf(i int) (items []api.Media, _ error) {
 	m, files, d := &b.source.spec.Media, b.source.media, b.dice.fork(forMedia, uint64(i))
 	for n := range (lengths{m.MinItems, m.MaxItems}).draw(dice(d.next())) {
 		if len(files) == 0 {
 			size := drawSize(m.Sizes, dice(d.next()))
-			items = append(items, media.Image(size.Width, size.Height, d.next()))
+			items = append(items, api.Image(size.Width, size.Height, d.next()))
 			continue
 		}
 		// The salt plays no part in the order, so that every rate of a sweep meets the same files.
@@ -165,7 +164,7 @@ func (b *Batch) mediaOf(i int) (items []media.Item, _ error) {
 		items = append(items, item)
 	}
 	if m.AudioSeconds > 0 {
-		items = append(items, media.Audio(m.AudioSeconds, d.next()))
+		items = append(items, api.Audio(m.AudioSeconds, d.next()))
 	}
 	return items, nil
 }

@@ -25,7 +25,7 @@ import (
 	"time"
 )
 
-const versionSymbol = "github.com/loadline/loadline/internal/buildinfo.version"
+const versionSymbol = "github.com/loadline/loadline/internal/spec.version"
 
 func main() {
 	out := flag.String("out", "dist", "folder for the archives")

@@ -17,7 +17,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/loadline/loadline/internal/buildinfo"
 	"github.com/loadline/loadline/internal/canon"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
@@ -52,7 +51,7 @@ func Run(ctx context.Context, o Options) (printed []byte, ended result.Fault, er
 	if err := o.checkUsage(); err != nil {
 		return nil, ended, err
 	}
-	r := &run{Version: "loadline " + buildinfo.Current().Version, Config: config{
+	r := &run{Version: "loadline " + spec.CurrentBuild().Version, Config: config{
 		Model: o.Model, Engines: o.Engines, Runs: o.Runs, MaxTokens: o.MaxTokens,
 		SLO: o.SLO, TimeoutSeconds: o.TimeoutSeconds, PromptSHA256: canon.SHA256([]byte(o.Prompt)),
 	}}

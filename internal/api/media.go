@@ -1,9 +1,4 @@
-// Package media makes up images and audio, and recognises those in files. It
-// knows nothing of APIs or workloads.
-//
-// Its encoders are spelt out here because stored plans depend on every byte that
-// they give, which the standard library's may change between releases.
-package media
+package api
 
 import (
 	"bytes"
@@ -13,23 +8,24 @@ import (
 	"strings"
 )
 
-// Item is an encoded image or audio clip.
-type Item struct {
+// Media is an encoded image or audio clip. The encoders are spelt out here because stored plans
+// depend on every byte that they give, which the standard library's may change between releases.
+type Media struct {
 	// Type is a MIME type: image/jpeg, image/png, image/webp, image/gif, audio/wav, audio/flac or audio/mp3.
 	Type string
 	Data []byte
 }
 
 // IsAudio reports whether it is a clip and not an image.
-func (m Item) IsAudio() bool { return strings.HasPrefix(m.Type, "audio/") }
+func (m Media) IsAudio() bool { return strings.HasPrefix(m.Type, "audio/") }
 
 // Format is the name of its encoding, such as wav.
-func (m Item) Format() string { return m.Type[strings.IndexByte(m.Type, '/')+1:] }
+func (m Media) Format() string { return m.Type[strings.IndexByte(m.Type, '/')+1:] }
 
 // Recognise goes by a file's first bytes. The Type is "" for any other kind of file.
-func Recognise(data []byte) Item {
+func Recognise(data []byte) Media {
 	has := func(at int, magic string) bool { return len(data) >= at && bytes.HasPrefix(data[at:], []byte(magic)) }
-	item := Item{Data: data}
+	item := Media{Data: data}
 	switch {
 	case has(0, "\xff\xd8\xff"):
 		item.Type = "image/jpeg"
@@ -50,7 +46,7 @@ func Recognise(data []byte) Item {
 }
 
 // Seconds is the length of a WAV or FLAC clip by its header, and 0 for anything else.
-func (m Item) Seconds() float64 {
+func (m Media) Seconds() float64 {
 	data := m.Data
 	if m.Type == "audio/flac" && len(data) >= 26 {
 		info := binary.BigEndian.Uint64(data[18:])
@@ -90,7 +86,7 @@ const sampleRate = 16000
 func AudioBytes(seconds float64) int { return 2 * int(seconds*sampleRate+0.5) }
 
 // Audio is white noise, as a mono WAV of 16 bits.
-func Audio(seconds float64, seed uint64) Item {
+func Audio(seconds float64, seed uint64) Media {
 	size := AudioBytes(seconds)
 	le := binary.LittleEndian
 	data := append(make([]byte, 0, 44+size), "RIFF"...)
@@ -99,7 +95,7 @@ func Audio(seconds float64, seed uint64) Item {
 	data = le.AppendUint32(append(data, "\x02\x00\x10\x00data"...), uint32(size))
 	data = data[:44+size]
 	noise(data[44:], seed, 1<<64-1)
-	return Item{"audio/wav", data}
+	return Media{"audio/wav", data}
 }
 
 // A block of an Image is a byte that leaves its mean unchanged, a byte for each of so many
@@ -117,7 +113,7 @@ func ImageBytes(width, height int) int {
 
 // Image is noise, as a baseline JPEG. Its Huffman codes are chosen so that any
 // six bits are a coefficient, so there are no pixels to transform.
-func Image(width, height int, seed uint64) Item {
+func Image(width, height int, seed uint64) Media {
 	data := append(make([]byte, 0, ImageBytes(width, height)+256), 0xff, 0xd8)
 	segment := func(marker byte, parts ...[]byte) {
 		content := slices.Concat(parts...)
@@ -141,5 +137,5 @@ func Image(width, height int, seed uint64) Item {
 	for block := range slices.Chunk(scan, blockBytes) {
 		block[0], block[blockBytes-1] = 0, endOfBlock
 	}
-	return Item{"image/jpeg", append(data[:len(data)+len(scan)], 0xff, 0xd9)}
+	return Media{"image/jpeg", append(data[:len(data)+len(scan)], 0xff, 0xd9)}
 }

@@ -1,5 +1,4 @@
-// Package buildinfo says which build of loadline is running.
-package buildinfo
+package spec
 
 import (
 	"runtime"
@@ -18,8 +17,8 @@ type Build struct {
 	Platform string `json:"platform"`
 }
 
-// Current describes this binary.
-func Current() Build {
+// CurrentBuild describes this binary.
+func CurrentBuild() Build {
 	build := Build{Version: version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		if build.Version == "" && info.Main.Version != "(devel)" {

@@ -1,4 +1,4 @@
-package demo
+package main
 
 import (
 	"iter"
@@ -57,13 +57,13 @@ func play(m sim.Model, w loadcore.Workload, p capacity.Plan, random *rand.Rand) 
 // Whatever the host, the demo's time is enough to tell its engines apart and to name what limits each.
 func TestTheDemoFitsItsBudget(t *testing.T) {
 	for seed := range uint64(3) {
-		plan, random := experiment().Spec, rand.New(rand.NewPCG(seed, 0))
+		plan, random := demoRequest().Spec, rand.New(rand.NewPCG(seed, 0))
 		var attempts []result.Attempt
 		var records rehearsal
-		for i, model := range models() {
+		for i, model := range demoModels() {
 			plan.Arms[i].Endpoints = []string{"http://simulated"}
 			var trials []capacity.Trial
-			for left := budget / 2; plan.Arms[i].Stopped == ""; {
+			for left := demoBudget / 2; plan.Arms[i].Stopped == ""; {
 				step := capacity.Next(trials, analysis.CapacityGoal(&plan), capacity.Limits{Precision: plan.Goal.Precision, TimeLeft: left})
 				if plan.Arms[i].Stopped = string(step.End); step.End != "" {
 					break
