@@ -25,7 +25,7 @@ type agentCmd struct {
 }
 
 func (*agentCmd) Help() string {
-	return `An agent dials until a coordinator (bench, sweep or carryover with --listen) answers, and
+	return `An agent dials until a coordinator (serve, or a measuring command with --listen) answers, and
 sends its share of each trial. It opens no port, so it works behind NAT and in batch jobs.
 
 Example:

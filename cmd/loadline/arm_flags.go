@@ -14,19 +14,19 @@ import (
 
 // armFlags name the engines of a study in steady state.
 type armFlags struct {
-	Arm    []string    `type:"pairs" placeholder:"NAME=URL" help:"An engine under test. Repeat it for more; NAME=URL,URL lists replicas."`
+	Arm    []string    `group:"Engine" type:"pairs" placeholder:"NAME=URL" help:"An engine to measure, under a name of your choice. Repeat it for more engines; NAME=URL,URL lists replicas."`
 	Steady steadyFlags `embed:""`
 }
 
 // steadyFlags say what to ask of the arms, and what surrounds their windows.
 type steadyFlags struct {
-	Model      []string `type:"pairs" aliases:"served-model-name" placeholder:"NAME" help:"Model to ask for, or ARM=NAME. By default the one that each server lists."`
-	EngineName []string `name:"engine" type:"list" placeholder:"NAME" help:"Dialect in place of the detected one, or ARM=NAME: ${engines}."`
+	Model      []string `group:"Engine" type:"pairs" aliases:"served-model-name" placeholder:"NAME" help:"Model to ask for, or ARM=NAME. By default the one that each server lists."`
+	EngineName []string `group:"Engine" name:"engine" type:"list" placeholder:"NAME" help:"The kind of engine, or ARM=NAME, where it is not detected: ${engines}."`
 
 	Attainment    positive `placeholder:"0.9" help:"Share of offered requests that must be good at the capacity."`
-	WarmupPrompts *int     `placeholder:"N" help:"Requests that warm the engine before the flush. Sized from its capacity by default."`
-	RefillPrompts *int     `placeholder:"N" help:"Requests of the discarded lead-in. Sized likewise."`
-	TailPrompts   *int     `placeholder:"N" help:"Requests that keep the load on after the window. Sized likewise."`
+	WarmupPrompts *int     `group:"Trials" placeholder:"N" help:"Requests that warm the engine before the flush. By default loadline works it out."`
+	RefillPrompts *int     `group:"Trials" placeholder:"N" help:"Requests that refill the queue before the measured ones. By default loadline works it out."`
+	TailPrompts   *int     `group:"Trials" placeholder:"N" help:"Requests that keep the load on after the measured ones. By default loadline works it out."`
 }
 
 func (f *armFlags) request(c *console, kind spec.Kind, load *loadFlags) (study.Request, study.Options, error) {

@@ -15,9 +15,9 @@ type capacityCmd struct {
 }
 
 func (*capacityCmd) Help() string {
-	return `It finds the highest Poisson rate at which 90% of requests meet the objectives, with a 95% interval, and says
-what limits it. It stops at --precision, at --time-budget, or at --num-prompts measured requests for each
-arm (20,000). On a folder that exists it resumes, and adds any new arms.
+	return `It finds the highest Poisson rate at which 90% of requests meet the objectives, with a 95% interval. To do so it
+overloads the engine for short spells. It stops at --precision, at --time-budget, or after 20,000 measured
+requests. Given an --out that exists, it resumes there and adds any new arms.
 
 Example:
     loadline capacity --arm vllm=http://127.0.0.1:8000 --goodput ttft:500 tpot:50`

@@ -26,6 +26,6 @@ func (k *keygenCmd) Run(_ context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(c.stdout, "%s\tfor --credentials of bench, sweep and carryover\n%s\tfor --credentials of every agent\n", coordinator, agent)
+	_, err = fmt.Fprintf(c.stdout, "%s\tfor --credentials of serve, or of the command that measures\n%s\tfor --credentials of every agent\n", coordinator, agent)
 	return err
 }

@@ -18,20 +18,20 @@ import (
 // loadFlags are what every measuring command takes. A flag without a default
 // can be told from one that was given, which a continued sweep needs.
 type loadFlags struct {
-	Goodput            []string      `group:"Load" type:"list" placeholder:"ttft:MS" help:"Objectives that a good request meets: ttft, tpot and e2el, in milliseconds."`
+	Goodput            []string      `group:"Load" type:"list" placeholder:"ttft:MS" help:"Objectives that a good request meets, in milliseconds: time to first token (ttft), time per output token (tpot) or end-to-end latency (e2el)."`
 	Mix                string        `group:"Load" placeholder:"FILE" help:"YAML or JSON list of classes of traffic, each with its own share, workload and objectives."`
-	NumPrompts         count         `group:"Load" placeholder:"1000" help:"Requests that are measured in each trial."`
+	NumPrompts         count         `group:"Load" placeholder:"1000" help:"Requests to measure in each trial. For capacity and tune, the most to measure in all for each arm (20000)."`
 	Burstiness         positive      `group:"Load" placeholder:"1" help:"Shape of the Gamma gaps: 1 is Poisson, less is burstier, inf is even."`
 	MaxConcurrency     count         `group:"Load" placeholder:"N" help:"Most requests in flight. This makes the load closed loop."`
 	ProbeRequestRate   float64       `group:"Load" placeholder:"R" help:"One-token probes a second, outside any cap and reported apart."`
 	Routing            string        `group:"Load" placeholder:"POLICY" help:"How requests are dealt to an arm's replicas: random (the default) or round-robin. A session stays on one, unless this is per-turn."`
 	SessionHeader      string        `group:"Sessions" placeholder:"NAME" help:"Header that carries each session's id to a router, such as X-Session-ID."`
 	SessionTokenHeader string        `group:"Sessions" placeholder:"NAME" help:"Header that a router sets on a reply, for the session's later turns to send back."`
-	RequestTimeout     time.Duration `group:"Load" type:"timeout" placeholder:"10m" help:"When an unfinished request counts as failed."`
-	MaxLag             time.Duration `group:"Load" type:"lag" placeholder:"TIME" help:"p99 client delay that makes a trial INVALID: 5% of the TTFT objective, at least 10ms; 25ms with none."`
-	Flush              string        `group:"Load" type:"flush" placeholder:"MODE" help:"Empty the prefix cache before measuring: auto (sweep's default), require, or off (bench's)."`
-	FlushTimeout       time.Duration `group:"Load" type:"timeout" default:"10s" help:"How long to retry a refused flush."`
-	Metadata           []string      `group:"Load" type:"pairs" placeholder:"KEY=VALUE" help:"Facts for the provenance block, such as gpu=H100. ARM.KEY speaks of one arm."`
+	RequestTimeout     time.Duration `group:"Trials" type:"timeout" placeholder:"10m" help:"When an unfinished request counts as failed."`
+	MaxLag             time.Duration `group:"Trials" type:"lag" placeholder:"TIME" help:"A trial is INVALID if loadline's own p99 delay exceeds this. By default 5% of the TTFT objective and at least 10ms, or 25ms without one."`
+	Flush              string        `group:"Trials" type:"flush" placeholder:"MODE" help:"Empty the prefix cache before each trial: auto (where the engine can), require or off. The default is off for bench, and otherwise auto."`
+	FlushTimeout       time.Duration `group:"Trials" type:"timeout" default:"10s" help:"How long to retry a refused flush."`
+	Metadata           []string      `group:"Output" type:"pairs" placeholder:"KEY=VALUE" help:"Facts for the report: revision, tokenizer, quantization, gpu, driver, build, flags or any other key. ARM.KEY speaks of one arm."`
 
 	Engine   engineFlags        `embed:"" group:"Engine"`
 	Workload vllm.WorkloadFlags `embed:""`

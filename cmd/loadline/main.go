@@ -25,18 +25,15 @@ import (
 )
 
 type commandLine struct {
-	LogLevel *string `enum:"debug,info,warn,error" placeholder:"LEVEL" help:"Least level of the logs on standard error: ${enum} (default: info for agent and serve, otherwise warn)."`
+	LogLevel *string `enum:"debug,info,warn,error" placeholder:"LEVEL" help:"What to log on standard error: debug, info, warn or error. The default is info for agent and serve, and otherwise warn."`
 
-	Demo      demoCmd      `cmd:"" group:"Measure" help:"Find the capacity of two simulated engines, and what limits each, in under a minute."`
-	Capacity  capacityCmd  `cmd:"" group:"Measure" help:"Find how much load an engine carries within its objectives, and what limits it."`
-	Tune      tuneCmd      `cmd:"" group:"Measure" help:"Start an engine with each of several settings, and find the one that carries most."`
-	Plan      planCmd      `cmd:"" group:"Measure" help:"Size the warm-up and the repeats before spending GPU time."`
-	Bench     benchCmd     `cmd:"" group:"Measure" help:"Measure one load point, with the flags of vllm bench serve."`
-	Sweep     sweepCmd     `cmd:"" group:"Measure" help:"Draw each engine's curve of goodput against offered load."`
-	Carryover carryoverCmd `cmd:"" group:"Measure" help:"Measure how much a warm prefix cache flatters an engine."`
-	Compare   compareCmd   `cmd:"" group:"Measure" help:"Compare engines one request at a time, as szl-engine-bench does."`
+	Demo     demoCmd     `cmd:"" group:"Measure" help:"Find the capacity of two simulated engines, in under a minute."`
+	Capacity capacityCmd `cmd:"" group:"Measure" help:"Find how much load an engine carries within its objectives, and what limits it."`
+	Sweep    sweepCmd    `cmd:"" group:"Measure" help:"Measure goodput and latency over a range of loads."`
+	Tune     tuneCmd     `cmd:"" group:"Measure" help:"Start an engine with each of several settings, and find the one that carries most."`
+	Bench    benchCmd    `cmd:"" group:"Measure" help:"Measure one load once, with the flags of vllm bench serve."`
 
-	Report   reportCmd   `cmd:"" group:"Results" help:"Print, rescore, export or gate stored results."`
+	Report   reportCmd   `cmd:"" group:"Results" help:"Print or export results, size a fleet, or check for a regression."`
 	Verify   verifyCmd   `cmd:"" group:"Results" help:"Check a result folder or a receipt, offline."`
 	Manifest manifestCmd `cmd:"" group:"Results" help:"Write and check the declaration of an experiment."`
 
@@ -46,6 +43,9 @@ type commandLine struct {
 	Agent  agentCmd  `cmd:"" group:"Fleet" help:"Join a coordinator and send its load from this host."`
 	Keygen keygenCmd `cmd:"" group:"Fleet" help:"Make the credentials that a fleet needs off loopback."`
 
+	Plan       planCmd       `cmd:"" group:"Other" help:"Work out the time and the repeats that a study needs, or describe a trace."`
+	Carryover  carryoverCmd  `cmd:"" group:"Other" help:"Measure how much a warm prefix cache flatters an engine."`
+	Compare    compareCmd    `cmd:"" group:"Other" help:"Time idle engines one request at a time, as szl-engine-bench does."`
 	Sim        simCmd        `cmd:"" group:"Other" help:"Serve a simulated engine to rehearse on."`
 	Version    versionCmd    `cmd:"" group:"Other" help:"Print the version."`
 	Completion completionCmd `cmd:"" group:"Other" help:"Print a completion script for bash, zsh or fish."`
@@ -106,9 +106,11 @@ func parse(line *commandLine, args []string, c *console) (*kong.Context, error) 
 	helped := false
 	parser, err := kong.New(line, append(valueMappers(),
 		kong.Name("loadline"),
-		kong.Description("Find the most load that an LLM server can carry within its latency objectives."),
+		kong.Description("Find the most load that an LLM server can carry within its latency objectives.\n\n"+
+			"Start with \"loadline demo\", and then \"loadline capacity -h\". The manual is README.md and docs/."),
 		kong.Writers(c.stdout, c.stderr),
 		kong.Exit(func(int) { helped = true }),
+		kong.Help(printHelp),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.Vars{"engines": strings.Join(engine.Names(), ", ")},
 		// A negative number is a value to refuse by name, not an unknown flag.

@@ -36,7 +36,7 @@ type manifestInitCmd struct {
 }
 
 func (*manifestInitCmd) Help() string {
-	return `Takes the flags of sweep and asks each server what it is. It sends no load. What only you know is left as TODO, unless --metadata gives it under the field's name, such as hardware=H100 or ARM.build=v1.2.
+	return `It takes the flags of sweep and asks each server what it is. It sends no load. What only you know is left as TODO, unless --metadata gives it under the field's name, such as hardware=H100 or ARM.build=v1.2.
 
 Example:
 

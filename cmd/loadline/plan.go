@@ -37,7 +37,7 @@ type planCmd struct {
 }
 
 func (*planCmd) Help() string {
-	return `Pure arithmetic: nothing is sent. It gives the time that a queue takes to settle at each load, the least difference that a number of runs can show, and how long capacity and sweep will take.
+	return `It sends nothing. It gives the time that a queue takes to settle at each load, the least difference that a number of runs can show, and how long capacity and sweep will take.
 
 Example:
 

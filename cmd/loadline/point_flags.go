@@ -12,13 +12,13 @@ import (
 
 // pointFlags describe one engine at one rate, with the names that vllm bench serve uses.
 type pointFlags struct {
-	BaseURL         string   `group:"Target" name:"base-url" placeholder:"URL" help:"The engine, in place of --host and --port. URL,URL lists replicas."`
+	BaseURL         string   `group:"Target" name:"base-url" placeholder:"URL" help:"The engine; by default --host and --port. URL,URL lists replicas."`
 	Host            string   `group:"Target" default:"127.0.0.1" help:"Host of the engine."`
 	Port            int      `group:"Target" default:"8000" help:"Port of the engine."`
 	Arm             string   `group:"Target" placeholder:"NAME=URL" help:"The engine as sweep names it, in place of --base-url."`
 	Model           string   `group:"Target" placeholder:"NAME" help:"Model to ask for. By default the one that the server lists."`
 	ServedModelName string   `group:"Target" placeholder:"NAME" help:"Name to send, where it is not --model."`
-	EngineName      string   `group:"Target" name:"engine" placeholder:"NAME" help:"Dialect in place of the detected one: ${engines}."`
+	EngineName      string   `group:"Target" name:"engine" placeholder:"NAME" help:"The kind of engine, where it is not detected: ${engines}."`
 	RequestRate     positive `group:"Load" placeholder:"inf" help:"Offered requests a second. A trace keeps its own times by default."`
 	NumWarmups      int      `group:"Load" aliases:"warmup-prompts" placeholder:"0" help:"Requests that warm the engine first, with prompts of their own."`
 

@@ -13,12 +13,12 @@ type reportCmd struct {
 	Paths []string `arg:"" optional:"" name:"path" help:"Result folders, or result files of loadline bench or vllm bench serve."`
 
 	Format string  `group:"Output" placeholder:"NAME" help:"text, markdown, summary (short Markdown, for a pull request), json, csv, html, svg (one chart) or hlog (HdrHistogram log). The default follows the extension of --output, else text."`
-	Output string  `group:"Output" short:"o" placeholder:"FILE" help:"Write to a file instead of standard output."`
+	Output string  `group:"Output" short:"o" placeholder:"FILE" help:"Write to a file, such as report.html, instead of standard output."`
 	Full   bool    `group:"Output" help:"Print every table, note and attempt, and the provenance, and not only the answer."`
 	Rate   float64 `group:"Output" placeholder:"RATE" help:"Show percentile curves, timelines and breakdowns at this rate. The default is the lowest capacity."`
-	Chart  string  `group:"Output" placeholder:"NAME" help:"The chart of --format svg: goodput, attainment, cost, ttft, tpot, itl, e2el, or ttft-percentiles and the like."`
+	Chart  string  `group:"Output" placeholder:"NAME" help:"The chart of --format svg: goodput, attainment, cost, settings, ttft, tpot, itl, e2el, or ttft-percentiles and the like."`
 
-	Goodput    []string `group:"Scoring" type:"pairs" placeholder:"NAME:MS" help:"Rescore under these objectives, such as ttft:500 tpot:50."`
+	Goodput    []string `group:"Scoring" type:"pairs" placeholder:"NAME:MS" help:"Rescore under these objectives, such as ttft:500 tpot:50. CLASS=ttft:500 is for one class of a mix."`
 	Attainment *float64 `group:"Scoring" placeholder:"SHARE" help:"Find the capacity at this share of good requests, such as 0.99."`
 	GroupBy    []string `group:"Scoring" type:"list" placeholder:"KEY" help:"The metadata that tell the arms of result files apart. The default is all of it."`
 

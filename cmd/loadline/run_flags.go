@@ -10,20 +10,20 @@ import (
 
 // runFlags say how a study that can be continued is run and shown.
 type runFlags struct {
-	Folder     folderFlags   `embed:""`
+	Folder     folderFlags   `embed:"" group:"Output"`
 	TimeBudget time.Duration `type:"timeout" placeholder:"TIME" help:"Longest that the command may take, such as 45m."`
 	MaxRate    positive      `placeholder:"R" help:"Most requests a second that any trial offers, for an engine that others use."`
 	Baseline   string        `placeholder:"DIR" help:"Measure the workload and levels of this result folder again, so that report can compare the two."`
-	Retries    int           `default:"2" help:"More attempts for a trial that was INVALID."`
-	DryRun     bool          `help:"Print every step and the time that it takes, and send nothing."`
-	Mu         positive      `placeholder:"RATE" help:"For --dry-run: a guess at the requests a second that the engine serves when saturated."`
-	Latency    time.Duration `type:"timeout" placeholder:"TIME" help:"For --dry-run: a guess at how long one request takes on the idle engine."`
-	Output     outputFlags   `embed:""`
+	Retries    int           `group:"Trials" default:"2" help:"More attempts for a trial that was INVALID."`
+	DryRun     bool          `group:"Dry run" help:"Print every step and the time that it takes, and send nothing."`
+	Mu         positive      `group:"Dry run" placeholder:"RATE" help:"For --dry-run: a guess at the requests a second that the engine serves when saturated."`
+	Latency    time.Duration `group:"Dry run" type:"timeout" placeholder:"TIME" help:"For --dry-run: a guess at how long one request takes on the idle engine."`
+	Output     outputFlags   `embed:"" group:"Output"`
 }
 
 // outputFlags say how a run's report is printed.
 type outputFlags struct {
-	Format string `default:"text" enum:"text,markdown,json,csv" help:"Format of the report on standard output: ${enum}."`
+	Format string `default:"text" enum:"text,markdown,json,csv" help:"Format of the report on standard output: text, markdown, json or csv."`
 	Full   bool   `help:"Print every table and the provenance, and not only the answer."`
 }
 

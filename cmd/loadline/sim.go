@@ -20,7 +20,7 @@ type simCmd struct {
 	Replicas      int    `group:"Replicas" default:"1" help:"Engines behind this one address, each with a batch and a cache of its own."`
 	SessionHeader string `group:"Replicas" default:"X-Session-ID" placeholder:"NAME" help:"Header that keeps a session on one replica (default: ${default}), as does sending X-Session-Token back. Other requests go at random."`
 
-	StepCost      time.Duration `group:"Costs" default:"5ms" help:"Fixed cost of each step of the batch."`
+	StepCost      time.Duration `group:"Costs" default:"5ms" help:"Fixed cost of each step, which gives every running request one token."`
 	DecodeCost    time.Duration `group:"Costs" default:"50us" help:"Added to a step by each request that is decoding."`
 	PrefillCost   time.Duration `group:"Costs" default:"15us" help:"Added to a step by each prompt token that is not cached."`
 	MaxBatch      int           `group:"Limits" default:"64" help:"Requests running at once, while the rest queue; 0 is no limit."`

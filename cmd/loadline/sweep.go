@@ -10,8 +10,8 @@ import (
 // sweepFlags describe a sweep, to run it or to draft its manifest.
 type sweepFlags struct {
 	Arms            armFlags  `embed:"" group:"Sweep"`
-	Rates           []float64 `group:"Sweep" type:"list" placeholder:"R" help:"Offered requests a second. Without them, loadline searches for the knee."`
-	Users           []int     `group:"Sweep" type:"list" placeholder:"N" help:"In place of rates, keep so many requests in flight: tokens/s a user against throughput. Closed loop."`
+	Rates           []float64 `group:"Sweep" type:"list" placeholder:"R" help:"Offered requests a second. Without them, loadline chooses rates around the capacity."`
+	Users           []int     `group:"Sweep" type:"list" placeholder:"N" help:"In place of rates, keep so many requests in flight, and chart each user's speed against throughput."`
 	Runs            count     `group:"Sweep" placeholder:"3" help:"Repeats of each point."`
 	OrderSeed       *int64    `group:"Sweep" placeholder:"0" help:"Seed of the order of the trials."`
 	AllowClosedLoop bool      `group:"Sweep" help:"Accept --max-concurrency, which hides overload."`
@@ -28,8 +28,8 @@ type sweepCmd struct {
 }
 
 func (*sweepCmd) Help() string {
-	return `Each trial warms the engine, drains it, flushes its cache, discards a lead-in and measures a window.
-On a folder that exists, sweep resumes it, and adds any new arms, rates or runs from the stored plan.
+	return `Goodput is the requests a second that meet every objective. Each rate is measured --runs times, in steady state
+and on a cold cache. Given an --out that exists, it resumes there and adds any new arms, rates or runs.
 
 Example:
     loadline sweep --arm vllm=http://127.0.0.1:8000 --goodput ttft:500 tpot:50 --out results`

@@ -18,7 +18,7 @@ type verifyCmd struct {
 }
 
 func (*verifyCmd) Help() string {
-	return `Checks the chain of receipts, every file's digest, and that each scheduled request has one outcome, then recomputes the published figures from the records. Estimates that another method made are named, and not recomputed. It exits 0 if all of that holds, 1 at the first thing that does not, and 2 if it could not check.
+	return `It checks the chain of receipts, every file's digest, and that each scheduled request has one outcome, then recomputes the published figures from the records. Estimates that another method made are named, and not recomputed. It exits 0 if all of that holds, 1 at the first thing that does not, and 2 if it could not check.
 
 Example:
 

@@ -28,7 +28,7 @@ func Default(dataset string) loadcore.Workload {
 // so that those which were given can be laid over a stored workload.
 type Flags struct {
 	DatasetName    string `group:"Workload" placeholder:"NAME" help:"random (the default), random-mm, prefix_repetition, sharegpt, custom, batch, text, trace or hf."`
-	DatasetPath    string `group:"Workload" placeholder:"FILE" help:"File of prompts, or a trace. Its layout is detected."`
+	DatasetPath    string `group:"Workload" placeholder:"FILE" help:"A file of prompts or a trace, in place of made-up prompts. Its layout is detected."`
 	Seed           *int64 `group:"Workload" placeholder:"0" help:"Seed of the prompts and the arrivals."`
 	InputLen       *int   `group:"Workload" placeholder:"N" help:"Same as --random-input-len."`
 	OutputLen      *int   `group:"Workload" placeholder:"N" help:"Output tokens, for any dataset; -1 takes them from the file."`
@@ -39,7 +39,7 @@ type Flags struct {
 	ContextLimit   int    `group:"Workload" placeholder:"N" help:"Most tokens in a request, in place of what the server reports."`
 	Overlong       string `group:"Workload" placeholder:"POLICY" help:"For rows longer than the context: clip (default for traces), skip (for prompts) or send."`
 
-	File     FileFlags     `embed:"" group:"Workload"`
+	File     FileFlags     `embed:"" group:"Files and traces"`
 	Sessions SessionFlags  `embed:"" group:"Sessions"`
 	Sampling SamplingFlags `embed:"" group:"Request"`
 }

@@ -21,8 +21,8 @@ type WorkloadFlags struct {
 	workload.Flags `embed:""`
 
 	Lengths    lengthFlags     `embed:"" group:"Workload"`
-	HF         hfFlags         `embed:"" group:"Workload"`
-	Media      mediaFlags      `embed:"" group:"Workload"`
+	HF         hfFlags         `embed:"" group:"Files and traces"`
+	Media      mediaFlags      `embed:"" group:"Embeddings, images and audio"`
 	Trace      TimedTraceFlags `embed:""`
 	InferenceX inferenceXFlags `embed:""`
 }
