@@ -125,7 +125,7 @@ func newAgent(c Config) (*agent, error) {
 		MinVersion: wire.MinVersion, MaxVersion: wire.MaxVersion,
 		Name: cmp.Or(c.Name, hostname, "agent"), Host: hostname, Build: wire.EncodeBuild(spec.CurrentBuild()),
 		Cores: uint32(pace.Cores()), Weight: cmp.Or(c.Weight, 1), Near: policy.Near(), AllowTargets: c.AllowTargets,
-		Features: wire.Features(), Labels: c.Labels,
+		Features: wire.Features(), Labels: c.Labels, NearLocal: c.Near,
 	}
 	if !wire.Finite(hello.GetWeight()) || hello.GetWeight() < 0 {
 		return nil, fmt.Errorf("--weight must be a number above 0, not %v", c.Weight)

@@ -23,6 +23,7 @@ type serveCmd struct {
 	HTTP        string   `group:"Service" name:"http" default:"127.0.0.1:7448" placeholder:"HOST:PORT" help:"Address of the page and the API (default: ${default})."`
 	AllowTarget []string `group:"Service" type:"list" placeholder:"TARGET" help:"All that runs may reach: URLs, hosts, HOST:PORT pairs or CIDR ranges."`
 	AllowKey    []string `group:"Service" type:"list" placeholder:"ENV_NAME" help:"Variables of the service that a run may name in --arm-key."`
+	AllowProxy  bool     `group:"Service" help:"Let a run pass --proxy, and so use the proxy variables of its agents."`
 	MaxUpload   count    `group:"Service" placeholder:"1024" help:"Most MiB in one run's data sets, or in one pushed folder."`
 	SignKey     string   `group:"Service" placeholder:"FILE" help:"Ed25519 private key, in PEM, that signs the receipts."`
 
@@ -45,7 +46,7 @@ Example:
 
 func (cmd *serveCmd) Run(ctx context.Context, c *console) (err error) {
 	config := server.Config{
-		Data: cmd.Data, HTTP: cmd.HTTP, AllowTargets: cmd.AllowTarget, Keys: map[string]string{}, MaxUpload: int64(min(cmd.MaxUpload, 1<<30)) << 20,
+		Data: cmd.Data, HTTP: cmd.HTTP, AllowTargets: cmd.AllowTarget, AllowProxy: cmd.AllowProxy, Keys: map[string]string{}, MaxUpload: int64(min(cmd.MaxUpload, 1<<30)) << 20,
 		CertFile: cmd.TLSCert, KeyFile: cmd.TLSKey, BehindProxy: cmd.BehindProxy, Hostnames: cmd.Hostname,
 	}
 	for i, name := range cmd.AllowKey {

@@ -111,7 +111,11 @@ func newMember(request *pb.JoinRequest) (*member, error) {
 	if err := wire.CheckLabels(request.GetLabels()); err != nil {
 		return nil, err
 	}
-	policy, err := wire.ParsePolicy(request.GetNear(), request.GetAllowTargets())
+	near := request.GetNearLocal()
+	if len(near) == 0 { // release 1 sends only its claims
+		near = request.GetNear()
+	}
+	policy, err := wire.ParsePolicy(near, request.GetAllowTargets())
 	return &member{
 		policy: policy, features: request.GetFeatures(), labels: request.GetLabels(), heard: time.Now(), calls: map[uint64]*call{},
 		profile: result.Agent{

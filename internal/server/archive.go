@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,6 +18,8 @@ const (
 	mostFolderFiles = 200_000
 	// mostFolderDepth bounds the folders that one name makes, which take room that no stated size counts.
 	mostFolderDepth = 8
+	// mostListBytes bounds a zip's list of files, which is read whole into memory before they can be counted.
+	mostListBytes = 32 << 20
 )
 
 // pack writes a folder as a zip file. Its tables are already compressed.
@@ -55,6 +58,19 @@ func copyFile(w io.Writer, path string) error {
 	return err
 }
 
+// limitedReaderAt ends once it has been asked for more than left bytes in all.
+type limitedReaderAt struct {
+	from io.ReaderAt
+	left int64
+}
+
+func (r *limitedReaderAt) ReadAt(p []byte, at int64) (int, error) {
+	if r.left -= int64(len(p)); r.left < 0 {
+		return 0, io.EOF
+	}
+	return r.from.ReadAt(p, at)
+}
+
 // unpack makes the folder dir from a zip file, by way of a temporary file beside it. It writes only plain files, and only below dir.
 func unpack(dir string, from io.Reader, mostBytes int64) error {
 	spool, err := os.CreateTemp(filepath.Dir(dir), ".loadline-*.zip")
@@ -66,10 +82,14 @@ func unpack(dir string, from io.Reader, mostBytes int64) error {
 	if err != nil {
 		return err
 	}
-	archive, err := zip.NewReader(spool, size)
-	if err != nil {
+	limited := &limitedReaderAt{spool, mostListBytes}
+	archive, err := zip.NewReader(limited, size)
+	if limited.left < 0 {
+		return failf(http.StatusRequestEntityTooLarge, "the folder's list of files is past the limit of %d MiB; move what is no result out of it", mostListBytes>>20)
+	} else if err != nil {
 		return fmt.Errorf("the folder is not a zip file: %w", err)
 	}
+	limited.left = math.MaxInt64
 	left := uint64(mostBytes)
 	for _, f := range archive.File {
 		// The reader holds each file to its stated size.

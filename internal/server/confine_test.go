@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -110,5 +111,21 @@ func TestAnEmptyFileCannotFillTheDiskWithFolders(t *testing.T) {
 	err := unpack(dir, &data, 1<<20)
 	if made, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), "folders deep") || len(made) > 0 {
 		t.Errorf("made %v: %v", made, err)
+	}
+}
+
+func TestAListOfFilesIsBoundedBeforeItIsInMemory(t *testing.T) {
+	var data bytes.Buffer
+	archive := zip.NewWriter(&data)
+	for i := range mostListBytes/60_000 + 1 {
+		if _, err := archive.CreateHeader(&zip.FileHeader{Name: strconv.Itoa(i), Comment: strings.Repeat("x", 60_000)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := archive.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if err := unpack(filepath.Join(t.TempDir(), "out"), &data, 1<<30); err == nil || !strings.Contains(err.Error(), "list of files is past the limit of 32 MiB") {
+		t.Error(err)
 	}
 }

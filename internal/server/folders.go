@@ -62,6 +62,10 @@ func writeNote(dir string, r Run) error {
 	if err != nil {
 		return err
 	}
+	// A run whose folder was deleted must still be able to end.
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
 	partial := filepath.Join(dir, noteFile+".partial")
 	if err := writeSynced(partial, data); err != nil {
 		return err

@@ -125,6 +125,10 @@ func (s *Server) guard(sub *Submission) error {
 	if len(sub.Name) > 200 || len(sub.By) > 200 {
 		return errors.New("--run-name and the submitter's name may have at most 200 bytes each")
 	}
+	// A proxy decides where a request goes, and is sent the agent's own credentials.
+	if sub.Options.Proxy && !s.config.AllowProxy {
+		return errors.New("--proxy: a submitted run may use the proxy of an agent's environment only if the service has --allow-proxy")
+	}
 	if sub.Agents.Count < 0 {
 		return errors.New("--agents cannot be negative")
 	}

@@ -123,6 +123,7 @@ func TestTargetsAndKindsAreHeldToWhatIsAllowed(t *testing.T) {
 		"not \\\"tune\\\"":                    func(s *Submission) { s.Request.Kind = "tune" },
 		"--allow-key":                         func(s *Submission) { s.KeyNames = map[string]string{"e": "LOADLINE_TOKEN"} },
 		"the header Host":                     func(s *Submission) { s.Keys.Header = http.Header{"host": {"other.example"}} },
+		"--allow-proxy":                       func(s *Submission) { s.Options.Proxy = true },
 		"--attainment":                        func(s *Submission) { s.Request.Attainment = 2 },
 	} {
 		sub := bench(e.URL+"/team", 2)
@@ -134,6 +135,11 @@ func TestTargetsAndKindsAreHeldToWhatIsAllowed(t *testing.T) {
 	}
 	if status, body := s.do("POST", "/api/v1/runs", `{"request": {"kind": "bench", "launch": "x"}}`); status != 400 || !strings.Contains(body, "launch") {
 		t.Errorf("an unknown setting: %d %s", status, body)
+	}
+	proxied := bench(e.URL, 2)
+	proxied.Options.Proxy = true
+	if err := start(t, Config{AllowTargets: []string{e.URL}, AllowProxy: true}).guard(proxied); err != nil {
+		t.Errorf("with --allow-proxy: %v", err)
 	}
 	if _, err := start(t, Config{}).client.Submit(t.Context(), bench(e.URL, 2)); err == nil || !strings.Contains(err.Error(), "may reach no engine") {
 		t.Errorf("with no --allow-target: %v", err)

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +17,6 @@ type ticket struct {
 	Submission *Submission `json:"submission"`
 	// Headers names those whose values are in memory alone.
 	Headers []KeyName `json:"headers"`
-	Engines []string  `json:"engines"`
 	// Starts counts those that ended in a crash or a full disk, and any that is under way.
 	Starts    int  `json:"starts"`
 	Cancelled bool `json:"cancelled"`
@@ -37,55 +33,23 @@ type job struct {
 	// stop is nil until somebody works on the job, and team unless it has agents.
 	stop context.CancelFunc
 	team *fleet.Team
+	// targets are the URLs that it loads, flushes or reads, and never change. engines are those that it holds with its team.
+	targets, engines []string
 	// notBefore holds it back after a full disk.
 	notBefore time.Time
 	live
 }
 
 func (s *Server) newJob(r Run, t ticket) *job {
-	return &job{run: r, ticket: t, live: live{lines: s.readLog(r.ID), changed: make(chan struct{})}}
+	j := &job{run: r, ticket: t, live: live{lines: s.readLog(r.ID), changed: make(chan struct{})}}
+	_ = cmp.Or(t.Submission, &Submission{}).eachTarget(func(_, url string) error { // the guard has passed it
+		j.targets = append(j.targets, url)
+		return nil
+	})
+	return j
 }
 
 func (j *job) entry() entry { return entry{j.run, new(j.ticket)} }
-
-// engines names the servers that a run loads, flushes or reads, by every address that each is known under.
-func engines(sub *Submission) (names []string) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	var own []netip.Addr
-	interfaces, _ := net.InterfaceAddrs() // without them, only loopback is known to be this host
-	for _, address := range interfaces {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			own = append(own, prefix.Addr())
-		}
-	}
-	_ = sub.eachTarget(func(_, target string) error {
-		u, err := url.Parse(target)
-		if err != nil {
-			return nil // the guard has refused it
-		}
-		port := cmp.Or(strings.TrimLeft(u.Port(), "0"), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-		// Only the agents may be able to resolve a name, which then stands for itself.
-		addresses, _ := net.DefaultResolver.LookupHost(ctx, u.Hostname())
-		for _, host := range append(addresses, u.Hostname()) {
-			names = append(names, net.JoinHostPort(engineHost(host, own), port))
-		}
-		return nil
-	})
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
-
-// engineHost gives all spellings of a name or an address as one, and the service's own addresses as localhost.
-func engineHost(host string, own []netip.Addr) string {
-	ip, err := netip.ParseAddr(host)
-	if err != nil {
-		return strings.TrimSuffix(strings.ToLower(host), ".")
-	}
-	if ip = ip.Unmap(); ip.IsLoopback() || ip.IsUnspecified() || slices.Contains(own, ip) {
-		return "localhost"
-	}
-	return ip.String()
-}
 
 // restore takes up the queue of the last process.
 func (s *Server) restore() error {
@@ -144,33 +108,34 @@ func (s *Server) job(id string) *job {
 
 // schedule starts runs until ctx ends. Agents come and go unannounced, so it also looks as time passes.
 func (s *Server) schedule(ctx context.Context) {
-	tick := time.NewTicker(250 * time.Millisecond)
-	defer tick.Stop()
-	for {
+	book := hostBook{}
+	for tick, stale := time.Tick(250*time.Millisecond), time.Tick(time.Minute); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.wake:
-		case <-tick.C:
+		case <-tick:
+		case <-stale:
+			clear(book)
 		}
-		s.startDue(ctx)
+		if jobs := s.active(); len(jobs) > 0 {
+			agents := s.fleet.Agents()
+			book.learn(hostsOf(jobs, agents))
+			s.startDue(ctx, jobs, board{agents, book, map[string]string{}, map[uint64]string{}})
+		}
 	}
 }
 
-func (s *Server) startDue(ctx context.Context) {
+func (s *Server) startDue(ctx context.Context, jobs []*job, b board) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.jobs) == 0 {
-		return
-	}
-	b := board{agents: s.fleet.Agents(), engines: map[string]string{}, promised: map[uint64]string{}}
-	for _, j := range s.jobs {
+	for _, j := range jobs {
 		if j.team != nil {
-			b.hold(j.run.ID, j.ticket.Engines, nil)
+			b.hold(j.run.ID, j.engines, nil)
 		}
 	}
 	position := 0
-	for _, j := range s.jobs {
+	for _, j := range jobs {
 		switch {
 		case j.stop != nil:
 			continue
@@ -180,9 +145,10 @@ func (s *Server) startDue(ctx context.Context) {
 		case j.submission == nil || time.Now().Before(j.notBefore):
 			continue
 		}
-		ids, why := b.place(s.demand(j))
+		ids, engines, why := b.place(s.demand(j))
 		if why == "" {
 			if j.team = s.fleet.Reserve(j.run.ID, ids); j.team != nil {
+				j.engines = engines
 				s.work(ctx, j)
 				continue
 			}
@@ -196,7 +162,7 @@ func (s *Server) startDue(ctx context.Context) {
 }
 
 func (s *Server) demand(j *job) demand {
-	d := demand{id: j.run.ID, engines: j.ticket.Engines, endpoints: j.submission.endpoints(), Choice: j.submission.Agents}
+	d := demand{id: j.run.ID, targets: j.targets, endpoints: j.submission.endpoints(), Choice: j.submission.Agents}
 	if d.Count == 0 && len(d.Labels) == 0 {
 		d.fleet = len(s.config.Fleet.LocalAgents) + s.config.Fleet.RemoteAgents
 	}
@@ -210,7 +176,7 @@ func (s *Server) demand(j *job) demand {
 // demand is what a run needs to itself.
 type demand struct {
 	id                 string
-	engines, endpoints []string
+	targets, endpoints []string
 	Choice
 	// fleet is how many agents of any kind must be present, and least how many of its own.
 	fleet, least int
@@ -219,6 +185,7 @@ type demand struct {
 // board is who holds what, in one pass over the queue.
 type board struct {
 	agents []fleet.Agent
+	book   hostBook
 	// engines and promised name the run that has each, or is next in line for it.
 	engines  map[string]string
 	promised map[uint64]string
@@ -233,17 +200,17 @@ func (b *board) hold(id string, engines []string, agents []fleet.Agent) {
 	}
 }
 
-// place gives a run its agents, or says what it waits for. One that waits its
+// place gives a run its agents and engines, or says what it waits for. One that waits its
 // turn keeps its place, but one whose agents have not joined holds nobody up.
-func (b *board) place(d demand) (ids []uint64, why string) {
+func (b *board) place(d demand) (ids []uint64, engines []string, why string) {
 	present := slices.DeleteFunc(slices.Clone(b.agents), func(a fleet.Agent) bool { return !a.Present })
 	if len(present) < d.fleet {
-		return nil, fmt.Sprintf("waits for agents: %d of the service's %d have joined", len(present), d.fleet)
+		return nil, nil, fmt.Sprintf("waits for agents: %d of the service's %d have joined", len(present), d.fleet)
 	}
 	fit := fleet.Reaching(slices.DeleteFunc(present, func(a fleet.Agent) bool { return !matches(a, d.Labels) }), d.endpoints)
 	want := cmp.Or(d.Count, max(len(fit), d.least, 1))
 	if len(fit) < want {
-		return nil, fmt.Sprintf("waits for agents: it needs %d that may reach its engines%s, and has %d", want, with(d.Labels), len(fit))
+		return nil, nil, fmt.Sprintf("waits for agents: it needs %d that may reach its engines%s, and has %d", want, with(d.Labels), len(fit))
 	}
 	var free []fleet.Agent
 	for _, a := range fit {
@@ -257,18 +224,19 @@ func (b *board) place(d demand) (ids []uint64, why string) {
 		why = ""
 	}
 	free = free[:min(len(free), want)]
-	for _, engine := range d.engines {
+	engines = b.book.engines(d.targets, fit)
+	for _, engine := range engines {
 		if holder := b.engines[engine]; holder != "" {
 			// Until the engine is free, its agents may as well serve others.
-			b.hold(d.id, d.engines, nil)
-			return nil, fmt.Sprintf("waits for the engine at %s, after run %s", engine, holder)
+			b.hold(d.id, engines, nil)
+			return nil, nil, fmt.Sprintf("waits for the engine at %s, after run %s", engine, holder)
 		}
 	}
-	b.hold(d.id, d.engines, free)
+	b.hold(d.id, engines, free)
 	for _, a := range free {
 		ids = append(ids, a.ID)
 	}
-	return ids, why
+	return ids, engines, why
 }
 
 func with(labels []string) string {

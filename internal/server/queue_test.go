@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -9,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadline/loadline/agent"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
@@ -21,6 +24,7 @@ import (
 func TestTheBoardSharesNothingAndStarvesNobody(t *testing.T) {
 	anywhere, _ := wire.ParsePolicy(nil, nil)
 	b := board{engines: map[string]string{"busy:1": "running"}, promised: map[uint64]string{}}
+	b.book = hostBook{"busy": {"busy"}, "x": {"x"}, "y": {"y"}, "z": {"z"}}
 	for i, zone := range []string{"a", "a", "b", "c"} {
 		b.agents = append(b.agents, fleet.Agent{Agent: result.Agent{Name: zone}, ID: uint64(i), Labels: []string{"zone=" + zone}, Policy: anywhere, Present: true})
 	}
@@ -38,10 +42,56 @@ func TestTheBoardSharesNothingAndStarvesNobody(t *testing.T) {
 		{"behind large", "y:1", "zone=c", 0, nil, "waits for the engine at y:1, after run large"},
 		{"apart", "x:1", "name=b", 0, []uint64{2}, ""},
 	} {
-		ids, why := b.place(demand{id: c.id, engines: []string{c.engine}, endpoints: []string{"http://" + c.engine}, Choice: Choice{c.count, []string{c.label}}})
+		ids, _, why := b.place(demand{id: c.id, targets: []string{"http://" + c.engine}, endpoints: []string{"http://" + c.engine}, Choice: Choice{c.count, []string{c.label}}})
 		if why != c.why || why == "" && !slices.Equal(ids, c.ids) {
 			t.Errorf("%s: agents %v, %q", c.id, ids, why)
 		}
+	}
+}
+
+func TestAnEngineIsKnownByWhereItsAgentsReachIt(t *testing.T) {
+	book := hostBook{"pool": {"pool"}, "gpu-1": {"gpu-1", "192.0.2.1"}, "gpu-2": {"gpu-2"}, thisHost: {thisHost}}
+	for _, c := range []struct{ target, host, near, want string }{
+		{"http://pool:1", "gpu-1", "http://pool:1=http://127.0.0.1:8000", "192.0.2.1:8000 gpu-1:8000 pool:1"},
+		{"http://pool:2", "gpu-2", "http://pool:2=http://localhost:8000", "gpu-2:8000 pool:2"},
+		{"http://pool:3", "gpu-2", "http://pool:3=https://gpu-1", "192.0.2.1:443 gpu-1:443 pool:3"},
+		{"http://[::1]:8000", "gpu-2", "http://pool:1", "gpu-2:8000 localhost:8000"},
+	} {
+		policy, _ := wire.ParsePolicy([]string{c.near}, nil)
+		if got := book.engines([]string{c.target}, []fleet.Agent{{Agent: result.Agent{Host: c.host}, Policy: policy}}); strings.Join(got, " ") != c.want {
+			t.Errorf("%s from %s, near %s: %v", c.target, c.host, c.near, got)
+		}
+	}
+}
+
+func TestAnAliasOfAnEngineWaitsForIt(t *testing.T) {
+	t.Parallel()
+	e, alias := newEngine(t, "").held(), newEngine(t, "")
+	beside := func(ctx context.Context, dial func(context.Context) (net.Conn, error)) error {
+		return agent.Run(ctx, agent.Config{Name: "beside", Near: []string{alias.URL + "=" + e.URL}, Dial: dial})
+	}
+	s := start(t, Config{AllowTargets: []string{e.URL, alias.URL}, Fleet: study.Options{LocalAgents: []study.LocalAgent{localAgent("far"), beside}}})
+	first := s.queue(bench(alias.URL, 3))
+	s.await(first, "RUNNING")
+	second := s.queue(bench(e.URL, 3))
+	s.await(second, "QUEUED: waits for the engine")
+	close(e.open)
+	if before, after := s.await(first, "MEASURED"), s.await(second, "MEASURED"); slices.Equal(before.Agents, after.Agents) || alias.requests.Load() > 0 {
+		t.Errorf("agents %v and %v", before.Agents, after.Agents)
+	}
+}
+
+func TestAQueuedRunWhoseFolderWasDeletedCanBeCancelled(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, "")
+	s, sub := start(t, Config{AllowTargets: []string{e.URL}}), bench(e.URL, 3)
+	sub.Agents.Labels = []string{"name=absent"}
+	id := s.queue(sub)
+	if err := os.RemoveAll(s.path(id)); err != nil {
+		t.Fatal(err)
+	}
+	if run := s.must(s.client.Cancel(t.Context(), id)); run.State != Cancelled || !run.Done {
+		t.Errorf("%+v", run)
 	}
 }
 

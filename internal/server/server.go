@@ -40,6 +40,8 @@ type Config struct {
 	// AllowTargets are all that a run may reach, and Keys the variables that it may name, with their values.
 	AllowTargets []string
 	Keys         map[string]string
+	// AllowProxy lets a run go through the proxy of each agent's environment.
+	AllowProxy bool
 	// MaxUpload bounds one request, and a folder once it is unpacked, in bytes (1 GiB).
 	MaxUpload int64
 	SignKey   ed25519.PrivateKey

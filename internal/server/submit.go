@@ -100,7 +100,7 @@ func (s *Server) submit(sub *Submission, parts *multipart.Reader, from *form) (_
 	}
 	now := time.Now().UTC()
 	j := s.newJob(Run{ID: newID(now), Name: stored.Name, By: stored.By, State: Queued, Submitted: now, Form: from},
-		ticket{Submission: stored, Headers: sub.Keys.names(), Engines: engines(sub)})
+		ticket{Submission: stored, Headers: sub.Keys.names()})
 	j.run.describe(&shown.Request.Spec)
 	j.submission = sub
 	if err := s.adopt(dir, j.entry()); err != nil {

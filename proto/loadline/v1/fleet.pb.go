@@ -7,11 +7,12 @@
 package loadlinev1
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -173,7 +174,10 @@ type JoinRequest struct {
 	// coordinator passes over names that it does not know.
 	Features []string `protobuf:"bytes,10,rep,name=features,proto3" json:"features,omitempty"`
 	// KEY=VALUE pairs, by which a run on a standing coordinator chooses its agents.
-	Labels        []string `protobuf:"bytes,11,rep,name=labels,proto3" json:"labels,omitempty"`
+	Labels []string `protobuf:"bytes,11,rep,name=labels,proto3" json:"labels,omitempty"`
+	// The claims of near, each as URL or as URL=LOCAL_URL where the agent reaches
+	// it by another address. A standing coordinator tells engines apart by them.
+	NearLocal     []string `protobuf:"bytes,12,rep,name=near_local,json=nearLocal,proto3" json:"near_local,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -281,6 +285,13 @@ func (x *JoinRequest) GetFeatures() []string {
 func (x *JoinRequest) GetLabels() []string {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *JoinRequest) GetNearLocal() []string {
+	if x != nil {
+		return x.NearLocal
 	}
 	return nil
 }
@@ -1541,7 +1552,7 @@ var File_loadline_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_loadline_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x17loadline/v1/fleet.proto\x12\vloadline.v1\x1a\x19loadline/v1/attempt.proto\x1a\x18loadline/v1/engine.proto\"\xbc\x02\n" +
+	"\x17loadline/v1/fleet.proto\x12\vloadline.v1\x1a\x19loadline/v1/attempt.proto\x1a\x18loadline/v1/engine.proto\"\xdb\x02\n" +
 	"\vJoinRequest\x12\x1f\n" +
 	"\vmin_version\x18\x01 \x01(\rR\n" +
 	"minVersion\x12\x1f\n" +
@@ -1556,7 +1567,9 @@ const file_loadline_v1_fleet_proto_rawDesc = "" +
 	"\rallow_targets\x18\t \x03(\tR\fallowTargets\x12\x1a\n" +
 	"\bfeatures\x18\n" +
 	" \x03(\tR\bfeatures\x12\x16\n" +
-	"\x06labels\x18\v \x03(\tR\x06labels\"\x81\x01\n" +
+	"\x06labels\x18\v \x03(\tR\x06labels\x12\x1d\n" +
+	"\n" +
+	"near_local\x18\f \x03(\tR\tnearLocal\"\x81\x01\n" +
 	"\x05Build\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x1a\n" +
