@@ -34,7 +34,7 @@ func TestLiveEngines(t *testing.T) {
 func benchEngine(t *testing.T, e product, target string) {
 	const requests, input, output = 8, 100, 8
 	folder := measure(t, "bench %s --dataset-name random --random-input-len %d --random-output-len %d "+
-		"--num-prompts %d --request-rate 2 --goodput ttft:120000 --flush auto", target, input, output, requests)
+		"--num-prompts %d --request-rate 8 --goodput ttft:120000 --flush auto", target, input, output, requests)
 
 	if server := folder.Plan.Arms[0].Servers[0]; server.Engine != e.dialect || server.Simulated {
 		t.Errorf("detected %+v; want %s", server, e.dialect)

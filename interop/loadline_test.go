@@ -34,7 +34,12 @@ func loadline(t *testing.T, line string, paths ...string) *process {
 func measure(t *testing.T, format string, values ...any) *store.Folder {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "result")
-	run := loadline(t, fmt.Sprintf(format, values...)+" --out", dir)
+	return measured(t, loadline(t, fmt.Sprintf(format, values...)+" --out", dir), dir)
+}
+
+// measured is measure for a command that has been started.
+func measured(t *testing.T, run *process, dir string) *store.Folder {
+	t.Helper()
 	run.wait(t)
 	t.Log(run.output())
 	loadline(t, "verify", dir).wait(t)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -62,6 +63,21 @@ func (p *process) wait(t *testing.T) {
 	}
 }
 
+// await returns the first group of pattern, once the process has printed a match.
+func (p *process) await(t *testing.T, pattern string) string {
+	t.Helper()
+	for expression := regexp.MustCompile(pattern); ; {
+		if match := expression.FindStringSubmatch(p.output()); match != nil {
+			return match[1]
+		}
+		select {
+		case <-p.done:
+			t.Fatalf("it ended without printing %q: %v\n%s", pattern, p.err, p.output())
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
 func freePort(t *testing.T) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -97,7 +113,7 @@ func startServer(t *testing.T, program, arguments, model string, environment []s
 			t.Fatalf("%s ended before it was ready: %v\n%s", program, server.err, server.output())
 		case <-ctx.Done():
 			t.Fatalf("%v\n%s", err, server.output())
-		case <-time.After(200 * time.Millisecond):
+		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }
