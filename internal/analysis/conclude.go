@@ -33,6 +33,11 @@ func (b *builder) conclude() {
 	ended := quote(ending.State, ending.Reasons...)
 	ended = ended.reasons()
 	for _, f := range ended {
+		if slices.ContainsFunc(r.Findings, func(held Finding) bool {
+			return held.Code == result.EngineChanged && held.Values["text"] == f.Values["text"]
+		}) {
+			continue // the trial that met the change has said it
+		}
 		if standing > 0 && len(r.Missing) == 0 && !b.unfinished() && !r.Findings.holds(f) {
 			f = Finding{Code: "last_command", Values: Values{"state": f.State, "text": f.Values["text"]}}
 		}

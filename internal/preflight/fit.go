@@ -60,7 +60,9 @@ func (c *Config) sentFields() []string {
 // omit leaves a field out for all arms, so that they still get the same bytes.
 func (t *Target) omit(field string) error {
 	c := t.config
-	if c.Frozen {
+	if c.Frozen && c.Spec.Kind.Launched() {
+		return fmt.Errorf("it refuses the field %s, which the settings before it were sent; name it first in --vary, in a new folder, and the field is left out for all", field)
+	} else if c.Frozen {
 		return fmt.Errorf("%s refuses the field %s, which the stored arms were sent; sweep all arms in a new folder, where it is left out for all", t.Name, field)
 	}
 	c.Spec.Fit.Omit = append(c.Spec.Fit.Omit, field)

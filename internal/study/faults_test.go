@@ -48,6 +48,9 @@ func TestAnEngineThatChangesStopsTheStudyAndIsNamed(t *testing.T) {
 		if ended.State != result.Invalid || !strings.Contains(fmt.Sprint(err), "version") {
 			t.Errorf("%s: %v", ended.State, err)
 		}
+		if reasons := ended.Report.Reasons; strings.Count(strings.Join(reasons, "\n"), "the engine changed") != 1 {
+			t.Errorf("the report gives the reasons %q", reasons)
+		}
 		if got, want := verdicts(t, o.Dir), []string{"MEASURED", "INVALID engine_changed"}; !slices.Equal(got, want) {
 			t.Errorf("the attempts were %q, want %q", got, want)
 		}

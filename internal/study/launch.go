@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,17 @@ func (r *resolved) matchSettings(given []spec.Arm) error {
 		}
 	}
 	return nil
+}
+
+// storePlan keeps a setting that is to be tried again as failed, until it has passed a new preflight.
+func (r *runner) storePlan() error {
+	plan := history{plan: r.plan}.draft()
+	for i, arm := range plan.Arms {
+		if arm.Stopped == "" && arm.Setting.Failure != "" {
+			plan.Arms[i].Stopped = spec.Failed
+		}
+	}
+	return r.writer.AddPlan(plan)
 }
 
 var errEngineEnded = errors.New("the engine ended")
@@ -120,7 +132,7 @@ func (r *runner) startEngine(ctx context.Context, name string) (err error) {
 	}
 	arm := r.plan.Arm(name)
 	arm.Endpoints, r.history.turn.arm = []string{r.engine.URL}, name
-	arm.Setting = spec.Setting{Round: arm.Setting.Round, Command: r.options.Launcher.Command(name, r.engine.URL)}
+	arm.Setting.Command = r.options.Launcher.Command(name, r.engine.URL)
 	r.display.printf("%s: starting %s", name, arm.Setting.Command)
 	r.display.stage(name, "starting")
 	return nil
@@ -136,8 +148,13 @@ func (r *runner) admitSetting(ctx context.Context, name string) error {
 		checked.Servers[i].Started, checked.Servers[i].Settings = "", nil
 	}
 	if err := r.admit(ctx, []*spec.Arm{&checked}); err != nil {
+		// What other settings took and a new one does not is that one's fault, unless an agent was lost.
+		if len(arm.Servers) == 0 && (r.fitted || r.frozen) {
+			return cmp.Or(r.awaitAgents(ctx), result.Errorf(result.Failed, "%w", err))
+		}
 		return err
 	}
+	arm.Setting.Failure, arm.Setting.Log = "", nil
 	if arm.Model = checked.Model; len(arm.Servers) == 0 {
 		arm.Servers = checked.Servers
 	}

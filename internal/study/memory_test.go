@@ -31,6 +31,8 @@ type memory struct {
 	before func(fleet.Trial)
 	// serve, unless nil, takes the place of the engines' queues.
 	serve func(fleet.Trial, []loadcore.Request) []loadcore.Record
+	// refuses is the base URL of an engine that does not know the field stream_options.
+	refuses string
 	// loads are the IDs of all that were sent, with "flush" for each flush.
 	loads []string
 }
@@ -68,6 +70,9 @@ func (m *memory) Send(_ context.Context, e fleet.Endpoint, _ []byte, timeout tim
 	if m.down {
 		time.Sleep(timeout)
 		return loadcore.Record{Outcome: loadcore.Timeout, Ended: timeout}, nil
+	}
+	if e.Base == m.refuses {
+		return loadcore.Record{Outcome: loadcore.HTTPError, Status: 400, Error: "unknown field stream_options"}, nil
 	}
 	time.Sleep(m.service[e.Base])
 	return served(loadcore.Request{AskedPrompt: 8, AskedOutput: 1}, m.service[e.Base]), nil

@@ -38,7 +38,7 @@ type runner struct {
 	cutShort bool
 	// fitted says that an arm has passed its preflight, so the bodies can no longer change.
 	fitted bool
-	// attempted says that this command has stored an attempt.
+	// attempted says that this command has stored an attempt, or seen a setting fail.
 	attempted bool
 }
 
@@ -234,7 +234,7 @@ func (r *runner) try(ctx context.Context, t *trial) (finding, error) {
 		r.display.begin(t)
 		return r.burst(ctx, t)
 	}
-	if err := r.writer.AddPlan(r.plan); err != nil {
+	if err := r.storePlan(); err != nil {
 		return finding{}, err
 	}
 	for retry := 0; ; retry++ {

@@ -44,8 +44,8 @@ func (r *runner) seal(cause error) (Result, error) {
 
 // writeSeal leaves a folder as it was if this command was refused, or had nothing to add.
 func (r *runner) writeSeal(seal store.Seal, cause error) (*analysis.Report, error) {
-	if !r.frozen || cause == nil && !r.cutShort {
-		if err := r.writer.AddPlan(r.plan); err != nil {
+	if !r.frozen || r.attempted || cause == nil && !r.cutShort {
+		if err := r.storePlan(); err != nil {
 			return nil, err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/loadline/loadline/internal/spec"
 )
 
-// settings starts engines in memory. The one named "broken" ends at once.
+// settings starts engines in memory. One whose name begins with "broken" ends at once.
 type settings struct {
 	t       *testing.T
 	m       *memory
@@ -24,6 +24,8 @@ type settings struct {
 	starts  []string
 	// die ends the engine that is running; nil if none is.
 	die func()
+	// started, unless nil, is called after each start.
+	started func()
 }
 
 func (s *settings) Command(arm, url string) string { return s.program + " " + arm + " " + url }
@@ -38,8 +40,11 @@ func (s *settings) Start(_ context.Context, arm string) (*launch.Engine, error) 
 		s.m.down, exit = true, "exit status 1"
 		close(ended)
 	}
-	if arm == "broken" {
+	if strings.HasPrefix(arm, "broken") {
 		s.die()
+	}
+	if s.started != nil {
+		s.started()
 	}
 	return &launch.Engine{URL: "http://" + arm, Ended: ended, Stop: func() (string, []string) {
 		s.die = nil
@@ -204,4 +209,54 @@ func TestEachSettingsFirstTrialOfSessionsAllowsForTheirLength(t *testing.T) {
 			t.Errorf("%v\n%s", err, &said)
 		}
 	})
+}
+
+func TestALaterSettingThatRefusesAFieldFailsAlone(t *testing.T) {
+	tuneInMemory(t, func(t *testing.T, s *settings, o Options) {
+		s.m.refuses = "http://twin"
+		r := s.m.mustRun(t, askTune("slower", "twin", "slow"), o).Report
+		if twin := r.Arms[1]; r.Tuning.Winner != "slow" || twin.State != result.Failed || len(twin.Setting.Log) == 0 ||
+			!strings.Contains(twin.Setting.Failure, "refuses the field stream_options") || !strings.Contains(twin.Setting.Failure, "--vary") {
+			t.Errorf("%q won, and the setting that refuses is %s, with %+v", r.Tuning.Winner, twin.State, twin.Setting)
+		}
+	})
+}
+
+func TestAnInterruptedResumeKeepsEveryFailureAndItsLog(t *testing.T) {
+	for name, c := range map[string]struct {
+		first, resumed []string
+		// starts is how many engines the resume starts before it is interrupted.
+		starts int
+	}{
+		"of a setting that it added":      {[]string{"slow"}, []string{"slow", "broken", "fast"}, 2},
+		"of one that is starting again":   {[]string{"slow", "broken", "broken2"}, []string{"slow", "broken", "broken2"}, 2},
+		"of one that is waiting its turn": {[]string{"twin", "slow", "broken"}, []string{"twin", "slow", "broken"}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tuneInMemory(t, func(t *testing.T, s *settings, o Options) {
+				s.m.before = func(load fleet.Trial) {
+					if strings.HasPrefix(load.ID, "twin/") {
+						s.die()
+					}
+				}
+				s.m.mustRun(t, askTune(c.first...), o)
+				ctx, interrupt := context.WithCancel(t.Context())
+				s.starts, s.m.before = nil, func(fleet.Trial) { interrupt() }
+				s.started = func() {
+					if len(s.starts) == c.starts {
+						s.m.down = true
+						interrupt()
+					}
+				}
+				if _, err := s.m.run(ctx, askTune(c.resumed...), o); !errors.Is(err, context.Canceled) {
+					t.Fatalf("the interrupt gave %v", err)
+				}
+				for _, name := range c.resumed {
+					if arm := opened(t, o.Dir).Plan.Arm(name); strings.HasPrefix(name, "broken") && (arm == nil || !arm.Failed() || len(arm.Setting.Log) == 0) {
+						t.Errorf("%s is stored as %+v", name, arm)
+					}
+				}
+			})
+		})
+	}
 }
