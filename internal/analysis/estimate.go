@@ -51,7 +51,7 @@ func CapacityGoal(plan *spec.Spec) capacity.Goal {
 
 // estimateCapacity takes an arm's trials that count, in the order in which they ran.
 func estimateCapacity(plan *spec.Spec, trials []*Trial) capacity.Result {
-	if plan.Load.MaxConcurrency > 0 || plan.Workload.Dataset == workload.Trace && !plan.Workload.Untimed && !plan.Kind.Steered() {
+	if plan.Load.MaxConcurrency > 0 || workload.Timed(plan.Workload) && !plan.Kind.Steered() {
 		return capacity.Result{} // a capacity is defined by open-loop Gamma arrivals
 	}
 	if plan.HasSessions() {
@@ -66,11 +66,14 @@ func estimateCapacity(plan *spec.Spec, trials []*Trial) capacity.Result {
 	return capacity.Estimate(inputs, CapacityGoal(plan))
 }
 
+// NoCapacity is the finding of an arm that misses its objectives even under the lightest load.
+const NoCapacity Code = "no_capacity"
+
 // publish gives an arm the estimate that its trials led to, with its doubts.
 func (b *builder) publish(arm *Arm, found capacity.Result, trials []*Trial) {
 	arm.Weakest = cmp.Or(arm.Weakest, weakestOf(b.Plan, found))
 	if found.Kind == capacity.None && arm.Capacity == nil {
-		arm.Findings.warn("no_capacity", nil)
+		arm.Findings.warn(NoCapacity, nil)
 	}
 	if !(found.Rate > 0) {
 		return

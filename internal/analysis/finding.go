@@ -47,6 +47,14 @@ func (list *Findings) holds(f Finding) bool {
 	return slices.ContainsFunc(*list, func(held Finding) bool { return reflect.DeepEqual(held, f) })
 }
 
+// Find returns the first with that code, or nil.
+func (list *Findings) Find(code Code) *Finding {
+	if i := slices.IndexFunc(*list, func(f Finding) bool { return f.Code == code }); i >= 0 {
+		return &(*list)[i]
+	}
+	return nil
+}
+
 func (list *Findings) warn(code Code, v Values) { list.add(Finding{Code: code, Values: v}) }
 
 func (list *Findings) doubt(from spec.Number, code Code, v Values) {

@@ -115,6 +115,6 @@ func (b *builder) compareSettings() *Comparison {
 
 // outOfTheRunning says that a finding only tells how roughly a setting that lost was measured.
 func (r *Report) outOfTheRunning(arm string, f Finding) bool {
-	rough := strings.HasPrefix(string(f.Code), "estimate_") || f.Code == "no_capacity"
+	rough := strings.HasPrefix(string(f.Code), "estimate_") || f.Code == NoCapacity
 	return rough && r.Tuning != nil && r.Tuning.Winner != "" && r.Tuning.Winner != arm
 }

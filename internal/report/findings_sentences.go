@@ -104,7 +104,7 @@ var findingSentences = map[analysis.Code]string{
 		"find the cause, then repeat the slow trials with --redo",
 
 	// Of the estimate of capacity.
-	"no_capacity":             "too many requests miss even under the lightest load, so there is no capacity; loosen --goodput or --attainment",
+	analysis.NoCapacity:       "too many requests miss even under the lightest load, so there is no capacity; loosen --goodput or --attainment",
 	"estimate_collapse":       "under a backlog the engine serves only {{n .backlog}}/s, less than it otherwise carries, so that bounds the capacity: above it the engine would not recover",
 	"estimate_drift":          "the engine became {{pct .drift}} {{if .slower}}slower{{else}}faster{{end}} during the study and may go on changing; warm it for longer, and measure again",
 	"estimate_unbounded":      "there were too few requests to bound the capacity from below; measure more",

@@ -92,7 +92,7 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 	arm, a := &r.Arms[color], page.Answer{Color: color, Arm: name}
 	measured := slices.DeleteFunc(slices.Clone(arm.Points), func(p analysis.Point) bool { return p.Runs == 0 })
 	curve := slices.DeleteFunc(slices.Clone(measured), func(p analysis.Point) bool { return p.Goodput == nil || p.Rate.IsInf() })
-	evenIdle := slices.ContainsFunc(arm.Findings, func(f analysis.Finding) bool { return f.Code == "no_capacity" })
+	evenIdle := arm.Findings.Find(analysis.NoCapacity) != nil
 	switch c := capacityOf(arm); {
 	case len(measuredRates(r)) == 0: // the reasons say it all
 	case r.Kind.Staged():

@@ -62,7 +62,7 @@ func (f *facts) load() {
 		arrivals = "closed loop, with a staggered start"
 	case l.SelfTimed:
 		arrivals = "the trace's own"
-	case f.plan.Workload.Dataset == "trace" && !f.plan.Workload.Untimed:
+	case workload.Timed(f.plan.Workload):
 		arrivals = "the trace's, scaled to the rate"
 	case len(l.Rates) == 1 && l.Rates[0].IsInf():
 		arrivals = "all at once"

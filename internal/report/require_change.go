@@ -57,11 +57,10 @@ func (g Gate) change(answer *GateResult, r *analysis.Report, arm *analysis.Arm, 
 	}
 	detail := fmt.Sprintf("%s changed by %s%s (%s to %s), where a loss of %g%% is allowed",
 		figure, percentChange(&c.Value), when(loss.Rate > 0, fmt.Sprintf(" at %v/s", loss.Rate)), percentChange(c.Low), percentChange(c.High), 100*g.limit)
-	both := slices.Concat(old.Findings, arm.Findings)
-	switch outrun := slices.IndexFunc(both, func(f analysis.Finding) bool { return f.Code == "estimate_outrun" }); {
-	case outrun >= 0: // such estimates of one unchanged engine can differ by half
+	switch outrun := cmp.Or(old.Findings.Find("estimate_outrun"), arm.Findings.Find("estimate_outrun")); {
+	case outrun != nil: // such estimates of one unchanged engine can differ by half
 		decision, c.Decides = analysis.Undecided, 0
-		detail += ", but that is in doubt: " + both[outrun].Text
+		detail += ", but that is in doubt: " + outrun.Text
 	case decision == analysis.Pass:
 		var sound bool
 		if sound, detail = g.sound(old, arm, detail); !sound {
@@ -91,7 +90,7 @@ func (g Gate) loss(r *analysis.Report, old, arm *analysis.Arm) (analysis.Loss, e
 				return analysis.Loss{}, fmt.Errorf("%s has no figures", a.Name)
 			}
 		}
-		if arm.Estimate == nil && !slices.ContainsFunc(arm.Findings, func(f analysis.Finding) bool { return f.Code == "no_capacity" }) {
+		if arm.Estimate == nil && arm.Findings.Find(analysis.NoCapacity) == nil {
 			return analysis.Loss{}, fmt.Errorf("%s has no estimate of its capacity; see its report, and measure it for longer or at lower rates", arm.Name)
 		}
 		return analysis.CapacityLoss(old.Estimate, arm.Estimate), sameWork(busiest(old), busiest(arm))

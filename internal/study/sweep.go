@@ -109,7 +109,7 @@ func (h history) pending() []*trial {
 func (h history) checkRows(trials []*trial) error {
 	for _, t := range trials {
 		need := t.phases.LeadIn + t.window + t.phases.Tail
-		if h.plan.Workload.Dataset == workload.Trace && !h.plan.Workload.Untimed {
+		if workload.Timed(h.plan.Workload) {
 			need = max(t.phases.LeadIn, t.window, t.phases.Tail) // each phase starts from the first row
 		}
 		if h.rows > 0 && max(need, t.phases.Warmup) > h.rows {

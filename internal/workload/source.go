@@ -199,7 +199,10 @@ func (s *Source) BodyFields() []string {
 }
 
 // Timed reports whether requests come with times of their own.
-func (s *Source) Timed() bool { return s.spec.Dataset == Trace && !s.spec.Untimed }
+func Timed(w loadcore.Workload) bool { return w.Dataset == Trace && !w.Untimed }
+
+// Timed is that of its workload.
+func (s *Source) Timed() bool { return Timed(s.spec) }
 
 // Rows returns the usable rows of the file, or 0 for a made-up workload, which has no end.
 func (s *Source) Rows() int {

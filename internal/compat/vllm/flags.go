@@ -173,7 +173,7 @@ func (f *Flags) notes(e *study.Request) []string {
 	mark(f.text("arm") != "", "--arm is given", "base-url")
 	mark(!f.Output.saving(), "no result file is written without --save-result", "save-detailed", "result-dir", "result-filename", "label")
 	mark(unbounded, "there is no finite --request-rate", "burstiness")
-	mark(w.Dataset == workload.Trace && !w.Untimed && e.Load.Ramp == nil, "the trace gives the arrivals", "burstiness")
+	mark(workload.Timed(*w) && e.Load.Ramp == nil, "the trace gives the arrivals", "burstiness")
 	mark(f.keepsTraceTimes(), "the trace keeps its own times; --dataset-name trace alone would scale them", "request-rate")
 
 	var notes []string
