@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/loadline/loadline/stats"
 )
@@ -19,37 +18,40 @@ type blocks struct {
 }
 
 func blocksOf(t *tally) *blocks {
-	b := &blocks{medians: map[stats.Metric][]float64{}}
-	scored, before := slices.Collect(rowsOf(window, t)), slices.Collect(rowsOf(leadIn, t))
-	for _, block := range split(scored) {
-		b.medians[stats.TTFT] = append(b.medians[stats.TTFT], medianOf(block, ttftOf))
-		b.medians[stats.E2EL] = append(b.medians[stats.E2EL], medianOf(block, e2elOf))
-	}
-	for _, block := range split(append(before[len(before)/2:], scored...)) {
-		failed := 0
-		for _, r := range block {
-			failed += one(r.ending != completed)
-		}
-		b.failedShare = append(b.failedShare, *ratio(failed, len(block)))
-		b.logTTFT, b.logE2EL = append(b.logTTFT, math.Log(medianOf(block, ttftOf))), append(b.logE2EL, math.Log(medianOf(block, e2elOf)))
+	scored, settled := blocksFrom(t, t.phases[leadIn]), blocksFrom(t, t.phases[leadIn]/2)
+	b := &blocks{medians: map[stats.Metric][]float64{stats.TTFT: scored.medians(ttftOf), stats.E2EL: scored.medians(e2elOf)}}
+	b.logTTFT, b.logE2EL = settled.medians(ttftOf), settled.medians(e2elOf)
+	for i, c := range settled.counts {
+		b.failedShare = append(b.failedShare, *ratio(c.offered-c.completed, c.offered))
+		b.logTTFT[i], b.logE2EL[i] = math.Log(b.logTTFT[i]), math.Log(b.logE2EL[i])
 	}
 	return b
 }
 
-func split(rows []*row) (parts [][]*row) {
-	count := min(trendBlocks, len(rows))
-	for i := range count {
-		parts = append(parts, rows[i*len(rows)/count:(i+1)*len(rows)/count])
-	}
-	return parts
+// blocksFrom cuts the lead-in and the window into blocks, less so many rows at the start.
+func blocksFrom(t *tally, skip int) groups {
+	n := t.phases[leadIn] + t.phases[window] - skip
+	count := min(trendBlocks, n)
+	return newGroups(count, func(yield func(int, *row) bool) {
+		next := [...]int{leadIn: -skip, window: t.phases[leadIn] - skip}
+		for r := range t.rows.all {
+			if r.phase > window {
+				continue
+			}
+			k := next[r.phase]
+			if next[r.phase]++; k >= 0 && !yield(blockOf(k, n, count), r) {
+				return
+			}
+		}
+	})
 }
 
-// medianOf is NaN where no row has that time.
-func medianOf(rows []*row, timeOf func(*row) (time.Duration, bool)) float64 {
-	if d := distribution(slices.Values(rows), timeOf); d != nil {
-		return d.P50
+// medians has NaN where no row has that time.
+func (g groups) medians(of timeOf) (each []float64) {
+	for _, d := range g.distributions(of) {
+		each = append(each, cmp.Or(d, &Distribution{P50: math.NaN()}).P50)
 	}
-	return math.NaN()
+	return each
 }
 
 // compareRuns doubts a point whose best and worst runs differ by more than counting explains.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/spec"
@@ -93,44 +92,38 @@ func (t *tally) classOf(r *loadcore.Record) (*spec.Class, error) {
 
 // group fills in the figures of each class and each adapter.
 func (f *Figures) group(tallies []*tally) {
-	plan, mix := tallies[0].plan, tallies[0].mix
-	classes, adapters := make([][]*row, len(plan.Classes)), map[string][]*row{}
-	for r := range rowsOf(window, tallies...) {
-		if len(classes) > 0 {
-			classes[r.class] = append(classes[r.class], r)
-		}
-		if r.adapter > 0 {
-			name := mix[r.class].Workload.LoRAModules[r.adapter-1]
-			adapters[name] = append(adapters[name], r)
+	var classes, adapters []string
+	mix := tallies[0].mix
+	places := make([][]int, len(mix)) // of each class's adapters among all, after that of none
+	for i, class := range mix {
+		classes, places[i] = append(classes, class.Name), []int{-1}
+		for _, name := range class.Workload.LoRAModules {
+			if !slices.Contains(adapters, name) {
+				adapters = append(adapters, name)
+			}
+			places[i] = append(places[i], slices.Index(adapters, name))
 		}
 	}
-	for i, class := range mix {
-		if len(classes) > 0 {
-			f.Classes = append(f.Classes, f.groupOf(class.Name, classes[i]))
-		}
-		for _, name := range class.Workload.LoRAModules {
-			if rows := adapters[name]; rows != nil {
-				f.Adapters, adapters[name] = append(f.Adapters, f.groupOf(name, rows)), nil
-			}
-		}
+	if len(tallies[0].plan.Classes) > 0 {
+		f.Classes = f.groupsOf(classes, tallies, func(_ int, r *row) int { return int(r.class) })
+	}
+	if len(adapters) > 0 {
+		named := f.groupsOf(adapters, tallies, func(_ int, r *row) int { return places[r.class][r.adapter] })
+		f.Adapters = slices.DeleteFunc(named, func(g Group) bool { return g.Offered == 0 })
 	}
 }
 
-func (f *Figures) groupOf(name string, rows []*row) Group {
-	all := slices.Values(rows)
-	g := Group{
-		Name: name, Offered: len(rows), TTFT: distribution(all, ttftOf), E2EL: distribution(all, e2elOf),
-		TPOT: distribution(all, func(r *row) (time.Duration, bool) { return r.tpot, r.hasTPOT }),
+func (f *Figures) groupsOf(names []string, tallies []*tally, groupOf func(int, *row) int) (list []Group) {
+	all := groupWindows(len(names), tallies, groupOf)
+	ttft, tpot, e2el := all.distributions(ttftOf), all.distributions(tpotOf), all.distributions(e2elOf)
+	for i, c := range all.counts {
+		g := Group{Name: names[i], Offered: c.offered, Completed: c.completed, Good: c.good, TTFT: ttft[i], TPOT: tpot[i], E2EL: e2el[i]}
+		if g.Attainment = ratio(g.Good, g.Offered); f.Goodput != nil {
+			g.Goodput = new(tidy(*f.Goodput * float64(g.Good) / float64(max(f.Good, 1))))
+		}
+		list = append(list, g)
 	}
-	forget(g.TTFT, g.TPOT, g.E2EL)
-	for _, r := range rows {
-		g.Completed += one(r.ending == completed)
-		g.Good += one(r.good)
-	}
-	if g.Attainment = ratio(g.Good, g.Offered); f.Goodput != nil {
-		g.Goodput = new(tidy(*f.Goodput * float64(g.Good) / float64(max(f.Good, 1))))
-	}
-	return g
+	return list
 }
 
 // WeakestClass is the class with the least attainment, or the whole of a plain study. One

@@ -3,6 +3,7 @@ package analysis
 import (
 	"slices"
 
+	"github.com/loadline/loadline/internal/packed"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
@@ -75,7 +76,7 @@ func (c *Comparison) checkLoad(a, b *Arm) {
 // checkTokens adds up the usage of the requests that both arms completed.
 func (c *Comparison) checkTokens(a, b *Arm) {
 	var prompts, outputs [2]int
-	add := func(sums *[2]int, x, y int32) {
+	add := func(sums *[2]int, x, y int64) {
 		if x != loadcore.NoCount && y != loadcore.NoCount {
 			sums[0], sums[1] = sums[0]+int(x), sums[1]+int(y)
 		}
@@ -85,9 +86,12 @@ func (c *Comparison) checkTokens(a, b *Arm) {
 			if x.WorkloadSHA256 != y.WorkloadSHA256 {
 				continue
 			}
-			for i := range min(len(x.usage), len(y.usage)) {
-				add(&prompts, x.usage[i].prompt, y.usage[i].prompt)
-				add(&outputs, x.usage[i].output, y.usage[i].output)
+			for i := range min(x.usage.Len(), y.usage.Len()) {
+				var ofX, ofY [2]int64
+				x.usage.Read(i, ofX[:])
+				y.usage.Read(i, ofY[:])
+				add(&prompts, ofX[0], ofY[0])
+				add(&outputs, ofX[1], ofY[1])
 			}
 		}
 	}
@@ -132,13 +136,12 @@ func (a *Arm) anyTrial(is func(*Trial) bool) bool {
 }
 
 // usageOf lists each request's token counts by index, with NoCount for one that did not complete.
-func usageOf(t *tally) []tokens {
-	list := make([]tokens, len(t.rows))
-	for i := range t.rows {
-		list[i] = tokens{loadcore.NoCount, loadcore.NoCount}
-		if r := &t.rows[i]; r.ending == completed && r.phase != probe {
-			list[i] = r.tokens
+func usageOf(t *tally) (list packed.Table) {
+	for r := range t.rows.all {
+		if r.ending != completed || r.phase == probe {
+			r.tokens = tokens{loadcore.NoCount, loadcore.NoCount}
 		}
+		list.Append(int64(r.prompt), int64(r.output))
 	}
 	return list
 }

@@ -24,16 +24,17 @@ type Distribution struct {
 	// FromHistogram says that raw gaps were dropped, so the values are good to 3 digits.
 	FromHistogram bool `json:"from_histogram,omitzero"`
 
-	samples *ranked
+	// samples ranks them again, since ten million of each latency are too many to keep.
+	samples func() *ranked
 }
 
 // Percentile returns any percentile from 0 to 100. Only the latencies of a
-// trial from Judge, or of a bench folder, keep their samples for it.
+// trial from Judge, or of a bench folder, keep their rows for it.
 func (d *Distribution) Percentile(p float64) (ms float64, ok bool) {
 	if d == nil || d.samples == nil || !(p >= 0 && p <= 100) {
 		return 0, false
 	}
-	return d.samples.percentile(p), true
+	return d.samples().percentile(p), true
 }
 
 // ranked is samples in ascending order.
@@ -85,7 +86,6 @@ func (r *ranked) summary() *Distribution {
 		Count: r.count(), Mean: tidy(mean), Std: tidy(math.Sqrt(squares / count)),
 		Min: r.values[0], Max: r.values[len(r.values)-1],
 		P50: tidy(r.percentile(50)), P90: tidy(r.percentile(90)), P95: tidy(r.percentile(95)), P99: tidy(r.percentile(99)),
-		samples: r,
 	}
 }
 
@@ -99,8 +99,12 @@ func (t times) summary() *Distribution {
 	if len(t) == 0 {
 		return nil
 	}
+	return t.ranked().summary()
+}
+
+func (t times) ranked() *ranked {
 	slices.Sort(t)
-	return (&ranked{values: t}).summary()
+	return &ranked{values: t}
 }
 
 // gapCounts counts gaps by their whole microseconds, which keeps percentiles
@@ -118,7 +122,9 @@ func (g gapCounts) summary() *Distribution {
 		r.values = append(r.values, float64(micros)/1000)
 		r.upTo = append(r.upTo, total)
 	}
-	return r.summary()
+	d := r.summary()
+	d.samples = func() *ranked { return &r }
+	return d
 }
 
 func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/capacity"
+	"github.com/loadline/loadline/internal/packed"
 	"github.com/loadline/loadline/internal/result"
 )
 
@@ -136,8 +137,8 @@ type Trial struct {
 	ObservedSessions *capacity.SessionTrial `json:"-"`
 
 	blocks *blocks
-	strain *strain  // set with Observed
-	usage  []tokens // kept only for a comparison
+	strain *strain      // set with Observed
+	usage  packed.Table // of each request's tokens, kept only for a comparison
 }
 
 // Part is the share of a window that one agent sent or one endpoint served.

@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"time"
+
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/loadcore"
 )
@@ -10,7 +12,7 @@ func (t *Trial) applyGates(from *tally) {
 	for _, fault := range from.attempt.Faults {
 		t.Findings.add(reasonsOf(from.attempt, fault.State, fault.Reason)...)
 	}
-	if len(from.rows) == 0 && t.Findings.state() != measured {
+	if from.rows.len() == 0 && t.Findings.state() != measured {
 		return // it ended before any load, and the fault says why
 	}
 	t.gateAccounts(from)
@@ -43,13 +45,13 @@ func (t *Trial) invalid(code Code, v Values) { t.Findings.reject(result.Invalid,
 
 // gateAccounts demands exactly one record for each scheduled request.
 func (t *Trial) gateAccounts(from *tally) {
-	whole := len(from.rows) == from.attempt.Requests
-	for i := range from.rows {
-		whole = whole && int(from.rows[i].index) == i
+	whole, next := from.rows.len() == from.attempt.Requests, int32(0)
+	for r := range from.rows.all {
+		whole, next = whole && r.index == next, next+1
 	}
 	switch {
 	case !whole:
-		t.invalid("unaccounted", Values{"records": len(from.rows), "requests": from.attempt.Requests})
+		t.invalid("unaccounted", Values{"records": from.rows.len(), "requests": from.attempt.Requests})
 	case t.Offered == 0:
 		t.invalid("empty_window", nil)
 	}
@@ -59,7 +61,7 @@ func (t *Trial) gateAccounts(from *tally) {
 func (t *Trial) gateOurOutcomes(from *tally) {
 	for _, f := range from.ourFaults.list() {
 		t.ClientLimited = t.ClientLimited || loadcore.Outcome(f.Kind) == loadcore.ClientError
-		t.invalid(Code(f.Kind), Values{"count": f.Count, "requests": len(from.rows), "message": f.Message})
+		t.invalid(Code(f.Kind), Values{"count": f.Count, "requests": from.rows.len(), "message": f.Message})
 	}
 }
 
@@ -68,12 +70,7 @@ func (t *Trial) gateOurOutcomes(from *tally) {
 func (t *Trial) gateClientDelay(from *tally) {
 	delay, whole := t.ClientDelay, false
 	if (delay == nil || delay.P99 <= t.MaxLag) && t.LeadInRequests+t.TailRequests > 0 {
-		var all times
-		for i := range from.rows {
-			if r := &from.rows[i]; r.wasSent && r.phase != probe {
-				all.add(r.delay)
-			}
-		}
+		all := timesOf(from.rows.all, from.rows.len(), func(r *row) (time.Duration, bool) { return r.delay, r.wasSent && r.phase != probe })
 		delay, whole = all.summary(), true
 	}
 	if delay != nil && delay.P99 > t.MaxLag {
@@ -119,8 +116,8 @@ func (t *Trial) gateNothingMeasured(from *tally) {
 		return
 	}
 	served := false
-	for i := range from.rows {
-		served = served || from.rows[i].ending == completed
+	for r := range from.rows.all {
+		served = served || r.ending == completed
 	}
 	answered, overloaded := 0, 0
 	for r := range rowsOf(window, from) {

@@ -24,12 +24,8 @@ func Judge(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record
 func judge(t *tally, samples []result.Sample) *Trial {
 	trial := describe(t.plan, t.attempt)
 	trial.Figures = pool(t)
-	from, to := t.span()
-	trial.WindowStart, trial.WindowEnd = from.Seconds(), to.Seconds()
-	for i := range t.rows {
-		trial.LeadInRequests += one(t.rows[i].phase == leadIn)
-		trial.TailRequests += one(t.rows[i].phase == tail)
-	}
+	trial.WindowStart, trial.WindowEnd = t.from.Seconds(), t.to.Seconds()
+	trial.LeadInRequests, trial.TailRequests = t.phases[leadIn], t.phases[tail]
 	trial.MaxInFlight, trial.MaxChunkRate = mostInFlight(t), mostChunks(t)
 	trial.Agents, trial.Endpoints = agentParts(&trial.Figures, t), endpointParts(&trial.Figures, t)
 	trial.Timeline = timelineOf(t, samples)

@@ -54,8 +54,8 @@ func (w *watch) outage() (s streak, recovered, found bool) {
 func (t *Trial) warnOfOutage(from *tally) {
 	urls := endpointsOf(from)
 	watches := make([]watch, len(urls))
-	for i := range from.rows {
-		if r := &from.rows[i]; r.phase != probe && r.endpoint >= 0 && int(r.endpoint) < len(urls) {
+	for r := range from.rows.all {
+		if r.phase != probe && r.endpoint >= 0 && int(r.endpoint) < len(urls) {
 			watches[r.endpoint].see(r)
 		}
 	}

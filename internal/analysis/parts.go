@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/stats"
 )
 
 func endpointsOf(t *tally) []string {
@@ -16,22 +17,16 @@ func endpointsOf(t *tally) []string {
 }
 
 func endpointParts(whole *Figures, tallies ...*tally) []EndpointPart {
-	rows := map[int][]*row{}
-	for r := range rowsOf(window, tallies...) {
-		rows[int(r.endpoint)] = append(rows[int(r.endpoint)], r)
-	}
 	urls := endpointsOf(tallies[0])
-	list, parts := make([]EndpointPart, len(urls)), make([]*Part, len(urls))
-	for i, url := range urls {
-		list[i] = EndpointPart{URL: url, Part: partOf(whole, rows[i])}
-		parts[i] = &list[i].Part
+	list := make([]EndpointPart, len(urls))
+	for i, part := range partsOf(whole, groupWindows(len(urls), tallies, func(_ int, r *row) int { return int(r.endpoint) }), math.Inf(1)) {
+		list[i] = EndpointPart{urls[i], part}
 	}
-	markOutliers(parts, math.Inf(1))
 	return list
 }
 
 func agentParts(whole *Figures, tallies ...*tally) []AgentPart {
-	rows, agents := map[string][]*row{}, map[string]result.Agent{}
+	agents := map[string]result.Agent{}
 	for _, t := range tallies {
 		for _, agent := range t.attempt.Agents {
 			if earlier, ok := agents[agent.Name]; ok {
@@ -43,67 +38,75 @@ func agentParts(whole *Figures, tallies ...*tally) []AgentPart {
 			}
 			agents[agent.Name] = agent
 		}
-		for r := range rowsOf(window, t) {
-			rows[t.agents[r.agent]] = append(rows[t.agents[r.agent]], r)
+	}
+	names := slices.Collect(maps.Keys(agents))
+	for _, t := range tallies {
+		names = append(names, t.agents...)
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	places := make([][]int, len(tallies)) // of each tally's agents among the names
+	for at, t := range tallies {
+		for _, name := range t.agents {
+			place, _ := slices.BinarySearch(names, name)
+			places[at] = append(places[at], place)
 		}
 	}
-	for name := range rows {
-		if _, ok := agents[name]; !ok {
-			agents[name] = result.Agent{Name: name}
+	list, byAgent := []AgentPart{}, groupWindows(len(names), tallies, func(at int, r *row) int { return places[at][r.agent] })
+	for i, part := range partsOf(whole, byAgent, millis(MaxLag(tallies[0].plan))/2) {
+		if agent, listed := agents[names[i]]; listed || part.Offered > 0 {
+			agent.Name = names[i]
+			list = append(list, AgentPart{agent, part})
 		}
 	}
-	list, parts := make([]AgentPart, len(agents)), make([]*Part, len(agents))
-	for i, name := range slices.Sorted(maps.Keys(agents)) {
-		list[i] = AgentPart{Agent: agents[name], Part: partOf(whole, rows[name])}
-		parts[i] = &list[i].Part
-	}
-	markOutliers(parts, millis(MaxLag(tallies[0].plan))/2)
 	return list
 }
 
-func partOf(whole *Figures, rows []*row) Part {
-	if len(rows) == whole.Offered {
-		return Part{
-			Offered: whole.Offered, Completed: whole.Completed, Good: whole.Good, Attainment: whole.Attainment,
-			TTFT: whole.TTFT, E2EL: whole.E2EL, SendLag: whole.SendLag, ClientDelay: whole.ClientDelay,
-		}
+func partsOf(whole *Figures, g groups, notableDelay float64) []Part {
+	parts := make([]Part, len(g.counts))
+	for i, c := range g.counts {
+		parts[i] = Part{Offered: c.offered, Completed: c.completed, Good: c.good, Attainment: ratio(c.good, c.offered)}
 	}
-	all := slices.Values(rows)
-	p := Part{
-		Offered: len(rows),
-		TTFT:    distribution(all, ttftOf), E2EL: distribution(all, e2elOf),
-		SendLag: distribution(all, sendLagOf), ClientDelay: distribution(all, delayOf),
+	if i := slices.IndexFunc(parts, func(p Part) bool { return p.Offered == whole.Offered }); i >= 0 {
+		parts[i].TTFT, parts[i].E2EL, parts[i].SendLag, parts[i].ClientDelay = whole.TTFT, whole.E2EL, whole.SendLag, whole.ClientDelay
+		return parts
 	}
-	forget(p.TTFT, p.E2EL, p.SendLag, p.ClientDelay)
-	for _, r := range rows {
-		p.Completed += one(r.ending == completed)
-		p.Good += one(r.good)
+	ttft, e2el, lag, delay := g.distributions(ttftOf), g.distributions(e2elOf), g.distributions(sendLagOf), g.distributions(delayOf)
+	for i := range parts {
+		parts[i].TTFT, parts[i].E2EL, parts[i].SendLag, parts[i].ClientDelay = ttft[i], e2el[i], lag[i], delay[i]
 	}
-	p.Attainment = ratio(p.Good, p.Offered)
-	return p
+	markOutliers(parts, notableDelay)
+	return parts
 }
 
 // markOutliers sets each part against the median of the others. A p99 client
 // delay stands out only above notableDelay.
-func markOutliers(parts []*Part, notableDelay float64) {
+func markOutliers(all []Part, notableDelay float64) {
 	const fewest = 20 // with fewer requests, chance makes outliers
-	parts = slices.DeleteFunc(slices.Clone(parts), func(p *Part) bool { return p.Offered < fewest })
-	for _, part := range parts {
-		var attainments, ttfts, delays []float64
-		for _, other := range parts {
-			if other == part {
-				continue
+	var parts []*Part
+	var attainments, ttfts, delays []float64
+	for i := range all {
+		if p := &all[i]; p.Offered >= fewest {
+			parts, attainments = append(parts, p), append(attainments, *p.Attainment)
+			if p.TTFT != nil {
+				ttfts = append(ttfts, p.TTFT.P50)
 			}
-			attainments = append(attainments, *other.Attainment)
-			if other.TTFT != nil {
-				ttfts = append(ttfts, other.TTFT.P50)
-			}
-			if other.ClientDelay != nil {
-				delays = append(delays, other.ClientDelay.P99)
+			if p.ClientDelay != nil {
+				delays = append(delays, p.ClientDelay.P99)
 			}
 		}
+	}
+	slices.Sort(attainments)
+	slices.Sort(ttfts)
+	slices.Sort(delays)
+	for _, part := range parts {
 		// The median of no others is NaN, which fails every test.
-		attainment, ttft, delay := median(attainments), median(ttfts), median(delays)
+		attainment, ttft, delay := medianWithout(attainments, *part.Attainment), math.NaN(), math.NaN()
+		if part.TTFT != nil {
+			ttft = medianWithout(ttfts, part.TTFT.P50)
+		}
+		if part.ClientDelay != nil {
+			delay = medianWithout(delays, part.ClientDelay.P99)
+		}
 		switch {
 		case part.ClientDelay != nil && part.ClientDelay.P99 > max(3*delay, notableDelay):
 			part.Finding = &Finding{Code: "outlier_delay", Values: Values{"own": part.ClientDelay.P99, "others": delay}}
@@ -113,4 +116,9 @@ func markOutliers(parts []*Part, notableDelay float64) {
 			part.Finding = &Finding{Code: "outlier_ttft", Values: Values{"own": part.TTFT.P50, "others": ttft}}
 		}
 	}
+}
+
+func medianWithout(sorted []float64, own float64) float64 {
+	at, _ := slices.BinarySearch(sorted, own)
+	return stats.Percentile(slices.Concat(sorted[:at], sorted[at+1:]), 50)
 }

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"iter"
 	"math"
 	"slices"
 	"time"
@@ -78,11 +77,10 @@ func (f *Figures) divide(tallies []*tally) {
 		if t.attempt.StoppedEarly {
 			return // its window was never played out
 		}
-		from, to := t.span()
+		from, to := t.from, t.to
 		length += to - from
 		lastDue, lastSent := from, from
-		for i := range t.rows {
-			r := &t.rows[i]
+		for r := range t.rows.all {
 			if r.ending == completed && r.phase != probe && from < r.ended && r.ended <= to {
 				finished++
 				used.add(r.tokens)
@@ -122,48 +120,30 @@ func (f *Figures) divide(tallies []*tally) {
 
 // time fills in every distribution.
 func (f *Figures) time(tallies []*tally) {
-	rows := rowsOf(window, tallies...)
-	f.TTFT, f.E2EL = distribution(rows, ttftOf), distribution(rows, e2elOf)
-	f.SendLag, f.ClientDelay = distribution(rows, sendLagOf), distribution(rows, delayOf)
-	f.ITL = itlOf(tallies)
-	f.TPOT = distribution(rows, func(r *row) (time.Duration, bool) { return r.tpot, r.hasTPOT })
-	f.TTFTFromSend = distribution(rows, func(r *row) (time.Duration, bool) {
+	rows, offered := rowsOf(window, tallies...), f.Offered
+	distribution := func(of timeOf) *Distribution {
+		d := timesOf(rows, offered, of).summary()
+		if d != nil {
+			d.samples = func() *ranked { return timesOf(rows, offered, of).ranked() }
+		}
+		return d
+	}
+	f.TTFT, f.TPOT, f.ITL, f.E2EL = distribution(ttftOf), distribution(tpotOf), itlOf(tallies), distribution(e2elOf)
+	f.SendLag, f.ClientDelay = distribution(sendLagOf), distribution(delayOf)
+	f.TTFTFromSend = distribution(func(r *row) (time.Duration, bool) {
 		return r.ttft - (r.sent - r.start), r.ending == completed && !r.whole
 	})
-	f.E2ELFromSend = distribution(rows, func(r *row) (time.Duration, bool) {
-		return r.e2el - (r.sent - r.start), r.ending == completed
-	})
-	f.Connect = distribution(rows, func(r *row) (time.Duration, bool) { return r.connect, r.connect > 0 })
+	f.E2ELFromSend = distribution(func(r *row) (time.Duration, bool) { return r.e2el - (r.sent - r.start), r.ending == completed })
+	f.Connect = distribution(func(r *row) (time.Duration, bool) { return r.connect, r.connect > 0 })
 	if tallies[0].plan.Load.MaxConcurrency > 0 {
-		f.SlotWait = distribution(rows, func(r *row) (time.Duration, bool) { return r.slotWait, r.ending == completed })
+		f.SlotWait = distribution(func(r *row) (time.Duration, bool) { return r.slotWait, r.ending == completed })
 	}
 	for r := range rows {
 		if r.answer > r.ttft {
-			f.Answer = distribution(rows, func(r *row) (time.Duration, bool) { return r.answer, r.answer > 0 })
+			f.Answer = distribution(func(r *row) (time.Duration, bool) { return r.answer, r.answer > 0 })
 			break
 		}
 	}
-}
-
-func ttftOf(r *row) (time.Duration, bool)    { return r.ttft, r.ending == completed && !r.whole }
-func e2elOf(r *row) (time.Duration, bool)    { return r.e2el, r.ending == completed }
-func sendLagOf(r *row) (time.Duration, bool) { return r.sendLag, r.wasSent }
-func delayOf(r *row) (time.Duration, bool)   { return r.delay, r.wasSent }
-
-// distribution summarises the time of each row that has one.
-func distribution(rows iter.Seq[*row], timeOf func(*row) (time.Duration, bool)) *Distribution {
-	count := 0
-	for r := range rows {
-		_, ok := timeOf(r)
-		count += one(ok)
-	}
-	samples := make(times, 0, count)
-	for r := range rows {
-		if d, ok := timeOf(r); ok {
-			samples.add(d)
-		}
-	}
-	return samples.summary()
 }
 
 func itlOf(tallies []*tally) *Distribution {
@@ -201,17 +181,13 @@ func probesOf(tallies []*tally) *Probes {
 	if p.Completed+p.Failed == 0 {
 		return nil
 	}
-	p.E2EL = distribution(rows, e2elOf)
+	p.E2EL = timesOf(rows, p.Completed, e2elOf).summary()
 	return &p
 }
 
 // forgetSamples frees what Distribution.Percentile needs, which a sweep would keep for every trial.
 func (f *Figures) forgetSamples() {
-	forget(f.TTFT, f.TPOT, f.ITL, f.E2EL, f.Answer, f.TTFTFromSend, f.E2ELFromSend, f.SendLag, f.ClientDelay, f.SlotWait, f.Connect)
-}
-
-func forget(distributions ...*Distribution) {
-	for _, d := range distributions {
+	for _, d := range []*Distribution{f.TTFT, f.TPOT, f.ITL, f.E2EL, f.Answer, f.TTFTFromSend, f.E2ELFromSend, f.SendLag, f.ClientDelay, f.SlotWait, f.Connect} {
 		if d != nil {
 			d.samples = nil
 		}

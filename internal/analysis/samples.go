@@ -83,21 +83,28 @@ func seriesOf(samples []result.Sample) []Series {
 // warnOfForeignTraffic compares an engine's token counters with the most that our requests can explain.
 func (t *Trial) warnOfForeignTraffic(from *tally, samples []result.Sample) {
 	all, urls := readingsOf(samples), endpointsOf(from)
+	prompts, outputs := make([]handled, len(urls)), make([]handled, len(urls))
+	for r := range from.rows.all {
+		if r.wasSent && r.endpoint >= 0 && int(r.endpoint) < len(urls) {
+			prompts[r.endpoint].add(r, r.prompt, r.askedPrompt)
+			outputs[r.endpoint].add(r, r.output, r.askedOutput)
+		}
+	}
 	warned := map[int]bool{}
 	for _, id := range all.ids() {
 		if id.source != "engine" || id.index < 0 || id.index >= len(urls) || warned[id.index] {
 			continue
 		}
-		what, preemptions := "output", id
+		what, ours, preemptions := "output", outputs[id.index], id
 		preemptions.key = "preemptions"
 		// A preempted request's prompt is read again, and some engines count it again.
 		if again, _ := all.growth(preemptions); id.key == "prompt_tokens" && again == 0 {
-			what = "prompt"
+			what, ours = "prompt", prompts[id.index]
 		} else if id.key != "output_tokens" || t.Work != nil { // without a stream, usage does not show all that an engine counts as output
 			continue
 		}
 		counted, known := all.growth(id)
-		most, each, bounded := ourTokens(from, id.index, what == "prompt")
+		most, each := ours.tokens, ours.tokens/max(ours.requests, 1)
 		// The first reading may lag behind the last requests of the warm-up and the
 		// canaries, and some engines print only six digits of a counter.
 		lagging := each * float64(min(t.WarmupRequests, t.MaxInFlight)+2)
@@ -105,34 +112,23 @@ func (t *Trial) warnOfForeignTraffic(from *tally, samples []result.Sample) {
 		for _, canary := range t.Cache.Canaries {
 			slack += float64(canary.PromptTokens * one(what == "prompt"))
 		}
-		if known && bounded && counted > most+slack {
+		if known && !ours.unbounded && counted > most+slack {
 			warned[id.index] = true
 			t.Findings.doubt(t.Rate, "foreign_traffic", Values{"url": urls[id.index], "what": what, "counted": counted, "ours": most})
 		}
 	}
 }
 
-// ourTokens bounds the tokens that we made an endpoint handle, in all and for one request.
-// The engine may have run a failed request to its full length.
-func ourTokens(from *tally, endpoint int, prompts bool) (most, each float64, bounded bool) {
-	requests := 0
-	for i := range from.rows {
-		r := &from.rows[i]
-		if int(r.endpoint) != endpoint || !r.wasSent {
-			continue
-		}
-		count, asked := r.output, r.askedOutput
-		if prompts {
-			count, asked = r.prompt, r.askedPrompt
-		}
-		if r.ending != completed || count == loadcore.NoCount {
-			if asked <= 0 {
-				return 0, 0, false
-			}
-			count = max(count, asked)
-		}
-		requests++
-		most += float64(count)
+// handled bounds the tokens that we made an endpoint handle.
+type handled struct {
+	requests, tokens float64
+	unbounded        bool
+}
+
+// add allows that the engine ran a failed request to its full length.
+func (h *handled) add(r *row, count, asked int32) {
+	if r.ending != completed || count == loadcore.NoCount {
+		count, h.unbounded = max(count, asked), h.unbounded || asked <= 0
 	}
-	return most, most / float64(max(requests, 1)), true
+	h.requests, h.tokens = h.requests+1, h.tokens+float64(count)
 }

@@ -1,8 +1,10 @@
 package analysis
 
 import (
+	"cmp"
 	"iter"
 
+	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/loadcore"
@@ -31,12 +33,14 @@ type Reader interface {
 // read of each attempt, so that the report need not read it again. The zero
 // value is ready to use.
 type Scorer struct {
-	kept map[int]tally // by Seq
-	rows int
+	kept  map[int]tally // by Seq
+	bytes int
+	// observed are shared with the strategy, which keeps them all in any case.
+	observed map[int]*capacity.Trial
 }
 
-// mostRowsKept bounds a Scorer's memory at about 250 MB. Later attempts are read twice.
-const mostRowsKept = 2 << 20
+// mostKept bounds the bytes of a Scorer's rows, but for its last attempt's. Later attempts are read twice.
+const mostKept = 64 << 20
 
 // Judge is the function Judge, for an attempt that has its place in the folder.
 func (s *Scorer) Judge(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms, samples []result.Sample) (*Trial, error) {
@@ -45,24 +49,29 @@ func (s *Scorer) Judge(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loa
 		return nil, err
 	}
 	// The store adds a record for each request that was lost, so only a whole set is final.
-	if _, known := s.kept[a.Seq]; !known && len(t.rows) == a.Requests && s.rows < mostRowsKept {
+	if _, known := s.observed[a.Seq]; !known && t.rows.len() == a.Requests {
 		if s.kept == nil {
-			s.kept = map[int]tally{}
+			s.kept, s.observed = map[int]tally{}, map[int]*capacity.Trial{}
 		}
-		kept := *t
-		kept.histograms = nil // they are far larger in memory than on disk
-		s.kept[a.Seq], s.rows = kept, s.rows+len(t.rows)+len(t.gaps)
+		if s.observed[a.Seq] = t.observed; s.bytes < mostKept {
+			kept := *t
+			kept.histograms = nil // they are far larger in memory than on disk
+			s.kept[a.Seq], s.bytes = kept, s.bytes+t.rows.arrived.Bytes()+32*len(t.gaps)
+		}
 	}
 	return judge(t, samples), nil
 }
 
 func (s *Scorer) tally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms) (*tally, error) {
-	t, known := s.kept[a.Seq]
-	if !known {
-		return newTally(plan, a, records, h)
+	if t, known := s.kept[a.Seq]; known {
+		t.plan, t.attempt, t.histograms = plan, a, h
+		return &t, nil
 	}
-	t.plan, t.attempt, t.histograms = plan, a, h
-	return &t, nil
+	t, err := newTally(plan, a, records, h)
+	if err == nil {
+		t.observed = cmp.Or(s.observed[a.Seq], t.observed)
+	}
+	return t, err
 }
 
 // Report is Analyze under the run's own objectives.

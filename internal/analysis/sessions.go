@@ -53,17 +53,24 @@ func (h CacheHits) Gap() float64 {
 // notableGap is more than whole blocks and a template's changes to a reply usually cost.
 const notableGap = 0.1
 
-// sessionsOf yields the rows of each session of the windows.
+// sessionsOf yields the rows of each session of the windows. Each is overwritten by the next.
 func sessionsOf(tallies ...*tally) iter.Seq2[*tally, []row] {
 	return func(yield func(*tally, []row) bool) {
 		for _, t := range tallies {
-			for from, to := 0, 1; from < len(t.rows); from, to = to, to+1 {
-				for to < len(t.rows) && t.rows[to].turn > 1 {
-					to++
+			var turns []row
+			for r := range t.rows.all {
+				if r.turn <= 1 && len(turns) > 0 {
+					if !yield(t, turns) {
+						return
+					}
+					turns = turns[:0]
 				}
-				if first := &t.rows[from]; first.turn == 1 && first.phase == window && !yield(t, t.rows[from:to]) {
-					return
+				if len(turns) > 0 || r.turn == 1 && r.phase == window {
+					turns = append(turns, *r)
 				}
+			}
+			if len(turns) > 0 && !yield(t, turns) {
+				return
 			}
 		}
 	}
@@ -155,10 +162,8 @@ func poolSessions(seconds *float64, tallies []*tally) *Sessions {
 	f.Attainment, f.Time, f.CacheHits = ratio(f.Good, f.Offered), lengths.summary(), all.shares(all.reported)
 	for _, g := range groups {
 		g.TTFT, g.CacheHits = g.ttfts.summary(), g.shares(all.reported)
-		forget(g.TTFT)
 		f.ByTurn = append(f.ByTurn, g.Turns)
 	}
-	forget(f.Time)
 	return &f
 }
 

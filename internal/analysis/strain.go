@@ -1,9 +1,7 @@
 package analysis
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/loadline/loadline/internal/result"
@@ -49,9 +47,7 @@ func strainOf(t *tally, growing bool, samples []result.Sample) *strain {
 	for r := range rowsOf(window, t) {
 		s.count(r, t.mix[r.class].Objectives)
 	}
-	for endpoint := range endpointsOf(t) {
-		s.watch(t, endpoint, growing, samples)
-	}
+	s.watch(t, growing, samples)
 	all := readingsOf(samples)
 	for id := range all {
 		if rise, _ := all.growth(id); id.key == "preemptions" {
@@ -79,76 +75,6 @@ func (s *strain) count(r *row, o stats.Objectives) {
 	s.broke[stats.E2EL] += one(e2el)
 }
 
-// change is what happens at an endpoint at one instant.
-type change struct {
-	at                        time.Duration
-	waiting, requests, tokens float64
-	prompt                    float64 // of the request that gets its first token
-	gauges                    map[string]float64
-}
-
-// watch follows one endpoint through the trial. While a queue grows every request is slow, good or not.
-func (s *strain) watch(t *tally, endpoint int, growing bool, samples []result.Sample) {
-	var changes []change
-	for i := range t.rows {
-		r := &t.rows[i]
-		if int(r.endpoint) != endpoint || r.ending != completed || r.phase == probe {
-			continue
-		}
-		slow, tokens := float64(one(r.phase == window && (growing || !r.good))), float64(max(r.prompt, 0)+max(r.output, 0))
-		changes = append(changes, change{at: r.sent, waiting: slow},
-			change{at: r.start + r.ttft, waiting: -slow, requests: 1, tokens: tokens, prompt: float64(r.prompt)}, change{at: r.start + r.e2el, requests: -1, tokens: -tokens})
-	}
-	for _, sample := range samples {
-		if sample.Source == "engine" && sample.Index == endpoint {
-			changes = append(changes, change{at: sample.Offset, gauges: sample.Values})
-			s.mostRunning = max(s.mostRunning, sample.Values["running"])
-		}
-	}
-	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })
-	var now change
-	var firsts []change
-	for _, c := range changes {
-		lasted := c.at - now.at
-		if weight := now.waiting * lasted.Seconds(); now.requests > 0 {
-			s.requests.add(now.requests, weight)
-			s.tokens.add(now.tokens, weight)
-			s.size.add(now.tokens/now.requests, weight)
-		} else {
-			s.idle += weight
-		}
-		if now.waiting > 0 {
-			s.pace.sum, s.pace.weight = s.pace.sum+c.prompt, s.pace.weight+lasted.Seconds()
-		}
-		if c.requests > 0 {
-			firsts = append(firsts, c)
-		}
-		if lasted > time.Millisecond { // one reply's end may be stamped just after its successor's first token
-			s.requests.most, s.tokens.most = max(s.requests.most, now.requests), max(s.tokens.most, now.tokens)
-		}
-		if _, known := c.gauges["waiting"]; known && now.waiting > 0 {
-			s.readings = append(s.readings, c.gauges)
-		}
-		now = change{at: c.at, waiting: now.waiting + c.waiting, requests: now.requests + c.requests, tokens: now.tokens + c.tokens}
-	}
-	s.pace.most = max(s.pace.most, quickest(firsts))
-}
-
-// quickest is the prompt tokens a second that one run of first tokens in twenty exceeds.
-func quickest(firsts []change) float64 {
-	const run = 4
-	paces := []float64{0}
-	for i := run; i < len(firsts); i++ {
-		read := 0.0
-		for _, first := range firsts[i-run+1 : i+1] {
-			read += first.prompt
-		}
-		paces = append(paces, read/max(firsts[i].at-firsts[i-run].at, time.Microsecond).Seconds())
-	}
-	slices.Sort(paces)
-	return stats.Percentile(paces, 95)
-}
-
 // poolStrain adds up some of an arm's trials, and takes the most that the engine held from all of them.
 func poolStrain(some, all []*Trial) *strain {
 	s := &strain{broke: map[stats.Metric]int{}}
@@ -157,22 +83,32 @@ func poolStrain(some, all []*Trial) *strain {
 		for metric, n := range t.strain.broke {
 			s.broke[metric] += n
 		}
-		s.requests.merge(t.strain.requests)
-		s.tokens.merge(t.strain.tokens)
-		s.size.merge(t.strain.size)
-		s.pace.merge(t.strain.pace)
-		s.idle, s.pace.most = s.idle+t.strain.idle, max(s.pace.most, t.strain.pace.most)
-		s.readings = append(s.readings, t.strain.readings...)
+		s.merge(t.strain)
 	}
 	for _, t := range all {
-		s.requests.most, s.tokens.most = max(s.requests.most, t.strain.requests.most), max(s.tokens.most, t.strain.tokens.most)
-		s.mostRunning = max(s.mostRunning, t.strain.mostRunning)
+		s.raise(t.strain)
 		// A short overload may fall between two readings, and a heavier one fills the engine in the same way.
 		if last := some[len(some)-1]; len(s.readings) < fewestReadings && last.Growing && t.Rate > last.Rate {
 			s.readings = append(s.readings, t.strain.readings...)
 		}
 	}
 	return s
+}
+
+// merge adds what the engine held in other.
+func (s *strain) merge(other *strain) {
+	s.requests.merge(other.requests)
+	s.tokens.merge(other.tokens)
+	s.size.merge(other.size)
+	s.pace.merge(other.pace)
+	s.idle, s.pace.most = s.idle+other.idle, max(s.pace.most, other.pace.most)
+	s.readings = append(s.readings, other.readings...)
+}
+
+// raise takes the most that the engine held in other, if that is more.
+func (s *strain) raise(other *strain) {
+	s.requests.most, s.tokens.most = max(s.requests.most, other.requests.most), max(s.tokens.most, other.tokens.most)
+	s.mostRunning = max(s.mostRunning, other.mostRunning)
 }
 
 // full reports whether the batch stood near its largest, in requests or in tokens, while slow requests waited.

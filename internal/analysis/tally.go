@@ -13,87 +13,6 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-// row is a record without its gaps, text and strings, so that a million fit in memory.
-type row struct {
-	scheduled, start, sent, ended     time.Duration
-	sendLag, delay, slotWait, connect time.Duration
-	ttft, answer, e2el, tpot          time.Duration
-	units                             float64
-
-	index, agent, endpoint int32
-	class, adapter         int32
-	tokens
-	cached, askedPrompt, askedOutput int32
-	turn                             int32
-	repeated                         float32
-
-	phase                                   phase
-	ending                                  ending
-	wasSent, good, hasTPOT, textless, whole bool
-}
-
-// tokens are a request's usage figures, or loadcore.NoCount.
-type tokens struct{ prompt, output int32 }
-
-type phase uint8
-
-const (
-	leadIn phase = iota
-	window
-	tail
-	probe
-)
-
-// ending groups outcomes by what they say of the engine.
-type ending uint8
-
-const (
-	completed   ending = iota
-	timedOut           // overloaded, or hung
-	shed               // 429 or 503: overloaded, or not serving
-	unreachable        // no connection, to it or from its proxy
-	cutOff
-	otherFailure
-	skipped // an earlier turn of its session failed
-	ours
-)
-
-func phaseOf(p loadcore.Phase) phase {
-	switch p {
-	case loadcore.LeadIn:
-		return leadIn
-	case loadcore.Window:
-		return window
-	case loadcore.Tail:
-		return tail
-	}
-	return probe
-}
-
-func endingOf(r *loadcore.Record) ending {
-	switch r.Outcome {
-	case loadcore.Completed:
-		return completed
-	case loadcore.Timeout:
-		return timedOut
-	case loadcore.ConnectError:
-		return unreachable
-	case loadcore.Skipped:
-		return skipped
-	case loadcore.Truncated:
-		return cutOff
-	case loadcore.ClientError, loadcore.Cancelled, loadcore.NotSent, loadcore.Lost:
-		return ours
-	}
-	switch r.FailureKind() {
-	case "http_429", "http_503":
-		return shed
-	case "http_502":
-		return unreachable
-	}
-	return otherFailure
-}
-
 // tally is what one pass over an attempt's records keeps. Nothing in it depends on their order.
 type tally struct {
 	plan       *spec.Spec
@@ -101,7 +20,8 @@ type tally struct {
 	attempt    *result.Attempt
 	histograms *stats.Histograms
 
-	rows   []row // by index
+	rows   *rows
+	phases [probe + 1]int // counts the rows of each
 	agents []string
 	// failures are those of the window, and ourFaults those of any phase.
 	failures, ourFaults failureCounts
@@ -110,19 +30,22 @@ type tally struct {
 	chunks   map[int64]int
 	streams  streams
 	observed *capacity.Trial
+	// Rates divide by the time between these.
+	from, to time.Duration
 }
 
 func newTally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Record, error], h *stats.Histograms) (*tally, error) {
 	t := &tally{
 		plan: plan, mix: plan.Mix(), attempt: a, histograms: h,
-		rows:     make([]row, 0, min(max(a.Requests, 0), 1<<21)),
+		rows:     new(rows),
 		failures: failureCounts{}, ourFaults: failureCounts{}, gaps: gapCounts{}, chunks: map[int64]int{},
 	}
 	if records == nil {
-		return t, nil
+		records = func(func(loadcore.Record, error) bool) {}
 	}
 	agents := map[string]int32{}
-	var requests []capacity.Request
+	var requests capacity.Collector
+	observing := plan.Kind.Steady() && !a.Rate.IsInf()
 	for r, err := range records {
 		if err != nil {
 			return nil, err
@@ -138,14 +61,15 @@ func newTally(plan *spec.Spec, a *result.Attempt, records iter.Seq2[loadcore.Rec
 			return nil, err
 		}
 		t.add(&r, agent)
-		if plan.Kind.Steady() && !a.Rate.IsInf() {
-			requests = append(requests, capacity.RequestOf(&r, class.Objectives))
+		if observing {
+			requests.Add(capacity.RequestOf(&r, class.Objectives))
 		}
 	}
-	if requests != nil {
-		t.observed = new(capacity.NewTrial(float64(a.Rate), requests))
+	if observing && t.rows.len() > 0 {
+		t.observed = new(requests.Trial(float64(a.Rate)))
 	}
-	slices.SortFunc(t.rows, func(a, b row) int { return cmp.Compare(a.index, b.index) })
+	t.rows.sort()
+	t.from, t.to = t.span()
 	return t, nil
 }
 
@@ -164,7 +88,8 @@ func (t *tally) add(r *loadcore.Record, agent int32) {
 	if w.turn, w.repeated = narrow(r.Turn), float32(r.Repeated); r.Turn > 1 {
 		w.scheduled = r.Start // when it fell due
 	}
-	t.rows = append(t.rows, w)
+	t.rows.add(&w)
+	t.phases[w.phase]++
 	if w.ending == ours && !t.meantToStop(r) {
 		t.ourFaults.add(r)
 	}
@@ -229,19 +154,6 @@ func (t *tally) span() (from, to time.Duration) {
 		}
 	}
 	return 0, to
-}
-
-// rowsOf yields the rows of one phase.
-func rowsOf(p phase, tallies ...*tally) iter.Seq[*row] {
-	return func(yield func(*row) bool) {
-		for _, t := range tallies {
-			for i := range t.rows {
-				if t.rows[i].phase == p && !yield(&t.rows[i]) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // failureCounts is by kind.

@@ -15,8 +15,8 @@ const timelineSteps = 60
 func timelineOf(t *tally, samples []result.Sample) Timeline {
 	line := Timeline{Series: seriesOf(samples)}
 	var end time.Duration
-	for i := range t.rows {
-		if r := &t.rows[i]; r.phase != probe {
+	for r := range t.rows.all {
+		if r.phase != probe {
 			end = max(end, r.scheduled, r.ended)
 		}
 	}
@@ -27,36 +27,28 @@ func timelineOf(t *tally, samples []result.Sample) Timeline {
 	line.Step = step.Seconds()
 	line.Bins = make([]Bin, end/step+1)
 	binAt := func(at time.Duration) int { return int(min(max(at, 0), end) / step) }
-	ttfts := make([]times, len(line.Bins))
-	for i := range t.rows {
-		r := &t.rows[i]
-		if r.phase == probe {
-			continue
-		}
-		due := &line.Bins[binAt(r.scheduled)]
-		due.Scheduled++
-		due.Good += one(r.good)
-		due.Failed += one(r.ending != completed)
+	byBin := newGroups(len(line.Bins), func(yield func(int, *row) bool) {
+		t.rows.all(func(r *row) bool { return r.phase == probe || yield(binAt(r.scheduled), r) })
+	})
+	for i, r := range byBin.rows {
 		if !r.wasSent {
 			continue
 		}
-		raise(&due.SendLagMax, millis(r.sendLag))
-		raise(&due.ClientDelayMax, millis(r.delay))
+		raise(&line.Bins[i].SendLagMax, millis(r.sendLag))
+		raise(&line.Bins[i].ClientDelayMax, millis(r.delay))
 		line.Bins[binAt(r.sent)].InFlight++
 		line.Bins[binAt(max(r.sent, r.ended))].InFlight--
 		if r.ending == completed {
 			line.Bins[binAt(r.ended)].Finished++
 		}
-		if ttft, known := ttftOf(r); known {
-			ttfts[binAt(r.scheduled)].add(ttft)
-		}
 	}
 	open := 0
-	for i := range line.Bins {
-		bin := &line.Bins[i]
+	for i, ttft := range byBin.distributions(ttftOf) {
+		bin, c := &line.Bins[i], byBin.counts[i]
+		bin.Scheduled, bin.Good, bin.Failed = c.offered, c.good, c.offered-c.completed
 		open += bin.InFlight
 		bin.At, bin.InFlight = (time.Duration(i) * step).Seconds(), open
-		if ttft := ttfts[i].summary(); ttft != nil {
+		if ttft != nil {
 			bin.TTFTP50, bin.TTFTMax = new(ttft.P50), new(ttft.Max)
 		}
 	}
@@ -82,7 +74,7 @@ func raise(most **float64, value float64) {
 
 // mostInFlight sweeps over half-open intervals, so a request that starts as another ends does not overlap it.
 func mostInFlight(t *tally) int {
-	var starts, ends []time.Duration
+	starts, ends := make([]time.Duration, 0, t.phases[window]), make([]time.Duration, 0, t.phases[window])
 	for r := range rowsOf(window, t) {
 		if r.ending == completed {
 			starts, ends = append(starts, r.sent), append(ends, r.ended)

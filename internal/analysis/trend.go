@@ -53,9 +53,9 @@ func filling(tallies []*tally) bool {
 		if !t.steady() {
 			return false
 		}
-		from, to := t.span()
-		for i := range t.rows {
-			if r := &t.rows[i]; r.wasSent && r.phase != probe {
+		from, to := t.from, t.to
+		for r := range t.rows.all {
+			if r.wasSent && r.phase != probe {
 				atStart += one(r.scheduled <= from && from < r.ended)
 				atEnd += one(r.scheduled <= to && to < r.ended)
 				offered += one(r.phase == window)
@@ -85,25 +85,35 @@ func trendOf(tallies []*tally, since func(*tally) time.Duration) trend {
 		if t.attempt.Rate.IsInf() || t.plan.Load.Ramp != nil {
 			continue // these loads are not meant to be steady
 		}
-		var rows []*row
-		for i := range t.rows {
-			r := &t.rows[i]
-			// A quick failure says nothing of the queue, but a timeout does.
-			if (r.ending == completed || r.ending == timedOut) && (r.phase == window || r.phase == leadIn && r.scheduled > since(t)) {
-				rows = append(rows, r)
-			}
+		// A quick failure says nothing of the queue, but a timeout does.
+		from := since(t)
+		counts := func(r *row) bool {
+			return (r.ending == completed || r.ending == timedOut) && (r.phase == window || r.phase == leadIn && r.scheduled > from)
 		}
-		if len(rows) < trendBlocks {
+		n, k := 0, 0
+		for r := range t.rows.all {
+			n += one(counts(r))
+		}
+		if n < trendBlocks {
 			continue
 		}
-		line.requests += len(rows)
+		line.requests += n
 		trials++
-		for b, block := range split(rows) {
-			lasts[b] += (block[len(block)-1].scheduled - block[0].scheduled).Seconds()
-			for _, r := range block {
-				due[b] += r.scheduled.Seconds() / float64(len(block))
-				latency[b] += (r.ended - r.scheduled).Seconds() / float64(len(block))
+		var first time.Duration
+		for r := range t.rows.all {
+			if !counts(r) {
+				continue
 			}
+			b := blockOf(k, n, trendBlocks)
+			begin, end := b*n/trendBlocks, (b+1)*n/trendBlocks
+			if k == begin {
+				first = r.scheduled
+			}
+			if k++; k == end {
+				lasts[b] += (r.scheduled - first).Seconds()
+			}
+			due[b] += r.scheduled.Seconds() / float64(end-begin)
+			latency[b] += (r.ended - r.scheduled).Seconds() / float64(end-begin)
 		}
 	}
 	_, slope, fit := stats.Line(due[:], latency[:])

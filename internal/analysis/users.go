@@ -30,10 +30,10 @@ func (r *Report) ByUsers() bool { return r.Plan != nil && len(r.Plan.Load.Users)
 // closedSpan is the window of a closed loop, whose times no schedule can give. It opens when as many
 // requests have been sent as the lead-in has, and closes when the window's have been too, or when the load falls.
 func (t *tally) closedSpan() (from, to time.Duration) {
-	var sends []time.Duration
+	sends := make([]time.Duration, 0, t.rows.len())
 	var count [probe + 1]int
-	for i := range t.rows {
-		if r := &t.rows[i]; r.wasSent {
+	for r := range t.rows.all {
+		if r.wasSent {
 			sends, count[r.phase] = append(sends, r.sent), count[r.phase]+1
 		}
 	}
@@ -48,8 +48,8 @@ func (t *tally) closedSpan() (from, to time.Duration) {
 // loadFalls is when the first agent has no request left to give a user.
 func (t *tally) loadFalls() time.Duration {
 	last := map[int32]time.Duration{}
-	for i := range t.rows {
-		last[t.rows[i].agent] = max(last[t.rows[i].agent], t.rows[i].sent)
+	for r := range t.rows.all {
+		last[r.agent] = max(last[r.agent], r.sent)
 	}
 	return slices.Min(slices.Collect(maps.Values(last)))
 }

@@ -89,9 +89,9 @@ func (t *Trial) warnOfUnsteadiness(from *tally) {
 		t.Findings.doubt(t.Rate, "short_lead_in", Values{"lead_in_s": t.WindowStart, "request_s": lasts})
 	}
 	var lastArrival time.Duration
-	for i := range from.rows {
-		if from.rows[i].phase != probe && from.rows[i].turn <= 1 {
-			lastArrival = max(lastArrival, from.rows[i].scheduled)
+	for r := range from.rows.all {
+		if r.phase != probe && r.turn <= 1 {
+			lastArrival = max(lastArrival, r.scheduled)
 		}
 	}
 	unloaded := 0

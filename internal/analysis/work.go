@@ -45,10 +45,10 @@ func workOf(f *Figures, tallies []*tally) *Work {
 	var done, good, finished units
 	var length time.Duration
 	for _, t := range tallies {
-		from, to := t.span()
+		from, to := t.from, t.to
 		length += to - from
-		for i := range t.rows {
-			if r := &t.rows[i]; r.ending == completed {
+		for r := range t.rows.all {
+			if r.ending == completed {
 				done.addIf(r.phase == window, r)
 				good.addIf(r.phase == window && r.good, r)
 				finished.addIf(r.phase != probe && from < r.ended && r.ended <= to, r)

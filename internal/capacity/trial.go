@@ -86,29 +86,53 @@ type company struct {
 // longestTrial bounds the requests kept of a trial, and so the cost of an estimate.
 const longestTrial = 50_000
 
-// NewTrial takes every request of a trial at a finite rate, lead-in and tail
-// too, in any order. It reorders the slice, and does not keep it.
-func NewTrial(rate float64, requests []Request) Trial {
-	t := Trial{rate: rate}
-	requests = slices.DeleteFunc(requests, func(r Request) bool { return r.fate == unsent })
+// Collector takes every request of a trial, lead-in and tail too, in any order.
+// It counts them all, and keeps the earliest. The zero value is ready to use.
+type Collector struct{ trial Trial }
+
+// Add takes one request.
+func (c *Collector) Add(r Request) {
+	t := &c.trial
+	if r.fate == unsent {
+		return
+	}
+	if r.window && r.fate != abandoned {
+		t.measured++
+		t.classes = append(t.classes, make([]tally, max(0, int(r.class)+1-len(t.classes)))...)
+		t.classes[r.class].add(r.fate != good)
+		t.own.add(r.fate != good)
+	}
+	if r.window && r.fate == good {
+		t.good++
+	}
+	if t.requests = append(t.requests, r); len(t.requests) == 2*longestTrial {
+		t.requests = earliest(t.requests)
+	}
+}
+
+func earliest(requests []Request) []Request {
 	slices.SortFunc(requests, func(a, b Request) int {
 		if a.sent != b.sent {
 			return cmp.Compare(a.sent, b.sent)
 		}
 		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.done, b.done))
 	})
+	return requests[:min(len(requests), longestTrial)]
+}
+
+// NewTrial collects requests that are all at hand.
+func NewTrial(rate float64, requests []Request) Trial {
+	c := Collector{Trial{requests: make([]Request, 0, min(len(requests), 2*longestTrial))}}
 	for _, r := range requests {
-		if r.window && r.fate != abandoned {
-			t.measured++
-			t.classes = append(t.classes, make([]tally, max(0, int(r.class)+1-len(t.classes)))...)
-			t.classes[r.class].add(r.fate != good)
-			t.own.add(r.fate != good)
-		}
-		if r.window && r.fate == good {
-			t.good++
-		}
+		c.Add(r)
 	}
-	t.requests = slices.Clone(requests[:min(len(requests), longestTrial)])
+	return c.Trial(rate)
+}
+
+// Trial is what was collected, as offered at a finite rate.
+func (c *Collector) Trial(rate float64) Trial {
+	t := c.trial
+	t.rate, t.requests = rate, slices.Clone(earliest(t.requests))
 	if t.judged = slices.IndexFunc(t.requests, func(r Request) bool { return r.fate == abandoned }); t.judged < 0 {
 		t.judged = len(t.requests)
 	}
