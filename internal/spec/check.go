@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// mostPrompts is the longest trial that fits in 4 GB, and largestStudy the most requests of all its windows.
-	mostPrompts  = 2_000_000
+	// MostPrompts is the longest trial that fits in 4 GB, and largestStudy the most requests of all its windows.
+	MostPrompts  = 2_000_000
 	largestStudy = 20_000_000
 	mostTrials   = 10_000
 	highestRate  = 1_000_000
@@ -46,9 +46,9 @@ func (p *Spec) Check() error {
 	need(p.Kind.Steady() || len(p.Arms) <= 1 && len(load.Rates) <= 1, "%s takes one arm and one rate; for more, use sweep", p.Kind)
 	need(load.Runs >= 1 && load.Runs <= 1000, "--runs must be from 1 to 1000, not %d", load.Runs)
 	need(p.Kind.Grid() || load.Runs == 1, "%s makes one run; for repeats, use sweep", p.Kind)
-	need(load.NumPrompts >= 0 && load.NumPrompts <= mostPrompts, "--num-prompts must be from 1 to %d, not %d", mostPrompts, load.NumPrompts)
+	need(load.NumPrompts >= 0 && load.NumPrompts <= MostPrompts, "--num-prompts must be from 1 to %d, not %d", MostPrompts, load.NumPrompts)
 	for name, count := range map[string]*int{"warm-up": protocol.WarmupPrompts, "refill": protocol.RefillPrompts, "tail": protocol.TailPrompts} {
-		need(count == nil || *count >= 0 && *count <= mostPrompts, "the number of %s prompts must be from 0 to %d", name, mostPrompts)
+		need(count == nil || *count >= 0 && *count <= MostPrompts, "the number of %s prompts must be from 0 to %d", name, MostPrompts)
 	}
 	need(load.Burstiness > 0, "--burstiness must be above 0, not %v", load.Burstiness)
 	need(load.MaxConcurrency >= 0, "--max-concurrency must be at least 1, not %d", load.MaxConcurrency)
@@ -85,9 +85,9 @@ func (p *Spec) checkSize(found *problems) {
 	}
 	trials := len(p.Arms) * max(len(load.Levels()), 1) * load.Runs
 	need(trials <= mostTrials, "the arms, rates and runs make %d trials, and the limit is %d", trials, mostTrials)
-	need(trials > mostTrials || window > mostPrompts || trials*window <= largestStudy,
+	need(trials > mostTrials || window > MostPrompts || trials*window <= largestStudy,
 		"%d trials of %d requests are more than the limit of %d requests in one folder", trials, window, largestStudy)
-	need(window > mostPrompts || requests <= mostPrompts, "a trial's lead-in, window and tail make %d requests, and the limit is %d", requests, mostPrompts)
+	need(window > MostPrompts || requests <= MostPrompts, "a trial's lead-in, window and tail make %d requests, and the limit is %d", requests, MostPrompts)
 }
 
 func (p *Spec) checkGoal(found *problems) {
@@ -95,7 +95,7 @@ func (p *Spec) checkGoal(found *problems) {
 	need(goal.MaxRate >= 0 && goal.MaxRate <= highestRate, "--max-rate must be above 0 and at most %d, not %v", highestRate, goal.MaxRate)
 	if p.Kind.Steered() {
 		need(goal.Precision >= 0.001 && goal.Precision < 1, "--precision must be at least 0.1%% and below 100%%, not %g%%", 100*goal.Precision)
-		need(goal.MaxRequests >= 50 && goal.MaxRequests <= mostPrompts, "--num-prompts must be from 50 to %d for a capacity, not %d", mostPrompts, goal.MaxRequests)
+		need(goal.MaxRequests >= 50 && goal.MaxRequests <= MostPrompts, "--num-prompts must be from 50 to %d for a capacity, not %d", MostPrompts, goal.MaxRequests)
 		need(p.Load.MaxConcurrency == 0, "a capacity is that of an open loop, so it cannot take --max-concurrency; --max-rate bounds the load")
 		need(p.Attainment < 1, "no run can show that every request is good; give --attainment below 1, such as 0.99")
 	}

@@ -67,10 +67,7 @@ func (r *resolved) openClass(class spec.Class) (*workload.Source, error) {
 			return nil, result.Errorf(result.Blocked, "it sends the header %s, whose value is never stored; pass --mix again", name)
 		}
 	}
-	open := workload.Open
-	if r.request.Load.Path == "" {
-		open = workload.OpenForEitherRoute
-	}
+	open := workload.Opener{EitherRoute: r.request.Load.Path == ""}.Open
 	source, err := open(class.Workload)
 	if err != nil || !source.Timed() {
 		return source, err

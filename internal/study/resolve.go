@@ -171,11 +171,11 @@ func (r *resolved) openPrompts() (*workload.Source, error) {
 			return nil, err
 		}
 	}
-	open := workload.Open
-	if r.request.Load.Path == "" {
-		open = workload.OpenForEitherRoute
+	opener := workload.Opener{EitherRoute: r.request.Load.Path == ""}
+	if load := &r.request.Load; r.plan.Kind.Verbatim() && load.NumPrompts+r.plan.Load.NumPrompts+len(load.Users) == 0 {
+		opener.WholeTrace = spec.MostPrompts
 	}
-	return open(*cmp.Or(given, &r.plan.Workload))
+	return opener.Open(*cmp.Or(given, &r.plan.Workload))
 }
 
 func (r *resolved) complete() error {

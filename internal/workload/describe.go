@@ -52,7 +52,7 @@ type Distribution struct {
 // Describe summarises the trace at spec.Path.
 func Describe(spec loadcore.Workload) (TraceSummary, error) {
 	spec.Dataset = Trace
-	file, err := dataset.Open(spec)
+	file, err := dataset.Open(spec, 0)
 	if err != nil {
 		return TraceSummary{}, err
 	}

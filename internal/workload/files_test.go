@@ -46,12 +46,25 @@ func TestShareGPTTurnsAreChosenByRole(t *testing.T) {
 	wantWarning(t, batch, "1 row shortened: only one question of a conversation is sent, without its later turns, which --turns all sends (first at line 4)")
 }
 
+func TestATraceThatIsTooLongToReplayIsNotReadToItsEnd(t *testing.T) {
+	const rows = "timestamp,input_length,output_length\n0,5,1\n1,5,0\n2,5,1\n"
+	opener, long := Opener{WholeTrace: 2}, write(t, rows+"3,5,1\n")
+	if _, err := opener.Open(loadcore.Workload{Path: write(t, rows+"3,5,1\nnever,read,here\n")}); !strings.Contains(fmt.Sprint(err), "line 5: the trace goes on past 2 requests") {
+		t.Errorf("got %v", err)
+	}
+	for _, within := range []loadcore.Workload{{Path: write(t, rows)}, {Path: long, Untimed: true}, {Path: long, Overlong: skip}, {Path: write(t, "a\nb\nc\n")}} {
+		if source, err := opener.Open(within); err != nil || source.Close() != nil {
+			t.Errorf("%+v: %v", within, err)
+		}
+	}
+}
+
 func TestBatchRowsKeepTheirFieldsUnderOurs(t *testing.T) {
 	spec := loadcore.Workload{Path: write(t, batchRows), InOrder: true, Fields: `{"temperature":0}`}
 	if _, err := Open(spec); !strings.Contains(fmt.Sprint(err), "--backend openai-chat") {
 		t.Errorf("messages for completions gave %v", err)
 	}
-	source := must(OpenForEitherRoute(spec))
+	source := must(Opener{EitherRoute: true}.Open(spec))
 	defer source.Close()
 	spec = source.Spec()
 	batch, bodies := draw(t, spec, Fit{Omit: []string{"stream_options"}}, Draw{Count: 2, Verbatim: true})

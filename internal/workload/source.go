@@ -44,12 +44,18 @@ type Source struct {
 
 // Open checks a workload, and reads and digests its file if it has one. If
 // Dataset is empty, the file tells it. If FileSHA256 is set, the file must have it.
-func Open(spec loadcore.Workload) (*Source, error) { return openSource(spec, false) }
+func Open(spec loadcore.Workload) (*Source, error) { return Opener{}.Open(spec) }
 
-// OpenForEitherRoute is Open, except that a file of chat messages makes the workload Chat instead of being refused.
-func OpenForEitherRoute(spec loadcore.Workload) (*Source, error) { return openSource(spec, true) }
+// Opener is what a study may ask of Open.
+type Opener struct {
+	// EitherRoute lets a file of chat messages make the workload Chat instead of being refused.
+	EitherRoute bool
+	// WholeTrace, unless 0, says that a trace is to be replayed whole, and may have only that many requests.
+	WholeTrace int
+}
 
-func openSource(spec loadcore.Workload, mayChat bool) (*Source, error) {
+// Open is the package's Open.
+func (o Opener) Open(spec loadcore.Workload) (*Source, error) {
 	spec = Trimmed(spec)
 	if err := cmp.Or(checkRoute(spec), checkSpec(spec)); err != nil {
 		return nil, err
@@ -57,10 +63,13 @@ func openSource(spec loadcore.Workload, mayChat bool) (*Source, error) {
 	s := &Source{spec: spec}
 	var err error
 	if spec.Path != "" {
-		if s.file, err = dataset.Open(spec); err != nil {
+		if spec.Overlong == skip || spec.Turns != AllTurns && (spec.Turns != "" || spec.Untimed) {
+			o.WholeTrace = 0 // not every row is sent
+		}
+		if s.file, err = dataset.Open(spec, o.WholeTrace); err != nil {
 			return nil, err
 		}
-		s.spec.Chat = spec.Chat || mayChat && s.file.HasMessages
+		s.spec.Chat = spec.Chat || o.EitherRoute && s.file.HasMessages
 		err = cmp.Or(s.checkRows(), s.adoptFile())
 	}
 	if err == nil {

@@ -70,8 +70,8 @@ type File struct {
 }
 
 // Open reads a workload's file, or as one all the files that its path matches as a pattern.
-// What the workload leaves unsaid is detected.
-func Open(w loadcore.Workload) (*File, error) {
+// What the workload leaves unsaid is detected. Unless mostRows is 0, it stops at the first row of a trace past that many.
+func Open(w loadcore.Workload, mostRows int) (*File, error) {
 	paths := []string{w.Path}
 	if info, err := os.Stat(w.Path); err == nil && info.IsDir() {
 		if files := wekaFiles(w.Path); len(files) > 0 {
@@ -83,6 +83,7 @@ func Open(w loadcore.Workload) (*File, error) {
 		}
 	}
 	return read(w, func(r *reader) error {
+		r.mostRows = mostRows
 		for _, path := range paths {
 			if len(paths) > 1 {
 				r.shard = " of " + filepath.Base(path)

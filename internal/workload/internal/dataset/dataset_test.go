@@ -287,7 +287,7 @@ func TestAnUnknownTableIsNotSentAsLinesOfText(t *testing.T) {
 	if err := os.WriteFile(path, []byte("topic,reply\nWhy?,Because.\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Open(options{Path: path}); !strings.Contains(fmt.Sprint(err), "--dataset-name text") {
+	if _, err := Open(options{Path: path}, 0); !strings.Contains(fmt.Sprint(err), "--dataset-name text") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -15,7 +15,7 @@ func TestParquetAsPyarrowWritesIt(t *testing.T) {
 		"conversations": `sharegpt "^Why?"+2`,
 		"trace":         twoRequests,
 	} {
-		if got, _, err := spell(Open(options{Path: "testdata/" + name + ".parquet"})); got != want {
+		if got, _, err := spell(Open(options{Path: "testdata/" + name + ".parquet"}, 0)); got != want {
 			t.Errorf("%s: got %q and error %v, want %q", name, got, err, want)
 		}
 	}
@@ -31,7 +31,7 @@ func TestDamagedParquetIsRefusedOrRead(t *testing.T) {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, _, err := spell(Open(options{Path: path}))
+		_, _, err := spell(Open(options{Path: path}, 0))
 		return err
 	}
 	if err := open(whole[:len(whole)-20]); !strings.Contains(fmt.Sprint(err), "cut short") {
@@ -53,11 +53,11 @@ func TestShardsAreReadAsOneFile(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	got, notes, err := spell(Open(options{Path: filepath.Join(dir, "part-*.csv")}))
+	got, notes, err := spell(Open(options{Path: filepath.Join(dir, "part-*.csv")}, 0))
 	if got != `custom "^a"+1 "^b"+2` || !strings.Contains(fmt.Sprint(notes), "line 3 of part-1.csv") {
 		t.Errorf("got %q, %q and error %v", got, notes, err)
 	}
-	if _, err := Open(options{Path: dir}); !strings.Contains(fmt.Sprint(err), "this is a folder") {
+	if _, err := Open(options{Path: dir}, 0); !strings.Contains(fmt.Sprint(err), "this is a folder") {
 		t.Errorf("a folder gave %v", err)
 	}
 }

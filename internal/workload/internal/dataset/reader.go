@@ -31,10 +31,11 @@ var structuredName = regexp.MustCompile(`(?i)\.(csv|tsv|jsonl?)(\.\w+)?$`)
 
 // reader is the state of one pass over a file.
 type reader struct {
-	asked   loadcore.Workload
-	file    *File
-	columns vocabulary
-	digest  hash.Hash
+	asked    loadcore.Workload
+	mostRows int
+	file     *File
+	columns  vocabulary
+	digest   hash.Hash
 	// line is where the row in hand begins. In a note it stands between unit and shard.
 	line        int
 	unit, shard string

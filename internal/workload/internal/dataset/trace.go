@@ -44,6 +44,13 @@ func (r *reader) addTrace(row record) error {
 	if err != nil {
 		return err
 	}
+	return r.addLengths(input, output, at, blocks)
+}
+
+func (r *reader) addLengths(input, output int, at stamp, blocks []byte) error {
+	if r.mostRows > 0 && r.file.Rows == r.mostRows {
+		return fmt.Errorf("the trace goes on past %d requests, which is the limit of a trial; it is replayed whole unless --num-prompts is given", r.mostRows)
+	}
 	return r.file.add(Row{Input: input, Output: output}, at, blocks)
 }
 

@@ -197,5 +197,5 @@ func (r *reader) addWEKARequest(e wekaEntry) error {
 	if err := new(blockSizes).add(e.In, len(blocks)/8, r.file.BlockSize); err != nil {
 		return err
 	}
-	return r.file.add(Row{Input: e.In, Output: max(e.Out, 1)}, stamp{}, blocks)
+	return r.addLengths(e.In, max(e.Out, 1), stamp{}, blocks)
 }
