@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/packed"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/loadcore"
@@ -17,7 +19,7 @@ import (
 // checkAttempt holds the records to the schedule, and the histograms and the state to the records, in one pass.
 func checkAttempt(ctx context.Context, f *store.Folder, a *result.Attempt) error {
 	in := func(file string, err error) error { return fmt.Errorf("%s: %w", store.AttemptPath(a.Seq, file), err) }
-	schedule, err := f.Schedule(a)
+	due, err := readSchedule(f, a)
 	if err != nil {
 		return err
 	}
@@ -29,11 +31,11 @@ func checkAttempt(ctx context.Context, f *store.Folder, a *result.Attempt) error
 	if err != nil {
 		return err
 	}
-	seen, fromRecords := make([]bool, len(schedule)), new(stats.Histograms)
+	fromRecords := new(stats.Histograms)
 	trial, err := analysis.Judge(f.PlanOf(a), a, func(yield func(loadcore.Record, error) bool) {
 		for r, err := range f.Records(a) {
 			if err = cmp.Or(err, ctx.Err()); err == nil {
-				if err = account(&r, schedule, seen); err != nil {
+				if err = due.account(&r); err != nil {
 					err = in(store.RecordsFile, err)
 				}
 				fromRecords.Add(&r)
@@ -46,7 +48,7 @@ func checkAttempt(ctx context.Context, f *store.Folder, a *result.Attempt) error
 	if err != nil {
 		return err
 	}
-	if index := slices.Index(seen, false); index >= 0 {
+	if index := slices.Index(due.seen, false); index >= 0 {
 		return in(store.RecordsFile, fmt.Errorf("request %d has no outcome", index))
 	}
 	if a.Method == analysis.Method && trial.State != a.Verdict.State {
@@ -64,22 +66,46 @@ func checkAttempt(ctx context.Context, f *store.Folder, a *result.Attempt) error
 	return nil
 }
 
-func account(r *loadcore.Record, schedule []result.Entry, seen []bool) error {
-	if r.Index < 0 || r.Index >= len(schedule) {
+// schedule is what each record is held to. A body's digest is kept as a hash of
+// a quarter its size, under a seed that whoever wrote the folder cannot know.
+type schedule struct {
+	slots  loadcore.Schedule
+	seed   maphash.Seed
+	bodies packed.Table
+	seen   []bool
+}
+
+func readSchedule(f *store.Folder, a *result.Attempt) (*schedule, error) {
+	s := &schedule{seed: maphash.MakeSeed()}
+	for entry, err := range f.Schedule(a) {
+		if err != nil {
+			return nil, err
+		}
+		s.slots.Append(entry.Slot)
+		s.bodies.Append(s.hash(entry.BodySHA256))
+	}
+	s.seen = make([]bool, s.slots.Len())
+	return s, nil
+}
+
+func (s *schedule) hash(body loadcore.Digest) int64 { return int64(maphash.Comparable(s.seed, body)) }
+
+func (s *schedule) account(r *loadcore.Record) error {
+	if r.Index < 0 || r.Index >= len(s.seen) {
 		return fmt.Errorf("request %d is not in the schedule", r.Index)
 	}
-	if seen[r.Index] {
+	if s.seen[r.Index] {
 		return fmt.Errorf("request %d has two outcomes", r.Index)
 	}
-	seen[r.Index] = true
-	switch due := &schedule[r.Index]; {
+	s.seen[r.Index] = true
+	switch due := s.slots.At(r.Index); {
 	case r.Phase != due.Phase || r.Scheduled != due.Offset || r.Endpoint != due.Endpoint:
 		return fmt.Errorf("request %d has another phase, instant or endpoint than the schedule gives it", r.Index)
 	case r.Class != due.Class || r.Adapter != due.Adapter:
 		return fmt.Errorf("request %d has another class or adapter than the schedule gives it", r.Index)
 	case r.Turn != due.Turn || r.Repeated != due.Repeated:
 		return fmt.Errorf("request %d has another place in its session than the schedule gives it", r.Index)
-	case r.WasSent() && r.BodySHA256 != due.BodySHA256:
+	case r.WasSent() && s.hash(r.BodySHA256) != s.bodies.First(r.Index):
 		return fmt.Errorf("request %d was sent with other bytes than the schedule gives it", r.Index)
 	}
 	return nil

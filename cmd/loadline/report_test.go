@@ -35,7 +35,7 @@ func sweptFolder(t *testing.T) string {
 		for i := range load.Records {
 			r := &load.Records[i]
 			r.Scheduled, r.Start, r.Sent, r.Ended = r.Scheduled+leadIn, r.Start+leadIn, r.Sent+leadIn, r.Ended+leadIn
-			load.Schedule[i].Offset = r.Scheduled
+			load.Entries[i].Offset = r.Scheduled
 		}
 		recording, err := w.Begin(&load.Attempt, load.Schedule)
 		storetest.Must(t, err)

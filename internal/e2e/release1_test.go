@@ -79,8 +79,11 @@ func TestASweepOfRelease1TakesANewArmWithTheSameBodiesAtTheSameInstants(t *testi
 			}
 			for _, a := range old {
 				i := slices.IndexFunc(added, func(b result.Attempt) bool { return b.Rate == a.Rate && b.Run == a.Run })
-				want, err := before.Schedule(&a)
-				storetest.Must(t, err)
+				var want []result.Entry
+				for entry, err := range before.Schedule(&a) {
+					storetest.Must(t, err)
+					want = append(want, entry)
+				}
 				for r, err := range after.Records(&added[i]) {
 					storetest.Must(t, err)
 					if due := want[r.Index]; added[i].Requests != len(want) || r.Scheduled != due.Offset || r.BodySHA256 != due.BodySHA256 {

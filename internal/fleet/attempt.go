@@ -12,6 +12,7 @@ import (
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/wire"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
+	"github.com/loadline/loadline/stats"
 )
 
 const (
@@ -45,7 +46,7 @@ type attempt struct {
 	start   time.Duration // on the coordinator's clock
 	live    Live
 	faults  []result.Fault
-	failure error // of the sink, or of trial.Request
+	failure error // of the sink, the disk or trial.Request
 }
 
 // part is one agent's share of an attempt.
@@ -53,8 +54,9 @@ type part struct {
 	member     *member
 	endpoints  []int // the positions of those that it sends to
 	weight     float64
-	limit      int   // its share of the concurrency cap
-	shard      []int // indexes, in the order that they are due
+	limit      int     // its share of the concurrency cap
+	shard      []int32 // indexes, in the order that they are due
+	place      int     // of its first request in the ledger
 	assignment *pb.Assignment
 	batches    uint64 // the last that was taken; it belongs to whoever commits records
 
@@ -68,15 +70,20 @@ type part struct {
 }
 
 // Run makes one attempt with every agent that is present. A faulty or
-// interrupted attempt has Faults; an error is that of t.Request or of the sink.
+// interrupted attempt has Faults; an error is that of t.Request, of the sink or of the disk.
 func (f *Fleet) Run(ctx context.Context, t Trial, sink Sink) (Outcome, error) {
 	if err := t.check(); err != nil {
 		return Outcome{}, err
 	}
 	a := &attempt{
-		fleet: f, trial: t, sink: sink, step: pb.Step_STEP_PREPARE, ledger: newLedger(t.Slots),
+		fleet: f, trial: t, sink: sink, step: pb.Step_STEP_PREPARE, ledger: &ledger{slots: t.Slots, histograms: new(stats.Histograms)},
 		bodyWorkers: make(chan struct{}, runtime.GOMAXPROCS(0)), uploads: make(chan *upload), ended: make(chan struct{}),
 	}
+	closeLedger, err := a.ledger.open(t.ScratchDir)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer closeLedger()
 	if err := a.begin(ctx); err != nil {
 		if ctx.Err() != nil {
 			err = errInterrupted
@@ -125,6 +132,7 @@ func (a *attempt) begin(ctx context.Context) error {
 		return err
 	}
 	a.parts = parts
+	a.ledger.assign(parts)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.attempt != nil {
@@ -134,9 +142,6 @@ func (a *attempt) begin(ctx context.Context) error {
 	f.tried++
 	f.attempt, a.id = a, &pb.Attempt{Run: f.run, Trial: a.trial.ID, Serial: f.tried}
 	for _, p := range a.parts {
-		for _, index := range p.shard {
-			a.ledger.owners[index] = p
-		}
 		p.member.part, p.assignment.LiveHistograms = p, f.watched
 		p.member.notify()
 	}
@@ -163,7 +168,7 @@ func (a *attempt) prepare(ctx context.Context) bool {
 	a.prepared = true
 	a.bodyLock.Unlock()
 	if prepared && a.sink.Ready != nil {
-		if err := a.sink.Ready(); err != nil {
+		if err := a.sink.Ready(a.ledger.schedule); err != nil {
 			a.fleet.update(func() { a.fail(err) })
 			return false
 		}
@@ -306,7 +311,7 @@ func (a *attempt) snapshot() Live {
 			live.InFlight += int(a.status(p).GetInFlight())
 		}
 	}
-	live.Sent = min(live.Ended+live.InFlight, len(a.trial.Slots))
+	live.Sent = min(live.Ended+live.InFlight, a.trial.Slots.Len())
 	return live
 }
 

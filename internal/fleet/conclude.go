@@ -97,11 +97,14 @@ func (a *attempt) checkClocks(bound func(*part) time.Duration) {
 func (a *attempt) reconcile() {
 	var lost []loadcore.Record
 	count := 0
-	for record := range a.ledger.unsettled() {
+	for record, err := range a.ledger.unsettled(a.parts) {
+		if err != nil {
+			a.fleet.update(func() { a.fail(err) })
+		}
 		count++
 		if lost = append(lost, record); len(lost) == commitRecords {
 			_ = a.store(lost, nil) // a.failure keeps the error
-			lost = nil
+			lost = lost[:0]
 		}
 	}
 	_ = a.store(lost, nil)

@@ -35,9 +35,7 @@ func deal(t *Trial, members []*member) ([]*part, error) {
 	// Probes are dealt apart, since an agent sends them only while it has load.
 	split(t, parts, true)
 	for _, p := range parts {
-		slices.SortFunc(p.shard, func(a, b int) int {
-			return cmp.Or(cmp.Compare(t.Slots[a].Offset, t.Slots[b].Offset), cmp.Compare(a, b))
-		})
+		slices.Sort(p.shard)
 	}
 	return slices.DeleteFunc(parts, func(p *part) bool { return len(p.shard) == 0 }), nil
 }
@@ -95,36 +93,38 @@ func fewest(t *Trial, parts []*part) ([]*part, error) {
 // split adds the probes, or all other slots, to the shards. The agents of each
 // endpoint take turns by smooth weighted round robin, which spreads every burst over them.
 func split(t *Trial, parts []*part, probes bool) {
+	// Agents of one weight share an account, and take its turns in order, so that a slot costs no more in a large fleet.
 	type account struct {
-		*part
+		parts  []*part
+		turns  int
 		credit float64
 	}
 	byEndpoint := make([][]*account, len(t.Endpoints))
 	for _, p := range parts {
 		for _, e := range p.endpoints {
-			byEndpoint[e] = append(byEndpoint[e], &account{part: p})
+			at := slices.IndexFunc(byEndpoint[e], func(a *account) bool { return a.parts[0].weight == p.weight })
+			if at < 0 {
+				at, byEndpoint[e] = len(byEndpoint[e]), append(byEndpoint[e], &account{})
+			}
+			byEndpoint[e][at].parts = append(byEndpoint[e][at].parts, p)
 		}
 	}
-	var next *account
-	for _, slot := range t.Slots {
+	var owner *part
+	for _, slot := range t.Slots.All() {
 		if (slot.Phase == loadcore.Probe) != probes {
 			continue
 		}
-		if slot.Turn > 1 { // one agent owns a session
-			next.shard = append(next.shard, slot.Index)
-			continue
-		}
-		accounts := byEndpoint[slot.Endpoint]
-		total := 0.0
-		next = accounts[0]
-		for _, a := range accounts {
-			total += a.weight
-			if a.credit += a.weight; a.credit > next.credit {
-				next = a
+		if slot.Turn <= 1 { // one agent owns a session
+			next, total := byEndpoint[slot.Endpoint][0], 0.0
+			for _, a := range byEndpoint[slot.Endpoint] {
+				weight := a.parts[0].weight * float64(len(a.parts))
+				if total, a.credit = total+weight, a.credit+weight; a.credit > next.credit {
+					next = a
+				}
 			}
+			owner, next.credit, next.turns = next.parts[next.turns%len(next.parts)], next.credit-total, next.turns+1
 		}
-		next.credit -= total
-		next.shard = append(next.shard, slot.Index)
+		owner.shard = append(owner.shard, int32(slot.Index))
 	}
 }
 
@@ -149,11 +149,7 @@ func shareCap(limit int, parts []*part) {
 
 // assign names each part's agent and writes its assignment. Each endpoint is sampled by one agent, and so is each host's GPUs.
 func assign(t *Trial, parts []*part) {
-	var span time.Duration
-	for _, slot := range t.Slots {
-		span = max(span, slot.Offset)
-	}
-	interval := min(max(span/60, 250*time.Millisecond), 2*time.Second)
+	interval := min(max(t.Slots.Offset(t.Slots.Len()-1)/60, 250*time.Millisecond), 2*time.Second)
 	if t.Unpaced {
 		interval = time.Second // its length is unknown
 	}

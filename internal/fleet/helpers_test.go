@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -75,15 +76,15 @@ func body(index int) []byte {
 
 // evenTrial deals n requests of the window, gap apart, to the endpoints in turn.
 func evenTrial(n int, gap time.Duration, bases ...string) fleet.Trial {
-	trial := fleet.Trial{ID: "test", Timeout: time.Minute, MaxLag: time.Minute}
+	trial := fleet.Trial{ID: "test", Timeout: time.Minute, MaxLag: time.Minute, Slots: new(loadcore.Schedule)}
 	for _, base := range bases {
 		trial.Endpoints = append(trial.Endpoints, fleet.Endpoint{Base: base, Path: "/v1/completions"})
 	}
 	for i := range n {
-		trial.Slots = append(trial.Slots, loadcore.Slot{Index: i, Phase: loadcore.Window, Offset: time.Duration(i) * gap, Endpoint: i % len(bases)})
+		trial.Slots.Append(loadcore.Slot{Index: i, Phase: loadcore.Window, Offset: time.Duration(i) * gap, Endpoint: i % len(bases)})
 	}
-	trial.Request = func(index int, buf []byte) (loadcore.Request, error) {
-		return loadcore.Request{Body: append(buf, body(index)...), AskedPrompt: 1, AskedOutput: 2}, nil
+	trial.Request = func(index int, buf []byte) (fleet.Request, error) {
+		return fleet.Request{Request: loadcore.Request{Body: append(buf, body(index)...), AskedPrompt: 1, AskedOutput: 2}}, nil
 	}
 	return trial
 }
@@ -102,7 +103,15 @@ func run(ctx context.Context, t *testing.T, f *fleet.Fleet, trial fleet.Trial, p
 	var err error
 	expected := 0
 	a.Outcome, err = f.Run(ctx, trial, fleet.Sink{
-		Ready:    func() error { expected = len(trial.Slots); return nil },
+		Ready: func(schedule result.Entries) error {
+			for entry, err := range schedule {
+				if made, _ := trial.Request(expected, nil); err != nil || entry.Slot != trial.Slots.At(expected) || entry.BodySHA256 != sha256.Sum256(made.Body) {
+					t.Errorf("entry %d is %+v, error %v", expected, entry, err)
+				}
+				expected++
+			}
+			return nil
+		},
 		Records:  func(records []loadcore.Record) error { a.records = append(a.records, records...); return nil },
 		Samples:  func(samples []result.Sample) error { a.samples = append(a.samples, samples...); return nil },
 		Progress: progress,

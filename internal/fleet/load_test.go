@@ -122,8 +122,13 @@ func TestAClaimThatFitsNoEndpointIsPointedOut(t *testing.T) {
 func TestProbesGoToAgentsThatHaveLoad(t *testing.T) {
 	t.Parallel()
 	trial := evenTrial(40, ms, newEngine(t, 0).URL)
-	for i := 1; i < 40; i += 2 { // dealt with the rest, they would all fall to one agent
-		trial.Slots[i].Phase = loadcore.Probe
+	slots := trial.Slots.All()
+	trial.Slots = new(loadcore.Schedule)
+	for i, slot := range slots {
+		if i%2 == 1 { // dealt with the rest, they would all fall to one agent
+			slot.Phase = loadcore.Probe
+		}
+		trial.Slots.Append(slot)
 	}
 	a := run(t.Context(), t, localFleet(t, agent.Config{Name: "a"}, agent.Config{Name: "b"}), trial, nil)
 	dealt := map[string]int{}
@@ -183,7 +188,7 @@ func TestEveryWayOfEndingEarlyAccountsForEachRequestAndLeavesTheFleetUsable(t *t
 		t.Errorf("a failing sink gave %v", err)
 	}
 	unmakeable := long
-	unmakeable.Request = func(int, []byte) (loadcore.Request, error) { return loadcore.Request{}, full }
+	unmakeable.Request = func(int, []byte) (fleet.Request, error) { return fleet.Request{}, full }
 	if _, err := f.Run(t.Context(), unmakeable, fleet.Sink{}); !errors.Is(err, full) {
 		t.Errorf("a failing workload gave %v", err)
 	}

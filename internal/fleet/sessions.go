@@ -23,13 +23,13 @@ func assignSessions(t *Trial, parts []*part) error {
 		return nil
 	}
 	for _, p := range parts {
-		if slices.ContainsFunc(p.shard, func(i int) bool { return !slices.Contains(p.endpoints, t.Slots[i].Endpoint) }) {
+		if slices.ContainsFunc(p.shard, func(i int32) bool { return !slices.Contains(p.endpoints, t.Slots.At(int(i)).Endpoint) }) {
 			return result.Errorf(result.Blocked, "--routing per-turn sends a session's turns to every replica, which agent %s does not reach; "+
 				"start agents without --near, or choose another --routing", p.agent.Name)
 		}
 		p.assignment.Sessions = &pb.Sessions{
 			Header: s.Header, Prefix: s.Prefix, TokenHeader: s.TokenHeader, BytesEach: uint64(s.BytesEach), LiveInAll: uint64(s.Live),
-			Live: uint64(math.Ceil(float64(s.Live) * float64(len(p.shard)) / float64(len(t.Slots)))),
+			Live: uint64(math.Ceil(float64(s.Live) * float64(len(p.shard)) / float64(t.Slots.Len()))),
 		}
 	}
 	return nil

@@ -79,10 +79,9 @@ func (a *attempt) piece(p *part, first int, bodies []byte) (*pb.FetchShardRespon
 		return nil, errAttemptOver()
 	}
 	piece := &pb.FetchShardResponse{Bodies: bodies}
-	var entries []entry
-	var scratch []byte
+	var entries, scratch []byte
 	for _, index := range p.shard[first:min(first+pieceRequests, len(p.shard))] {
-		request, err := a.trial.Request(index, scratch[:0])
+		request, err := a.trial.Request(int(index), scratch[:0])
 		if err == nil {
 			err = checkSize(len(request.Body))
 		}
@@ -93,19 +92,21 @@ func (a *attempt) piece(p *part, first int, bodies []byte) (*pb.FetchShardRespon
 		if cap(scratch) < len(request.Body) {
 			scratch = make([]byte, 0, 2*len(request.Body))
 		}
-		request.Slot = a.trial.Slots[index]
-		piece.Requests = append(piece.Requests, wire.EncodeRequest(&request))
+		request.Slot = a.trial.Slots.At(int(index))
+		piece.Requests = append(piece.Requests, wire.EncodeRequest(&request.Request))
 		piece.Bodies = append(piece.Bodies, request.Body...)
-		entries = append(entries, entry{body: sha256.Sum256(request.Body), askedPrompt: request.AskedPrompt, askedOutput: request.AskedOutput})
+		entries = appendEntry(entries, sha256.Sum256(request.Body), &request)
 		if len(piece.Bodies) >= pieceBytes {
 			break
 		}
 	}
+	err := a.ledger.write(p, first, entries)
 	a.fleet.mu.Lock()
 	defer a.fleet.mu.Unlock()
-	for i, e := range entries {
-		a.ledger.entries[p.shard[first+i]] = e
+	if err != nil {
+		a.fail(err)
+		return nil, errAttemptOver()
 	}
-	p.fetched, p.advanced = max(p.fetched, first+len(entries)), time.Now()
+	p.fetched, p.advanced = max(p.fetched, first+len(piece.GetRequests())), time.Now()
 	return piece, nil
 }

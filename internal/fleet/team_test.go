@@ -36,7 +36,7 @@ func TestTeamsAttemptSideBySideWithTheirOwnAgents(t *testing.T) {
 		running.Go(func() {
 			arrive := sync.OnceFunc(ready.Done)
 			defer arrive()
-			outcome, err := team.Run(t.Context(), evenTrial(5, ms, e.URL), fleet.Sink{Ready: func() error { arrive(); ready.Wait(); return nil }})
+			outcome, err := team.Run(t.Context(), evenTrial(5, ms, e.URL), fleet.Sink{Ready: func(result.Entries) error { arrive(); ready.Wait(); return nil }})
 			if got := names(outcome.Agents); err != nil || len(outcome.Faults) > 0 || len(e.received()) != 5 || !slices.Equal(got, []string{agents[i].Name}) {
 				t.Errorf("team %d sent %d requests through %v: faults %v, error %v", i, len(e.received()), got, outcome.Faults, err)
 			}

@@ -40,8 +40,8 @@ func (b *brittle) Read(p []byte) (int, error) {
 }
 
 func padded(trial fleet.Trial, size int) fleet.Trial {
-	trial.Request = func(index int, buf []byte) (loadcore.Request, error) {
-		return loadcore.Request{Body: append(append(buf, body(index)...), bytes.Repeat([]byte(" "), size)...)}, nil
+	trial.Request = func(index int, buf []byte) (fleet.Request, error) {
+		return fleet.Request{Request: loadcore.Request{Body: append(append(buf, body(index)...), bytes.Repeat([]byte(" "), size)...)}}, nil
 	}
 	return trial
 }
@@ -84,7 +84,7 @@ func TestMemoryDoesNotGrowWithTheBytesOfAShard(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var grown int64
-	_, err := f.Run(ctx, padded(evenTrial(requests, 1000*ms, newEngine(t, 0).URL), size), fleet.Sink{Ready: func() error {
+	_, err := f.Run(ctx, padded(evenTrial(requests, 1000*ms, newEngine(t, 0).URL), size), fleet.Sink{Ready: func(result.Entries) error {
 		grown = heap() - before
 		cancel()
 		return nil

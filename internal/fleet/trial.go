@@ -16,11 +16,13 @@ type Trial struct {
 	// ID names the trial in logs.
 	ID        string
 	Endpoints []Endpoint
-	// Slots is the whole schedule. Each slot's Index is its position.
-	Slots []loadcore.Slot
+	// Slots is the whole schedule, in order of time. Each slot's Index is its position.
+	Slots *loadcore.Schedule
 	// Request makes the body of a slot, and may append it to buf. It is called
 	// concurrently, at least once for each index, and always before Sink.Ready.
-	Request func(index int, buf []byte) (loadcore.Request, error)
+	Request func(index int, buf []byte) (Request, error)
+	// ScratchDir takes a file of 80 bytes a request while the attempt lasts; "" is the system's folder for such files.
+	ScratchDir string
 
 	// Needs are what every agent with a shard must be able to do.
 	Needs []wire.Feature
@@ -44,6 +46,12 @@ type Trial struct {
 	Objectives []stats.Objectives
 }
 
+// Request is a body with the digest of its work, as in a stored schedule. Its slot is the trial's to fill in.
+type Request struct {
+	loadcore.Request
+	WorkSHA256 loadcore.Digest
+}
+
 func (t *Trial) good(r *loadcore.Record) bool {
 	return r.Outcome == loadcore.Completed && (len(t.Objectives) == 0 || t.Objectives[r.Class].Good(r))
 }
@@ -52,9 +60,9 @@ func (t *Trial) good(r *loadcore.Record) bool {
 type Sink struct {
 	// Ready is called once every shard is spooled. The start instant is chosen
 	// after it returns. If the attempt has a fault before that, no function is called.
-	Ready func() error
+	Ready func(schedule result.Entries) error
 	// Records must have made its records durable when it returns. After Ready it
-	// gets each index exactly once; those that no agent reported come last, as Lost.
+	// gets each index exactly once; those that no agent reported come last, as Lost. It must not keep the slice.
 	Records func([]loadcore.Record) error
 	// Samples is never called at the same time as Records.
 	Samples func([]result.Sample) error
@@ -84,13 +92,18 @@ type Outcome struct {
 }
 
 func (t *Trial) check() error {
-	if len(t.Slots) == 0 {
+	if t.Slots.Len() == 0 {
 		return errors.New("the schedule holds no request")
 	}
-	for position, slot := range t.Slots {
+	var last time.Duration
+	for position, slot := range t.Slots.All() {
 		if slot.Index != position || slot.Endpoint < 0 || slot.Endpoint >= len(t.Endpoints) {
 			return fmt.Errorf("slot %d of the schedule has index %d and endpoint %d of %d", position, slot.Index, slot.Endpoint, len(t.Endpoints))
 		}
+		if slot.Offset < last {
+			return fmt.Errorf("slot %d of the schedule is due before the one that it follows", position)
+		}
+		last = slot.Offset
 	}
 	return nil
 }

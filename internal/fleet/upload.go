@@ -57,8 +57,9 @@ func (s *service) Upload(ctx context.Context, request *pb.UploadRequest) (*pb.Up
 // commitUploads takes all the uploads that are waiting at once, so that the
 // number of syncs follows the disk's speed and not the size of the fleet.
 func (a *attempt) commitUploads() {
+	var c commit
 	for {
-		var c commit
+		c = commit{records: c.records[:0]}
 		select {
 		case u := <-a.uploads:
 			a.addUpload(&c, u)
@@ -86,7 +87,9 @@ func (a *attempt) commitUploads() {
 
 func (a *attempt) addUpload(c *commit, u *upload) {
 	c.uploads = append(c.uploads, u)
-	if err := a.decodeUpload(c, u); err != nil {
+	if err := a.decodeUpload(c, u); errors.Is(err, errLedger) {
+		a.fleet.update(func() { a.fail(err) })
+	} else if err != nil {
 		u.err = status.Error(codes.InvalidArgument, err.Error())
 		a.fleet.update(func() {
 			a.giveUp(u.part, fmt.Errorf("agent %s sent results that cannot be right: %w; check its build and its spool's disk", u.part.agent.Name, err))

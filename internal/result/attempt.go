@@ -106,6 +106,16 @@ type Entry struct {
 	WorkSHA256 loadcore.Digest `json:"work_sha256"`
 }
 
+// Lost is the record of a request that has no other.
+func Lost(s loadcore.Slot, why string) loadcore.Record {
+	const none = loadcore.NoCount
+	return loadcore.Record{
+		Index: s.Index, Phase: s.Phase, Endpoint: s.Endpoint, Class: s.Class, Adapter: s.Adapter, Turn: s.Turn, Repeated: s.Repeated,
+		Outcome: loadcore.Lost, Error: why, Scheduled: s.Offset, Start: s.Offset, Sent: s.Offset, Ended: s.Offset,
+		PromptTokens: none, OutputTokens: none, CachedTokens: none, AskedPrompt: none,
+	}
+}
+
 // CacheState is what is known of the prefix cache when an attempt starts.
 type CacheState string
 

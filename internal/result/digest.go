@@ -4,16 +4,35 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"hash"
+	"iter"
 )
 
-// WorkloadSHA256 digests a schedule, in index order: for each entry its offset
+// Entries stream a schedule, in index order. An error ends them.
+type Entries = iter.Seq2[Entry, error]
+
+// WorkloadDigest digests a schedule, in index order: for each entry its offset
 // in nanoseconds as 8 big-endian bytes, then the 32 bytes of its WorkSHA256.
-func WorkloadSHA256(schedule []Entry) string {
-	sum := sha256.New()
-	var line []byte
-	for i := range schedule {
-		line = binary.BigEndian.AppendUint64(line[:0], uint64(schedule[i].Offset))
-		sum.Write(append(line, schedule[i].WorkSHA256[:]...))
+type WorkloadDigest struct {
+	// Requests counts the entries so far.
+	Requests int
+	sum      hash.Hash
+	line     []byte
+}
+
+// Add takes the next entry.
+func (d *WorkloadDigest) Add(e *Entry) {
+	if d.Requests++; d.sum == nil {
+		d.sum = sha256.New()
 	}
-	return hex.EncodeToString(sum.Sum(nil))
+	d.line = append(binary.BigEndian.AppendUint64(d.line[:0], uint64(e.Offset)), e.WorkSHA256[:]...)
+	d.sum.Write(d.line)
+}
+
+// String is the WorkloadSHA256 of an attempt, which is "" without a schedule.
+func (d *WorkloadDigest) String() string {
+	if d.sum == nil {
+		return ""
+	}
+	return hex.EncodeToString(d.sum.Sum(nil))
 }

@@ -61,23 +61,22 @@ func (f *Folder) Records(a *result.Attempt) iter.Seq2[loadcore.Record, error] {
 	return rows[loadcore.Record](f, a, RecordsFile)
 }
 
-// Schedule reads an attempt's schedule, in index order, and holds it to the attempt's workload_sha256.
-func (f *Folder) Schedule(a *result.Attempt) ([]result.Entry, error) {
-	name := AttemptPath(a.Seq, ScheduleFile)
-	var schedule []result.Entry
-	for entry, err := range rows[result.Entry](f, a, ScheduleFile) {
-		if err != nil {
-			return nil, err
+// Schedule streams an attempt's schedule. It ends in an error unless it has the attempt's length and workload_sha256.
+func (f *Folder) Schedule(a *result.Attempt) result.Entries {
+	return func(yield func(result.Entry, error) bool) {
+		var digest result.WorkloadDigest
+		for entry, err := range digested(a.Seq, rows[result.Entry](f, a, ScheduleFile), &digest) {
+			if err == nil && digest.Requests > a.Requests {
+				break
+			}
+			if !yield(entry, err) || err != nil {
+				return
+			}
 		}
-		if entry.Index != len(schedule) || entry.Index >= a.Requests {
-			return nil, fmt.Errorf("%s: line %d is request %d of %d", name, len(schedule)+1, entry.Index, a.Requests)
+		if digest.Requests != a.Requests || a.Requests > 0 && digest.String() != a.WorkloadSHA256 {
+			yield(result.Entry{}, fmt.Errorf("%s: its length or its workload_sha256 is not the attempt's", AttemptPath(a.Seq, ScheduleFile)))
 		}
-		schedule = append(schedule, entry)
 	}
-	if len(schedule) != a.Requests || a.Requests > 0 && result.WorkloadSHA256(schedule) != a.WorkloadSHA256 {
-		return nil, fmt.Errorf("%s: its length or its workload_sha256 is not the attempt's", name)
-	}
-	return schedule, nil
 }
 
 // Samples returns an attempt's readings of engines and GPUs.

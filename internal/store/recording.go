@@ -33,25 +33,21 @@ type Recording struct {
 
 var errStopped = errors.New("the attempt is no longer being recorded")
 
-// Begin stores the schedule of the next attempt, which may be empty. It sets a.Seq, a.Requests and a.WorkloadSHA256.
-func (w *Writer) Begin(a *result.Attempt, schedule []result.Entry) (*Recording, error) {
+// Begin stores the schedule of the next attempt, which may be nil. It sets a.Seq, a.Requests and a.WorkloadSHA256.
+func (w *Writer) Begin(a *result.Attempt, schedule result.Entries) (*Recording, error) {
 	if w.folder.Plan == nil {
 		return nil, errors.New("an attempt needs a stored plan")
-	}
-	for i := range schedule {
-		if schedule[i].Index != i {
-			return nil, fmt.Errorf("entry %d of the schedule has index %d", i, schedule[i].Index)
-		}
 	}
 	if err := w.settle(); err != nil {
 		return nil, err
 	}
-	a.Seq, a.Requests = w.folder.lastSeq+1, len(schedule)
+	a.Seq, a.Requests = w.folder.lastSeq+1, 0
 	r := w.newRecording(a)
 	err := errors.Join(w.disk.makeDir(attemptsDir), w.disk.makeDir(AttemptPath(a.Seq, "")))
-	if err == nil && len(schedule) > 0 {
-		a.WorkloadSHA256 = result.WorkloadSHA256(schedule)
-		err = w.disk.replace(AttemptPath(a.Seq, ScheduleFile), func(out io.Writer) error { return pack(r, out, schedule) })
+	if err == nil && schedule != nil {
+		var digest result.WorkloadDigest
+		err = w.disk.replace(AttemptPath(a.Seq, ScheduleFile), func(out io.Writer) error { return pack(r, out, digested(a.Seq, schedule, &digest)) })
+		a.Requests, a.WorkloadSHA256, r.seen = digest.Requests, digest.String(), make([]bool, digest.Requests)
 	}
 	if err == nil { // this file comes last: it says that the attempt began
 		err = w.disk.writeJSON(AttemptPath(a.Seq, AttemptFile), a, r.encoding)
@@ -61,6 +57,20 @@ func (w *Writer) Begin(a *result.Attempt, schedule []result.Entry) (*Recording, 
 	}
 	w.recording = r
 	return r, nil
+}
+
+// digested passes a schedule on, as long as it is in order of index, and adds it to digest.
+func digested(seq int, schedule result.Entries, digest *result.WorkloadDigest) result.Entries {
+	return func(yield func(result.Entry, error) bool) {
+		for entry, err := range schedule {
+			if err == nil && entry.Index != digest.Requests {
+				err = fmt.Errorf("%s: line %d is request %d", AttemptPath(seq, ScheduleFile), digest.Requests+1, entry.Index)
+			}
+			if digest.Add(&entry); !yield(entry, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 func (w *Writer) newRecording(a *result.Attempt) *Recording {
@@ -77,7 +87,11 @@ func appendRows[T any](r *Recording, table *journal, values []T) error {
 		return nil
 	}
 	r.member.Reset()
-	if err := pack(r, &r.member, values); err != nil {
+	all := func(yield func(T, error) bool) {
+		for i := 0; i < len(values) && yield(values[i], nil); i++ {
+		}
+	}
+	if err := pack(r, &r.member, all); err != nil {
 		return err
 	}
 	return r.w.cannotWrite(table.append(r.member.Bytes()))
@@ -208,7 +222,9 @@ func (r *Recording) addLost() error {
 		if entry.Index >= 0 && entry.Index < len(r.seen) && r.seen[entry.Index] {
 			continue
 		}
-		if batch = append(batch, lost(entry)); len(batch) == batchSize {
+		record := result.Lost(entry.Slot, "the attempt ended before this request was reported")
+		record.BodySHA256 = entry.BodySHA256
+		if batch = append(batch, record); len(batch) == batchSize {
 			if err := r.addRecords(batch); err != nil {
 				return err
 			}
@@ -216,15 +232,4 @@ func (r *Recording) addLost() error {
 		}
 	}
 	return r.addRecords(batch)
-}
-
-func lost(e result.Entry) loadcore.Record {
-	const none = loadcore.NoCount
-	return loadcore.Record{
-		Index: e.Index, Phase: e.Phase, Endpoint: e.Endpoint, BodySHA256: e.BodySHA256,
-		Class: e.Class, Adapter: e.Adapter, Turn: e.Turn, Repeated: e.Repeated,
-		Outcome: loadcore.Lost, Error: "the attempt ended before this request was reported",
-		Scheduled: e.Offset, Start: e.Offset, Sent: e.Offset, Ended: e.Offset,
-		PromptTokens: none, OutputTokens: none, CachedTokens: none, AskedPrompt: none,
-	}
 }

@@ -118,11 +118,10 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	a := &f.Attempts[0]
 	records := all(t, f.Records(a))
 	slices.SortFunc(records, func(a, b loadcore.Record) int { return a.Index - b.Index })
-	schedule, err := f.Schedule(a)
-	must(t, err)
+	schedule := all(t, f.Schedule(a))
 	stored, err := f.Samples(a)
 	must(t, err)
-	if !reflect.DeepEqual(records, l.Records) || !reflect.DeepEqual(schedule, l.Schedule) || !reflect.DeepEqual(stored, samples) {
+	if !reflect.DeepEqual(records, l.Records) || !reflect.DeepEqual(schedule, l.Entries) || !reflect.DeepEqual(stored, samples) {
 		t.Error("records, schedule or samples came back different")
 	}
 	merged, err := f.Histograms(a)

@@ -26,15 +26,17 @@ type row[T any] struct {
 }
 
 // pack writes rows as one gzip member. A file of several members reads as one stream.
-func pack[T any](r *Recording, w io.Writer, values []T) error {
+func pack[T any](r *Recording, w io.Writer, values iter.Seq2[T, error]) error {
 	r.zip.Reset(w)
 	out := jsontext.NewEncoder(r.zip, r.encoding)
-	line := row[T]{Seq: r.seq}
+	line := row[T]{Seq: r.seq, Value: new(T)}
 	var core pace.Turn
-	for i := range values {
+	for value, err := range values {
 		core.Share()
-		line.Value = &values[i]
-		if err := json.MarshalEncode(out, &line); err != nil {
+		if *line.Value = value; err == nil {
+			err = json.MarshalEncode(out, &line)
+		}
+		if err != nil {
 			return err
 		}
 	}

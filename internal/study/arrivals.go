@@ -67,18 +67,17 @@ func ramped(ramp *spec.Ramp, n int, burstiness float64, seed uint64) ([]time.Dur
 	return offsets, nil
 }
 
-// route gives each slot its endpoint. Random routing keeps each replica's
+// router gives each arrival in turn its endpoint. Random routing keeps each replica's
 // arrivals as bursty as the whole; round-robin smooths them, as a balancer would.
-func route(slots []loadcore.Slot, endpoints int, policy string, seed uint64) {
+func router(endpoints int, policy string, seed uint64) func(loadcore.Phase) int {
 	random := rand.NewPCG(seed, 0)
 	// Probes take their turns apart, or they could take all of one replica's.
 	turns := map[bool]int{}
-	for i := range slots {
-		if probe := slots[i].Phase == loadcore.Probe; policy == "round-robin" {
-			slots[i].Endpoint = turns[probe] % endpoints
+	return func(phase loadcore.Phase) int {
+		if probe := phase == loadcore.Probe; policy == "round-robin" {
 			turns[probe]++
-		} else {
-			slots[i].Endpoint = int(random.Uint64() % uint64(endpoints))
+			return (turns[probe] - 1) % endpoints
 		}
+		return int(random.Uint64() % uint64(endpoints))
 	}
 }

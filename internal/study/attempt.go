@@ -131,7 +131,7 @@ func (r *runner) sendUnscored(ctx context.Context, t *trial, see func(*loadcore.
 func (r *runner) fleetTrial(name string, load *schedule) fleet.Trial {
 	t := load.trial
 	return fleet.Trial{
-		ID: t.Arm + "/" + name, Endpoints: r.targets[t.Arm].Replicas, Slots: load.slots, Request: load.request,
+		ID: t.Arm + "/" + name, Endpoints: r.targets[t.Arm].Replicas, Slots: load.slots, Request: load.request, ScratchDir: r.options.Dir,
 		Timeout: r.plan.Load.RequestTimeout, MaxConcurrency: cmp.Or(t.Users, r.plan.Load.MaxConcurrency), Unpaced: t.Rate.IsInf(),
 		MaxClockBound: analysis.MaxClockBound(r.plan), MaxLag: analysis.MaxLag(r.plan), Objectives: r.plan.ClassObjectives(),
 	}
@@ -155,8 +155,8 @@ func (r *runner) send(ctx context.Context, t *trial, a *result.Attempt) (outcome
 	job.Sample, job.DropGaps = true, a.GapsDropped
 	job.KeepText, job.RequestIDPrefix = r.options.KeepText, r.options.RequestIDPrefix
 	outcome, err = r.runLoad(ctx, job, fleet.Sink{
-		Ready: func() error {
-			entries, err := load.allEntries()
+		Ready: func(entries result.Entries) error {
+			err := load.stored.check(entries)
 			if err == nil {
 				recording, err = r.writer.Begin(a, entries)
 			}

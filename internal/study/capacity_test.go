@@ -33,7 +33,7 @@ func TestCapacityHoldsTheRateOfAKnownQueueAndSaysBeforeItOverloads(t *testing.T)
 		var said strings.Builder
 		o.Progress = &said
 		m.before = func(load fleet.Trial) {
-			rate := float64(len(load.Slots)) / load.Slots[len(load.Slots)-1].Offset.Seconds()
+			rate := float64(load.Slots.Len()) / load.Slots.Offset(load.Slots.Len()-1).Seconds()
 			if rate > 25 && !strings.Contains(said.String(), "overload it on purpose") {
 				t.Errorf("%s offers %.3g/s with no notice", load.ID, rate)
 			}
@@ -75,7 +75,7 @@ func TestCapacityKeepsToItsRateAndItsBudgetAndResumes(t *testing.T) {
 func TestCapacityStaysBelowARateThatTheAgentsCannotKeep(t *testing.T) {
 	inMemory(t, func(t *testing.T, m *memory, o Options) {
 		m.before = func(load fleet.Trial) {
-			if m.delay = 0; float64(len(load.Slots)) > 40*load.Slots[len(load.Slots)-1].Offset.Seconds() {
+			if m.delay = 0; float64(load.Slots.Len()) > 40*load.Slots.Offset(load.Slots.Len()-1).Seconds() {
 				m.delay = time.Second
 			}
 		}

@@ -80,9 +80,9 @@ func (r *resolved) openClass(class spec.Class) (*workload.Source, error) {
 
 // assignClasses gives a class to each of n arrivals. Drawn one by one, each class arrives as a Poisson
 // stream of its own. Otherwise the counts are exact, as the window's is, and only their order is drawn.
-func assignClasses(mix []spec.Class, n int, oneByOne bool, seed uint64) []int {
+func assignClasses(mix []spec.Class, n int, oneByOne bool, seed uint64) []uint8 {
 	random := rand.New(rand.NewPCG(seed, 0))
-	classes, offset := make([]int, n), random.Float64()
+	classes, offset := make([]uint8, n), random.Float64()
 	for i := range classes {
 		at := (float64(i) + offset) / float64(n)
 		if oneByOne {
@@ -101,8 +101,8 @@ func assignClasses(mix []spec.Class, n int, oneByOne bool, seed uint64) []int {
 // runLoad sends a trial. A class with headers of its own gets a copy of each of the arm's
 // endpoints, so that it has connections of its own, as a tenant does. Only the agents see the copies.
 func (r *runner) runLoad(ctx context.Context, job fleet.Trial, sink fleet.Sink) (fleet.Outcome, error) {
-	replicas, request, records := job.Endpoints, job.Request, sink.Records
-	job.Endpoints, job.Slots = slices.Clone(replicas), slices.Clone(job.Slots)
+	replicas, slots, ready, records := job.Endpoints, job.Slots, sink.Ready, sink.Records
+	job.Endpoints = slices.Clone(replicas)
 	mix := r.plan.Mix()
 	firstCopy := make([]int, len(mix))
 	for i, class := range mix {
@@ -116,15 +116,25 @@ func (r *runner) runLoad(ctx context.Context, job fleet.Trial, sink fleet.Sink) 
 			job.Endpoints = append(job.Endpoints, e)
 		}
 	}
-	for i := range job.Slots {
-		if slot := &job.Slots[i]; slot.Phase != loadcore.Probe {
+	if len(job.Endpoints) == len(replicas) {
+		return r.agents.Run(ctx, job, sink)
+	}
+	job.Slots = new(loadcore.Schedule)
+	for _, slot := range slots.All() {
+		if slot.Phase != loadcore.Probe {
 			slot.Endpoint += firstCopy[slot.Class]
 		}
+		job.Slots.Append(slot)
 	}
-	job.Request = func(index int, buf []byte) (loadcore.Request, error) {
-		made, err := request(index, buf)
-		made.Slot = job.Slots[index]
-		return made, err
+	if ready != nil {
+		sink.Ready = func(schedule result.Entries) error {
+			return ready(func(yield func(result.Entry, error) bool) {
+				schedule(func(e result.Entry, err error) bool {
+					e.Endpoint %= len(replicas)
+					return yield(e, err)
+				})
+			})
+		}
 	}
 	sink.Records = func(batch []loadcore.Record) error {
 		for i := range batch {

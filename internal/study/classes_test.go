@@ -80,7 +80,7 @@ func TestAMixResumesWithItsHeadersAndTheSameLoad(t *testing.T) {
 		r.Classes[1].Headers, r.ClassHeaders = []string{"X-Tenant"}, map[string]http.Header{"chat": {"X-Tenant": {"gold"}}}
 		r.Classes[0].Workload.LoRAModules, r.Classes[0].Workload.LoRARoundRobin = []string{"sql", "law"}, true
 		m.before = func(load fleet.Trial) {
-			for _, slot := range load.Slots {
+			for _, slot := range load.Slots.All() {
 				q, _ := load.Request(slot.Index, nil)
 				model, tenant := [][]string{{"?", "sql", "law"}, {"m"}}[slot.Class][slot.Adapter], []string{"", "gold"}[slot.Class]
 				if got := load.Endpoints[slot.Endpoint].Header.Get("X-Tenant"); got != tenant || !strings.Contains(string(q.Body), `"model":"`+model+`"`) {

@@ -110,7 +110,7 @@ func (d *display) detail(what string) {
 func (d *display) live(load *schedule, live fleet.Live) {
 	phase := "measuring"
 	switch {
-	case live.Sent >= len(load.slots):
+	case live.Sent >= load.slots.Len():
 		phase = "draining"
 	case live.Elapsed < load.windowStart:
 		phase = "lead-in"

@@ -151,7 +151,7 @@ func TestProbesDoNotTakeAReplicasTurns(t *testing.T) {
 	s.plan.Arms[0].Endpoints, s.trial.phases, s.trial.window = make([]string, 3), spec.Phases{}, 60
 	s.plan.Load = spec.Load{Routing: "round-robin", Burstiness: spec.Number(math.Inf(1)), ProbeRate: 10}
 	var requests [3]int
-	for _, slot := range build(t, s).slots {
+	for _, slot := range build(t, s).slots.All() {
 		if slot.Phase == loadcore.Window {
 			requests[slot.Endpoint]++
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/store/storetest"
 	"github.com/loadline/loadline/loadcore"
 	"github.com/loadline/loadline/stats"
 )
@@ -91,17 +92,20 @@ func (m *memory) Run(ctx context.Context, t fleet.Trial, sink fleet.Sink) (fleet
 	if m.before != nil {
 		m.before(t)
 	}
-	outcome := fleet.Outcome{Started: time.Now(), Histograms: new(stats.Histograms), Agents: []result.Agent{{Name: "memory", Requests: len(t.Slots), StampSource: "kernel"}}}
-	records := make([]loadcore.Record, len(t.Slots))
+	outcome := fleet.Outcome{Started: time.Now(), Histograms: new(stats.Histograms), Agents: []result.Agent{{Name: "memory", Requests: t.Slots.Len(), StampSource: "kernel"}}}
+	records := make([]loadcore.Record, t.Slots.Len())
 	var free time.Duration
 	var requests []loadcore.Request
+	var stored storetest.Load
 	for i := range records {
 		q, err := t.Request(i, nil)
 		if err != nil {
 			return outcome, err
 		}
+		q.Slot = t.Slots.At(i)
+		stored.Entries = append(stored.Entries, result.Entry{Slot: q.Slot, BodySHA256: sha256.Sum256(q.Body), WorkSHA256: q.WorkSHA256})
 		free = max(free, q.Offset) + m.service[t.Endpoints[0].Base]
-		requests, records[i] = append(requests, q), served(q, free)
+		requests, records[i] = append(requests, q.Request), served(q.Request, free)
 	}
 	if m.serve != nil {
 		records = m.serve(t, requests)
@@ -111,7 +115,7 @@ func (m *memory) Run(ctx context.Context, t fleet.Trial, sink fleet.Sink) (fleet
 		outcome.Histograms.Add(&records[i])
 	}
 	if sink.Ready != nil {
-		if err := sink.Ready(); err != nil {
+		if err := sink.Ready(stored.Schedule); err != nil {
 			return outcome, err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
-	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/internal/store/storetest"
 )
 
 // short is a sweep of evenly spaced requests whose phases are all given.
@@ -100,8 +100,9 @@ func TestALaterArmReplaysTheStoredScheduleAndDoesNotDrawItAgain(t *testing.T) {
 }
 
 func TestBodiesThatDifferFromTheStoredOnesAreRefused(t *testing.T) {
-	stored := &replay{entries: []result.Entry{{WorkSHA256: loadcore.Digest{1}}}, sameBodies: true}
-	if stored.check([]result.Entry{{WorkSHA256: loadcore.Digest{2}}}) == nil || stored.check(stored.entries) != nil {
+	same, other := storetest.NewLoad("a", 3), storetest.NewLoad("a", 3)
+	other.Entries[2].WorkSHA256[0]++
+	if stored := (&replay{digest: digestOf(same.Entries)}); stored.check(other.Schedule) == nil || stored.check(same.Schedule) != nil {
 		t.Error("the check does not follow the digests")
 	}
 }

@@ -1,16 +1,16 @@
 package study
 
 import (
-	"cmp"
-	"crypto/sha256"
+	"bytes"
 	"fmt"
+	"iter"
+	"maps"
 	"math"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/loadline/loadline/internal/api"
-	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/fleet"
+	"github.com/loadline/loadline/internal/packed"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
@@ -36,14 +36,13 @@ type schedule struct {
 	// stored, unless nil, is replayed in place of drawing times.
 	stored *replay
 
-	slots   []loadcore.Slot
-	sources []source // by slot
+	slots *loadcore.Schedule
+	// first is each class's first body in each phase, and items has each slot's own in that batch.
+	first []map[loadcore.Phase]source
+	items packed.Table
 	// The window is (windowStart, windowEnd], and its prompts come from windows, one for each class that it has.
 	windowStart, windowEnd time.Duration
 	windows                []*workload.Batch
-
-	mu      sync.Mutex
-	entries []result.Entry
 }
 
 // source says where a slot's body comes from. A probe has no batch.
@@ -56,11 +55,12 @@ var phaseOrder = []loadcore.Phase{loadcore.LeadIn, loadcore.Window, loadcore.Tai
 
 // build draws the classes, their prompts and the times. Bodies are made later, on request.
 func (s *schedule) build(prompts ...*workload.Source) error {
-	t, mix, classes := s.trial, s.plan.Mix(), map[loadcore.Phase][]int{}
+	t, mix := s.trial, s.plan.Mix()
+	var classes map[loadcore.Phase][]uint8
 	if s.stored != nil {
-		s.slots, classes = s.stored.slots()
-		s.windowStart, s.windowEnd = s.stored.windowStart, s.stored.windowEnd
+		classes = s.stored.classes
 	} else {
+		classes = map[loadcore.Phase][]uint8{}
 		for phase, count := range map[loadcore.Phase]int{loadcore.LeadIn: t.phases.LeadIn, loadcore.Window: t.window, loadcore.Tail: t.phases.Tail} {
 			classes[phase] = assignClasses(mix, count, t.unscaled, seedFor(s.plan.Workload.Seed, "classes", t.name, phase))
 		}
@@ -69,33 +69,41 @@ func (s *schedule) build(prompts ...*workload.Source) error {
 	for i, class := range mix {
 		counts := map[loadcore.Phase]int{}
 		for _, phase := range phaseOrder {
-			for _, of := range classes[phase] {
-				if of == i {
-					counts[phase]++
-				}
-			}
+			counts[phase] = bytes.Count(classes[phase], []byte{uint8(i)})
 		}
 		var err error
 		if next[i], err = s.drawPrompts(class, prompts[i], counts); err != nil {
 			return err
 		}
+		s.first = append(s.first, maps.Clone(next[i]))
 	}
-	if s.stored == nil {
-		if err := s.drawTimes(next[0], classes); err != nil {
-			return err
-		}
+	arrivals, err := s.arrivals(classes)
+	if err != nil {
+		return err
 	}
-	s.sources, s.entries = make([]source, len(s.slots)), make([]result.Entry, len(s.slots))
-	for i := range s.slots {
-		slot := &s.slots[i]
+	s.slots = new(loadcore.Schedule)
+	route, add := router(len(s.plan.Arm(t.Arm).Endpoints), s.plan.Load.Routing, seedFor(s.plan.Workload.Seed, "routing", t.name)), s.adder()
+	for _, slot := range arrivals {
 		from := next[slot.Class][slot.Phase]
-		if slot.Index, s.sources[i] = i, from; from.batch != nil {
+		if slot.Endpoint = route(slot.Phase); from.batch != nil {
 			slot.Adapter = from.batch.Adapter(from.item)
 		}
 		next[slot.Class][slot.Phase] = source{from.batch, from.item + 1}
+		if err := add(slot, from); err != nil {
+			return err
+		}
 	}
-	route(s.slots, len(s.plan.Arm(t.Arm).Endpoints), s.plan.Load.Routing, seedFor(s.plan.Workload.Seed, "routing", t.name))
-	return s.addTurns()
+	return nil
+}
+
+func (s *schedule) add(slot loadcore.Slot, from source) {
+	slot.Index = s.slots.Len()
+	s.slots.Append(slot)
+	s.items.Append(int64(from.item))
+}
+
+func (s *schedule) source(slot loadcore.Slot) source {
+	return source{s.first[slot.Class][slot.Phase].batch, int(s.items.First(slot.Index))}
 }
 
 // drawPrompts returns a class's first body in each phase. The window always takes the
@@ -130,23 +138,28 @@ func (s *schedule) drawPrompts(class spec.Class, prompts *workload.Source, count
 	return first, nil
 }
 
-func (s *schedule) drawTimes(first map[loadcore.Phase]source, classes map[loadcore.Phase][]int) error {
-	s.slots = make([]loadcore.Slot, 0, len(classes[loadcore.LeadIn])+len(classes[loadcore.Window])+len(classes[loadcore.Tail]))
+// arrivals are the stored ones, or else drawn, in order of time. A probe follows the requests of its instant.
+func (s *schedule) arrivals(classes map[loadcore.Phase][]uint8) (iter.Seq2[int, loadcore.Slot], error) {
+	if s.stored != nil {
+		s.windowStart, s.windowEnd = s.stored.windowStart, s.stored.windowEnd
+		return s.stored.arrivals.All(), nil
+	}
+	var load, all loadcore.Schedule
 	var start time.Duration
 	for _, phase := range phaseOrder {
 		if len(classes[phase]) == 0 {
 			continue
 		}
 		var traced []time.Duration
-		if batch := first[phase].batch; batch != nil {
+		if batch := s.first[0][phase].batch; batch != nil {
 			traced = batch.Times()
 		}
 		offsets, err := s.offsets(phase, len(classes[phase]), traced)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for i, offset := range offsets {
-			s.slots = append(s.slots, loadcore.Slot{Phase: phase, Offset: start + offset, Class: classes[phase][i]})
+			load.Append(loadcore.Slot{Phase: phase, Offset: start + offset, Class: int(classes[phase][i])})
 		}
 		end := start + offsets[len(offsets)-1]
 		if phase == loadcore.Window {
@@ -154,9 +167,17 @@ func (s *schedule) drawTimes(first map[loadcore.Phase]source, classes map[loadco
 		}
 		start = end
 	}
-	s.addProbes()
-	slices.SortStableFunc(s.slots, func(a, b loadcore.Slot) int { return cmp.Compare(a.Offset, b.Offset) })
-	return nil
+	next := 0
+	for _, probe := range s.probes() {
+		for ; next < load.Len() && load.Offset(next) <= probe; next++ {
+			all.Append(load.At(next))
+		}
+		all.Append(loadcore.Slot{Phase: loadcore.Probe, Offset: probe})
+	}
+	for ; next < load.Len(); next++ {
+		all.Append(load.At(next))
+	}
+	return all.All(), nil
 }
 
 func (s *schedule) offsets(phase loadcore.Phase, count int, traced []time.Duration) ([]time.Duration, error) {
@@ -179,10 +200,10 @@ func (s *schedule) offsets(phase loadcore.Phase, count int, traced []time.Durati
 	}
 }
 
-func (s *schedule) addProbes() {
+func (s *schedule) probes() (offsets []time.Duration) {
 	load := &s.plan.Load
 	if !s.scored || load.ProbeRate == 0 {
-		return
+		return nil
 	}
 	length := s.windowEnd - s.windowStart
 	if !s.plan.Kind.Steady() && (load.MaxConcurrency > 0 || s.trial.Rate.IsInf()) {
@@ -191,52 +212,35 @@ func (s *schedule) addProbes() {
 		length += min(4*time.Duration(s.trial.window)*min(s.latency, time.Minute), time.Hour) + 10*time.Second
 	}
 	for i := range int(min(math.Ceil(length.Seconds()*load.ProbeRate), mostProbes)) {
-		s.slots = append(s.slots, loadcore.Slot{Phase: loadcore.Probe, Offset: s.windowStart + span(i, load.ProbeRate)})
+		offsets = append(offsets, s.windowStart+span(i, load.ProbeRate))
 	}
+	return offsets
 }
 
-// request makes the request at index, appending its body to buf, and notes its
-// digests for allEntries. It is safe for concurrent use.
-func (s *schedule) request(index int, buf []byte) (loadcore.Request, error) {
-	item, err := s.item(index, buf)
+// request makes the request at index, appending its body to buf. It is safe for concurrent use.
+func (s *schedule) request(index int, buf []byte) (fleet.Request, error) {
+	slot := s.slots.At(index)
+	item, err := s.item(slot, buf)
 	if err != nil {
-		return loadcore.Request{}, fmt.Errorf("making request %d: %w", index, err)
+		return fleet.Request{}, fmt.Errorf("making request %d: %w", index, err)
 	}
-	item = s.stagger(index, item)
-	entry := result.Entry{Slot: s.slots[index], WorkSHA256: workDigest(item)}
+	item = s.stagger(slot, item)
+	made := fleet.Request{WorkSHA256: workDigest(item)}
 	body := api.WithModel(item.Body, s.plan.Arm(s.trial.Arm).Model)
-	entry.BodySHA256 = sha256.Sum256(body)
-	s.mu.Lock()
-	s.entries[index] = entry
-	s.mu.Unlock()
-	return loadcore.Request{Slot: entry.Slot, Body: body, AskedPrompt: item.AskedPrompt, AskedOutput: item.AskedOutput, Plan: item.Turn}, nil
+	made.Request = loadcore.Request{Body: body, AskedPrompt: item.AskedPrompt, AskedOutput: item.AskedOutput, Plan: item.Turn}
+	return made, nil
 }
 
-func (s *schedule) item(index int, buf []byte) (workload.Item, error) {
-	from := s.sources[index]
+func (s *schedule) item(slot loadcore.Slot, buf []byte) (workload.Item, error) {
+	from := s.source(slot)
 	if from.batch == nil {
 		buf = append(buf, workload.Plain(s.plan.Workload, s.plan.Fit, "Hi", 1)...)
 		return workload.Item{Body: buf, AskedPrompt: loadcore.NoCount, AskedOutput: 1}, nil
 	}
-	if turn := s.slots[index].Turn; turn > 0 {
-		return from.batch.Turn(from.item, turn, buf)
+	if slot.Turn > 0 {
+		return from.batch.Turn(from.item, slot.Turn, buf)
 	}
 	return from.batch.Item(from.item, buf)
-}
-
-// allEntries returns the schedule as it is stored, making any request that no agent asked for.
-func (s *schedule) allEntries() ([]result.Entry, error) {
-	for index := range s.entries {
-		s.mu.Lock()
-		made := s.entries[index].Phase != ""
-		s.mu.Unlock()
-		if !made {
-			if _, err := s.request(index, nil); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return s.entries, s.stored.check(s.entries)
 }
 
 // overGapBudget estimates, from a spread of its requests, whether the schedule has too many gaps to store.
@@ -245,8 +249,8 @@ func (s *schedule) overGapBudget() bool {
 	tokens := 0
 	for i := range samples {
 		// A body that cannot be made is reported when its turn comes.
-		item, _ := s.item(i*len(s.slots)/samples, nil)
+		item, _ := s.item(s.slots.At(i*s.slots.Len()/samples), nil)
 		tokens += item.AskedOutput
 	}
-	return tokens/samples*len(s.slots) > gapBudget
+	return tokens/samples*s.slots.Len() > gapBudget
 }

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"crypto/sha256"
 	"math"
 	"slices"
 	"testing"
@@ -41,19 +42,31 @@ func build(t *testing.T, asked *schedule) *schedule {
 
 func entries(t *testing.T, asked *schedule) []result.Entry {
 	t.Helper()
-	all, err := build(t, asked).allEntries()
-	if err != nil {
-		t.Fatal(err)
+	var all []result.Entry
+	for i, slot := range build(t, asked).slots.All() {
+		made, err := asked.request(i, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, result.Entry{Slot: slot, BodySHA256: sha256.Sum256(made.Body), WorkSHA256: made.WorkSHA256})
 	}
 	return all
 }
 
+func digestOf(entries []result.Entry) string {
+	var digest result.WorkloadDigest
+	for i := range entries {
+		digest.Add(&entries[i])
+	}
+	return digest.String()
+}
+
 func TestEachPhaseIsRescaledOnItsOwn(t *testing.T) {
 	s := build(t, testSpec())
-	if s.windowStart != 1500*time.Millisecond || s.windowEnd != 6500*time.Millisecond || s.slots[139].Offset != 7*time.Second {
-		t.Errorf("window (%v, %v], last request at %v", s.windowStart, s.windowEnd, s.slots[139].Offset)
+	if s.windowStart != 1500*time.Millisecond || s.windowEnd != 6500*time.Millisecond || s.slots.Offset(139) != 7*time.Second {
+		t.Errorf("window (%v, %v], last request at %v", s.windowStart, s.windowEnd, s.slots.Offset(139))
 	}
-	for _, slot := range s.slots {
+	for _, slot := range s.slots.All() {
 		if inside := slot.Offset > s.windowStart && slot.Offset <= s.windowEnd; inside != (slot.Phase == loadcore.Window) {
 			t.Errorf("%+v is on the wrong side of the window", slot)
 		}
@@ -64,7 +77,7 @@ func TestTheWorkloadDigestLeavesOutTheModelAndTheEndpoints(t *testing.T) {
 	asked, other := testSpec(), testSpec()
 	other.plan.Arms[0] = spec.Arm{Model: "another", Endpoints: []string{"x", "y", "z"}}
 	a, b := entries(t, asked), entries(t, other)
-	if result.WorkloadSHA256(a) != result.WorkloadSHA256(b) || a[0].BodySHA256 == b[0].BodySHA256 {
+	if digestOf(a) != digestOf(b) || a[0].BodySHA256 == b[0].BodySHA256 {
 		t.Error("the arms differ in their work, or not in their bodies")
 	}
 }
@@ -87,7 +100,7 @@ func TestRandomRoutingKeepsEachReplicasArrivalsPoisson(t *testing.T) {
 		asked.plan.Load.Routing, asked.trial.window, asked.plan.Arms[0].Endpoints = policy, 40_000, make([]string, 4)
 		var last time.Duration
 		var n, sum, squares float64
-		for _, slot := range build(t, asked).slots {
+		for _, slot := range build(t, asked).slots.All() {
 			if slot.Endpoint == 2 {
 				gap := (slot.Offset - last).Seconds()
 				n, sum, squares, last = n+1, sum+gap, squares+gap*gap, slot.Offset
@@ -127,7 +140,7 @@ func TestARescaledTraceKeepsItsShape(t *testing.T) {
 func TestProbesSpanTheWindow(t *testing.T) {
 	asked := testSpec()
 	asked.plan.Load.ProbeRate = 2
-	probes := slices.DeleteFunc(build(t, asked).slots, func(s loadcore.Slot) bool { return s.Phase != loadcore.Probe })
+	probes := slices.DeleteFunc(entries(t, asked), func(s result.Entry) bool { return s.Phase != loadcore.Probe })
 	if len(probes) != 10 || probes[0].Offset != 1500*time.Millisecond || probes[9].Offset != 6*time.Second {
 		t.Errorf("got %v", probes)
 	}

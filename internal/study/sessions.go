@@ -23,37 +23,30 @@ const (
 	loadedSlowdown = 4
 )
 
-// addTurns gives each arrival that is a session a slot for each of its turns. They keep its endpoint,
+// adder adds an arrival. One that is a session gets a slot for each of its turns. They keep its endpoint,
 // unless the routing is per turn. Load that is not scored, such as a warm-up, sends first turns alone.
-func (s *schedule) addTurns() error {
-	if !s.scored || !s.plan.HasSessions() {
-		return nil
-	}
+func (s *schedule) adder() func(loadcore.Slot, source) error {
 	random := rand.NewPCG(seedFor(s.plan.Workload.Seed, "turns", s.trial.name), 0)
-	endpoints := uint64(len(s.plan.Arm(s.trial.Arm).Endpoints))
-	arrivals, sources := s.slots, s.sources
-	s.slots, s.sources = nil, nil
-	add := func(slot loadcore.Slot, from source) {
-		slot.Index = len(s.slots)
-		s.slots, s.sources = append(s.slots, slot), append(s.sources, from)
-	}
-	for i, slot := range arrivals {
-		shares := sources[i].batch.Repeated(sources[i].item)
+	endpoints, sessions := uint64(len(s.plan.Arm(s.trial.Arm).Endpoints)), s.scored && s.plan.HasSessions()
+	return func(slot loadcore.Slot, from source) error {
+		var shares []float64
+		if sessions {
+			shares = from.batch.Repeated(from.item)
+		}
 		if shares == nil {
-			add(slot, sources[i])
+			s.add(slot, from)
 		}
 		for k, share := range shares {
 			if slot.Turn, slot.Repeated = k+1, share; k > 0 && s.plan.Load.Routing == spec.PerTurn {
 				slot.Endpoint = int(random.Uint64() % endpoints)
 			}
-			add(slot, sources[i])
+			s.add(slot, from)
 		}
-		if len(s.slots) > workload.MaxTurns {
+		if sessions && s.slots.Len() > workload.MaxTurns {
 			return fmt.Errorf("a trial's sessions have more than the limit of %d turns; lower --num-prompts or --turns", workload.MaxTurns)
 		}
+		return nil
 	}
-	s.entries = slices.Grow(s.entries, len(s.slots))[:len(s.slots)]
-	return nil
 }
 
 // workDigest covers a turn's place and think time too, since arms must share those.
@@ -69,8 +62,9 @@ func workDigest(item workload.Item) loadcore.Digest {
 func (s *schedule) describeSessions(job *fleet.Trial, attempt time.Time) {
 	var starts, ends []time.Duration
 	tokens := 0
-	for i, slot := range s.slots {
-		if from := s.sources[i]; slot.Turn == 1 {
+	for _, slot := range s.slots.All() {
+		if slot.Turn == 1 {
+			from := s.source(slot)
 			starts, ends = append(starts, slot.Offset), append(ends, slot.Offset+from.batch.Lasts(from.item, loadedSlowdown*s.latency))
 			tokens += from.batch.Largest(from.item)
 		}

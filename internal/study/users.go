@@ -37,9 +37,9 @@ func (s *schedule) staggered(phase loadcore.Phase, count int) []time.Duration {
 }
 
 // stagger cuts the first reply of user i of n to i/n of its length.
-func (s *schedule) stagger(index int, item workload.Item) workload.Item {
-	if users := s.trial.Users; index < users-1 && s.slots[index].Phase == loadcore.LeadIn {
-		item.AskedOutput = (item.AskedOutput*(index+1) + users - 1) / users
+func (s *schedule) stagger(slot loadcore.Slot, item workload.Item) workload.Item {
+	if users := s.trial.Users; slot.Index < users-1 && slot.Phase == loadcore.LeadIn {
+		item.AskedOutput = (item.AskedOutput*(slot.Index+1) + users - 1) / users
 		item.Body = workload.API(s.plan.Workload).WithLength(item.Body, item.AskedOutput)
 	}
 	return item

@@ -35,9 +35,9 @@ func Plan(requests int, arms ...string) *spec.Spec {
 
 // Load is one attempt with its evidence.
 type Load struct {
-	Attempt  result.Attempt
-	Schedule []result.Entry
-	Records  []loadcore.Record
+	Attempt result.Attempt
+	Entries []result.Entry
+	Records []loadcore.Record
 }
 
 // NewLoad is n requests, 100 ms apart, of three tokens each. Every fourth has a TTFT of 150 ms, and the rest 50 ms.
@@ -56,7 +56,7 @@ func NewLoad(arm string, n int) *Load {
 			ttft = 150 * time.Millisecond
 		}
 		body := sha256.Sum256(fmt.Append(nil, i))
-		l.Schedule = append(l.Schedule, result.Entry{Slot: loadcore.Slot{Index: i, Phase: loadcore.Window, Offset: at}, BodySHA256: body, WorkSHA256: body})
+		l.Entries = append(l.Entries, result.Entry{Slot: loadcore.Slot{Index: i, Phase: loadcore.Window, Offset: at}, BodySHA256: body, WorkSHA256: body})
 		e2el := ttft + 20*time.Millisecond
 		l.Records = append(l.Records, loadcore.Record{
 			Index: i, Phase: loadcore.Window, Agent: "local", BodySHA256: body, Outcome: loadcore.Completed, Status: 200, FinishReason: "length",
@@ -65,6 +65,12 @@ func NewLoad(arm string, n int) *Load {
 		})
 	}
 	return l
+}
+
+// Schedule streams the load's entries.
+func (l *Load) Schedule(yield func(result.Entry, error) bool) {
+	for i := 0; i < len(l.Entries) && yield(l.Entries[i], nil); i++ {
+	}
 }
 
 // Histograms are those of the load's records.
