@@ -9,7 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/loadline/loadline/internal/plain"
 )
 
 // command is a program with its arguments, and the variables that are set for it.
@@ -18,7 +19,6 @@ type command struct{ Env, Args []string }
 var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	operator   = regexp.MustCompile(`^(\|[|&]?|&&?|;|[0-9&]?>>?(&[0-9])?|<)(\s|$)`)
-	bare       = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
 )
 
 // split cuts text into words as a shell does, and expands nothing.
@@ -77,30 +77,10 @@ func (c command) String() string {
 	var words []string
 	for _, variable := range c.Env {
 		name, value, _ := strings.Cut(variable, "=")
-		words = append(words, name+"="+quote(value))
+		words = append(words, name+"="+plain.Quote(value))
 	}
 	for _, arg := range c.Args {
-		words = append(words, quote(arg))
+		words = append(words, plain.Quote(arg))
 	}
 	return strings.Join(words, " ")
-}
-
-// quote spells out what a terminal or a page would not show as it is.
-func quote(word string) string {
-	unseen := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
-	switch {
-	case bare.MatchString(word):
-		return word
-	case !strings.ContainsFunc(word, unseen):
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	var out strings.Builder
-	for _, c := range []byte(word) {
-		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
-			fmt.Fprintf(&out, `\%03o`, c)
-		} else {
-			out.WriteByte(c)
-		}
-	}
-	return "$'" + out.String() + "'"
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/redact"
 )
 
@@ -22,7 +23,7 @@ func TestMain(m *testing.M) {
 
 // launcher calls the program "engine", which is found because the test binary stands in for it.
 func launcher(command string, vary ...string) (*Launcher, error) {
-	return New(Config{Command: strings.Replace(command, "engine", quote(os.Args[0]), 1), Vary: vary, Host: "127.0.0.1", Keys: new(redact.Filter)})
+	return New(Config{Command: strings.Replace(command, "engine", plain.Quote(os.Args[0]), 1), Vary: vary, Host: "127.0.0.1", Keys: new(redact.Filter)})
 }
 
 func mustLaunch(t *testing.T, command string, vary ...string) *Launcher {
@@ -99,7 +100,7 @@ func TestAShellTakesTheShownCommandAsItIs(t *testing.T) {
 func TestKeysLeaveTheCommandAndTheLog(t *testing.T) {
 	t.Setenv("VLLM_API_KEY", "from-the-environment")
 	l := mustLaunch(t, "HF_TOKEN=hf_abcdefgh engine --api-key sk-first-key hunter --admin-key=adm-12345 --max-tokens 12345678 --token 8 -m https://u:pass-word@host/m {port} {a}", "a=1")
-	want := "HF_TOKEN='[redacted]' " + quote(os.Args[0]) + " --api-key '[redacted]' '[redacted]' '--admin-key=[redacted]' --max-tokens 12345678 --token 8 -m 'https://u:[redacted]@host/m' 80 1"
+	want := "HF_TOKEN='[redacted]' " + plain.Quote(os.Args[0]) + " --api-key '[redacted]' '[redacted]' '--admin-key=[redacted]' --max-tokens 12345678 --token 8 -m 'https://u:[redacted]@host/m' 80 1"
 	if got := l.Command("a=1", "http://h:80"); got != want {
 		t.Errorf("the command is %s", got)
 	}

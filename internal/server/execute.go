@@ -77,17 +77,17 @@ func (s *Server) begin(j *job) error {
 		return fmt.Errorf("the service died or filled its disk in each of the run's %d starts; see its log", mostStarts)
 	}
 	e := j.entry()
-	e.ticket.Starts++
-	e.run.State, e.run.Reason, e.run.Position, e.run.Started, e.run.Agents = Running, "", 0, cmp.Or(j.run.Started, time.Now().UTC()), nil
+	e.Ticket.Starts++
+	e.Run.State, e.Run.Reason, e.Run.Position, e.Run.Started, e.Run.Agents = Running, "", 0, cmp.Or(j.run.Started, time.Now().UTC()), nil
 	for _, a := range s.fleet.Agents() {
 		if a.Owner == j.run.ID {
-			e.run.Agents = append(e.run.Agents, a.Name)
+			e.Run.Agents = append(e.Run.Agents, a.Name)
 		}
 	}
 	if err := s.index.save(e); err != nil {
 		return errors.Join(errNoRoom, err)
 	}
-	j.run, j.ticket = e.run, *e.ticket
+	j.run, j.ticket = e.Run, *e.Ticket
 	j.announce()
 	return nil
 }
@@ -179,7 +179,7 @@ func (s *Server) finish(ctx context.Context, j *job, source report.Source, state
 		s.mu.Lock()
 		err := writeNote(s.path(r.ID), r)
 		if err == nil {
-			err = s.index.save(entry{run: r})
+			err = s.index.save(entry{Run: r})
 		}
 		if err == nil {
 			j.run = r

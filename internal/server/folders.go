@@ -14,6 +14,7 @@ import (
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/store"
 )
 
 // Names in the data folder, and in that of one run.
@@ -40,53 +41,38 @@ func (s *Server) scratch() (string, error) {
 
 // adopt makes a scratch folder a run's, and lists the run. When it returns, both are on the disk.
 func (s *Server) adopt(scratch string, e entry) error {
-	err := writeNote(scratch, e.run)
+	err := writeNote(scratch, e.Run)
 	if err == nil {
 		err = syncTree(scratch)
 	}
 	if err == nil {
-		err = os.Rename(scratch, s.path(e.run.ID))
+		err = os.Rename(scratch, s.path(e.Run.ID))
 	}
 	if err != nil {
 		return err
 	}
-	syncDir(s.path(""))
-	if err := s.index.save(e); err != nil {
-		return errors.Join(err, os.RemoveAll(s.path(e.run.ID)))
+	if err = store.SyncDir(s.path("")); err == nil {
+		err = s.index.save(e)
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(s.path(e.Run.ID)))
 	}
 	return nil
 }
 
 func writeNote(dir string, r Run) error {
 	data, err := jsonio.Indent(r)
-	if err != nil {
-		return err
-	}
 	// A run whose folder was deleted must still be able to end.
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+	if err = cmp.Or(err, os.MkdirAll(dir, 0o750)); err != nil {
 		return err
 	}
-	partial := filepath.Join(dir, noteFile+".partial")
-	if err := writeSynced(partial, data); err != nil {
-		return err
-	}
-	return os.Rename(partial, filepath.Join(dir, noteFile))
-}
-
-func writeSynced(path string, data []byte) error {
-	f, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	return errors.Join(err, f.Sync(), f.Close())
+	return store.WriteFile(filepath.Join(dir, noteFile), data)
 }
 
 func syncTree(root string) error {
 	return filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
-			syncDir(path)
-			return err
+			return cmp.Or(err, store.SyncDir(path))
 		}
 		f, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
@@ -96,48 +82,28 @@ func syncTree(root string) error {
 	})
 }
 
-// syncDir does what it can: Windows cannot sync a folder, and need not.
-func syncDir(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = errors.Join(dir.Sync(), dir.Close())
-	}
-}
-
 // checkRoom writes a file, since free space as the system counts it knows nothing of quotas.
 func (s *Server) checkRoom() error {
 	path := filepath.Join(s.config.Data, scratchDir, "room-"+newID(s.opened))
 	defer os.Remove(path)
-	return writeSynced(path, make([]byte, 1<<20))
+	return store.WriteFile(path, make([]byte, 1<<20))
 }
 
 // unlisted compares the index with the folders. It forgets finished runs whose folders were removed, and returns the folders that it lacks.
-func (s *Server) unlisted(ctx context.Context) (ids []string, err error) {
-	listed, err := s.index.doneByID(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) unlisted() (ids []string, err error) {
 	folders, err := os.ReadDir(s.path(""))
 	if err != nil {
 		return nil, err
 	}
-	for _, folder := range slices.Backward(folders) { // the newest are wanted first
-		if _, ok := listed[folder.Name()]; !ok && folder.IsDir() {
+	for _, folder := range folders {
+		if folder.IsDir() || folder.Type() == fs.ModeSymlink {
 			ids = append(ids, folder.Name())
 		}
-		delete(listed, folder.Name())
 	}
-	var gone []string
-	for id, done := range listed {
-		if done != 0 {
-			gone = append(gone, id)
-		}
+	if err := s.index.forgetAllBut(ids); err != nil {
+		s.log.Warn("cannot forget the runs whose folders are gone", "error", err)
 	}
-	if len(gone) > 0 {
-		if err := s.index.forget(gone); err != nil {
-			s.log.Warn("cannot forget the runs whose folders are gone", "error", err)
-		}
-	}
-	return ids, nil
+	return s.index.lacking(ids)
 }
 
 // reindex lists runs by their folders, while the service is already open.
@@ -151,7 +117,7 @@ func (s *Server) reindex(ctx context.Context, ids []string) {
 			if r, err := s.readRun(id); err != nil {
 				s.log.Warn("a folder holds no run", "folder", s.path(id), "error", err)
 			} else {
-				entries = append(entries, entry{run: r})
+				entries = append(entries, entry{Run: r})
 			}
 		}
 		if err := s.index.save(entries...); err != nil {

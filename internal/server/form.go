@@ -10,9 +10,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/loadline/loadline/internal/capacity"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/spec"
 )
 
@@ -68,24 +68,16 @@ func (s *Server) parse(f form) (*Submission, error) {
 	return s.config.Parse(args)
 }
 
-var bareWord = regexp.MustCompile(`^[\w@%+=:,./][\w@%+=:,./-]*$`)
-
 // command is the same run for a shell, without its key.
 func (f form) command(server string) string {
-	quote := func(word string) string {
-		if bareWord.MatchString(word) {
-			return word
-		}
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	words := []string{"loadline", string(f.Kind), "--server", quote(server)}
+	words := []string{"loadline", string(f.Kind), "--server", plain.Quote(server)}
 	f.flags(func(field formField, value string) {
 		switch {
 		case field.Secret:
 		case strings.HasPrefix(value, "-"):
-			words = append(words, "--"+field.Name+"="+quote(value))
+			words = append(words, "--"+field.Name+"="+plain.Quote(value))
 		default:
-			words = append(words, "--"+field.Name, quote(value))
+			words = append(words, "--"+field.Name, plain.Quote(value))
 		}
 	})
 	return strings.Join(words, " ")
@@ -201,7 +193,7 @@ func (s *Server) forecast(ctx context.Context, sub *Submission) forecast {
 	} else if plan, _, err := s.preview(sub, ""); err == nil {
 		var like Run
 		like.describe(plan)
-		earlier, _ := s.index.find(ctx, filter{endpoint: sub.endpoints()[0], states: []string{"MEASURED"}, limit: 50})
+		earlier, _ := s.index.find(ctx, measuredAt(sub.endpoints()[0], 50))
 		for _, run := range earlier {
 			if c := run.armsAt(sub.endpoints()[0])[0].Capacity; c != nil && run.Workload == like.Workload {
 				guess.Throughput, basis = c.Rate, fmt.Sprintf("if the engine still carries %.3g requests a second, as in %s", c.Rate, run.title())
@@ -219,7 +211,7 @@ func (s *Server) forecast(ctx context.Context, sub *Submission) forecast {
 func unknownSpeed(sub *Submission) string {
 	switch {
 	case sub.Options.TimeBudget > 0:
-		return "The time budget ends it after " + roughly(sub.Options.TimeBudget) + "."
+		return "The time budget ends it after " + plain.Roughly(sub.Options.TimeBudget.Seconds()) + "."
 	case sub.Request.Kind.Steady():
 		return "Give a guess at its speed, or a time budget."
 	}
@@ -227,18 +219,8 @@ func unknownSpeed(sub *Submission) string {
 }
 
 func span(took capacity.Forecast) string {
-	if likely, most := roughly(took.Likely), roughly(cmp.Or(took.Most, took.Likely)); likely != most {
+	if likely, most := plain.Roughly(took.Likely.Seconds()), plain.Roughly(cmp.Or(took.Most, took.Likely).Seconds()); likely != most {
 		return likely + ", and at most " + most
 	}
-	return roughly(took.Likely)
-}
-
-func roughly(d time.Duration) string {
-	switch {
-	case d < 2*time.Minute:
-		return fmt.Sprintf("%.0f s", max(d.Seconds(), 1))
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%.0f min", d.Minutes())
-	}
-	return fmt.Sprintf("%.1f h", d.Hours())
+	return plain.Roughly(took.Likely.Seconds())
 }

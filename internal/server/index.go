@@ -1,14 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"strings"
-	"time"
 
 	_ "modernc.org/sqlite" // the driver
 
@@ -80,50 +79,52 @@ func (x *index) write(change func(*sql.Tx) error) error {
 
 // entry is a run, with its ticket unless it is done.
 type entry struct {
-	run    Run
-	ticket *ticket
+	Run    Run
+	Ticket *ticket
 }
+
+// put stores one run, from its JSON and that of its ticket.
+const put = `
+	REPLACE INTO runs VALUES (?1, ?2, ?4 ->> 'state', ?4 ->> 'done', ?4 ->> 'kind', coalesce(?4 ->> 'head', ''), ?3, ?4);
+	DELETE FROM endpoints WHERE run = ?1;
+	REPLACE INTO endpoints SELECT url.value, ?1 FROM json_each(?4, '$.arms') AS arm, json_each(arm.value, '$.endpoints') AS url;
+	DELETE FROM queue WHERE run = ?1;
+	INSERT INTO queue SELECT ?1, ?5 WHERE ?5 != 'null'`
 
 // save returns once the entries are on the disk.
 func (x *index) save(entries ...entry) error {
-	return x.write(func(tx *sql.Tx) (err error) {
-		exec := func(statement string, args ...any) {
-			if err == nil {
-				_, err = tx.Exec(statement, args...)
-			}
-		}
-		text := func(data []byte, failure error) string {
-			err = errors.Join(err, failure)
-			return string(data)
-		}
+	return x.write(func(tx *sql.Tx) error {
 		for _, e := range entries {
-			r := &e.run
-			exec("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-				r.ID, r.Submitted.UnixMicro(), string(r.State), r.Done, string(r.Kind), r.Head, r.words(), text(jsonio.Marshal(r)))
-			exec("DELETE FROM endpoints WHERE run = ?", r.ID)
-			for _, arm := range r.Arms {
-				for _, endpoint := range arm.Endpoints {
-					exec("REPLACE INTO endpoints VALUES (?, ?)", endpoint, r.ID)
-				}
-			}
-			if e.ticket == nil {
-				exec("DELETE FROM queue WHERE run = ?", r.ID)
-			} else {
-				exec("REPLACE INTO queue VALUES (?, ?)", r.ID, text(encode(e.ticket)))
+			run, err1 := jsonio.Marshal(e.Run)
+			ticket, err2 := encode(e.Ticket)
+			_, err3 := tx.Exec(put, e.Run.ID, e.Run.Submitted.UnixMicro(), e.Run.words(), string(run), string(ticket))
+			if err := cmp.Or(err1, err2, err3); err != nil {
+				return err
 			}
 		}
+		return nil
+	})
+}
+
+// forgetAllBut drops the finished runs that are not among ids.
+func (x *index) forgetAllBut(ids []string) error {
+	return x.write(func(tx *sql.Tx) error {
+		_, err := tx.Exec(`DELETE FROM runs WHERE done AND id NOT IN (SELECT value FROM json_each(?));
+			DELETE FROM endpoints WHERE run NOT IN (SELECT id FROM runs)`, list(ids))
 		return err
 	})
 }
 
-// forget drops runs whose folders are gone.
-func (x *index) forget(ids []string) error {
-	return x.write(func(tx *sql.Tx) error {
-		list, _ := jsonio.Marshal(ids)
-		_, err1 := tx.Exec("DELETE FROM runs WHERE id IN (SELECT value FROM json_each(?))", string(list))
-		_, err2 := tx.Exec("DELETE FROM endpoints WHERE run IN (SELECT value FROM json_each(?))", string(list))
-		return errors.Join(err1, err2)
-	})
+// lacking are those of ids that it does not list, the newest first.
+func (x *index) lacking(ids []string) ([]string, error) {
+	return rows[string](context.Background(), x,
+		"SELECT json_quote(value) FROM json_each(?) WHERE value NOT IN (SELECT id FROM runs) ORDER BY value DESC", list(ids))
+}
+
+// list is an argument for json_each.
+func list[T ~string](items []T) string {
+	data, _ := jsonio.Marshal(items) // strings cannot fail
+	return string(data)
 }
 
 // rows decodes a query whose one column is JSON.
@@ -144,76 +145,40 @@ func rows[T any](ctx context.Context, x *index, query string, args ...any) (all 
 	return all, found.Err()
 }
 
-// queued is a row of the queue.
-type queued struct {
-	Run    Run    `json:"run"`
-	Ticket ticket `json:"ticket"`
-}
-
-func (x *index) queue() ([]queued, error) {
-	return rows[queued](context.Background(), x,
-		`SELECT '{"run":' || runs.run || ',"ticket":' || ticket || '}' FROM queue JOIN runs ON id = queue.run ORDER BY submitted, id`)
-}
-
-// doneByID says of every run whether it is done.
-func (x *index) doneByID(ctx context.Context) (map[string]int, error) {
-	all, err := rows[map[string]int](ctx, x, "SELECT json_group_object(id, done) FROM runs")
-	if err != nil {
-		return nil, err
-	}
-	return all[0], nil
-}
-
-func (x *index) counts(ctx context.Context) (map[result.State]int, error) {
-	all, err := rows[map[result.State]int](ctx, x, "SELECT json_group_object(state, n) FROM (SELECT state, count(*) AS n FROM runs GROUP BY state)")
-	if err != nil {
-		return nil, err
-	}
-	return all[0], nil
+func (x *index) queue() ([]entry, error) {
+	return rows[entry](context.Background(), x,
+		`SELECT '{"Run":' || runs.run || ',"Ticket":' || ticket || '}' FROM queue JOIN runs ON id = queue.run ORDER BY submitted, id`)
 }
 
 // filter chooses runs. Its zero value has them all, newest first.
 type filter struct {
-	id, head, kind, endpoint string
-	words, states            []string
-	since, until             time.Time
-	oldestFirst              bool
-	limit, offset            int
+	where         string
+	args          []any
+	oldestFirst   bool
+	limit, offset int
 }
 
-func (f filter) where() (clause string, args []any) {
-	clause = " WHERE true"
-	and := func(applies bool, condition string, arg any) {
-		if applies {
-			clause, args = clause+" AND "+condition, append(args, arg)
-		}
-	}
-	listed, _ := jsonio.Marshal(f.states)
-	and(f.id != "", "id = ?", f.id)
-	and(f.head != "", "head = ?", f.head)
-	and(f.kind != "", "kind = ?", f.kind)
-	and(f.endpoint != "", "id IN (SELECT run FROM endpoints WHERE endpoint = ?)", f.endpoint)
-	and(len(f.states) > 0, "state IN (SELECT value FROM json_each(?))", string(listed))
-	and(!f.since.IsZero(), "submitted >= ?", f.since.UnixMicro())
-	and(!f.until.IsZero(), "submitted < ?", f.until.UnixMicro())
-	for _, word := range f.words {
-		and(true, "instr(words, ?) > 0", strings.ToLower(word))
-	}
-	return clause, args
+const atEndpoint = "id IN (SELECT run FROM endpoints WHERE endpoint = ?)"
+
+func (f filter) and(condition string, arg any) filter {
+	f.where, f.args = f.where+" AND "+condition, append(f.args, arg)
+	return f
+}
+
+func measuredAt(endpoint string, limit int) filter {
+	return filter{limit: limit}.and(atEndpoint, endpoint).and("state = ?", string(result.Measured))
 }
 
 func (x *index) find(ctx context.Context, f filter) ([]Run, error) {
-	where, args := f.where()
 	order := " ORDER BY submitted DESC, id DESC"
 	if f.oldestFirst {
 		order = " ORDER BY submitted, id"
 	}
-	return rows[Run](ctx, x, "SELECT run FROM runs"+where+order+" LIMIT ? OFFSET ?", append(args, max(f.limit, 1), f.offset)...)
+	return rows[Run](ctx, x, "SELECT run FROM runs WHERE true"+f.where+order+" LIMIT ? OFFSET ?", append(f.args, max(f.limit, 1), f.offset)...)
 }
 
 func (x *index) count(ctx context.Context, f filter) (n int, err error) {
-	where, args := f.where()
-	err = x.db.QueryRowContext(ctx, "SELECT count(*) FROM runs"+where, args...).Scan(&n)
+	err = x.db.QueryRowContext(ctx, "SELECT count(*) FROM runs WHERE true"+f.where, f.args...).Scan(&n)
 	return n, err
 }
 

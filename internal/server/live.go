@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
@@ -59,7 +61,7 @@ type point struct {
 
 type estimate struct {
 	Trial int `json:"trial"`
-	Capacity
+	analysis.Estimate
 }
 
 // live is what a job's viewers see. It is made once, whatever their number, and what it points to never changes.
@@ -97,8 +99,7 @@ type watcher struct {
 	// nextFigures and charged belong to the runner.
 	nextFigures, charged time.Time
 
-	mu     sync.Mutex
-	status study.Status
+	status atomic.Pointer[study.Status]
 }
 
 // Write takes one line that stays.
@@ -125,11 +126,7 @@ func (w *watcher) change(change func(*job)) {
 }
 
 // Status is called by the loop that follows the agents, so it waits for nothing of the server's.
-func (w *watcher) Status(s study.Status) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.status = s
-}
+func (w *watcher) Status(s study.Status) { w.status.Store(&s) }
 
 // charge stores the time that the run has taken, so that a restart does not renew its budget.
 func (w *watcher) charge() {
@@ -175,7 +172,7 @@ func (f *figures) after(trials int, r *analysis.Report) *figures {
 		if i < len(f.Arms) {
 			arm.Estimates = slices.Clip(f.Arms[i].Estimates)
 		}
-		if c := capacityOf(&r.Arms[i]); c != nil {
+		if c := r.Arms[i].Estimate; c != nil {
 			arm.Estimates = append(arm.Estimates, estimate{next.Trials, *c})
 		}
 		next.Arms = append(next.Arms, arm)
@@ -201,9 +198,7 @@ func (w *watcher) follow(team *fleet.Team) (stop func()) {
 }
 
 func (w *watcher) progress(latencies *stats.Histograms) *Progress {
-	w.mu.Lock()
-	s := w.status
-	w.mu.Unlock()
+	s := *cmp.Or(w.status.Load(), &study.Status{})
 	if s.Title == "" {
 		s.Title, s.What = "preflight", "starting"
 	}

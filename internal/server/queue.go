@@ -55,7 +55,7 @@ func (j *job) entry() entry { return entry{j.run, new(j.ticket)} }
 func (s *Server) restore() error {
 	queue, err := s.index.queue()
 	for _, q := range queue {
-		j := s.newJob(q.Run, q.Ticket)
+		j := s.newJob(q.Run, *q.Ticket)
 		j.run.State, j.run.Reason, j.run.HasReport = Queued, "", false
 		if lost := j.unlock(Keys{}); lost != nil {
 			j.run.State, j.run.LostKeys = Waiting, j.ticket.Headers
@@ -72,7 +72,7 @@ func (s *Server) restore() error {
 // remember saves a change that the next start would arrive at anyway.
 func (s *Server) remember(e entry) {
 	if err := s.index.save(e); err != nil {
-		s.log.Warn("cannot store a run's state", "run", e.run.ID, "error", err)
+		s.log.Warn("cannot store a run's state", "run", e.Run.ID, "error", err)
 	}
 }
 

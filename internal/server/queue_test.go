@@ -233,7 +233,8 @@ func TestTheIndexIsMadeAgainFromTheFolders(t *testing.T) {
 	ids := []string{s.queue(short), s.queue(long), s.queue(bench(locked.URL, 3))}
 	s.await(ids[2], "FAILED")
 
-	for query, want := range map[string][]string{"": ids, "q=%25+SHORT": ids[:1], "state=failed": ids[2:], "state=active": {}, "endpoint=" + e.URL: ids[:2], "until=2001-01-01": {}} {
+	for query, want := range map[string][]string{"": ids, "q=%25+SHORT": ids[:1], "state=failed": ids[2:], "state=active": {}, "endpoint=" + e.URL: ids[:2], "until=2001-01-01": {},
+		"kind=sweep": {}, "kind=bench&since=2001-01-01T00:00:00Z&state=failed&state=measured": ids} {
 		if got := s.list(query); !slices.EqualFunc(got, want, func(r Run, id string) bool { return r.ID == id }) {
 			t.Errorf("%s: %+v", query, got)
 		}

@@ -14,9 +14,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/page"
-	"github.com/loadline/loadline/internal/result"
 )
 
 // lookUp is the only way from a client's id to a folder.
@@ -24,11 +24,11 @@ func (s *Server) lookUp(ctx context.Context, id string) (Run, error) {
 	if j := s.job(id); j != nil {
 		return s.view(j), nil
 	}
-	found, err := s.index.find(ctx, filter{id: id})
+	found, err := s.index.find(ctx, filter{}.and("id = ?", id))
 	if err != nil {
 		return Run{}, failure{http.StatusInternalServerError, err}
 	}
-	if len(found) == 0 || id == "" {
+	if len(found) == 0 {
 		return Run{}, failf(http.StatusNotFound, "there is no run %.60q; `loadline runs list` shows those there are", id)
 	}
 	return found[0], nil
@@ -118,14 +118,14 @@ func (s *Server) forming(run Run) (trends []report.Trend) {
 	for _, arm := range cmp.Or(j.figures, &figures{}).Arms {
 		trend := report.Trend{Label: arm.Name, Unit: run.Unit}
 		for _, e := range arm.Estimates {
-			trend.Steps = append(trend.Steps, e.step(float64(e.Trial), false))
+			trend.Steps = append(trend.Steps, step(e.Estimate, float64(e.Trial), false))
 		}
 		trends = append(trends, trend)
 	}
 	return trends
 }
 
-func (c Capacity) step(at float64, doubted bool) report.Step {
+func step(c analysis.Estimate, at float64, doubted bool) report.Step {
 	return report.Step{At: at, Rate: c.Rate, Low: c.Low, High: *cmp.Or(c.High, new(math.Inf(1))), Doubted: doubted || c.AtLeast}
 }
 
@@ -205,7 +205,7 @@ type measure struct {
 	Model   string    `json:"model"`
 	Version string    `json:"version"`
 	Doubted bool      `json:"doubted"`
-	Capacity
+	analysis.Estimate
 }
 
 // capacities are an endpoint's, oldest first.
@@ -213,7 +213,7 @@ func (s *Server) capacities(ctx context.Context, endpoint string) (all []series,
 	if endpoint == "" {
 		return nil, errors.New("name an engine, as in endpoint=http://gpu-1:8000")
 	}
-	runs, err := s.index.find(ctx, filter{endpoint: endpoint, states: []string{string(result.Measured)}, limit: 500})
+	runs, err := s.index.find(ctx, measuredAt(endpoint, 500))
 	for _, run := range slices.Backward(runs) {
 		for _, arm := range run.armsAt(endpoint) {
 			if arm.Capacity == nil {
@@ -252,7 +252,7 @@ func (s *Server) getCapacities(w http.ResponseWriter, r *http.Request) error {
 	for i, one := range all {
 		trends[i].Label, trends[i].Unit = one.Label, one.Unit
 		for _, p := range one.Points {
-			trends[i].Steps = append(trends[i].Steps, p.step(float64(p.Time.Unix()), p.Doubted))
+			trends[i].Steps = append(trends[i].Steps, step(p.Estimate, float64(p.Time.Unix()), p.Doubted))
 		}
 	}
 	return render(w, r, "capacity", func(out io.Writer, o report.Options) error {

@@ -157,23 +157,34 @@ func (s *Server) getRuns(w http.ResponseWriter, r *http.Request) error {
 }
 
 func parseFilter(query url.Values) (f filter, err error) {
-	f = filter{kind: query.Get("kind"), endpoint: query.Get("endpoint"), words: strings.Fields(query.Get("q")), oldestFirst: query.Get("order") == "oldest"}
+	f.oldestFirst = query.Get("order") == "oldest"
 	need := func(ok bool, problem string) {
 		if !ok {
 			err = errors.Join(err, errors.New(problem))
 		}
 	}
-	need(len(f.words) <= 20, "a search may have at most 20 words")
+	words := strings.Fields(strings.ToLower(query.Get("q")))
+	need(len(words) <= 20, "a search may have at most 20 words")
+	for _, word := range words[:min(len(words), 20)] {
+		f = f.and("instr(words, ?) > 0", word)
+	}
+	for name, condition := range map[string]string{"kind": "kind = ?", "endpoint": atEndpoint} {
+		if query.Get(name) != "" {
+			f = f.and(condition, query.Get(name))
+		}
+	}
 	need(slices.Contains([]string{"", "newest", "oldest"}, query.Get("order")), "order must be newest or oldest")
+	var wanted []result.State
 	for _, name := range query["state"] {
 		named := map[string][]result.State{"": {}, "ACTIVE": states[:3], "DONE": states[3:]}[strings.ToUpper(name)]
 		if named == nil {
 			named = []result.State{result.State(strings.ToUpper(name))}
 			need(slices.Contains(states, named[0]), fmt.Sprintf("state must be active, done or one of %v", states))
 		}
-		for _, state := range named {
-			f.states = append(f.states, string(state))
-		}
+		wanted = append(wanted, named...)
+	}
+	if len(wanted) > 0 {
+		f = f.and("state IN (SELECT value FROM json_each(?))", list(wanted))
 	}
 	number := func(name string, usual, least, most int) int {
 		if query.Get(name) == "" {
@@ -183,15 +194,19 @@ func parseFilter(query url.Values) (f filter, err error) {
 		need(bad == nil && n >= least && n <= most, fmt.Sprintf("%s must be from %d to %d", name, least, most))
 		return n
 	}
-	instant := func(name string, days int) time.Time {
-		if day, bad := time.Parse(time.DateOnly, query.Get(name)); bad == nil {
-			return day.AddDate(0, 0, days)
-		}
+	bound := func(name, condition string, days int) {
 		t, bad := time.Parse(time.RFC3339, query.Get(name))
-		need(bad == nil || query.Get(name) == "", name+" must be a date such as 2026-03-01, or a time such as 2026-03-01T14:00:00Z")
-		return t
+		if day, notDay := time.Parse(time.DateOnly, query.Get(name)); notDay == nil {
+			t, bad = day.AddDate(0, 0, days), nil
+		}
+		if query.Get(name) != "" {
+			need(bad == nil, name+" must be a date such as 2026-03-01, or a time such as 2026-03-01T14:00:00Z")
+			f = f.and(condition, t.UnixMicro())
+		}
 	}
-	f.limit, f.offset, f.since, f.until = number("limit", 50, 1, 1000), number("offset", 0, 0, 1<<30), instant("since", 0), instant("until", 1)
+	f.limit, f.offset = number("limit", 50, 1, 1000), number("offset", 0, 0, 1<<30)
+	bound("since", "submitted >= ?", 0)
+	bound("until", "submitted < ?", 1)
 	return f, err
 }
 

@@ -67,30 +67,15 @@ type Standing struct {
 
 // Arm is an engine, with the report's answer for it.
 type Arm struct {
-	Name      string    `json:"name"`
-	Endpoints []string  `json:"endpoints"`
-	Model     string    `json:"model"`
-	Engine    string    `json:"engine"`
-	Version   string    `json:"version"`
-	Figure    string    `json:"figure"`
-	Answer    string    `json:"answer"`
-	Doubted   bool      `json:"doubted"`
-	Capacity  *Capacity `json:"capacity,omitzero"`
-}
-
-// Capacity is an estimate with its 95% interval. High is nil where it is only AtLeast.
-type Capacity struct {
-	Rate    float64  `json:"rate"`
-	Low     float64  `json:"low"`
-	High    *float64 `json:"high"`
-	AtLeast bool     `json:"at_least"`
-}
-
-func capacityOf(arm *analysis.Arm) *Capacity {
-	if e := arm.Estimate; e != nil {
-		return &Capacity{e.Rate, e.Low, e.High, e.AtLeast}
-	}
-	return nil
+	Name      string             `json:"name"`
+	Endpoints []string           `json:"endpoints"`
+	Model     string             `json:"model"`
+	Engine    string             `json:"engine"`
+	Version   string             `json:"version"`
+	Figure    string             `json:"figure"`
+	Answer    string             `json:"answer"`
+	Doubted   bool               `json:"doubted"`
+	Capacity  *analysis.Estimate `json:"capacity,omitzero"`
 }
 
 func newID(now time.Time) string {
@@ -126,7 +111,7 @@ func (r *Run) summarize(source report.Source) {
 		for j := range r.Arms {
 			if arm := &r.Arms[j]; arm.Name == figures.Arms[i].Name {
 				said := summary.Arms[i]
-				arm.Figure, arm.Answer, arm.Doubted, arm.Capacity = said.Figure, said.Sentence, said.Doubted, capacityOf(&figures.Arms[i])
+				arm.Figure, arm.Answer, arm.Doubted, arm.Capacity = said.Figure, said.Sentence, said.Doubted, figures.Arms[i].Estimate
 			}
 		}
 	}

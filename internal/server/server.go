@@ -156,7 +156,7 @@ func (s *Server) openData() (err error) {
 	if s.index, err = openIndex(filepath.Join(data, indexFile)); err != nil {
 		return err
 	}
-	if s.missing, err = s.unlisted(context.Background()); err != nil {
+	if s.missing, err = s.unlisted(); err != nil {
 		return err
 	}
 	return s.restore()

@@ -49,9 +49,9 @@ func (s *Server) collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, value float64, labels prometheus.Labels) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("loadline_serve_"+name, help, nil, labels), prometheus.GaugeValue, value)
 	}
-	if counts, err := s.index.counts(context.Background()); err == nil {
-		for _, state := range states {
-			gauge("runs", "Runs in each state.", float64(counts[state]), prometheus.Labels{"state": string(state)})
+	for _, state := range states {
+		if n, err := s.index.count(context.Background(), filter{}.and("state = ?", string(state))); err == nil {
+			gauge("runs", "Runs in each state.", float64(n), prometheus.Labels{"state": string(state)})
 		}
 	}
 	var oldest time.Duration

@@ -222,7 +222,7 @@ func (s *Server) postFolder(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return fmt.Errorf("the folder does not verify: %w", err)
 	}
-	if same, err := s.index.find(r.Context(), filter{head: verified.Head}); err != nil {
+	if same, err := s.index.find(r.Context(), filter{}.and("head = ?", verified.Head)); err != nil {
 		return err
 	} else if len(same) > 0 {
 		return reply(w, http.StatusOK, same[0])
@@ -234,7 +234,7 @@ func (s *Server) postFolder(w http.ResponseWriter, r *http.Request) error {
 	run.conclude(source)
 	// It takes its place in the history by when it was measured.
 	run.Submitted = source.Report.Plan.Created
-	if err := s.adopt(dir, entry{run: run}); err != nil {
+	if err := s.adopt(dir, entry{Run: run}); err != nil {
 		return failf(http.StatusInsufficientStorage, "the service could not store the folder: %v", err)
 	}
 	return reply(w, http.StatusCreated, run)

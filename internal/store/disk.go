@@ -153,7 +153,7 @@ func (d disk) replace(name string, write func(io.Writer) error) error {
 		os.Remove(final + partial)
 		return err
 	}
-	return syncDir(filepath.Dir(final))
+	return SyncDir(filepath.Dir(final))
 }
 
 func (d disk) write(name string, data []byte) error {
@@ -161,6 +161,11 @@ func (d disk) write(name string, data []byte) error {
 		_, err := w.Write(data)
 		return err
 	})
+}
+
+// WriteFile makes any file appear whole or not at all, and syncs it.
+func WriteFile(path string, data []byte) error {
+	return disk(filepath.Dir(path)).write(filepath.Base(path), data)
 }
 
 func (d disk) writeJSON(name string, v any, options json.Options) error {
@@ -175,10 +180,11 @@ func (d disk) makeDir(name string) error {
 	if err := os.MkdirAll(d.path(name), 0o777); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(d.path(name)))
+	return SyncDir(filepath.Dir(d.path(name)))
 }
 
-func syncDir(path string) error {
+// SyncDir makes a folder's entries outlast a crash.
+func SyncDir(path string) error {
 	if runtime.GOOS == "windows" { // it has no such call, and journals its directories
 		return nil
 	}
@@ -212,7 +218,7 @@ func (j *journal) append(piece []byte) error {
 		err = errors.Join(file.Truncate(j.size+int64(len(piece))), file.Sync())
 	}
 	if err == nil && j.size == 0 {
-		err = syncDir(filepath.Dir(j.path))
+		err = SyncDir(filepath.Dir(j.path))
 	}
 	if err != nil {
 		return errors.Join(err, file.Truncate(j.size))

@@ -106,7 +106,7 @@ func listPrices(w io.Writer, h history, guess spec.Sizing) {
 	for _, guess.Throughput = range throughputs {
 		took, budget := price(h.draft(), guess), cmp.Or(h.budget, math.MaxInt64)
 		fmt.Fprintf(w, "If an engine serves %g requests/s when saturated: about %s, and at most %s.\n",
-			guess.Throughput, clock(min(took.Likely, budget).Seconds()), clock(min(took.Most, budget).Seconds()))
+			guess.Throughput, plain.Roughly(min(took.Likely, budget).Seconds()), plain.Roughly(min(took.Most, budget).Seconds()))
 	}
 }
 

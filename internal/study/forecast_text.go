@@ -2,10 +2,8 @@ package study
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/workload"
@@ -18,9 +16,9 @@ func (f *Forecast) Text() string {
 		writeTrace(&b, f.Trace)
 	}
 	if s := f.Sweep; s != nil {
-		fmt.Fprintf(&b, "Time\n  capacity  About %s, and at most %s.\n", clock(f.Capacity.Seconds), clock(f.Capacity.MostSeconds))
+		fmt.Fprintf(&b, "Time\n  capacity  About %s, and at most %s.\n", plain.Roughly(f.Capacity.Seconds), plain.Roughly(f.Capacity.MostSeconds))
 		fmt.Fprintf(&b, "  sweep     About %s: %sarms %d x rates %d x runs %d, with %d requests in each window.\n\n",
-			clock(s.Seconds), map[bool]string{true: "a search, then "}[s.Searched], s.Arms, s.Trials/s.Arms/s.Runs, s.Runs, s.Requests)
+			plain.Roughly(s.Seconds), map[bool]string{true: "a search, then "}[s.Searched], s.Arms, s.Trials/s.Arms/s.Runs, s.Runs, s.Requests)
 		f.writeLoads(&b)
 	}
 	f.writeEffects(&b)
@@ -47,7 +45,7 @@ func (f *Forecast) writeLoads(b *strings.Builder) {
 	rows := []string{"rho\trate/s\tt_rel\t3 t_rel\trequests\tin flight\tlead-in\ttrial\t"}
 	for _, l := range f.Warmup {
 		rows = append(rows, fmt.Sprintf("%g\t%.6g\t%.2f s\t%.2f s\t%d\t%d\t%d\t%s\t",
-			l.Rho, l.Lambda, l.Relaxation, l.Warm, l.WarmRequests, l.RefillRequests, l.LeadInRequests, clock(l.TrialSeconds)))
+			l.Rho, l.Lambda, l.Relaxation, l.Warm, l.WarmRequests, l.RefillRequests, l.LeadInRequests, plain.Roughly(l.TrialSeconds)))
 	}
 	table(b, rows...)
 	b.WriteString("  In flight is the refill that Little's law gives, which alone is too short for the queue to settle.\n" +
@@ -70,7 +68,7 @@ func writeTrace(b *strings.Builder, t *workload.TraceSummary) {
 		fmt.Fprintf(b, "  %-14s%s\n", name, fmt.Sprintf(format, args...))
 	}
 	b.WriteString("Trace\n")
-	line("requests", "%d over %s, with %d skipped", t.Requests, clock(t.DurationS), t.Skipped)
+	line("requests", "%d over %s, with %d skipped", t.Requests, plain.Roughly(t.DurationS), t.Skipped)
 	switch {
 	case t.Rate == nil:
 		line("rate", "unknown")
@@ -103,17 +101,4 @@ func writeTrace(b *strings.Builder, t *workload.TraceSummary) {
 		line("note", "%s", plain.Line(warning))
 	}
 	b.WriteString("\n")
-}
-
-// clock rounds a time to what an estimate deserves.
-func clock(seconds float64) string {
-	switch minutes := math.Round(seconds / time.Minute.Seconds()); {
-	case seconds < 10:
-		return fmt.Sprintf("%.1f s", seconds)
-	case seconds < 120:
-		return fmt.Sprintf("%.0f s", seconds)
-	case minutes < 120:
-		return fmt.Sprintf("%.0f min", minutes)
-	}
-	return fmt.Sprintf("%.1f h", seconds/time.Hour.Seconds())
 }
