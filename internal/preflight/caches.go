@@ -25,7 +25,7 @@ type caches struct {
 }
 
 // findFlush looks for the flush route by using it. Without one, an arm is BLOCKED if a flush was asked for.
-func (t *Target) findFlush(ctx context.Context, _ bool) error {
+func (t *Target) findFlush(ctx context.Context) error {
 	c := t.config
 	if c.Spec.Protocol.Flush == "off" {
 		if t.FlushURL != "" {
@@ -99,7 +99,7 @@ func (c *caches) canaries() int {
 }
 
 // countCaches looks for a balancer, behind which a flush and its canaries might all reach one replica.
-func (t *Target) countCaches(ctx context.Context, _ bool) error {
+func (t *Target) countCaches(ctx context.Context) error {
 	for _, c := range t.caches {
 		if c.several == "" && c.slots == 0 && t.takesControls {
 			done := t.config.waiting("%s to answer its canaries", t.Name)

@@ -44,9 +44,7 @@ func hit(r *loadcore.Record) bool {
 func (t *Target) sendCanary(ctx context.Context, c *caches, rank int, body []byte) (loadcore.Record, error) {
 	e := t.Replicas[c.replica]
 	if c.ranks > 1 {
-		e.Header = http.Header{}
-		maps.Copy(e.Header, t.Replicas[c.replica].Header)
-		e.Header.Set(rankHeader, strconv.Itoa(rank))
+		e = e.With(http.Header{rankHeader: {strconv.Itoa(rank)}})
 	}
 	return t.config.Agents.Send(ctx, e, body, t.config.Spec.Load.RequestTimeout)
 }

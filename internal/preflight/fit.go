@@ -12,7 +12,7 @@ import (
 )
 
 // fitDialect makes the workload one that the arm takes, going by the table of engines.
-func (t *Target) fitDialect(context.Context, bool) error {
+func (t *Target) fitDialect(context.Context) error {
 	c, d := t.config, &t.dialect
 	if !d.TokenIDs && slices.ContainsFunc(c.classes(), func(k class) bool { return k.Workload.TokenIDs }) {
 		return fmt.Errorf("%s (%s) does not take prompts as token ids; leave --token-ids out", t.Name, d.Title)
@@ -77,9 +77,9 @@ func (t *Target) omit(field string) error {
 var errNoCount = errors.New("the server gave no token count")
 
 // calibrate learns from the first arm what words cost.
-func (t *Target) calibrate(ctx context.Context, first bool) error {
+func (t *Target) calibrate(ctx context.Context) error {
 	c := t.config
-	if !first || c.Frozen || !slices.ContainsFunc(c.Prompts, (*workload.Source).NeedsLexicon) {
+	if !t.first || c.Frozen || !slices.ContainsFunc(c.Prompts, (*workload.Source).NeedsLexicon) {
 		return nil
 	}
 	defer c.waiting("%s to count tokens", t.Name)()

@@ -17,7 +17,7 @@ import (
 func Inspect(ctx context.Context, c Config, arms []*spec.Arm) ([]*Target, error) {
 	targets := make([]*Target, len(arms))
 	for i, arm := range arms {
-		targets[i] = &Target{Arm: arm, config: &c}
+		targets[i] = &Target{Arm: arm, config: &c, first: i == 0}
 		if err := targets[i].inspect(ctx); err != nil {
 			return nil, err
 		}

@@ -115,6 +115,8 @@ type Target struct {
 
 	config  *Config
 	dialect engine.Dialect
+	// first says that the cost of words is learnt from it.
+	first bool
 	// identities are what the replicas were at this command's preflight.
 	identities []spec.Server
 	// takesControls says that every replica completed a one-token request; the slowest took smallLatency.
@@ -135,11 +137,11 @@ func Run(ctx context.Context, c Config, arms []*spec.Arm) ([]*Target, error) {
 		return nil, err
 	}
 	// Every arm takes each step before any takes the next, since a step may change the bodies of all.
-	for _, step := range []func(*Target, context.Context, bool) error{
+	for _, step := range []func(*Target, context.Context) error{
 		(*Target).findFlush, (*Target).fitDialect, (*Target).tryRoute, (*Target).calibrate, (*Target).tryWorkload, (*Target).countCaches,
 	} {
-		for i, t := range targets {
-			if err := step(t, ctx, i == 0); err != nil {
+		for _, t := range targets {
+			if err := step(t, ctx); err != nil {
 				return nil, err
 			}
 		}

@@ -125,10 +125,4 @@ func lacksRoute(r *loadcore.Record) bool {
 }
 
 // list names a few models.
-func list(models []string) string {
-	const most = 12
-	if len(models) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(models[:most], ", "), len(models)-most)
-	}
-	return strings.Join(models, ", ")
-}
+func list(models []string) string { return plain.Some(models, 12) }

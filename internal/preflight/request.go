@@ -28,7 +28,7 @@ const (
 
 // tryRoute sends each replica a one-token request. That shows soon whether it
 // generates at all, and whether it takes the fields that every body has.
-func (t *Target) tryRoute(ctx context.Context, _ bool) error {
+func (t *Target) tryRoute(ctx context.Context) error {
 	c := t.config
 	defer c.waiting("%s to answer a one-token request", t.Name)()
 	t.takesControls = true
@@ -60,11 +60,11 @@ type bodies func(try int) ([]byte, error)
 func (t *Target) small(int) ([]byte, error) { return t.config.oneToken(controlWords), nil }
 
 // tryWorkload sends one request of each class to each replica, and keeps the longest that one took.
-func (t *Target) tryWorkload(ctx context.Context, first bool) error {
+func (t *Target) tryWorkload(ctx context.Context) error {
 	defer t.config.waiting("%s to answer one request of the workload", t.Name)()
 	madeUp := slices.IndexFunc(t.config.Prompts, (*workload.Source).KnowsLengths)
 	for i, k := range t.config.classes() {
-		if err := t.tryClass(ctx, k, first && i == madeUp); err != nil && k.Name != "" {
+		if err := t.tryClass(ctx, k, t.first && i == madeUp); err != nil && k.Name != "" {
 			return fmt.Errorf("class %s: %w", k.Name, err)
 		} else if err != nil {
 			return err

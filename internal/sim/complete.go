@@ -1,13 +1,16 @@
 package sim
 
 import (
-	"context"
 	"net/http"
 )
 
+func completing(chat bool, typed typedAPI) handler {
+	return func(s *Server, w http.ResponseWriter, r *http.Request) { s.complete(w, r, chat, typed) }
+}
+
 // complete serves /v1/completions and /v1/chat/completions, or else the typed API.
 func (s *Server) complete(w http.ResponseWriter, r *http.Request, chat bool, typed typedAPI) {
-	b, refused := s.readBody(w, r)
+	b, refused := s.readBody(r)
 	if refused == nil && typed != nil {
 		refused = typed.toChat(&s.dialect, b)
 	}
@@ -21,7 +24,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, chat bool, typ
 		return
 	}
 	var g *generation
-	engine := s.replicas.route(w, r)
+	engine := s.route(w, r)
 	if refused = s.fit(&req); refused == nil {
 		if req.callsTool() {
 			req.finish = "tool_calls"
@@ -41,7 +44,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, chat bool, typ
 		return
 	}
 	defer engine.release(g)
-	s.relay(r.Context(), g, out)
+	s.relay(r, g, out)
 }
 
 func (s *Server) refuseRequest(w http.ResponseWriter, r *refusal) {
@@ -55,21 +58,29 @@ func (s *Server) fails(number int64) bool {
 	return s.config.FailEvery > 0 && number%int64(s.config.FailEvery) == 0
 }
 
+// await waits for an event, unless the client or the engine goes first.
+func await[T any](s *Server, r *http.Request, event <-chan T) *refusal {
+	select {
+	case <-event:
+		return nil
+	case <-r.Context().Done():
+		return refusef(http.StatusRequestTimeout, "the client has gone")
+	case <-s.life.Done():
+		return refusef(http.StatusInternalServerError, "the engine stopped")
+	}
+}
+
 // relay passes tokens from the engine to the client until either is done.
-func (s *Server) relay(ctx context.Context, g *generation, out *reply) {
+func (s *Server) relay(r *http.Request, g *generation, out *reply) {
 	doomed := s.fails(out.number)
 	out.open()
 	for out.flush() == nil {
-		select {
-		case <-g.progress:
-		case <-ctx.Done():
-			return
-		case <-s.stopped:
-			out.fail(refusef(http.StatusInternalServerError, "the engine stopped"))
+		if refused := await(s, r, g.progress); refused != nil {
+			out.fail(refused)
 			return
 		}
 		generated := int(g.generated.Load())
-		out.cached = g.cached()
+		out.cached = g.job.cached // it is settled once a token has come
 		if doomed {
 			if out.output > 1 {
 				out.advance(1)

@@ -63,9 +63,6 @@ type generation struct {
 	progress  chan struct{} // signalled when generated grows
 }
 
-// cached may be read once a token has come.
-func (g *generation) cached() int { return g.job.cached }
-
 // submit queues a request. It returns nil if limit requests are there already.
 func (e *engine) submit(r request, limit int) *generation {
 	g := &generation{progress: make(chan struct{}, 1)}
@@ -107,24 +104,6 @@ func (e *engine) flush(keep bool) (tokens int, idle bool) {
 		tokens = e.scheduler.cache.empty()
 	}
 	return tokens, idle
-}
-
-// status is what the metrics route shows.
-type status struct {
-	counters
-	running, waiting int
-	kvUse            float64
-}
-
-func (e *engine) status() status {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	s := e.scheduler
-	now := status{counters: s.totals, running: len(s.running), waiting: len(s.waiting)}
-	if s.model.KVTokens > 0 {
-		now.kvUse = min(1, float64(s.held)/float64(s.model.KVTokens))
-	}
-	return now
 }
 
 func signal(c chan<- struct{}) {

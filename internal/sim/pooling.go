@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"io"
@@ -20,20 +19,14 @@ const (
 	transcriptTokensPerSecond = 3
 )
 
-// serveOtherAPIs adds the routes beyond completions and chat.
-func (s *Server) serveOtherAPIs() {
-	s.routes.HandleFunc("POST /v1/responses", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, true, responsesAPI{}) })
-	s.routes.HandleFunc("POST /v1/messages", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, true, messagesAPI{}) })
-	for path, handle := range map[string]func(http.ResponseWriter, *http.Request) (any, *refusal){
-		"/v1/embeddings": s.embed, "/v1/rerank": s.rerank, "/v1/audio/transcriptions": s.transcribe,
-	} {
-		s.routes.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
-			if answer, refused := handle(w, r); refused != nil {
-				s.refuse(w, refused)
-			} else {
-				writeJSON(w, http.StatusOK, answer)
-			}
-		})
+// otherRoutes are those beyond completions and chat.
+func otherRoutes() map[string]handler {
+	return map[string]handler{
+		"POST /v1/responses":            completing(true, responsesAPI{}),
+		"POST /v1/messages":             completing(true, messagesAPI{}),
+		"POST /v1/embeddings":           withBody((*Server).embed),
+		"POST /v1/rerank":               withBody((*Server).rerank),
+		"POST /v1/audio/transcriptions": refusable((*Server).transcribe),
 	}
 }
 
@@ -51,7 +44,7 @@ func (s *Server) run(r *http.Request, model string, output int, prompts ...[]tok
 		}
 	}
 	var running []*generation
-	engine := s.replicas.any()
+	engine := s.anyEngine()
 	for _, prompt := range prompts {
 		g := engine.submit(request{prompt: prompt, output: output, uncached: true}, 0)
 		defer engine.release(g)
@@ -59,12 +52,8 @@ func (s *Server) run(r *http.Request, model string, output int, prompts ...[]tok
 	}
 	for _, g := range running {
 		for int(g.generated.Load()) < output {
-			select {
-			case <-g.progress:
-			case <-r.Context().Done():
-				return 0, refusef(http.StatusRequestTimeout, "the client has gone")
-			case <-s.stopped:
-				return 0, refusef(http.StatusInternalServerError, "the engine stopped")
+			if refused := await(s, r, g.progress); refused != nil {
+				return 0, refused
 			}
 		}
 	}
@@ -98,17 +87,13 @@ func (b *body) inputs() (prompts [][]token) {
 	return prompts
 }
 
-func (s *Server) embed(w http.ResponseWriter, r *http.Request) (any, *refusal) {
-	b, refused := s.readBody(w, r)
-	if refused != nil {
-		return nil, refused
-	}
+func (s *Server) embed(r *http.Request, b *body) (any, *refusal) {
 	var model, encoding string
 	dimensions, prompts := defaultDimensions, b.inputs()
 	b.get("model", &model)
 	b.get("encoding_format", &encoding)
 	if b.get("dimensions", &dimensions); b.mistyped != nil || dimensions < 1 || dimensions > maxDimensions {
-		return nil, cmp.Or(b.mistyped, refusef(http.StatusBadRequest, "dimensions must be from 1 to %d", maxDimensions))
+		return nil, refusef(http.StatusBadRequest, "dimensions must be from 1 to %d", maxDimensions)
 	}
 	tokens, refused := s.run(r, model, 1, prompts...)
 	if refused != nil {
@@ -129,18 +114,14 @@ func (s *Server) embed(w http.ResponseWriter, r *http.Request) (any, *refusal) {
 }
 
 // rerank reads the query again with each document, and ranks the last document first.
-func (s *Server) rerank(w http.ResponseWriter, r *http.Request) (any, *refusal) {
-	b, refused := s.readBody(w, r)
-	if refused != nil {
-		return nil, refused
-	}
+func (s *Server) rerank(r *http.Request, b *body) (any, *refusal) {
 	var model, query string
 	var documents []string
 	var best int
 	b.get("model", &model)
 	b.get("top_n", &best)
 	if !b.get("query", &query) || !b.get("documents", &documents) || b.mistyped != nil || len(documents) > maxRows || len(query)*len(documents) > maxBodyBytes {
-		return nil, cmp.Or(b.mistyped, refusef(http.StatusBadRequest, "a query and at most %d documents are required, in %d MiB as pairs", maxRows, maxBodyBytes>>20))
+		return nil, refusef(http.StatusBadRequest, "a query and at most %d documents are required, in %d MiB as pairs", maxRows, maxBodyBytes>>20)
 	}
 	var pairs [][]token
 	for _, document := range documents {
@@ -168,8 +149,8 @@ func (s *Server) rerank(w http.ResponseWriter, r *http.Request) (any, *refusal) 
 	return object{"model": s.config.Names[0], "results": rows, "usage": object{"prompt_tokens": tokens, "total_tokens": tokens}}, nil
 }
 
-func (s *Server) transcribe(w http.ResponseWriter, r *http.Request) (any, *refusal) {
-	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+func (s *Server) transcribe(r *http.Request) (any, *refusal) {
+	r.Body = http.MaxBytesReader(nil, r.Body, maxBodyBytes)
 	var clip []byte
 	if r.ParseMultipartForm(maxBodyBytes) == nil {
 		if file, _, err := r.FormFile("file"); err == nil {

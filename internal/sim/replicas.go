@@ -1,13 +1,10 @@
 package sim
 
 import (
-	"cmp"
-	"context"
 	"hash/maphash"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
-	"sync"
 )
 
 const (
@@ -18,61 +15,50 @@ const (
 	mostReplicas = 1024
 )
 
-// replicas are engines behind one router, each with a batch and a cache of its own.
-type replicas struct {
-	engines []*engine
-	header  string
-}
-
-func newReplicas(c Config) *replicas {
-	all := &replicas{header: cmp.Or(c.SessionHeader, DefaultSessionHeader)}
-	for range max(c.Replicas, 1) {
-		all.engines = append(all.engines, newEngine(c.Model))
-	}
-	return all
-}
-
-func (all *replicas) run(ctx context.Context) {
-	var running sync.WaitGroup
-	for _, e := range all.engines {
-		running.Go(func() { e.run(ctx) })
-	}
-	running.Wait()
-}
-
 // route chooses by the request's token, else by its session's id, else at random.
-func (all *replicas) route(w http.ResponseWriter, r *http.Request) *engine {
-	n := uint64(len(all.engines))
+func (s *Server) route(w http.ResponseWriter, r *http.Request) *engine {
+	n := uint64(len(s.engines))
 	if n == 1 {
-		return all.engines[0]
+		return s.engines[0]
 	}
 	at, err := strconv.ParseUint(r.Header.Get(tokenHeader), 10, 64)
-	if id := r.Header.Get(all.header); err != nil && id != "" {
-		at = maphash.String(all.engines[0].seed, id)
+	if id := r.Header.Get(s.config.SessionHeader); err != nil && id != "" {
+		at = maphash.String(s.engines[0].seed, id)
 	} else if err != nil {
 		at = rand.Uint64()
 	}
 	w.Header().Set(tokenHeader, strconv.FormatUint(at%n, 10))
-	return all.engines[at%n]
+	return s.engines[at%n]
 }
 
 // flush empties each idle replica's cache, and reports whether all were idle.
-func (all *replicas) flush(keep bool) (tokens int, idle bool) {
+func (s *Server) flush() (tokens int, idle bool) {
 	idle = true
-	for _, e := range all.engines {
-		n, was := e.flush(keep)
+	for _, e := range s.engines {
+		n, was := e.flush(s.config.FlushKeepsCache)
 		tokens, idle = tokens+n, idle && was
 	}
 	return tokens, idle
 }
 
+// status is what the metrics route shows.
+type status struct {
+	counters
+	running, waiting int
+	kvUse            float64
+}
+
 // status adds the replicas up.
-func (all *replicas) status() (sum status) {
-	for _, e := range all.engines {
-		s := e.status()
-		sum.promptTokens, sum.cachedTokens = sum.promptTokens+s.promptTokens, sum.cachedTokens+s.cachedTokens
-		sum.generatedTokens, sum.running, sum.waiting = sum.generatedTokens+s.generatedTokens, sum.running+s.running, sum.waiting+s.waiting
-		sum.kvUse += s.kvUse / float64(len(all.engines))
+func (s *Server) status() (sum status) {
+	for _, e := range s.engines {
+		e.mu.Lock()
+		one := e.scheduler
+		sum.promptTokens, sum.cachedTokens = sum.promptTokens+one.totals.promptTokens, sum.cachedTokens+one.totals.cachedTokens
+		sum.generatedTokens, sum.running, sum.waiting = sum.generatedTokens+one.totals.generatedTokens, sum.running+len(one.running), sum.waiting+len(one.waiting)
+		if one.model.KVTokens > 0 {
+			sum.kvUse += min(1, float64(one.held)/float64(one.model.KVTokens)) / float64(len(s.engines))
+		}
+		e.mu.Unlock()
 	}
 	return sum
 }
@@ -85,5 +71,5 @@ func withReply(prompt []token, output int) []token {
 	return prompt
 }
 
-// any is for work that belongs to no session.
-func (all *replicas) any() *engine { return all.engines[rand.IntN(len(all.engines))] }
+// anyEngine is for work that belongs to no session.
+func (s *Server) anyEngine() *engine { return s.engines[rand.IntN(len(s.engines))] }

@@ -38,7 +38,7 @@ func lenient() json.Options {
 	return json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
-func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (*body, *refusal) {
+func (s *Server) readBody(r *http.Request) (*body, *refusal) {
 	if s.dialect.http10 && r.ContentLength < 0 {
 		return nil, refusef(http.StatusLengthRequired, "Content-Length is required")
 	}
@@ -46,7 +46,7 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (*body, *refus
 		return nil, refusef(http.StatusBadRequest, "only application/json is accepted")
 	}
 	// Reading to the end also lets net/http notice a client that hangs up.
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	data, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, refusef(http.StatusRequestEntityTooLarge, "the body is over %d MiB", maxBodyBytes>>20)
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -87,7 +88,7 @@ func llamacppRoutes() map[string]handler {
 				"default_generation_settings": object{"n_ctx": c.ContextTokens}, "endpoint_metrics": true,
 			}
 		}),
-		"POST /slots/{id}": eraseSlot,
+		"POST /slots/{id}": refusable(eraseSlot),
 		"POST /tokenize":   withBody(tokenizeContent),
 		"POST /detokenize": withBody(detokenize("content")),
 		"GET /metrics": metrics(metricNames{
@@ -147,6 +148,29 @@ func answer(describe func(*Config) any) handler {
 	}
 }
 
+// refusable makes a route of a function that gives a JSON answer.
+func refusable(respond func(*Server, *http.Request) (any, *refusal)) handler {
+	return func(s *Server, w http.ResponseWriter, r *http.Request) {
+		if response, refused := respond(s, r); refused != nil {
+			s.refuse(w, refused)
+		} else {
+			writeJSON(w, http.StatusOK, response)
+		}
+	}
+}
+
+// withBody is refusable for a route that takes JSON. A mistyped field is named before any other fault.
+func withBody(respond func(*Server, *http.Request, *body) (any, *refusal)) handler {
+	return refusable(func(s *Server, r *http.Request) (any, *refusal) {
+		b, refused := s.readBody(r)
+		if refused != nil {
+			return nil, refused
+		}
+		response, refused := respond(s, r, b)
+		return response, cmp.Or(b.mistyped, refused)
+	})
+}
+
 func statusOK(*Config) any { return object{"status": "ok"} }
 
 func modelList(owner string) func(*Config) any {
@@ -160,49 +184,33 @@ func modelList(owner string) func(*Config) any {
 }
 
 func emptyHealth(s *Server, w http.ResponseWriter, _ *http.Request) {
-	select {
-	case <-s.stopped:
+	if s.life.Err() != nil {
 		w.WriteHeader(http.StatusServiceUnavailable)
-	default:
 	}
 }
 
 // generatingHealth costs the engine a token and the caller a second, so polling it disturbs a measurement.
 func generatingHealth(s *Server, w http.ResponseWriter, r *http.Request) {
-	engine := s.replicas.any()
+	engine := s.anyEngine()
 	defer engine.release(engine.submit(request{prompt: []token{beginToken}, output: 1}, 0))
-	s.pause(r, time.Second)
+	_ = await(s, r, time.After(time.Second))
 	emptyHealth(s, w, r)
 }
 
-// pause reports whether the client and the engine are both still there after d.
-func (s *Server) pause(r *http.Request, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-r.Context().Done():
-	case <-s.stopped:
-	}
-	return false
-}
-
-func (s *Server) flush() (tokens int, idle bool) { return s.replicas.flush(s.config.FlushKeepsCache) }
-
 // eraseSlot waits for a busy engine, and accepts a slot that does not exist. All slots share one cache.
-func eraseSlot(s *Server, w http.ResponseWriter, r *http.Request) {
+func eraseSlot(s *Server, r *http.Request) (any, *refusal) {
 	id, err := strconv.Atoi(r.PathValue("id"))
 	if err != nil || r.URL.Query().Get("action") != "erase" {
-		s.refuse(w, refusef(http.StatusBadRequest, "want a slot number and action=erase"))
-		return
+		return nil, refusef(http.StatusBadRequest, "want a slot number and action=erase")
 	}
-	tokens, idle := s.flush()
-	for ; !idle; tokens, idle = s.flush() {
-		if !s.pause(r, 10*time.Millisecond) {
-			s.refuse(w, refusef(http.StatusInternalServerError, "the engine stopped"))
-			return
+	for {
+		if tokens, idle := s.flush(); idle {
+			return object{"id_slot": id, "n_erased": tokens}, nil
+		}
+		if refused := await(s, r, time.After(10*time.Millisecond)); refused != nil {
+			return nil, refused
 		}
 	}
-	writeJSON(w, http.StatusOK, object{"id_slot": id, "n_erased": tokens})
 }
 
 // metricNames are an engine's Prometheus series. It lacks those that are empty.
@@ -214,7 +222,7 @@ type metricNames struct {
 
 func metrics(names metricNames) handler {
 	return func(s *Server, w http.ResponseWriter, _ *http.Request) {
-		now := s.replicas.status()
+		now := s.status()
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 		write := func(kind, name string, value any) {
 			if name != "" {

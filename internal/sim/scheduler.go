@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -141,9 +142,4 @@ func (s *scheduler) retire() {
 	})
 }
 
-func orUnlimited(limit int) int {
-	if limit <= 0 {
-		return math.MaxInt
-	}
-	return limit
-}
+func orUnlimited(limit int) int { return cmp.Or(limit, math.MaxInt) }

@@ -6,10 +6,12 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,15 +48,18 @@ type Config struct {
 
 // Server is a simulated engine behind HTTP. Every response carries the header X-Loadline-Simulated: 1.
 type Server struct {
-	config   Config
-	dialect  dialect
-	replicas *replicas
+	config  Config
+	dialect dialect
+	// engines are the replicas behind one router, each with a batch and a cache of its own.
+	engines  []*engine
 	routes   *http.ServeMux
 	requests atomic.Int64
 	started  time.Time
 
+	// life ends at Close.
+	life    context.Context
 	stop    context.CancelFunc
-	stopped chan struct{}
+	running sync.WaitGroup
 }
 
 // New starts an engine, which runs until Close.
@@ -70,6 +75,7 @@ func New(c Config) (*Server, error) {
 	}
 	c.Dialect = cmp.Or(c.Dialect, DefaultDialect)
 	c.ContextTokens = cmp.Or(c.ContextTokens, DefaultContextTokens)
+	c.SessionHeader = cmp.Or(c.SessionHeader, DefaultSessionHeader)
 	if len(c.Names) == 0 {
 		c.Names = []string{DefaultName}
 	}
@@ -82,30 +88,31 @@ func New(c Config) (*Server, error) {
 		c.CacheTokens = 0
 	}
 
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{config: c, dialect: d, replicas: newReplicas(c), routes: http.NewServeMux(), started: time.Now(), stop: stop, stopped: make(chan struct{})}
-	s.routes.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, false, nil) })
-	s.routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { s.complete(w, r, true, nil) })
+	d.routes["POST /v1/completions"], d.routes["POST /v1/chat/completions"] = completing(false, nil), completing(true, nil)
 	if d.otherAPIs {
-		s.serveOtherAPIs()
+		maps.Copy(d.routes, otherRoutes())
 	}
+
+	s := &Server{config: c, dialect: d, routes: http.NewServeMux(), started: time.Now()}
+	s.life, s.stop = context.WithCancel(context.Background())
 	for pattern, handle := range d.routes {
 		s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { handle(s, w, r) })
 	}
 	s.routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		s.refuse(w, &refusal{http.StatusNotFound, "Not Found"})
 	})
-	go func() {
-		defer close(s.stopped)
-		s.replicas.run(ctx)
-	}()
+	for range max(c.Replicas, 1) {
+		e := newEngine(c.Model)
+		s.engines = append(s.engines, e)
+		s.running.Go(func() { e.run(s.life) })
+	}
 	return s, nil
 }
 
 // Close stops the engine. Replies in progress end as its dialect's do when the engine dies.
 func (s *Server) Close() {
 	s.stop()
-	<-s.stopped
+	s.running.Wait()
 }
 
 // Serve answers on l until ctx ends, and then closes l and the server.
@@ -113,23 +120,18 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	web := &http.Server{Handler: s, IdleTimeout: s.dialect.idleTimeout}
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(l) }()
+	var err error
 	select {
-	case err := <-failed:
-		s.Close()
-		return errors.Join(err, web.Close())
+	case err = <-failed:
 	case <-ctx.Done():
+		defer func() { <-failed }()
 	}
 	s.Close()
 	// Long enough for open streams to carry their last event.
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 100*time.Millisecond)
 	defer cancel()
-	if web.Shutdown(grace) != nil {
-		web.Close()
-	}
-	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	_ = errors.Join(web.Shutdown(grace), web.Close()) // what is still open is cut
+	return err
 }
 
 const maxBodyBytes = 64 << 20

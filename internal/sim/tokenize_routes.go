@@ -1,29 +1,11 @@
 package sim
 
 import (
-	"cmp"
 	"net/http"
 )
 
-// withBody makes a route of a function from a JSON body to a JSON answer.
-func withBody(respond func(*Config, *body) (any, *refusal)) handler {
-	return func(s *Server, w http.ResponseWriter, r *http.Request) {
-		b, refused := s.readBody(w, r)
-		if refused != nil {
-			s.refuse(w, refused)
-			return
-		}
-		response, refused := respond(&s.config, b)
-		if refused = cmp.Or(b.mistyped, refused); refused != nil {
-			s.refuse(w, refused)
-			return
-		}
-		writeJSON(w, http.StatusOK, response)
-	}
-}
-
 // tokenizePromptOrChat is vLLM's and SGLang's route, which adds special tokens unless told not to.
-func tokenizePromptOrChat(c *Config, b *body) (any, *refusal) {
+func tokenizePromptOrChat(s *Server, _ *http.Request, b *body) (any, *refusal) {
 	var tokens []token
 	var refused *refusal
 	if b.fields["messages"] != nil {
@@ -33,11 +15,11 @@ func tokenizePromptOrChat(c *Config, b *body) (any, *refusal) {
 			tokens = tokens[1:]
 		}
 	}
-	return object{"count": len(tokens), "tokens": tokens, "max_model_len": c.ContextTokens}, refused
+	return object{"count": len(tokens), "tokens": tokens, "max_model_len": s.config.ContextTokens}, refused
 }
 
 // tokenizeContent is llama.cpp's route, which answers a body of another shape with an empty list.
-func tokenizeContent(_ *Config, b *body) (any, *refusal) {
+func tokenizeContent(_ *Server, _ *http.Request, b *body) (any, *refusal) {
 	var text string
 	var special bool
 	b.get("add_special", &special)
@@ -50,7 +32,7 @@ func tokenizeContent(_ *Config, b *body) (any, *refusal) {
 }
 
 // tokenizeInputs is TGI's route, which answers with a bare array.
-func tokenizeInputs(_ *Config, b *body) (any, *refusal) {
+func tokenizeInputs(_ *Server, _ *http.Request, b *body) (any, *refusal) {
 	var text string
 	if !b.get("inputs", &text) {
 		return nil, refusef(http.StatusUnprocessableEntity, "inputs is required")
@@ -65,8 +47,8 @@ func tokenizeInputs(_ *Config, b *body) (any, *refusal) {
 	return pieces, nil
 }
 
-func detokenize(key string) func(*Config, *body) (any, *refusal) {
-	return func(_ *Config, b *body) (any, *refusal) {
+func detokenize(key string) func(*Server, *http.Request, *body) (any, *refusal) {
+	return func(_ *Server, _ *http.Request, b *body) (any, *refusal) {
 		tokens, refused := b.tokenIDs("tokens")
 		var text []byte
 		for _, t := range tokens {

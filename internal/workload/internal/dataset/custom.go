@@ -35,9 +35,9 @@ func (r *reader) addCustom(row record) error {
 	case row.has(promptColumn) || !row.has(questionsColumn):
 		prompt = row.json(promptColumn)
 	default:
-		var turns []string
-		if err := json.Unmarshal([]byte(cmp.Or(row.raw(questionsColumn), "[]")), &turns, lenient()); err != nil {
-			return fmt.Errorf("%s must be a list of the user's questions; turns with roles go under messages", row.name(questionsColumn))
+		turns, err := row.questions()
+		if err != nil {
+			return err
 		}
 		if prompt = quote(append(turns, "")[0]); len(turns) > 1 {
 			r.count("shortened", laterTurns)
@@ -47,6 +47,13 @@ func (r *reader) addCustom(row record) error {
 		return r.addMessages(slices.Concat(systemMessage(row), []byte(`,{"role":"user","content":`), quote(text), []byte("}]")), output, nil)
 	}
 	return r.addRequest(prompt, nil, output, nil)
+}
+
+func (r record) questions() (all []string, _ error) {
+	if json.Unmarshal([]byte(cmp.Or(r.raw(questionsColumn), "[]")), &all, lenient()) != nil {
+		return nil, fmt.Errorf("%s must be a list of the user's questions; turns with roles go under messages", r.name(questionsColumn))
+	}
+	return all, nil
 }
 
 func (r *reader) addChat(row record, messages jsontext.Value, output int) error {

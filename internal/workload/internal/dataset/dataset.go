@@ -72,29 +72,34 @@ type File struct {
 // Open reads a workload's file, or as one all the files that its path matches as a pattern.
 // What the workload leaves unsaid is detected. Unless mostRows is 0, it stops at the first row of a trace past that many.
 func Open(w loadcore.Workload, mostRows int) (*File, error) {
-	paths := []string{w.Path}
-	if info, err := os.Stat(w.Path); err == nil && info.IsDir() {
-		if files := wekaFiles(w.Path); len(files) > 0 {
-			paths = files
-		}
-	} else if err != nil {
-		if paths, _ = filepath.Glob(w.Path); len(paths) == 0 {
-			return nil, fmt.Errorf("cannot read the dataset: %w", err)
-		}
-	}
 	return read(w, func(r *reader) error {
 		r.mostRows = mostRows
+		paths := []string{w.Path}
+		if info, err := os.Stat(w.Path); err != nil {
+			if paths, _ = filepath.Glob(w.Path); len(paths) == 0 {
+				return fmt.Errorf("cannot read the dataset: %w", err)
+			}
+		} else if names, _ := fs.Glob(os.DirFS(w.Path), "[^.]*.json*"); info.IsDir() && len(names) > 0 {
+			r.folder, paths = true, nil
+			for _, name := range names {
+				paths = append(paths, filepath.Join(w.Path, name))
+			}
+		}
 		for _, path := range paths {
 			if len(paths) > 1 {
 				r.shard = " of " + filepath.Base(path)
 			}
-			if err := r.readFile(path); err != nil {
+			if err := r.readFile(path); errors.Is(err, errFolder) && r.folder {
+				return fmt.Errorf("%s: %w", w.Path, errFolder)
+			} else if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 		}
 		return nil
 	})
 }
+
+var errFolder = errors.New("this is a folder, and not one of WEKA sessions; name a file in it, or pass --dataset-name hf for a copy of a Hugging Face data set")
 
 func read(w loadcore.Workload, fill func(*reader) error) (*File, error) {
 	r, err := newReader(w)
@@ -119,7 +124,7 @@ func (r *reader) readFile(path string) error {
 	}
 	defer in.Close()
 	if info, err := in.Stat(); err == nil && info.IsDir() {
-		return errors.New("this is a folder; name a file in it, or pass --dataset-name hf for a copy of a Hugging Face data set")
+		return errFolder
 	}
 	// A pipe cannot be read at an offset, and so is never taken for Parquet.
 	magic := make([]byte, len(parquetMagic))

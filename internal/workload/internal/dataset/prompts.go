@@ -160,7 +160,6 @@ func (r *reader) addMessages(value jsontext.Value, output int, fields members) e
 		messages = messages[:len(messages)-1]
 		r.count("shortened", "the assistant's last message is the answer, so it is not sent")
 	}
-	out, head, size := []byte{'['}, 0, 0
 	for i, message := range messages {
 		if message["role"].Kind() != '"' {
 			return fmt.Errorf("message %d has no \"role\"", i+1)
@@ -168,21 +167,29 @@ func (r *reader) addMessages(value jsontext.Value, output int, fields members) e
 		if role := roleOf(message); slices.Contains([]string{"system", "developer", "user", "assistant", "tool"}, role) {
 			message["role"] = quote(role)
 		}
-		encoded, err := json.Marshal(message, json.Deterministic(true), jsontext.ReorderRawObjects(true), lenient())
-		if err != nil {
-			return err
-		}
-		if at := textStart(encoded); head == 0 && at > 0 {
-			head = len(out) + at
-		}
-		size += len(textOf(message["content"]))
-		out = append(append(out, encoded...), ',')
 	}
-	if size == 0 || head == 0 {
+	text, head, size, err := joinMessages(messages)
+	if err != nil {
+		return err
+	} else if size == 0 || head == 0 {
 		return r.skip("its messages hold no text")
 	}
-	out[len(out)-1] = ']'
-	return r.addPrompt(Row{Kind: MessagesPrompt, Input: estimate(size), Output: output}, out, head, fields)
+	return r.addPrompt(Row{Kind: MessagesPrompt, Input: estimate(size), Output: output}, fmt.Appendf(nil, "[%s]", text), 1+head, fields)
+}
+
+// joinMessages puts commas between messages. Their first text begins at head, and all their text has size bytes.
+func joinMessages(messages []members) (joined []byte, head, size int, _ error) {
+	for _, message := range messages {
+		encoded, err := json.Marshal(message, json.Deterministic(true), jsontext.ReorderRawObjects(true), lenient())
+		if err != nil {
+			return nil, 0, 0, err
+		}
+		if at := textStart(encoded); head == 0 && at > 0 {
+			head = len(joined) + at
+		}
+		joined, size = append(append(joined, encoded...), ','), size+len(textOf(message["content"]))
+	}
+	return bytes.TrimSuffix(joined, []byte{','}), head, size, nil
 }
 
 // textStart returns the offset at which a message's first text begins, or 0 if it has none.

@@ -42,6 +42,8 @@ type reader struct {
 	tallies     []*tally
 	unused      []string
 	blocks      blockSizes
+	// folder says that the files are a folder's, which must hold WEKA sessions.
+	folder bool
 	// answered says that some conversation holds an answer.
 	answered bool
 	// links tie a trace's rows into sessions, and lastTime stands in where one has no time.
@@ -207,14 +209,19 @@ func (r *reader) readText(text *bufio.Reader) error {
 
 // addRow takes a row of a table or of JSON.
 func (r *reader) addRow(row record) error {
-	if isWEKA(row.header) {
+	switch {
+	case isWEKA(row.header):
 		return r.addWEKA(row)
+	case r.file.OwnBlocks:
+		return errors.New("this row is no WEKA session, as those above are")
+	case r.folder:
+		return errFolder
 	}
 	layout := r.layoutOf(row.header)
 	if layout == "" {
 		return fmt.Errorf("the row has none of prompt, messages, conversations, instruction, question, turns, body or input_length, only %s", excerpt(strings.Join(row.names, ", ")))
 	}
-	sessions := r.asked.Turns != "" && !r.file.OwnBlocks
+	sessions := r.asked.Turns != ""
 	if err := cmp.Or(r.setLayout(layout), row.check(layout, sessions)); err != nil {
 		return err
 	}
@@ -225,19 +232,21 @@ func (r *reader) addRow(row record) error {
 		}
 	}(r.file.dropped + r.file.Rows)
 	switch {
-	case r.file.OwnBlocks:
-		return errors.New("this row is no WEKA session, as those above are")
-	case sessions:
-		return r.addSessionRow(layout, row)
+	case layout == Trace && sessions:
+		return r.addLinked(row)
 	case layout == Trace:
 		if !row.isTable() && isLinked(row.header) {
 			r.count("sent alone", "they belong to sessions, whose turns --turns all sends one after another")
 		}
 		return r.addTrace(row)
+	case layout == Batch && sessions:
+		return errNoSessions
 	case layout == Batch:
 		return r.addBatch(row)
 	case !isEmpty(row.raw(mediaColumn)):
 		return r.skip("it refers to an image, video or audio file")
+	case sessions:
+		return r.addSession(row)
 	case layout == ShareGPT:
 		return r.addConversation(row)
 	default:

@@ -35,14 +35,6 @@ type Turn struct {
 	Scripted bool
 }
 
-// chain adds a turn that waits for the one before it.
-func (s *Session) chain(t Turn) {
-	if len(s.Turns) > 0 {
-		t.After = []int{len(s.Turns)}
-	}
-	s.Turns = append(s.Turns, t)
-}
-
 func (r *reader) keep(s Session) error {
 	if len(s.Turns) > MaxTurns {
 		return fmt.Errorf("a session has %d turns, and the limit is %d", len(s.Turns), MaxTurns)
@@ -61,16 +53,8 @@ func (r record) named(key string) string {
 	return r.values[at]
 }
 
-// addSessionRow takes a row when --turns asks for sessions.
-func (r *reader) addSessionRow(layout string, row record) error {
-	switch {
-	case layout == Trace:
-		return r.addLinked(row)
-	case layout == Batch:
-		return errNoSessions
-	case !isEmpty(row.raw(mediaColumn)):
-		return r.skip("it refers to an image, video or audio file")
-	}
+// addSession takes a conversation when --turns asks for sessions.
+func (r *reader) addSession(row record) error {
 	messages, err := messagesOf(row)
 	if err != nil {
 		return err
@@ -110,9 +94,9 @@ func messagesOf(row record) (messages []members, err error) {
 			}
 		}
 	case row.has(questionsColumn):
-		var questions []string
-		if json.Unmarshal([]byte(cmp.Or(row.raw(questionsColumn), "[]")), &questions, lenient()) != nil {
-			return nil, fmt.Errorf("%s must be a list of the user's questions; turns with roles go under messages", row.name(questionsColumn))
+		questions, err := row.questions()
+		if err != nil {
+			return nil, err
 		}
 		for _, question := range questions {
 			messages = append(messages, message("user", quote(question)), message("assistant", quote("")))
@@ -168,7 +152,10 @@ func (r *reader) addTurns(messages []members, output int, fields members) error 
 		if err := r.addRun(messages[from:at], min(length, MaxTokens), fields); err != nil {
 			return err
 		}
-		s.chain(turn)
+		if len(s.Turns) > 0 {
+			turn.After = []int{len(s.Turns)}
+		}
+		s.Turns = append(s.Turns, turn)
 		if from, fields = at, nil; !turn.Scripted || next == len(messages) {
 			from = next
 		}
@@ -179,19 +166,12 @@ func (r *reader) addTurns(messages []members, output int, fields members) error 
 
 // addRun spools messages with commas between them. A salt goes where the text of the first begins.
 func (r *reader) addRun(messages []members, output int, fields members) error {
-	var text []byte
-	size, head := 0, 0
-	for i, message := range messages {
-		encoded, err := json.Marshal(message, json.Deterministic(true), jsontext.ReorderRawObjects(true), lenient())
-		if err != nil {
-			return err
-		}
-		if i == 0 {
-			head = textStart(encoded)
-		} else {
-			text = append(text, ',')
-		}
-		text, size = append(text, encoded...), size+len(textOf(message["content"]))+len(message["tool_calls"])
+	text, head, size, err := joinMessages(messages)
+	if err != nil {
+		return err
+	}
+	for _, message := range messages {
+		size += len(message["tool_calls"])
 	}
 	return r.addPrompt(Row{Kind: MessagesPrompt, Input: estimate(size), Output: output}, text, head, fields)
 }

@@ -41,41 +41,6 @@ func isWEKA(h *header) bool {
 	return !h.isTable() && slices.Contains(h.names, "requests") && slices.Contains(h.names, "block_size")
 }
 
-// wekaFiles lists the JSON files of a folder, if the first begins as a WEKA session does.
-func wekaFiles(folder string) (paths []string) {
-	entries, _ := os.ReadDir(folder) // reading it as a file says what is wrong
-	for _, entry := range entries {
-		if name := entry.Name(); strings.Contains(name, ".json") && name[0] != '.' && !entry.IsDir() {
-			paths = append(paths, filepath.Join(folder, name))
-		}
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	if text, _ := readHead(paths[0]); !strings.Contains(text, `"hash_ids"`) || !strings.Contains(text, `"requests"`) {
-		return nil
-	}
-	return paths
-}
-
-func readHead(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	in, err := decompressed(file)
-	if err != nil {
-		return "", err
-	}
-	text, err := decoded(in, "")
-	if err != nil {
-		return "", err
-	}
-	head, err := text.Peek(headSize)
-	return string(head), err
-}
-
 // addWEKA takes one recorded session of a coding agent.
 func (r *reader) addWEKA(row record) error {
 	f := r.file
