@@ -12,6 +12,7 @@ import (
 	"github.com/loadline/loadline/internal/api"
 	"github.com/loadline/loadline/internal/fleet"
 	"github.com/loadline/loadline/internal/jsonio"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
