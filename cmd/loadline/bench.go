@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/loadline/loadline/internal/compat/vllm"
 	"github.com/loadline/loadline/internal/report"
@@ -59,8 +58,6 @@ func (cmd *benchCmd) request(c *console) (study.Request, study.Options, error) {
 		return r, o, err
 	}
 	notes, err := cmd.VLLM.Apply(&r, &o)
-	for _, note := range notes {
-		fmt.Fprintf(c.stderr, "note: %s\n", note)
-	}
+	c.note("", notes)
 	return r, o, err
 }

@@ -1,10 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strconv"
 	"time"
@@ -34,22 +33,39 @@ Example:
     loadline demo --out demo-results`
 }
 
-func (cmd *demoCmd) Run(ctx context.Context, c *console) error {
+func (cmd *demoCmd) Run(ctx context.Context, c *console) (err error) {
 	if entries, _ := os.ReadDir(cmd.Out); len(entries) > 0 {
 		return fmt.Errorf("%s is not empty; give the demo a new folder", cmd.Out)
 	}
 	// A trial is short, so one stall of a busy laptop spoils it, and another try costs little.
-	o := study.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 3, Progress: c.stderr, Logger: c.log}
+	o := study.Options{LocalAgents: localAgents(2, nil, c.log), Retries: 3, TimeBudget: demoBudget, Progress: c.stderr, Logger: c.log}
 	if err := (&folderFlags{Out: cmd.Out}).apply(&o, "demo"); err != nil {
 		return err
 	}
-	run := study.Run
-	if cmd.Serve {
-		run = func(ctx context.Context, r study.Request, o study.Options) (study.Result, error) {
-			return study.Result{}, cmd.serve(ctx, c, r, o)
+	r := demoRequest()
+	r.Protocol.MaxLag = cmd.MaxLag
+	// The engines outlive an interrupt, so that a trial is cut short and does not fail.
+	serveCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var servers errgroup.Group
+	defer func() {
+		stop()
+		err = cmp.Or(servers.Wait(), err)
+	}()
+	for i, model := range demoModels() {
+		engine, listener, err := openSim(sim.Config{Model: model}, "127.0.0.1:0")
+		if err != nil {
+			return err
 		}
+		servers.Go(func() error {
+			defer engine.Close()
+			return engine.Serve(serveCtx, listener)
+		})
+		r.Arms[i].Endpoints = []string{"http://" + listener.Addr().String()}
 	}
-	ended, err := withDemoEngines(ctx, cmd.MaxLag, o, run)
+	if cmd.Serve {
+		return cmd.serve(ctx, c, r, o)
+	}
+	ended, err := study.Run(ctx, r, o)
 	return c.conclude(ctx, cmd.Output, ended, err)
 }
 
@@ -85,34 +101,6 @@ func (cmd *demoCmd) serve(ctx context.Context, c *console, r study.Request, o st
 }
 
 const demoBudget = 50 * time.Second
-
-// withDemoEngines serves the two engines on loopback for as long as run takes to measure them. A maxLag of 0 is the default.
-func withDemoEngines(ctx context.Context, maxLag time.Duration, o study.Options, run func(context.Context, study.Request, study.Options) (study.Result, error)) (outcome study.Result, err error) {
-	serveCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var servers errgroup.Group
-	defer func() {
-		stop()
-		err = errors.Join(err, servers.Wait())
-	}()
-	e := demoRequest()
-	for i, model := range demoModels() {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return outcome, err
-		}
-		server, err := sim.New(sim.Config{Model: model})
-		if err != nil {
-			return outcome, errors.Join(err, listener.Close())
-		}
-		servers.Go(func() error {
-			defer server.Close()
-			return server.Serve(serveCtx, listener)
-		})
-		e.Arms[i].Endpoints = []string{"http://" + listener.Addr().String()}
-	}
-	e.Protocol.MaxLag, o.TimeBudget = maxLag, demoBudget
-	return run(ctx, e, o)
-}
 
 // demoModels are two designs: one has few slots, and the other many, but is slow to read prompts.
 // Both are far quicker than a real engine, since an interval narrows with requests and not with time.

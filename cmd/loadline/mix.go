@@ -45,11 +45,7 @@ type weight float64
 
 func (w *weight) Decode(ctx *kong.DecodeContext) error {
 	text := ctx.Scan.Pop().String()
-	number := strings.TrimSpace(text)
-	if percent, ok := strings.CutSuffix(number, "%"); ok {
-		number = strings.TrimSpace(percent) + "e-2"
-	}
-	value, err := strconv.ParseFloat(number, 64)
+	value, _, err := spec.ParseShare(text)
 	if err != nil || !(value > 0) {
 		return fmt.Errorf("must be above 0, such as 0.9 or 90%%, not %q", text)
 	}

@@ -4,12 +4,10 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/loadline/loadline/internal/compat/vllm"
-	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
@@ -19,17 +17,9 @@ import (
 type planCmd struct {
 	Format string `default:"text" enum:"text,json" help:"How to print the plan: ${enum}."`
 
-	Mu      *float64      `group:"Engine" placeholder:"RATE" help:"The engine's throughput when saturated, in requests a second."`
-	Rho     []float64     `group:"Engine" type:"list" default:"0.5,0.7,0.8,0.9,0.95" help:"Offered loads, as shares of --mu."`
-	Latency time.Duration `group:"Engine" placeholder:"DURATION" help:"How long one request takes on the idle engine, such as 2.5s."`
-	SLOTTFT string        `group:"Engine" name:"slo-ttft" placeholder:"MS" help:"Objective for the time to the first token."`
-	SLOTPOT string        `group:"Engine" name:"slo-tpot" placeholder:"MS" help:"Objective for the time of each later token."`
-
-	CV         float64 `group:"Experiment" name:"cv" default:"0.05" help:"Spread of goodput between runs, as a share of its mean."`
-	MDE        float64 `group:"Experiment" name:"mde" default:"0.05" help:"The difference between arms to show, as a share."`
-	Arms       int     `group:"Experiment" default:"1" help:"Engines to measure."`
-	Runs       int     `group:"Experiment" default:"3" help:"Repeats of each point."`
-	NumPrompts int     `group:"Experiment" default:"1000" help:"Requests in each window."`
+	Question study.Question `embed:""`
+	SLOTTFT  string         `group:"Engine" name:"slo-ttft" placeholder:"MS" help:"Objective for the time to the first token."`
+	SLOTPOT  string         `group:"Engine" name:"slo-tpot" placeholder:"MS" help:"Objective for the time of each later token."`
 
 	Trace      string               `group:"Trace" placeholder:"FILE" help:"Describe a trace's rate, burstiness, lengths and prefix reuse."`
 	File       workload.FileFlags   `group:"Trace" embed:""`
@@ -56,11 +46,9 @@ func (p *planCmd) Run(parsed *kong.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	listed := slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag != nil && step.Flag.Name == "rho" })
-	answer, err := study.Plan(study.Question{
-		Mu: p.Mu, Rhos: p.Rho, Listed: listed, Latency: p.Latency, CV: p.CV, Effect: p.MDE, Objectives: objectives,
-		Arms: p.Arms, Runs: p.Runs, Requests: p.NumPrompts,
-	})
+	p.Question.Objectives = objectives
+	p.Question.Listed = slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag != nil && step.Flag.Name == "rho" })
+	answer, err := study.Plan(p.Question)
 	if err != nil {
 		return err
 	}
@@ -71,12 +59,7 @@ func (p *planCmd) Run(parsed *kong.Context, c *console) error {
 		_, err = io.WriteString(c.stdout, answer.Text())
 		return err
 	}
-	data, err := jsonio.Indent(answer)
-	if err != nil {
-		return err
-	}
-	_, err = c.stdout.Write(data)
-	return err
+	return printJSON(c.stdout, answer)
 }
 
 func (p *planCmd) describeTrace() (*workload.TraceSummary, error) {

@@ -56,16 +56,25 @@ func (s *simCmd) config() sim.Config {
 }
 
 func (s *simCmd) Run(ctx context.Context, c *console) error {
-	server, err := sim.New(s.config())
+	server, listener, err := openSim(s.config(), s.Listen)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	listener, err := net.Listen("tcp", s.Listen)
-	if err != nil {
-		return fmt.Errorf("%w; choose another --listen, such as 127.0.0.1:0", err)
-	}
 	fmt.Fprintf(c.stdout, "http://%s\n", listener.Addr())
 	fmt.Fprintf(c.stderr, "Simulating %s with model %q. Press Ctrl-C to stop.\n", s.Dialect, s.ServedModelName[0])
 	return server.Serve(ctx, listener)
+}
+
+func openSim(config sim.Config, address string) (*sim.Server, net.Listener, error) {
+	server, err := sim.New(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		server.Close()
+		return nil, nil, fmt.Errorf("%w; choose another --listen, such as 127.0.0.1:0", err)
+	}
+	return server, listener, nil
 }

@@ -1,15 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // count and positive are flags whose zero value means that they were not given.
@@ -43,11 +43,7 @@ type share float64
 
 func (s *share) Decode(ctx *kong.DecodeContext) error {
 	text := ctx.Scan.Pop().String()
-	number, percent := strings.CutSuffix(text, "%")
-	value, err := strconv.ParseFloat(number, 64)
-	if percent {
-		value /= 100
-	}
+	value, _, err := spec.ParseShare(text)
 	if err != nil || !(value > 0 && value < 1) {
 		return fmt.Errorf("must be a share above 0 and below 1, such as 3%% or 0.03, not %q", text)
 	}
@@ -82,12 +78,4 @@ func flushMapper(ctx *kong.DecodeContext, target reflect.Value) error {
 	}
 	target.SetString(mode)
 	return nil
-}
-
-// firstGiven is the value of the first flag that was given, or else fallback.
-func firstGiven[T any](fallback T, flags ...*T) T {
-	if given := cmp.Or(flags...); given != nil {
-		return *given
-	}
-	return fallback
 }

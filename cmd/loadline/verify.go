@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,8 +33,8 @@ func (v *verifyCmd) Run(ctx context.Context, c *console) (err error) {
 			return errors.New("--expect-head or --public-key is empty; give it a value or leave it out")
 		}
 	}
-	trust := results.Trust{Head: firstGiven("", v.ExpectHead)}
-	if trust.PublicKey, err = store.LoadPublicKey(firstGiven("", v.PublicKey)); err != nil {
+	trust := results.Trust{Head: *cmp.Or(v.ExpectHead, new(""))}
+	if trust.PublicKey, err = store.LoadPublicKey(*cmp.Or(v.PublicKey, new(""))); err != nil {
 		return err
 	}
 	verified, err := results.Verify(ctx, v.Path, trust)

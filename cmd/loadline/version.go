@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 
-	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
@@ -23,14 +22,10 @@ Example:
 func (v *versionCmd) Run(c *console) error {
 	build := spec.CurrentBuild()
 	if v.Format == "json" {
-		data, err := jsonio.Indent(struct {
+		return printJSON(c.stdout, struct {
 			spec.Build
 			ResultFormat int `json:"result_format"`
 		}{build, result.Format})
-		if err == nil {
-			_, err = c.stdout.Write(data)
-		}
-		return err
 	}
 	source := ""
 	if build.Commit != "" {

@@ -50,7 +50,7 @@ func Marshal(v any) ([]byte, error) {
 	return Encode(tree), nil
 }
 
-// Encode returns the canonical form of a tree from Parse or Tree. The library
+// Encode returns the canonical form of a tree from Parse or Tree, or of lists of finite floats. The library
 // escapes strings and sorts keys as Python does, which the tests hold it to.
 func Encode(tree any) []byte {
 	data, err := json.Marshal(tree, Options())

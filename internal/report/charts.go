@@ -120,8 +120,8 @@ func (l latency) rule(r *analysis.Report) *page.Rule {
 
 func (l latency) chart(r *analysis.Report) *page.Chart {
 	c := &page.Chart{Title: l.long + " (" + l.short + ")", X: offeredLoad(r), Y: page.Axis{Name: "ms", Scale: page.Log}, Rule: l.rule(r)}
-	addCurves(c, r, page.Dashed, func(p *analysis.Point) (float64, *analysis.Spread) { return l.of(p).P50, nil })
-	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return l.of(p).P99, nil })
+	addCurves(c, r, page.Dashed, func(p *analysis.Point) (float64, *analysis.Spread) { return l.of(&p.Figures).P50, nil })
+	addCurves(c, r, page.Solid, func(p *analysis.Point) (float64, *analysis.Spread) { return l.of(&p.Figures).P99, nil })
 	explain(c, page.Thin, "p99")
 	explain(c, page.Dashed, "median")
 	return c

@@ -93,7 +93,7 @@ func groupTable(r *analysis.Report, shown []row, adapters bool, most int) *page.
 			}
 			line := append(cells(page.Shorten(g.Name, 24), w.name(), strconv.Itoa(g.Offered), strconv.Itoa(g.Offered-g.Completed)),
 				page.Cell{Text: Share(g.Attainment), Tone: cmp.Or(when(value(g.Attainment) >= r.Attainment, page.Good), page.Warn)})
-			figures := &analysis.Point{Figures: analysis.Figures{TTFT: g.TTFT, TPOT: g.TPOT, E2EL: g.E2EL}}
+			figures := &analysis.Figures{TTFT: g.TTFT, TPOT: g.TPOT, E2EL: g.E2EL}
 			for _, l := range []latency{latencies[0], latencies[1], latencies[3]} {
 				for _, ms := range []float64{l.of(figures).P50, l.of(figures).P99} {
 					line = append(line, page.Cell{Text: Figure(ms), Tone: when(ms > l.limit(own), page.Warn)})

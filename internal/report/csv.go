@@ -74,7 +74,7 @@ func csvLine(s Source, w row, byUsers bool) (line csvRow) {
 	line.number("good_of_completed", value(w.GoodOfCompleted))
 	line.number("attainment", value(w.Attainment))
 	for _, l := range latencies {
-		for i, ms := range percentiles(l.of(w.Point)) {
+		for i, ms := range percentiles(l.of(&w.Figures)) {
 			line.number(string(l.metric)+"_"+percentileNames[i]+"_ms", ms)
 		}
 	}

@@ -39,13 +39,7 @@ func findingWords() template.FuncMap {
 
 // listing makes a function that joins items, and past a handful only counts the rest.
 func listing[T any](word func(T) string) func([]T) string {
-	return func(items []T) string {
-		words := make([]string, len(items))
-		for i, item := range items {
-			words[i] = word(item)
-		}
-		return plain.Some(words, 6)
-	}
+	return func(items []T) string { return plain.Some(collect(items, word), 6) }
 }
 
 // threeDigits writes a measured figure without an exponent or trailing zeros.

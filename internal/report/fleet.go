@@ -55,7 +55,7 @@ func fleetSection(s Source) page.Section {
 	if powered {
 		columns = append(columns, grouped("joules", "good req", "token"))
 	}
-	table, inDoubt := newTable(append(columns, words(""))...), collect(doubts(r), func(f analysis.Finding) string { return f.Arm })
+	table := newTable(append(columns, words(""))...)
 	for _, arm := range arms {
 		f, atMost := arm.Fleet, when(arm.Fleet.AtMost, "≤ ")
 		line := cells(atMost+replicasOf(&f.FleetSize), fleetRange(f, replicasOf), commas(strconv.Itoa(f.GPUs)),
@@ -63,8 +63,7 @@ func fleetSection(s Source) page.Section {
 		if e := cmp.Or(f.Energy, &analysis.Energy{JoulesPerGood: math.NaN()}); powered {
 			line = append(line, cells(Figure(e.JoulesPerGood), Figure(value(e.JoulesPerToken)))...)
 		}
-		doubted := slices.Contains(inDoubt, arm.Name) || slices.Contains(inDoubt, "")
-		table.Add(page.Cell{}, slices.Concat([]page.Cell{armCell(r, arm.Name)}, line, []page.Cell{{Text: when(doubted, doubtful), Tone: page.Bad}})...)
+		table.Add(page.Cell{}, slices.Concat([]page.Cell{armCell(r, arm.Name)}, line, []page.Cell{{Text: when(inDoubt(r, arm.Name), doubtful), Tone: page.Bad}})...)
 	}
 	return page.Section{
 		Title:  "Fleet for " + Figure(arms[0].Fleet.Demand.Peak) + " " + loadUnit(r),

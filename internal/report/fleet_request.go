@@ -14,17 +14,20 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/loadcore"
 )
 
 // FleetRequest asks for the fleet that carries a demand. Its fields are flags, as they were typed.
 type FleetRequest struct {
-	Demand, Headroom *string
-	GPUs, Prices     []string
-	Spares           int
+	Demand   *string  `placeholder:"RATE|TRACE" help:"Size and price a fleet for so many requests a second, or for a trace's busiest minute."`
+	GPUs     []string `name:"gpus" type:"pairs" placeholder:"[ARM=]N" help:"The GPUs of one replica."`
+	Prices   []string `name:"gpu-price" type:"pairs" placeholder:"[ARM=]PER_HOUR" help:"The price of one GPU for an hour, in any currency."`
+	Headroom *string  `placeholder:"SHARE" help:"Leave room for this much more demand, such as 20%."`
+	Spares   int      `name:"spare-replicas" placeholder:"N" help:"Add so many replicas, for failures and upgrades."`
 	// Trace says how to read a demand that is a file.
-	Trace workload.FileFlags
+	Trace workload.FileFlags `embed:""`
 }
 
 // byArm holds a flag's value for each arm that it names, and under "" that of all the others.
@@ -103,13 +106,9 @@ func parseHeadroom(text *string) (float64, error) {
 	if text == nil {
 		return 0, nil
 	}
-	number, percent := strings.CutSuffix(*text, "%")
-	share, err := strconv.ParseFloat(number, 64)
-	if err != nil || !(share >= 0 && (share < 1 || percent && share <= 1000)) {
+	share, percent, err := spec.ParseShare(*text)
+	if err != nil || !(share >= 0 && (share < 1 || percent && share <= 10)) {
 		return 0, fmt.Errorf("--headroom takes the share by which the demand may grow, such as 20%% or 0.2, not %.60q", *text)
-	}
-	if percent {
-		share /= 100
 	}
 	return share, nil
 }

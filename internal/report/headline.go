@@ -26,10 +26,7 @@ func lead(s Source, full bool) []page.Block {
 	var answers page.Answers
 	ranks := ranking(r)
 	for i, rank := range ranks {
-		if answer := answerOf(r, rank.Arm, rankLine(ranks, i)); answer.Verb != "" && (i == 0 || len(ranks) <= mostAnswers || rank.Place == 0) {
-			if s.GPUs != nil && r.ByUsers() && answer.Figure != "" {
-				answer = usersAnswer(s, answer)
-			}
+		if answer := answerOf(s, rank.Arm, rankLine(ranks, i)); answer.Verb != "" && (i == 0 || len(ranks) <= mostAnswers || rank.Place == 0) {
 			answer.Lines = append(cells(weakestLine(r, &r.Arms[answer.Color])), answer.Lines...)
 			answers = append(answers, answer)
 		}
@@ -74,6 +71,11 @@ func doubts(r *analysis.Report) []analysis.Finding {
 	return all
 }
 
+// inDoubt reports whether a doubt bears on that arm, or on the whole study.
+func inDoubt(r *analysis.Report, arm string) bool {
+	return slices.ContainsFunc(doubts(r), func(f analysis.Finding) bool { return f.Arm == "" || f.Arm == arm })
+}
+
 // firstNotes keeps so many, and counts the rest.
 func firstNotes(notes page.Notes, most int) page.Notes {
 	if len(notes) <= most {
@@ -87,7 +89,8 @@ func standing(r *analysis.Report) page.Cell {
 	return StateCell(cmp.Or(result.State(r.Standing), r.State))
 }
 
-func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
+func answerOf(s Source, name, rankLine string) page.Answer {
+	r := s.Report
 	color := armColor(r, name)
 	arm, a := &r.Arms[color], page.Answer{Color: color, Arm: name}
 	measured := slices.DeleteFunc(slices.Clone(arm.Points), func(p analysis.Point) bool { return p.Runs == 0 })
@@ -100,7 +103,7 @@ func answerOf(r *analysis.Report, name, rankLine string) page.Answer {
 	case len(measured) == 0:
 		a.Verb = "has no figures" + when(len(arm.Reasons) > 0, ": "+join("; ", arm.Reasons...)) + "."
 	case r.ByUsers():
-		a = usersAnswer(Source{Report: r}, a)
+		a = usersAnswer(s, a)
 	case !r.Kind.Steady() || len(curve) == 0:
 		describePoint(&a, r, slices.MaxFunc(measured, func(p, q analysis.Point) int { return cmp.Compare(value(p.Throughput), value(q.Throughput)) }))
 		if a.Lines = append(a.Lines, page.Cell{Text: sessionLine(r, arm)}); arm.CapacityText != "" && len(r.Arms) <= mostAnswers {

@@ -154,7 +154,7 @@ func armsJSON(s Source) (arms []armJSON) {
 func savedPercentiles(p *analysis.Point) map[string]float64 {
 	saved := map[string]float64{}
 	for _, l := range latencies {
-		for i, v := range percentiles(l.of(p)) {
+		for i, v := range percentiles(l.of(&p.Figures)) {
 			if !math.IsNaN(v) {
 				saved[string(l.metric)+"_"+percentileNames[i]] = v
 			}

@@ -143,7 +143,7 @@ var latencies = []latency{
 	{stats.E2EL, "E2EL", "End-to-end latency"},
 }
 
-func (l latency) of(p *analysis.Point) *analysis.Distribution {
+func (l latency) of(p *analysis.Figures) *analysis.Distribution {
 	return orUnknown(map[stats.Metric]*analysis.Distribution{stats.TTFT: p.TTFT, stats.TPOT: p.TPOT, stats.ITL: p.ITL, stats.E2EL: p.E2EL}[l.metric])
 }
 
@@ -154,7 +154,7 @@ func (l latency) limit(o stats.Objectives) float64 {
 
 // orUnknown gives NaN for the percentiles of no samples.
 func orUnknown(d *analysis.Distribution) *analysis.Distribution {
-	return cmp.Or(d, &analysis.Distribution{P50: math.NaN(), P90: math.NaN(), P99: math.NaN(), Max: math.NaN()})
+	return cmp.Or(d, &analysis.Distribution{P50: math.NaN(), P90: math.NaN(), P95: math.NaN(), P99: math.NaN(), Max: math.NaN()})
 }
 
 // percentiles are those that tables show, and percentileNames their names.

@@ -47,12 +47,12 @@ func rankLine(ranks []analysis.Rank, i int) string {
 
 func rankTable(r *analysis.Report, ranks []analysis.Rank, shown int) *page.Table {
 	table := newTable(grouped("", "place"), words("arm"), grouped("capacity", loadUnit(r), "95%"), grouped("output", cmp.Or(join("", workColumns(r)...), "tokens/s")), grouped("ratio to the best", "times", "95%"), words(""))
-	inDoubt := collect(doubts(r), func(f analysis.Finding) string { return f.Arm })
+	doubted := collect(doubts(r), func(f analysis.Finding) string { return f.Arm })
 	for i, rank := range ranks[:shown] {
 		if c := capacityOf(&r.Arms[armColor(r, rank.Arm)]); len(ranks) > mostAnswers && rank.Place > 0 && c != nil {
 			table.Add(page.Cell{}, append([]page.Cell{{Text: strconv.Itoa(rank.Place)}, armCell(r, rank.Arm)}, cells(
 				when(c.AtLeast, "≥ ")+Figure(c.Rate), strings.TrimPrefix(rangeText(c), "95%: "), thousands(value(cmp.Or(c.Work, c.OutputTokens))),
-				when(i > 0, fmt.Sprintf("%.2f", rank.Ratio)), when(i > 0, ratioRange(rank)), join(", ", when(rank.Tied, "tied"), when(slices.Contains(inDoubt, rank.Arm), doubtful)))...)...)
+				when(i > 0, fmt.Sprintf("%.2f", rank.Ratio)), when(i > 0, ratioRange(rank)), join(", ", when(rank.Tied, "tied"), when(slices.Contains(doubted, rank.Arm), doubtful)))...)...)
 		}
 	}
 	if len(table.Bands) > 0 && shown < len(ranks) {

@@ -15,15 +15,12 @@ var formats = []string{"text", "markdown", "summary", "json", "csv", "html", "sv
 
 // Options shape a report without changing any figure. The zero value is a plain one.
 type Options struct {
-	Terminal page.Terminal
-	// Full adds to a text report the detail that the other formats always have.
-	Full bool
-	// Rate is the offered rate whose percentile curves, timelines and breakdowns are shown. 0 chooses one near the capacity.
-	Rate float64
-	// Chart names the chart of the svg format; "" is the goodput curve.
-	Chart string
+	Terminal page.Terminal `kong:"-"`
+	Full     bool          `group:"Output" help:"Print every table, note and attempt, and the provenance, and not only the answer."`
+	Rate     float64       `group:"Output" placeholder:"RATE" help:"Show percentile curves, timelines and breakdowns at this rate. The default is the lowest capacity."`
+	Chart    string        `group:"Output" placeholder:"NAME" help:"The chart of --format svg: goodput, attainment, cost, settings, ttft, tpot, itl, e2el, or ttft-percentiles and the like."`
 	// Width is that chart's, in pixels; 0 suits a document.
-	Width int
+	Width int `kong:"-"`
 }
 
 // Write renders a report as its result folder stores it.

@@ -21,13 +21,21 @@ import (
 
 // Request is what is asked of stored results. Its fields are the flags of loadline report.
 type Request struct {
-	Options
-	Format, Output, Baseline  string
-	Goodput, GroupBy, Require []string
-	Attainment                *float64
-	Fleet                     FleetRequest
+	Format  string `group:"Output" placeholder:"NAME" help:"text, markdown, summary (short Markdown, for a pull request), json, csv, html, svg (one chart) or hlog (HdrHistogram log). The default follows the extension of --output, else text."`
+	Output  string `group:"Output" short:"o" placeholder:"FILE" help:"Write to a file, such as report.html, instead of standard output."`
+	Options `embed:""`
+
+	Goodput    []string `group:"Scoring" type:"pairs" placeholder:"NAME:MS" help:"Rescore under these objectives, such as ttft:500 tpot:50. CLASS=ttft:500 is for one class of a mix."`
+	Attainment *float64 `group:"Scoring" placeholder:"SHARE" help:"Find the capacity at this share of good requests, such as 0.99."`
+	GroupBy    []string `group:"Scoring" type:"list" placeholder:"KEY" help:"The metadata that tell the arms of result files apart. The default is all of it."`
+
+	Fleet FleetRequest `embed:"" group:"Fleet"`
+
+	Require  []string `group:"Gates" type:"pairs" placeholder:"GATE" help:"Exit 3 unless every arm meets goodput:RATE, capacity:RATE, attainment:SHARE or, against --baseline, capacity-drop, goodput-drop, no-drop or one such as ttft-p99-rise. Each of those takes :PERCENT% to allow."`
+	Baseline string   `group:"Gates" placeholder:"DIR" help:"The result folder that gates compare with."`
+
 	// ReadFiles makes sources of result files, whose format is another tool's.
-	ReadFiles func(paths []string, scoring analysis.Options, groupBy []string) ([]Source, error)
+	ReadFiles func(paths []string, scoring analysis.Options, groupBy []string) ([]Source, error) `kong:"-"`
 }
 
 // Run reads, scores, gates and shows the results at the paths, and returns the gravest of their states.

@@ -94,17 +94,12 @@ func alike(r, baseline *analysis.Report) error {
 	if baseline.State != result.Measured || baseline.Labelled(analysis.LabelUnfinished) {
 		return fmt.Errorf("the baseline is unfinished or does not stand (%s); see its own report", baseline.State)
 	}
-	now, then := conditions(r), conditions(baseline)
-	keys := maps.Clone(now)
-	maps.Copy(keys, then)
-	var differences []string
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if now[key] != then[key] {
-			differences = append(differences, fmt.Sprintf("%s: %s here and %s there", key, cmp.Or(now[key], "unset"), cmp.Or(then[key], "unset")))
-		}
-	}
+	found := differing(conditions(r), conditions(baseline))
+	differences := collect(found, func(d Difference) string {
+		return fmt.Sprintf("%s: %s here and %s there", d.Setting, d.Values[0], d.Values[1])
+	})
 	switch {
-	case len(differences) == 1 && now["objectives"] != then["objectives"]:
+	case len(found) == 1 && found[0].Setting == "objectives":
 		return fmt.Errorf("the baseline is not comparable: %s; pass --goodput to score both alike", differences[0])
 	case len(differences) > 0:
 		return fmt.Errorf("the baseline is not comparable: %s; measure with the baseline's settings", strings.Join(differences, "; "))
@@ -122,6 +117,7 @@ func conditions(r *analysis.Report) map[string]string {
 	}
 	parts := map[string]any{"": p.Load}
 	for _, class := range p.Mix() {
+		class.Workload.Media.Path = "" // files may move, and their digest says whether they are the same
 		parts[class.Name+" "] = class.Workload
 		if class.Name != "" {
 			all[class.Name+" share"], all[class.Name+" headers"] = target(class.Share), strings.Join(class.Headers, " ")
@@ -139,6 +135,21 @@ func conditions(r *analysis.Report) map[string]string {
 	}
 	all["route"] = p.Load.Path
 	return all
+}
+
+// differing lists the conditions on which some runs disagree.
+func differing(runs ...map[string]string) (found []Difference) {
+	names := map[string]string{}
+	for _, run := range runs {
+		maps.Copy(names, run)
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		values := collect(runs, func(run map[string]string) string { return cmp.Or(strings.Trim(run[name], `"`), "unset") })
+		if len(distinct(nil, values...)) > 1 {
+			found = append(found, Difference{name, values})
+		}
+	}
+	return found
 }
 
 // sameWork catches an engine that seems as fast only because it now writes less.

@@ -13,6 +13,7 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/spec"
+	"github.com/loadline/loadline/stats"
 )
 
 // defaultAllowance is the loss that a gate against a baseline lets through.
@@ -150,10 +151,7 @@ func (g Gate) figure(f *analysis.Figures) float64 {
 	if parts == nil {
 		return value(f.Goodput)
 	}
-	d := map[string]*analysis.Distribution{"ttft": f.TTFT, "tpot": f.TPOT, "itl": f.ITL, "e2el": f.E2EL}[parts[1]]
-	if d == nil {
-		return math.NaN()
-	}
+	d := latency{metric: stats.Metric(parts[1])}.of(f)
 	return map[string]float64{"50": d.P50, "90": d.P90, "95": d.P95, "99": d.P99}[parts[2]]
 }
 

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/result"
+	"github.com/loadline/loadline/internal/spec"
 )
 
 // The names of gates.
@@ -43,11 +43,8 @@ type GateResult struct {
 func parseGates(texts []string, haveBaseline bool) (gates []Gate, err error) {
 	for _, text := range texts {
 		name, limit, _ := strings.Cut(text, ":")
-		g := Gate{name: name, text: text}
-		digits, isPercent := strings.CutSuffix(limit, "%")
-		if g.limit, err = strconv.ParseFloat(digits, 64); isPercent {
-			g.limit /= 100
-		}
+		share, isPercent, err := spec.ParseShare(limit)
+		g := Gate{name: name, text: text, limit: share}
 		number := err == nil && g.limit > 0 && !math.IsInf(g.limit, 0)
 		switch name {
 		case goodputGate, capacityGate:

@@ -160,3 +160,14 @@ func TestAnEstimateThatATrialOutranDecidesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestMediaThatHaveMovedAreTheSameCondition(t *testing.T) {
+	with := func(path, digest string) map[string]string {
+		plan := &spec.Spec{}
+		plan.Workload.Media.Path, plan.Workload.Media.SHA256 = path, digest
+		return conditions(&analysis.Report{Plan: plan})
+	}
+	if moved, changed := differing(with("a", "1"), with("b", "1")), differing(with("a", "1"), with("a", "2")); len(moved) != 0 || len(changed) != 1 {
+		t.Errorf("moving them differs in %v, and changing them in %v", moved, changed)
+	}
+}

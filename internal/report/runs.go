@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -43,10 +42,10 @@ func Summarize(r *analysis.Report) Summary {
 	settings, _ := jsonio.Marshal(comparedSettings(r, r.Kind.Steady())) // they are strings
 	s := Summary{Standing: all[0], Unit: loadUnit(r), Labels: collect(all[1:], func(c page.Cell) string { return c.Text }), Conditions: fmt.Sprintf("%.8x", sha256.Sum256(settings))}
 	for _, arm := range r.Arms {
-		a := answerOf(r, arm.Name, "")
+		a := answerOf(Source{Report: r}, arm.Name, "")
 		s.Arms = append(s.Arms, ArmSummary{
 			Figure: when(strings.HasSuffix(a.Verb, "at least"), "at least ") + a.Figure, Sentence: join(" ", a.Verb, a.Figure, a.Rest),
-			Doubted: slices.ContainsFunc(doubts(r), func(f analysis.Finding) bool { return f.Arm == "" || f.Arm == arm.Name }),
+			Doubted: inDoubt(r, arm.Name),
 		})
 	}
 	return s
@@ -68,14 +67,6 @@ func Traffic(plan *spec.Spec) string {
 // comparedSettings are a report's conditions. A capacity in steady state does not depend on the command that found it, or on how long it looked.
 func comparedSettings(r *analysis.Report, steady bool) map[string]string {
 	all := conditions(r)
-	for _, class := range r.Plan.Mix() {
-		// An upload lies somewhere else in every run. Its digest says whether it is the same.
-		if media := class.Workload.Media; media.Path != "" {
-			media.Path = ""
-			text, _ := jsonio.Marshal(media)
-			all[strings.TrimSpace(class.Name+" media")] = string(text)
-		}
-	}
 	if all["attainment"] = target(r.Attainment); steady {
 		delete(all, "kind")
 		delete(all, "num_prompts")
@@ -98,7 +89,7 @@ type Difference struct {
 
 // Compare takes the reports of folders.
 func Compare(sources []Source) Comparison {
-	c, names := Comparison{sources: sources}, map[string]string{}
+	c := Comparison{sources: sources}
 	steady := !slices.ContainsFunc(sources, func(s Source) bool { return !s.Report.Kind.Steady() })
 	settings := collect(sources, func(s Source) map[string]string { return comparedSettings(s.Report, steady) })
 	var models []string
@@ -107,18 +98,12 @@ func Compare(sources []Source) Comparison {
 		if !r.Kind.Steady() {
 			settings[i]["rate"] = join(" ", collect(r.Plan.Load.Rates, spec.Number.String)...)
 		}
-		maps.Copy(names, settings[i])
 		if head := badges(r)[0]; head.Tone != page.Good {
 			c.Cautions = append(c.Cautions, s.Name()+" is "+head.Text+"; see its own report.")
 		}
 		models = distinct(models, collect(r.Plan.Arms, func(arm spec.Arm) string { return arm.Model })...)
 	}
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		values := collect(settings, func(of map[string]string) string { return cmp.Or(strings.Trim(of[name], `"`), "unset") })
-		if len(distinct(nil, values...)) > 1 {
-			c.Differences = append(c.Differences, Difference{name, values})
-		}
-	}
+	c.Differences = differing(settings...)
 	if len(models) > 1 {
 		c.Cautions = append(c.Cautions, "The runs served different models: "+join(", ", models...)+".")
 	}
@@ -180,7 +165,7 @@ func (c Comparison) lead() []page.Block {
 	for _, s := range c.sources {
 		differences.Columns = append(differences.Columns, page.Column{Name: s.Name(), Words: true})
 		for _, arm := range s.Report.Arms {
-			a := answerOf(s.Report, arm.Name, "")
+			a := answerOf(s, arm.Name, "")
 			a.Color, a.Arm = len(answers), s.Name()+": "+arm.Name
 			answers = append(answers, a)
 		}

@@ -79,9 +79,8 @@ func sessionsSection(r *analysis.Report) page.Section {
 			continue
 		}
 		for _, t := range p.Sessions.ByTurn {
-			ttft := cmp.Or(t.TTFT, &analysis.Distribution{P50: math.NaN(), P99: math.NaN()})
 			byTurn.Add(armCell(r, r.Arms[i].Name),
-				cells(rateText(p.Rate), TurnName(t), strconv.Itoa(t.Offered), strconv.Itoa(t.Good), Figure(ttft.P50), Figure(ttft.P99), Share(t.Allowed), Share(t.Reported))...)
+				cells(rateText(p.Rate), TurnName(t), strconv.Itoa(t.Offered), strconv.Itoa(t.Good), p50(t.TTFT), p99(t.TTFT), Share(t.Allowed), Share(t.Reported))...)
 		}
 	}
 	return page.Section{Title: "Sessions", Blocks: []page.Block{byRate, byTurn},

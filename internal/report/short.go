@@ -87,7 +87,7 @@ func shortTable(r *analysis.Report, rates int) (table *page.Table, hidden int) {
 			[]page.Cell{attainmentCell(r, w), {Text: w.perSecond(value(w.Throughput))}})
 		line = append(line, workCells(r, w)...)
 		for _, l := range shown {
-			line = append(line, l.cells(r, l.of(w.Point).P99)...)
+			line = append(line, l.cells(r, l.of(&w.Figures).P99)...)
 		}
 		return append(line, remark(r, w))
 	}, words(""), append(grouped("", "requests"), grouped("goodput", "req/s", "95%")...)[first:last], grouped("", "good"), grouped("served", append([]string{"req/s"}, workColumns(r)...)...),

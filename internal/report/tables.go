@@ -108,13 +108,13 @@ func (w row) perSecond(v float64) string {
 
 func latencyTable(r *analysis.Report) *page.Table {
 	columns := collect(latenciesOf(r), func(l latency) []page.Column {
-		hdr := slices.ContainsFunc(rows(r), func(w row) bool { return l.of(w.Point).FromHistogram })
+		hdr := slices.ContainsFunc(rows(r), func(w row) bool { return l.of(&w.Figures).FromHistogram })
 		return grouped(l.short+" ms"+when(hdr, " (HDR)"), percentileNames...)
 	})
 	return byRow(r, func(w row) (line []page.Cell) {
 		for _, l := range latenciesOf(r) {
 			if w.Runs > 0 {
-				line = append(line, l.cells(r, percentiles(l.of(w.Point))...)...)
+				line = append(line, l.cells(r, percentiles(l.of(&w.Figures))...)...)
 			}
 		}
 		return line

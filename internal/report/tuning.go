@@ -52,7 +52,7 @@ func tuningLead(s Source) []page.Block {
 		none := when(len(above) == 0, "No setting won, because none met the objectives; loosen --goodput or --attainment.")
 		return []page.Block{page.Notes(above), page.Cell{Text: none}, others, gates(s)}
 	}
-	answer := answerOf(r, t.Winner, tiesLine(r))
+	answer := answerOf(s, t.Winner, tiesLine(r))
 	answer.Color, answer.Doubts = 0, own
 	if t.Fresh != nil && t.Selection != nil {
 		answer.Lines = append(answer.Lines, page.Cell{Tone: page.Muted, Text: "Its capacity is from fresh traffic, sent after it was chosen at " +

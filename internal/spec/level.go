@@ -15,9 +15,6 @@ type Level struct {
 	Users int
 }
 
-// AtRate is an open loop.
-func AtRate(rate float64) Level { return Level{Rate: Number(rate)} }
-
 // OfUsers is a closed loop that keeps so many requests in flight.
 func OfUsers(users int) Level { return Level{Rate: Number(math.Inf(1)), Users: users} }
 

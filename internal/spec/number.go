@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // Number is a float that may be infinite, which JSON spells "inf".
@@ -39,4 +40,14 @@ func (n *Number) UnmarshalJSON(data []byte) error {
 	}
 	*n = Number(value)
 	return nil
+}
+
+// ParseShare reads 0.03 or 3%, and says whether it was a percentage.
+func ParseShare(text string) (share float64, percent bool, err error) {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	if percent {
+		number = strings.TrimSpace(number) + "e-2" // dividing would miss 0.333 by a bit
+	}
+	share, err = strconv.ParseFloat(number, 64)
+	return share, percent, err
 }

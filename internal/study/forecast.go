@@ -12,20 +12,21 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-// Question is what the operator knows or guesses.
+// Question is what the operator knows or guesses. Its fields are flags of loadline plan.
 type Question struct {
-	// Mu is the engine's saturated throughput, in requests a second; nil if unknown.
-	Mu *float64
-	// Rhos are offered loads, as shares of Mu.
-	Rhos []float64
-	// Listed says that the sweep is to offer those loads, and not search for its own.
-	Listed bool
-	// Latency is that of one request on an idle engine; 0 if unknown.
-	Latency time.Duration
-	// CV is goodput's spread between runs, and Effect the difference to show, both as shares of its mean.
-	CV, Effect           float64
-	Objectives           stats.Objectives
-	Arms, Runs, Requests int
+	Mu      *float64      `group:"Engine" placeholder:"RATE" help:"The engine's throughput when saturated, in requests a second."`
+	Rhos    []float64     `group:"Engine" name:"rho" type:"list" default:"0.5,0.7,0.8,0.9,0.95" help:"Offered loads, as shares of --mu."`
+	Latency time.Duration `group:"Engine" placeholder:"DURATION" help:"How long one request takes on the idle engine, such as 2.5s."`
+
+	CV       float64 `group:"Experiment" name:"cv" default:"0.05" help:"Spread of goodput between runs, as a share of its mean."`
+	Effect   float64 `group:"Experiment" name:"mde" default:"0.05" help:"The difference between arms to show, as a share."`
+	Arms     int     `group:"Experiment" default:"1" help:"Engines to measure."`
+	Runs     int     `group:"Experiment" default:"3" help:"Repeats of each point."`
+	Requests int     `group:"Experiment" name:"num-prompts" default:"1000" help:"Requests in each window."`
+
+	// Listed says that the sweep is to offer Rhos, and not search for loads of its own.
+	Listed     bool             `kong:"-"`
+	Objectives stats.Objectives `kong:"-"`
 }
 
 // Forecast is the answer, and the model of `plan --format json`.

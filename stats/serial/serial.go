@@ -5,7 +5,13 @@
 // side, and know nothing of the model files or the hardware behind them.
 package serial
 
-import "github.com/loadline/loadline/internal/compat/szl"
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/loadline/loadline/internal/compat/szl"
+)
 
 // Sample is one stream's figures. Times are in milliseconds. A chunk is an
 // event with text, and is never taken for a token.
@@ -40,18 +46,26 @@ func Measure(arrivals []float64, tokens *int) (Sample, error) {
 // Compare sets two or more engines against a TTFT objective in milliseconds,
 // whose bound is inclusive. It refuses engines that differ in model or in number of runs.
 func Compare(ttftObjective float64, engines ...Runs) (Comparison, error) {
-	var all []szl.Runs
-	for _, engine := range engines {
-		runs := szl.Runs{Engine: engine.Engine, Model: engine.Model}
-		for _, s := range engine.Samples {
-			runs.Samples = append(runs.Samples, szl.Sample(s))
-		}
-		all = append(all, runs)
+	if len(engines) < 2 {
+		return Comparison{}, errors.New("a comparison needs at least two engines")
 	}
-	compared, err := szl.Compare(ttftObjective, all...)
-	c := Comparison{Scope: compared.Scope}
-	for _, figures := range compared.Engines {
+	c := Comparison{Scope: szl.Unbound}
+	for i, runs := range engines {
+		if first := engines[0]; runs.Model != first.Model || len(runs.Samples) != len(first.Samples) {
+			return Comparison{}, fmt.Errorf("%q and %q differ in model or in number of runs, so a comparison would be unfair", first.Engine, runs.Engine)
+		}
+		if slices.ContainsFunc(engines[:i], func(r Runs) bool { return r.Engine == runs.Engine }) {
+			return Comparison{}, fmt.Errorf("two engines are named %q", runs.Engine)
+		}
+		var samples []szl.Sample
+		for _, s := range runs.Samples {
+			samples = append(samples, szl.Sample(s))
+		}
+		figures, err := szl.Score(samples, ttftObjective)
+		if err != nil {
+			return Comparison{}, fmt.Errorf("%q: %w", runs.Engine, err)
+		}
 		c.Engines = append(c.Engines, Figures(figures))
 	}
-	return c, err
+	return c, nil
 }

@@ -25,21 +25,23 @@ import (
 // selection stands in a result for the engine's name when the selection itself is at fault.
 const selection = "selection"
 
-// Options are one invocation.
+// Options are one invocation: the flags of loadline compare, and what it takes from the process.
 type Options struct {
-	Model, Prompt       string
-	Runs, MaxTokens     int
-	SLO, TimeoutSeconds float64
-	// Engines are all six if none is named.
-	Engines []string
-	// Manifest is a path. Without one, nothing is sent unless Unbound is set.
-	Manifest string
-	Unbound  bool
+	Model          string   `default:"local-model" help:"The model that requests name."`
+	Prompt         string   `default:"Explain hash-chained receipts in one sentence." help:"The prompt of every run."`
+	Runs           int      `default:"3" help:"Requests to each engine, one after another."`
+	MaxTokens      int      `default:"32" help:"Most tokens in a reply."`
+	SLO            float64  `name:"slo-ttft-ms" default:"200" help:"A run is good if its TTFT is at most this."`
+	TimeoutSeconds float64  `default:"120" help:"Longest wait for a connection or for more of a reply."`
+	Engines        []string `type:"list" placeholder:"NAME" help:"Any of vllm, sglang, llamacpp, mlx, tgi and transformers; all by default."`
+	Manifest       string   `placeholder:"FILE" help:"The declaration, in the schema szl.engine-comparison/v1."`
+	Unbound        bool     `name:"unbound-diagnostics" help:"Measure without a manifest, labelled UNBOUND_METRICS_ONLY."`
+
 	// Getenv gives each engine's endpoint. It is asked once, before any request.
-	Getenv  func(string) string
-	SignKey ed25519.PrivateKey
+	Getenv  func(string) string `kong:"-"`
+	SignKey ed25519.PrivateKey  `kong:"-"`
 	// Starting, if set, is told of each engine before its first run.
-	Starting func(engine string)
+	Starting func(engine string) `kong:"-"`
 }
 
 // Run compares the engines, and returns the output with its receipt in every

@@ -55,10 +55,10 @@ type sample struct {
 func summarize(endpoint, model string, samples []sample) *figures {
 	f := &figures{Endpoint: endpoint, Model: model, Runs: len(samples), Samples: samples}
 	var totals, gaps, tokenRates, chunkRates []float64
-	var nested []any
+	var nested [][]float64
 	for _, s := range samples {
 		f.TTFTs, f.Tokens, f.Chunks = append(f.TTFTs, s.TTFT), append(f.Tokens, s.Tokens), append(f.Chunks, s.Chunks)
-		totals, gaps, nested = append(totals, s.Total), append(gaps, s.Gaps...), append(nested, gapTree(s.Gaps))
+		totals, gaps, nested = append(totals, s.Total), append(gaps, s.Gaps...), append(nested, s.Gaps)
 		if s.TokensPerSecond != nil {
 			tokenRates = append(tokenRates, *s.TokensPerSecond)
 		}
@@ -76,14 +76,6 @@ func summarize(endpoint, model string, samples []sample) *figures {
 		f.ChunkRate.P50 = new(percentilesOf(chunkRates, 2).P50)
 	}
 	return f
-}
-
-func gapTree(gaps []float64) []any {
-	tree := make([]any, len(gaps))
-	for i, gap := range gaps {
-		tree[i] = gap
-	}
-	return tree
 }
 
 // verdict is the comparison. Only a MEASURED one has figures, and only a declared one the last six fields.
@@ -112,16 +104,7 @@ func refusal(state result.State, reason string) verdict {
 
 // judge compares the engines. A declared cohort, whose results carry bindings, counts whole or not at all.
 func judge(outcomes []outcome, slo float64) verdict {
-	var measured []Runs
-	for _, o := range outcomes {
-		if o.State == result.Measured {
-			runs := Runs{Engine: o.Engine, Model: o.Figures.Model}
-			for _, s := range o.Figures.Samples {
-				runs.Samples = append(runs.Samples, s.Sample)
-			}
-			measured = append(measured, runs)
-		}
-	}
+	measured := slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.State != result.Measured })
 	declared := slices.ContainsFunc(outcomes, func(o outcome) bool { return o.Binding != nil })
 	if declared && len(measured) < len(outcomes) {
 		v := refusal(result.Blocked, "not every declared engine was measured, and none may be dropped; see each result's reason")
@@ -131,16 +114,20 @@ func judge(outcomes []outcome, slo float64) verdict {
 	if len(measured) < 2 {
 		return refusal(result.Blocked, "fewer than two engines were measured; see each result's reason")
 	}
-	compared, err := Compare(slo, measured...)
-	if err != nil {
-		return refusal(result.Invalid, err.Error())
-	}
 	v := verdict{
-		State: result.Measured, Model: measured[0].Model, Runs: len(measured[0].Samples), SLO: new(round(slo, 3)),
-		Label: "TTFT, ITL, and goodput; never a single-number winner", Scope: compared.Scope, Admission: notEvaluated,
+		State: result.Measured, Model: measured[0].Figures.Model, Runs: measured[0].Figures.Runs, SLO: new(round(slo, 3)),
+		Label: "TTFT, ITL, and goodput; never a single-number winner", Scope: Unbound, Admission: notEvaluated,
 	}
-	for i, runs := range measured {
-		v.Engines.Set(runs.Engine, compared.Engines[i])
+	for _, o := range measured {
+		var samples []Sample
+		for _, s := range o.Figures.Samples {
+			samples = append(samples, s.Sample)
+		}
+		scored, err := Score(samples, slo)
+		if err != nil {
+			return refusal(result.Invalid, err.Error())
+		}
+		v.Engines.Set(o.Engine, scored)
 	}
 	if declared {
 		v.Scope, v.Boundary, v.Identity = "DECLARED_SAME_WORKLOAD_AND_HARDWARE", boundary, "NOT_ATTESTED"

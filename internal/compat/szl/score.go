@@ -6,22 +6,6 @@ import (
 	"slices"
 )
 
-// Runs are one engine's streams.
-type Runs struct {
-	// Engine tells them from the others. Model must be the same for all.
-	Engine, Model string
-	// Samples has one entry for each run, from Measure.
-	Samples []Sample
-}
-
-// Comparison sets engines side by side. It names no winner.
-type Comparison struct {
-	// Scope is always UNBOUND_METRICS_ONLY.
-	Scope string
-	// Engines are in the order given.
-	Engines []Figures
-}
-
 // Figures are one engine's part of a comparison. Times are in milliseconds.
 type Figures struct {
 	// These are percentiles over the runs.
@@ -37,34 +21,14 @@ type Figures struct {
 	ITLP99 float64 `json:"itl_p99_ms"`
 }
 
-// Compare sets two or more engines against a TTFT objective in milliseconds,
-// whose bound is inclusive. It refuses engines that differ in model or in number of runs.
-func Compare(ttftObjective float64, engines ...Runs) (Comparison, error) {
-	if notATime(ttftObjective) || ttftObjective == 0 {
-		return Comparison{}, errors.New("the TTFT objective must be a finite number above 0")
-	}
-	if len(engines) < 2 {
-		return Comparison{}, errors.New("a comparison needs at least two engines")
-	}
-	c := Comparison{Scope: "UNBOUND_METRICS_ONLY"}
-	for i, runs := range engines {
-		first := engines[0]
-		if runs.Model != first.Model || len(runs.Samples) != len(first.Samples) {
-			return Comparison{}, fmt.Errorf("%q and %q differ in model or in number of runs, so a comparison would be unfair", first.Engine, runs.Engine)
-		}
-		if slices.ContainsFunc(engines[:i], func(r Runs) bool { return r.Engine == runs.Engine }) {
-			return Comparison{}, fmt.Errorf("two engines are named %q", runs.Engine)
-		}
-		figures, err := score(runs.Samples, ttftObjective)
-		if err != nil {
-			return Comparison{}, fmt.Errorf("%q: %w", runs.Engine, err)
-		}
-		c.Engines = append(c.Engines, figures)
-	}
-	return c, nil
-}
+// Unbound is the scope of a comparison that no manifest declares.
+const Unbound = "UNBOUND_METRICS_ONLY"
 
-func score(samples []Sample, ttftObjective float64) (Figures, error) {
+// Score sets one engine's runs against a TTFT objective in milliseconds, whose bound is inclusive.
+func Score(samples []Sample, ttftObjective float64) (Figures, error) {
+	if notATime(ttftObjective) || ttftObjective == 0 {
+		return Figures{}, errors.New("the TTFT objective must be a finite number above 0")
+	}
 	if len(samples) == 0 {
 		return Figures{}, errors.New("it has no runs")
 	}

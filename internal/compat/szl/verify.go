@@ -169,7 +169,7 @@ func recomputeSample(s *sample, request string) error {
 		units := 1000 * float64(*count)
 		return *rate >= units/(s.LastChunk+halfDigit)-0.0051 && (s.LastChunk <= halfDigit || *rate <= units/(s.LastChunk-halfDigit)+0.0051)
 	}
-	s.State, s.Chunks, s.GapsSHA256 = result.Measured, len(s.Gaps)+1, canon.Digest(gapTree(s.Gaps))
+	s.State, s.Chunks, s.GapsSHA256 = result.Measured, len(s.Gaps)+1, canon.Digest(s.Gaps)
 	if !fits(s.TokensPerSecond, s.Tokens) || !fits(s.ChunksPerSecond, &s.Chunks) {
 		return errors.New("tok_per_s or chunks_per_s is not its count over last_chunk_ms")
 	}
