@@ -139,7 +139,7 @@ func bareEstimate(found capacity.Result) *Estimate {
 func escapesInterval(doubt capacity.Doubt, found capacity.Result) bool {
 	const notableDrift = 0.05
 	switch doubt {
-	case capacity.Collapse, capacity.BacklogUnseen:
+	case capacity.Collapse, capacity.Crowding, capacity.BacklogUnseen:
 		return false
 	case capacity.Drift:
 		return math.Abs(found.Drift) >= notableDrift

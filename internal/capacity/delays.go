@@ -39,7 +39,7 @@ func Explain(all, keptUp, behind []Trial) (d Delays) {
 				return
 			}
 			n++
-			unqueued, alone := t.service(t.job(r), 1)
+			unqueued, alone := t.service(t.job(r, c), 1)
 			mean(&d.Wait, r.first-r.sent)
 			mean(&d.Prompts, (t.stall+t.serial)*float64(c.promptsAhead+r.prompt))
 			mean(&d.Unqueued, unqueued)

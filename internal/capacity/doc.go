@@ -7,5 +7,5 @@
 // Near the knee a short run is mostly luck. So a small model of the engine, the
 // twin, is fitted to the records and given the very same arrivals and sizes.
 // The twin shares the run's luck, and its own steady state is cheap to simulate.
-// docs/capacity.md has the method, and benchmarks/coverage tests it.
+// docs/capacity-method.md has the method, and benchmarks/coverage tests it.
 package capacity

@@ -6,9 +6,10 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-// drift is the log of how much slower the engine decoded at the end of the
-// trials near that rate than at their start. It is 0 if chance explains that.
-func (t *twin) drift(trials []Trial, rate float64) float64 {
+// drift returns the log of how much slower the engine decoded at the end of the
+// trials near that rate than at their start. latest is that of how much slower
+// it decoded in their last quarter than over all of them. Both are 0 if chance explains the change.
+func (t *twin) drift(trials []Trial, rate float64) (whole, latest float64) {
 	var near []Trial
 	total := 0
 	for _, trial := range trials {
@@ -18,7 +19,7 @@ func (t *twin) drift(trials []Trial, rate float64) float64 {
 	}
 	const blocks = 16
 	if total < 30*blocks {
-		return 0
+		return 0, 0
 	}
 	var took, expected [blocks]float64
 	var rates [blocks]moments
@@ -26,7 +27,9 @@ func (t *twin) drift(trials []Trial, rate float64) float64 {
 	for trial := range near {
 		eachCompleted(near[trial:trial+1], func(r *Request, c *company, _ float64) {
 			b := i * blocks / total
-			took[b], expected[b] = took[b]+r.done-r.first, expected[b]+decodeTerms(r, c).dot(cost)
+			if !c.stalled {
+				took[b], expected[b] = took[b]+r.done-r.first, expected[b]+decodeTerms(r, c).dot(cost)
+			}
 			rates[b].add(math.Log(near[trial].rate))
 			i++
 		})
@@ -39,13 +42,19 @@ func (t *twin) drift(trials []Trial, rate float64) float64 {
 	for _, series := range [][]float64{slowness[:], when[:]} {
 		takeOut(series, load[:])
 	}
+	for _, slower := range slowness[blocks*3/4:] {
+		latest += slower / (blocks / 4)
+	}
 	change := takeOut(slowness[:], when[:])
 	standardError := math.Sqrt(dot(slowness[:], slowness[:]) / (blocks - 3) / dot(when[:], when[:]))
+	// A speed that wanders stays off the line for several blocks together, and is no trend.
+	together := clamp(dot(slowness[1:], slowness[:])/(dot(slowness[:], slowness[:])+1e-18), 0, 0.6)
+	standardError *= math.Sqrt((1 + together) / (1 - together))
 	if math.Abs(change) > max(0.005, stats.StudentQuantile(0.995, blocks-3)*standardError) {
 		// Slower steps take in more of the others' prompts, which the costs then explain.
-		return 1.2 * change
+		return 1.2 * change, 1.2 * latest
 	}
-	return 0
+	return 0, 0
 }
 
 // takeOut leaves in y what a line in x does not explain, and returns the line's slope. It centres x.

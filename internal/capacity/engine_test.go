@@ -15,8 +15,12 @@ type queue struct {
 	mu      float64 // requests a second, of each server
 	failing float64 // the share of replies that are errors
 	ttft    float64 // seconds added to every first token
-	rng     *rand.Rand
-	clock   float64
+	// crowding is the number of waiting requests that doubles the time of a service; 0 if they cost nothing.
+	crowding float64
+	// stalls are the seconds into each trial at which every server stops, for four seconds.
+	stalls []float64
+	rng    *rand.Rand
+	clock  float64
 }
 
 // mm1 serves 25 requests a second. A share ρ·exp(λ−25) waits over a second, which is a tenth at this rate.
@@ -32,7 +36,18 @@ func (q *queue) records(p Plan) (records []loadcore.Record) {
 		now += q.rng.ExpFloat64() / p.Rate
 		server := slices.Index(free, slices.Min(free))
 		first := max(now, free[server]) + q.ttft
-		free[server] = first + q.rng.ExpFloat64()/q.mu
+		service := q.rng.ExpFloat64() / q.mu
+		if q.crowding > 0 { // about so many arrive while this one waits
+			service *= 1 + min((first-now)*p.Rate, float64(p.LeadIn+p.Window+p.Tail-i))/q.crowding
+		}
+		for _, at := range q.stalls {
+			if first >= at && first < at+4 {
+				first = at + 4
+			} else if first < at && first+service > at {
+				service += 4
+			}
+		}
+		free[server] = first + service
 		r := loadcore.Record{
 			Phase: loadcore.LeadIn, Outcome: loadcore.Completed, PromptTokens: 10, OutputTokens: 10,
 			Start: duration(now), Ended: duration(free[server]), TTFT: duration(first - now), E2EL: duration(free[server] - now),

@@ -37,6 +37,7 @@ type Doubt string
 // The doubts, gravest first.
 const (
 	Collapse      Doubt = "collapse"       // under backlog the engine serves less than it otherwise carries, so that bounds the capacity
+	Crowding      Doubt = "crowding"       // the longer its queue, the less the engine serves
 	Drift         Doubt = "drift"          // the engine's speed changed during the trials, by Result.Drift
 	Extrapolated  Doubt = "extrapolated"   // few requests were sent at rates near the estimate
 	FewEpisodes   Doubt = "few_episodes"   // the misses came in a few bursts that load does not explain, such as stalls
@@ -119,8 +120,13 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 	l := t.limits(goal.Objectives, own, share)
 	// The twin needs more traffic to judge a small class as well.
 	thinning := min(len(sizes)/len(own), 20)
-	s := t.simulate(sizes, min(max(10*len(sizes), 10_000)*thinning, 200_000)+min(20*t.slots, 200_000), thinning, cmp.Or(goal.Burstiness, 1), share, &l)
-	a.backlog = t.findBacklog(trials, sizes)
+	burstiness := cmp.Or(goal.Burstiness, 1)
+	simulate := func(stalls stalling, most int) *steady {
+		return t.simulate(sizes, stalls, min(max(10*len(sizes), 10_000)*thinning, most)+min(20*t.slots, most), thinning, burstiness, share, &l)
+	}
+	stalls := stallingOf(trials, min(top, 0.9/t.meanWork(sizes)))
+	s := simulate(stalls, 200_000)
+	a.backlog = t.findBacklog(trials, sizes, burstiness)
 	if hopeless(trials, cmp.Or(a.backlog.rate, s.knee), share) {
 		a.Kind = None
 		return a
@@ -128,10 +134,18 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 
 	k := t.locate(trials, sizes, s, l, a.backlog, share)
 	a.knee = k
-	sampling := z95 * t.workError(sizes)
+	work := t.workOf(sizes)
+	sampling := z95 * work.standardError() / work.mean // the sizes seen are only a sample of the workload
 	unseen := math.Hypot(sampling, z95*k.twinError)
 	a.Kind, a.Rate = Bounded, math.Exp(k.mid)
-	a.Low, a.High = a.Rate/math.Exp(math.Hypot(k.mid-k.low, unseen)), a.Rate*math.Exp(math.Hypot(k.high-k.mid, unseen))
+	below, above := math.Hypot(k.mid-k.low, unseen), math.Hypot(k.high-k.mid, unseen)
+	var ifOftener float64
+	if len(stalls.lengths) > 0 {
+		least, most := stalls.bounds()
+		ifOftener = math.Log(s.knee / simulate(most, 40_000).knee)
+		below, above = math.Hypot(below, ifOftener), math.Hypot(above, math.Log(simulate(least, 40_000).knee/s.knee))
+	}
+	a.Low, a.High = a.Rate/math.Exp(below), a.Rate*math.Exp(above)
 	a.High = min(a.High, max(a.Rate, swamped(trials)))
 	switch {
 	case a.backlog.rate > 0:
@@ -149,7 +163,7 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 	if a.Kind == Bounded && requestsNear(trials, a.Rate) < 100 {
 		a.Doubts = append(a.Doubts, Extrapolated)
 	}
-	if a.Kind == Bounded && (k.bursty || fewStalls(trials, a.Rate)) {
+	if a.Kind == Bounded && (k.bursty || stalls.few() && ifOftener > DefaultPrecision) {
 		a.Doubts = append(a.Doubts, FewEpisodes)
 	}
 	if a.backlog.rate == 0 && top < 1.25*a.Rate {
@@ -165,6 +179,10 @@ func (t *twin) locate(trials []Trial, sizes []job, s *steady, l limits, b backlo
 	if b.rate > 0 {
 		headroom := math.Log(s.ceiling / s.knee)
 		p.centre, p.scale = math.Log(b.rate)-headroom, math.Hypot(b.half/z95, 0.005+0.6*headroom)
+		// The slowest of unequal replicas falls behind at a lower rate than they serve together.
+		if lag := math.Log(b.rate / b.drained); lag > 0.1 {
+			p.centre, p.scale = p.centre-lag, math.Hypot(p.scale, 0.08)
+		}
 	}
 	// No trial is long enough for a slowly growing queue to break a lax objective.
 	// So a long wait counts as a miss too, for the engine and the twin alike.
@@ -181,7 +199,7 @@ func (t *twin) locate(trials []Trial, sizes []job, s *steady, l limits, b backlo
 	if k.episodes >= 3 && k.seen > clump/20 {
 		// A twin that has queues where the engine has none only adds noise.
 		levels, c := withoutTwin(levels, share)
-		p.distrust = math.Inf(1)
+		p.distrust, p.scale = math.Inf(1), max(p.scale, 0.2)
 		if plain := findKnee(levels, c, share, p, min(clump, k.seen)); plain.episodes >= 6 && plain.seen < k.seen/2 {
 			return plain
 		}
@@ -194,7 +212,9 @@ func (a *assessment) capAtBacklog(s *steady, sampling float64) {
 	b := a.backlog
 	spread := math.Exp(math.Hypot(b.half, sampling))
 	a.capped = b.rate/spread < a.Rate
-	if a.Rate*(1-b.failing) > b.rate*math.Sqrt(spread) {
+	if b.depth > 0 {
+		a.Doubts = append(a.Doubts, Crowding)
+	} else if a.Rate*(1-b.failing) > b.rate*math.Sqrt(spread) {
 		// It may fall into its slow state too seldom for the trials to show, and stay there long.
 		// That can cost it the twin's headroom, but less the further past the backlog's rate it has held up.
 		a.Doubts = append(a.Doubts, Collapse)
@@ -204,12 +224,15 @@ func (a *assessment) capAtBacklog(s *steady, sampling float64) {
 	a.Rate, a.Low, a.High = min(a.Rate, b.rate), min(a.Low, b.rate/spread), min(a.High, b.rate*spread)
 }
 
-// allowForDrift widens the interval on the side to which the engine is moving.
-func (a *assessment) allowForDrift(drift float64) {
+// allowForDrift widens the interval on the side to which the engine is moving, and gives the rate at its latest speed.
+func (a *assessment) allowForDrift(drift, latest float64) {
 	if drift > 0 {
 		a.Low /= math.Exp(drift)
 	} else {
 		a.High /= math.Exp(drift)
+	}
+	if a.Kind == Bounded {
+		a.Rate = clamp(a.Rate/math.Exp(latest), a.Low, min(a.High, cmp.Or(a.backlog.rate, a.High)))
 	}
 	if math.Abs(drift) > 0.015 {
 		a.Drift, a.Doubts = round(math.Expm1(drift), 2), append(a.Doubts, Drift)
@@ -242,7 +265,7 @@ func (t *twin) limits(o stats.Objectives, sizes []job, share float64) limits {
 }
 
 func (t *twin) sizes(trials []Trial) (sizes []job) {
-	eachCompleted(trials, func(r *Request, _ *company, _ float64) { sizes = append(sizes, t.job(r)) })
+	eachCompleted(trials, func(r *Request, c *company, _ float64) { sizes = append(sizes, t.job(r, c)) })
 	return sizes
 }
 

@@ -9,7 +9,7 @@ func fit(trials []Trial) *twin {
 		t.slots = max(t.slots, trials[i].mostDecoding)
 	}
 	var decode regression
-	eachCompleted(trials, func(r *Request, c *company, weight float64) {
+	eachUnstalled(trials, func(r *Request, c *company, weight float64) {
 		decode.add(decodeTerms(r, c), r.done-r.first, weight/float64(r.output))
 	})
 	// A request that is slow for reasons of its own meets more of the others, who would be blamed for it.
@@ -20,7 +20,7 @@ func fit(trials []Trial) *twin {
 	t.linger, t.step, t.crowd, t.stall = cost[0], max(cost[1], 1e-7), cost[2], cost[3]
 
 	var wait regression
-	eachCompleted(trials, func(r *Request, c *company, weight float64) {
+	eachUnstalled(trials, func(r *Request, c *company, weight float64) {
 		// It found a free slot, with room to spare: where memory bounds the batch, its size varies.
 		if 3*int(c.open) < 2*t.slots {
 			prompts := float64(c.promptsAhead + r.prompt)
@@ -43,7 +43,7 @@ func (t *twin) busiest(trials []Trial) (most float64) {
 		var held, end float64
 		for j := range trials[i].requests {
 			if r := &trials[i].requests[j]; r.completed() {
-				ttft, _ := t.service(t.job(r), 1)
+				ttft, _ := t.service(t.job(r, &trials[i].company[j]), 1)
 				held, end = held+min(ttft, r.first-r.sent)+r.done-r.first, max(end, r.done)
 			}
 		}
@@ -61,8 +61,8 @@ func independent(trials []Trial, cost terms) bool {
 	slowness := func(r *Request, c *company) float64 {
 		return min((r.done-r.first)/(decodeTerms(r, c).dot(cost)+1e-9), 4)
 	}
-	eachCompleted(trials, func(r *Request, c *company, _ float64) { mean.add(slowness(r, c)) })
-	eachCompleted(trials, func(r *Request, c *company, _ float64) {
+	eachUnstalled(trials, func(r *Request, c *company, _ float64) { mean.add(slowness(r, c)) })
+	eachUnstalled(trials, func(r *Request, c *company, _ float64) {
 		off := slowness(r, c) - mean.mean
 		n, last, squares, products = n+1, off, squares+off*off, products+off*last
 	})
@@ -86,6 +86,14 @@ func eachCompleted(trials []Trial, visit func(r *Request, c *company, weight flo
 			}
 		}
 	}
+}
+
+func eachUnstalled(trials []Trial, visit func(r *Request, c *company, weight float64)) {
+	eachCompleted(trials, func(r *Request, c *company, weight float64) {
+		if !c.stalled {
+			visit(r, c, weight)
+		}
+	})
 }
 
 type terms [4]float64

@@ -16,7 +16,7 @@ const (
 	changeover = 1
 	century    = 100 * 365 * 24 * time.Hour
 	// usualRequests is the median that the simulated engines need for the default precision.
-	usualRequests = 15_000
+	usualRequests = 18_000
 )
 
 func duration(seconds float64) time.Duration {

@@ -62,11 +62,16 @@ func (t *twin) replay(trials []Trial, sizes []job, knee float64, l *limits, leng
 func (t *twin) replayTrial(trial *Trial, sizes []job, knee float64, l *limits, length, settle int) []block {
 	jobs, missed := make([]job, len(trial.requests)), make([]bool, len(trial.requests))
 	for i, r := range trial.requests {
-		if jobs[i] = t.job(&r); !r.completed() { // its size is unknown
+		if jobs[i] = t.job(&r, &trial.company[i]); !r.completed() { // its size is unknown
 			jobs[i] = sizes[i%len(sizes)]
 			jobs[i].at, jobs[i].aside = r.sent, r.aside
 		}
 		missed[i] = r.fate != good || t.impatient(jobs[i], r.done-r.sent, l)
+	}
+	for _, s := range trial.stalls {
+		if i := slices.IndexFunc(trial.requests, func(r Request) bool { return r.first >= s.to }); i >= 0 {
+			jobs[i].pause += float32(s.to - s.from)
+		}
 	}
 	own := judgedOnly(jobs, missed[:trial.judged])
 	scored := own[min(settle, len(own)/6):]

@@ -176,11 +176,17 @@ func (s *steering) overloads() (n int) {
 
 func (s *steering) firstOverload() int {
 	n := max(float64(s.limits.scaled(800)), 60, 12*s.Rate*s.pace.loaded, min(6*float64(s.slots), float64(s.limits.Requests)/6))
+	if s.backlog.depth > 0 {
+		n = min(n, 5*s.backlog.depth) // a longer queue would take long to clear, and show nothing more
+	}
 	return int(min(n, s.Rate*s.limits.TimeLeft.Seconds()/5))
 }
 
 func (s *steering) overloadSize() int {
 	n := s.firstOverload() << min(s.overloads(), 1)
+	if s.backlog.depth > 0 {
+		n = s.firstOverload()
+	}
 	return int(min(float64(n), s.Rate*s.limits.TimeLeft.Seconds()/3))
 }
 
@@ -208,7 +214,10 @@ func (s *steering) measure() Plan {
 		rate = min(math.Exp(k.mid+step), 1.2*cmp.Or(s.Backlog, rate), rate)
 	}
 	plan := s.pace.measurement(rate, s.Requests)
-	plan.Overloads = s.Backlog > 0 && rate > s.Backlog
+	if s.backlog.depth > 0 { // a trial that collapsed would take long to drain
+		plan.Rate, plan.Window = min(rate, s.Backlog), min(plan.Window, 500+int(15*s.backlog.depth))
+	}
+	plan.Overloads = s.Backlog > 0 && plan.Rate > s.Backlog
 	return plan
 }
 

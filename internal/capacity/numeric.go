@@ -6,8 +6,8 @@ import (
 	"strconv"
 )
 
-// z95 is the half-width of a 95% interval, in known standard errors.
-const z95 = 1.96
+// z95 is the half-width of a 95% interval, in known standard errors. z99 leaves out 1% on one side.
+const z95, z99 = 1.96, 2.33
 
 func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 

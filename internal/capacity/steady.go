@@ -20,9 +20,14 @@ type steady struct {
 }
 
 // simulate finds where the twin misses that share of requests, on n requests of the observed sizes, one in thinning of which is judged.
-func (t *twin) simulate(sizes []job, n, thinning int, burstiness, share float64, l *limits) *steady {
-	s := &steady{ceiling: 1 / t.meanWork(sizes)}
-	jobs, missed := traffic(sizes, n, burstiness), make([]bool, n)
+func (t *twin) simulate(sizes []job, stalls stalling, n, thinning int, burstiness, share float64, l *limits) *steady {
+	n = stalls.whole(n, n+100_000)
+	jobs, missed := traffic(sizes, stalls, n, burstiness), make([]bool, n)
+	paused := 0.0
+	for _, length := range stalls.lengths {
+		paused += length * stalls.each / float64(len(stalls.lengths))
+	}
+	s := &steady{ceiling: 1 / (t.meanWork(sizes) + paused)}
 	run := func(jobs []job) func(load float64) []bool {
 		// The sample's own mean load is known, and need not add to the error.
 		full := t.meanWork(jobs) * float64(len(jobs)) / jobs[len(jobs)-1].at
@@ -32,13 +37,13 @@ func (t *twin) simulate(sizes []job, n, thinning int, burstiness, share float64,
 			return judgedOnly(jobs[settled:], missed[settled:len(jobs)])
 		}
 	}
-	s.sketch(run(jobs[:min(n, max(n/12, 3000*thinning+5*t.slots))]), share)
+	s.sketch(run(jobs[:stalls.whole(min(n, max(n/12, 3000*thinning+5*t.slots)), n)]), share)
 
 	long := run(jobs)
 	for range 2 {
 		load := s.load(share)
 		missed := long(load)
-		got, spread := batchMeans(missed, 25)
+		got, spread := batchMeans(missed, stalls.batches(n))
 		s.shift += clamp(load-s.load(got), -1, 1)
 		// The sketch's slope carries the last step, and is itself rough.
 		s.kneeError = math.Hypot(math.Log(s.rate(share+spread)/s.rate(share-spread))/2, math.Log(s.rate(share)/s.rate(got))/4)
@@ -81,23 +86,22 @@ func (t *twin) meanWork(jobs []job) float64 {
 	var slots, prompts float64
 	for _, j := range jobs {
 		before, after := t.work(j)
-		slots, prompts = slots+before+after, prompts+float64(j.prompt)
+		slots, prompts = slots+before+after, prompts+float64(j.pause)+float64(j.prompt)*(t.stall+t.serial)
 	}
-	return max(slots, prompts*(t.stall+t.serial)) / float64(len(jobs))
+	return max(slots, prompts) / float64(len(jobs))
 }
 
-// workError is the standard error of meanWork, as a share: the sizes seen are only a sample of the workload.
-func (t *twin) workError(jobs []job) float64 {
-	var work moments
+// workOf sums up the time of the slots that each job takes.
+func (t *twin) workOf(jobs []job) (work moments) {
 	for _, j := range jobs {
 		before, after := t.work(j)
 		work.add(before + after)
 	}
-	return work.standardError() / work.mean
+	return work
 }
 
 // traffic draws n arrivals a second apart on average, always the same ones.
-func traffic(sizes []job, n int, burstiness float64) []job {
+func traffic(sizes []job, stalls stalling, n int, burstiness float64) []job {
 	rng := rand.New(rand.NewPCG(uint64(len(sizes)), 1))
 	jobs, now := make([]job, n), 0.0
 	for i := range jobs {
@@ -105,6 +109,7 @@ func traffic(sizes []job, n int, burstiness float64) []job {
 		jobs[i] = sizes[rng.IntN(len(sizes))]
 		jobs[i].at = now
 	}
+	stalls.spread(jobs)
 	return jobs
 }
 

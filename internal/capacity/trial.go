@@ -70,8 +70,7 @@ type Trial struct {
 	classes []tally
 	// mostDecoding is the most requests that decoded at once, for more than an instant.
 	mostDecoding int
-	// stalls counts the times that the engine fell silent, and the requests that arrived meanwhile missed.
-	stalls int
+	stalls       []stall
 	// latency and ttft are means over the completed requests.
 	latency, ttft float64
 	completed     int
@@ -81,6 +80,7 @@ type Trial struct {
 type company struct {
 	open, promptsAhead float32 // requests, and prompt tokens not yet read, at its arrival
 	tokens, prompts    float32 // made, its own too, and read while it decoded
+	stalled            bool
 }
 
 // longestTrial bounds the requests kept of a trial, and so the cost of an estimate.
@@ -145,7 +145,7 @@ func (c *Collector) Trial(rate float64) Trial {
 	}
 	events := t.events()
 	t.findCompany(events)
-	t.countStalls(events)
+	t.findStalls(events)
 	return t
 }
 

@@ -20,12 +20,13 @@ type job struct {
 	at             float64
 	prompt, output float32
 	linger         float32
+	pause          float32 // the seconds for which the engine stalls as it admits this one
 	aside          bool
 }
 
-func (t *twin) job(r *Request) job {
-	j := job{r.sent, r.prompt, r.output, float32(t.linger), r.aside}
-	if t.independent {
+func (t *twin) job(r *Request, c *company) job {
+	j := job{at: r.sent, prompt: r.prompt, output: r.output, linger: float32(t.linger), aside: r.aside}
+	if t.independent && !c.stalled {
 		j.linger = float32(r.done - r.first - t.step*float64(r.output-1))
 	}
 	return j
@@ -48,7 +49,7 @@ func (t *twin) service(j job, among int) (ttft, decode float64) {
 func (t *twin) work(j job) (before, after float64) {
 	ttft, decode := t.service(j, t.slots)
 	stall := t.stall * float64(j.prompt)
-	return stall + (ttft-stall)/float64(t.slots), decode / float64(t.slots)
+	return float64(j.pause) + stall + (ttft-stall)/float64(t.slots), decode / float64(t.slots)
 }
 
 // impatient reports whether a request of that latency sat in a queue longer than the limits' patience.
@@ -87,7 +88,7 @@ func (t *twin) serve(jobs []job, stretch float64, l *limits, missed []bool) {
 		}
 		prompt, perStep := float64(jobs[next].prompt), 1/step
 		steps += (admit - now) * perStep
-		if now = admit + t.stall*prompt; read < admit {
+		if now = admit + t.stall*prompt + float64(jobs[next].pause); read < admit {
 			read = admit
 		}
 		if read += (t.stall + t.serial) * prompt; read < now {

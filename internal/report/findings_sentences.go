@@ -106,6 +106,7 @@ var findingSentences = map[analysis.Code]string{
 	// Of the estimate of capacity.
 	analysis.NoCapacity:       "too many requests miss even under the lightest load, so there is no capacity; loosen --goodput or --attainment",
 	"estimate_collapse":       "under a backlog the engine serves only {{n .backlog}}/s, less than it otherwise carries, so that bounds the capacity: above it the engine would not recover",
+	"estimate_crowding":       "the longer its queue, the less the engine serves, so above about {{n .backlog}}/s a chance queue would never clear; limit its queue, or keep well under that rate",
 	"estimate_drift":          "the engine became {{pct .drift}} {{if .slower}}slower{{else}}faster{{end}} during the study and may go on changing; warm it for longer, and measure again",
 	"estimate_unbounded":      "there were too few requests to bound the capacity from below; measure more",
 	"estimate_extrapolated":   "few requests were sent at rates near the capacity, so it is extrapolated; measure near it, or give loadline capacity more time",
