@@ -55,10 +55,19 @@ func shedding(servers, room int) engine {
 
 // routed deals each request to one of the replicas at random.
 func routed(replicas ...engine) engine {
+	return dealt(replicas, func(_ int, rng *rand.Rand) int { return rng.IntN(len(replicas)) })
+}
+
+// inTurn deals the requests to the replicas in turn.
+func inTurn(replicas ...engine) engine {
+	return dealt(replicas, func(i int, _ *rand.Rand) int { return i % len(replicas) })
+}
+
+func dealt(replicas []engine, route func(request int, rng *rand.Rand) int) engine {
 	return func(requests []request, clock float64, rng *rand.Rand) {
 		shares, routes := make([][]request, len(replicas)), make([]int, len(requests))
 		for i, r := range requests {
-			routes[i] = rng.IntN(len(replicas))
+			routes[i] = route(i, rng)
 			shares[routes[i]] = append(shares[routes[i]], r)
 		}
 		for i, replica := range replicas {
@@ -66,6 +75,22 @@ func routed(replicas ...engine) engine {
 		}
 		for i, route := range routes {
 			requests[i], shares[route] = shares[route][0], shares[route][1:]
+		}
+	}
+}
+
+// disaggregated reads prompts in order on one server, which gives the first token, and hands the rest to a decoder.
+func disaggregated(perPrompt float64, decoder engine) engine {
+	reader := queue(1, func(r *request, _ *rand.Rand) (float64, float64) { return 2e-3 + perPrompt*float64(r.prompt), 0 })
+	return func(requests []request, clock float64, rng *rand.Rand) {
+		reader(requests, clock, rng)
+		handed := make([]request, len(requests))
+		for i, r := range requests {
+			handed[i] = request{prompt: r.prompt, output: r.output - 1, sent: r.first}
+		}
+		decoder(handed, clock, rng)
+		for i := range requests {
+			requests[i].done = handed[i].done
 		}
 	}
 }
@@ -95,6 +120,8 @@ type batcher struct {
 	stallGap, stall float64
 	// slowdown multiplies every cost at that age of the engine.
 	slowdown func(age float64) float64
+	// crowding is the number of waiting requests that doubles every cost, up to sixfold; 0 if they cost nothing.
+	crowding float64
 }
 
 // sequence is a request inside a batcher.
@@ -135,6 +162,9 @@ func (b batcher) serve(requests []request, clock float64, rng *rand.Rand) {
 		cost *= 0.9 + 0.2*rng.Float64()
 		if b.slowdown != nil {
 			cost *= b.slowdown(clock + now)
+		}
+		if b.crowding > 0 {
+			cost *= min(1+float64(len(s.waiting))/b.crowding, 6)
 		}
 		if b.stallGap > 0 && rng.Float64() < cost/b.stallGap {
 			cost += cmp.Or(b.stall, 1) * (0.5 + rng.Float64())

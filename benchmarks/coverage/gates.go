@@ -13,12 +13,11 @@ const gatesHeader = `| Engine | Unchanged: pass | undecided | regressed | A tent
 
 // gates sets pairs of measurements against each other, as --require capacity-drop does. For a loss of a
 // tenth, the second estimate is scaled: an engine, its objectives and its clock, all a tenth slower, give just that.
-func (m *model) gates(first uint64, seeds int) string {
-	row := []string{m.name}
+func (s score) gates(name string) string {
+	row := []string{name}
 	var estimates []*analysis.Estimate
-	for seed := range uint64(seeds) {
-		steps := m.start(first + seed).measure(capacity.Limits{})
-		found := steps[len(steps)-1].Estimate
+	for _, o := range s {
+		found := o.estimate
 		e := &analysis.Estimate{Rate: found.Rate, Low: found.Low, AtLeast: found.Kind != capacity.Bounded}
 		if !e.AtLeast {
 			e.High = &found.High

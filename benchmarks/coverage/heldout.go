@@ -3,46 +3,84 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 // heldOut returns the engines that were written after the estimator was fixed. Nothing in it was changed for them.
 func heldOut() []model {
 	chat := spread(850, 105, 0.6)
-	heavy := func(rng *rand.Rand) (int, int) {
-		return lognormal(rng, 400, 1), min(int(40/math.Pow(1-rng.Float64(), 1/1.5)), 4000)
-	}
-	replica := func(slots int, step float64) engine {
-		return gpu(slots, func(b *batcher) { b.step = step })
-	}
+	small := gpu(16, func(b *batcher) { b.step, b.perPrompt = 9e-3, 30e-6 })
 	return []model{
-		{name: "mm32", about: "M/M/32, with 99% to be good", objectives: "ttft:1000", attainment: 0.99, sizes: chat, missed: erlang(32, 1, 1),
-			serve: queue(32, func(_ *request, rng *rand.Rand) (float64, float64) { return 0, rng.ExpFloat64() })},
-		{name: "heavy", about: "Pareto lengths, in bursts", objectives: "ttft:1500 tpot:40", burstiness: 0.5, sizes: heavy, serve: gpu(32, nil)},
-		{name: "split", about: "one server reads prompts, and another decodes", objectives: "ttft:600 tpot:30", sizes: spread(1000, 120, 0.7),
-			serve: disaggregated(28e-6, gpu(128, func(b *batcher) { b.perPrompt = 0 }))},
-		{name: "uneven", about: "four unequal replicas, and 2% of requests fail", objectives: "e2el:3000", sizes: chat,
-			serve: failing(0.02, routed(replica(8, 4e-3), replica(8, 4e-3), replica(8, 5e-3), replica(6, 6e-3)))},
-		{name: "tight", about: "chunked prefill, a prefix cache, and too little KV cache", objectives: "ttft:800 tpot:40", sizes: spread(600, 150, 0.5),
-			serve: gpu(256, func(b *batcher) { b.chunked, b.budget, b.hits, b.kv = true, 1024, 0.3, 40_000 })},
-		{name: "pauses", about: "pauses for 4 s, every 3 minutes or so", objectives: "ttft:1000 tpot:50", sizes: chat,
-			serve: gpu(64, func(b *batcher) { b.stallGap, b.stall = 180, 4 })},
-		{name: "creep", about: "slows by 8% over 20 minutes", objectives: "ttft:500 tpot:50", sizes: chat,
-			serve: gpu(64, func(b *batcher) { b.slowdown = func(age float64) float64 { return 1 + 0.08*min(age/1200, 1) } })},
+		{name: "md16", about: "M/D/16", objectives: "ttft:500", sizes: spread(500, 60, 0),
+			serve: queue(16, func(*request, *rand.Rand) (float64, float64) { return 0.04, 0.56 })},
+		{name: "mm4", about: "M/M/4, with 95% to be good", objectives: "ttft:600", attainment: 0.95, sizes: chat, missed: erlang(4, 7, 0.6),
+			serve: queue(4, func(_ *request, rng *rand.Rand) (float64, float64) { return 0, rng.ExpFloat64() / 7 })},
+		{name: "turns", about: "three replicas, taken in turn", objectives: "ttft:800 tpot:50", sizes: chat, serve: inTurn(small, small, small)},
+		{name: "shortest", about: "serves the shortest prompt first", objectives: "ttft:500", sizes: chat, serve: shortestFirst(24)},
+		{name: "guesses", about: "speculative decoding, luckier on some requests", objectives: "ttft:700 tpot:11", sizes: chat,
+			serve: queue(24, func(r *request, rng *rand.Rand) (float64, float64) {
+				return 0.01 + 30e-6*float64(r.prompt), float64(r.output-1) * 6.5e-3 * math.Exp(0.25*rng.NormFloat64())
+			})},
+		{name: "gateway", about: "a gateway fails replies that take over 5 s", objectives: "ttft:3000", sizes: chat, fragile: true, serve: timingOut(5, gpu(48, nil))},
+		{name: "hiccups", about: "stalls for half a second, every 15 s", objectives: "ttft:600 tpot:50", sizes: chat,
+			serve: gpu(64, func(b *batcher) { b.stallGap, b.stall = 15, 0.5 })},
+		{name: "warming", about: "speeds up by 6% over 4 minutes", objectives: "ttft:500 tpot:50", sizes: chat,
+			serve: gpu(64, func(b *batcher) { b.slowdown = func(age float64) float64 { return 1.06 - 0.06*min(age/240, 1) } })},
+		{name: "thermal", about: "throttled by 8% for half of every 2 minutes", objectives: "ttft:500 tpot:50", sizes: chat,
+			serve: gpu(64, func(b *batcher) { b.slowdown = func(age float64) float64 { return 1 + 0.08*float64(int(age/60)%2) } })},
+		{name: "static", about: "static batches of up to 32", objectives: "e2el:3000", sizes: spread(500, 80, 0.25), serve: inBatches(32, 10e-6, 7e-3)},
+		{name: "sorting", about: "its scheduler sorts the queue at every step", objectives: "ttft:1000 tpot:50", sizes: chat, fragile: true,
+			serve: gpu(64, func(b *batcher) { b.crowding = 600 })},
+		{name: "embed", about: "embeddings, in batches of up to 16", objectives: "e2el:250", serve: inBatches(16, 12e-6, 15e-3),
+			sizes: func(rng *rand.Rand) (int, int) { return lognormal(rng, 300, 0.7), 1 }},
 	}
 }
 
-// disaggregated reads prompts in order on one server, which gives the first token, and hands the rest to a decoder.
-func disaggregated(perPrompt float64, decoder engine) engine {
-	reader := queue(1, func(r *request, _ *rand.Rand) (float64, float64) { return 2e-3 + perPrompt*float64(r.prompt), 0 })
+// timingOut fails the replies that take longer than so many seconds. The engine behind it works on.
+func timingOut(seconds float64, serve engine) engine {
 	return func(requests []request, clock float64, rng *rand.Rand) {
-		reader(requests, clock, rng)
-		handed := make([]request, len(requests))
+		serve(requests, clock, rng)
 		for i, r := range requests {
-			handed[i] = request{prompt: r.prompt, output: r.output - 1, sent: r.first}
+			if r.done > r.sent+seconds {
+				requests[i].failed, requests[i].first, requests[i].done = true, r.sent+seconds, r.sent+seconds
+			}
 		}
-		decoder(handed, clock, rng)
-		for i := range requests {
-			requests[i].done = handed[i].done
+	}
+}
+
+// shortestFirst gives each free server the shortest of the first hundred prompts that wait.
+func shortestFirst(servers int) engine {
+	return func(requests []request, _ float64, _ *rand.Rand) {
+		free := make([]float64, servers)
+		var waiting []*request
+		for next := 0; next < len(requests) || len(waiting) > 0; {
+			server := slices.Index(free, slices.Min(free))
+			for ; next < len(requests) && len(waiting) < 100 && (len(waiting) == 0 || requests[next].sent <= free[server]); next++ {
+				waiting = append(waiting, &requests[next])
+			}
+			r := slices.MinFunc(waiting, func(a, b *request) int { return a.prompt - b.prompt })
+			waiting = slices.DeleteFunc(waiting, func(other *request) bool { return other == r })
+			r.first = max(free[server], r.sent) + 0.01 + 30e-6*float64(r.prompt)
+			r.done = r.first + 7e-3*float64(r.output-1)
+			free[server] = r.done
+		}
+	}
+}
+
+// inBatches takes up to so many of the requests that wait, and takes no more until the longest of them has ended.
+func inBatches(most int, perPrompt, step float64) engine {
+	return func(requests []request, _ float64, _ *rand.Rand) {
+		for now := 0.0; len(requests) > 0; {
+			now = max(now, requests[0].sent)
+			n, first := 0, now+step
+			for ; n < min(most, len(requests)) && requests[n].sent <= now; n++ {
+				first += perPrompt * float64(requests[n].prompt)
+			}
+			for i := range n {
+				requests[i].first, requests[i].done = first, first+step*float64(requests[i].output-1)
+				now = max(now, requests[i].done)
+			}
+			requests = requests[n:]
 		}
 	}
 }

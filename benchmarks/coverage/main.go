@@ -1,6 +1,6 @@
 // Command coverage measures how often the capacity interval holds the truth. It
 // runs the product's own steering and estimator against simulated engines, in
-// virtual time. docs/capacity.md has the results.
+// virtual time. docs/capacity-method.md has the results.
 package main
 
 import (
@@ -18,7 +18,6 @@ func main() {
 	ways := flag.String("modes", "capacity", "any of capacity, minute, sweep and listed, with commas between")
 	long := flag.Int("truth", 2_000_000, "requests in each of the long runs that find an engine's true capacity")
 	tune := flag.Bool("tune", false, "measure how well loadline tune chooses among 12 settings instead; docs/tune.md has the results")
-	gates := flag.Bool("gates", false, "measure the regression gate on capacity, in place of coverage")
 	flag.Parse()
 	var chosen []model
 	for _, m := range slices.Concat(tuned(), heldOut()) {
@@ -38,25 +37,20 @@ func main() {
 		}
 		return
 	}
-	if *gates {
-		fmt.Println(gatesHeader)
-		for _, m := range chosen {
-			fmt.Println(m.gates(*first, *seeds))
-		}
-		return
-	}
 	truths := map[string]float64{}
 	for _, mode := range names {
 		fmt.Printf("\n%s, %d seeds\n\n%s\n", mode, *seeds, header)
 		var all score
+		gates := []string{gatesHeader}
 		for _, m := range chosen {
 			if truths[m.name] == 0 {
 				truths[m.name] = m.truth(*long)
 			}
 			s := m.score(mode, truths[m.name], *first, *seeds)
 			fmt.Println(s.row(m.name, m.about, fmt.Sprintf("%.4g", truths[m.name])))
-			all = append(all, s...)
+			all, gates = append(all, s...), append(gates, s.gates(m.name))
 		}
 		fmt.Println(all.row("all", "", ""))
+		fmt.Printf("\nThe gate capacity-drop:5%%, on pairs of those measurements\n\n%s\n", strings.Join(gates, "\n"))
 	}
 }

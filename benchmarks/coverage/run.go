@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -109,6 +110,21 @@ func (s *session) measure(limits capacity.Limits) (steps []moment) {
 		}
 		s.run(step.Trial, loadcore.UnscaledArrivals)
 	}
+}
+
+// within returns the estimate that a measurement with that budget would have ended with. Its trials
+// are those of the steps until one no longer fits, and only that one need be run again.
+func (s *session) within(budget time.Duration, steps []moment) capacity.Result {
+	over := slices.IndexFunc(steps, func(m moment) bool { return duration(m.clock)+m.Trial.Time > budget })
+	if over < 0 || steps[over].End != "" && duration(steps[over].clock) <= budget {
+		return steps[len(steps)-1].Estimate
+	}
+	if duration(steps[over].clock) > budget {
+		return steps[over-1].Estimate
+	}
+	cut := session{s.model, s.rng, steps[over].clock, slices.Clone(s.trials[:over])}
+	rest := cut.measure(capacity.Limits{TimeLeft: budget})
+	return rest[len(rest)-1].Estimate
 }
 
 // sweep measures three runs of five rates around a guess, with each phase rescaled to its exact count.

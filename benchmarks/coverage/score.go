@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/loadcore"
@@ -12,9 +13,10 @@ import (
 
 // outcome is how one measurement did. Errors and widths are shares of the rate.
 type outcome struct {
+	estimate capacity.Result
 	// covered says that the last interval held the truth, and warned that it did not but carried a doubt.
 	covered, warned bool
-	// wrong is the last error, and wrongAt12 and wrongAt20 that of what was showing after so many minutes.
+	// wrong is the last error, and wrongAt12 and wrongAt20 that of a capacity with a budget of so many minutes.
 	wrong, wrongAt12, wrongAt20 float64
 	half, minutes               float64
 	// priced and forecast say that the whole time was foreseen to within 25%: before the start, and halfway.
@@ -31,29 +33,28 @@ func (m *model) score(mode string, truth float64, first uint64, seeds int) (s sc
 	for _, r := range requests {
 		latency += (r.done - r.sent) / float64(len(requests))
 	}
-	price := capacity.Price(m.throughput(20_000), duration(latency), capacity.Limits{})
+	price := capacity.Price(max(m.throughput(20_000), truth), duration(latency), capacity.Limits{})
 	for seed := range uint64(seeds) {
-		s = append(s, judge(modes[mode](m.start(first+seed), truth), truth, price))
+		run := m.start(first + seed)
+		steps := modes[mode](run, truth)
+		o := judge(steps, truth, price)
+		if mode == "capacity" {
+			o.wrongAt12 = math.Abs(run.within(12*time.Minute, steps).Rate/truth - 1)
+			o.wrongAt20 = math.Abs(run.within(20*time.Minute, steps).Rate/truth - 1)
+		}
+		s = append(s, o)
 	}
 	return s
 }
 
 func judge(steps []moment, truth float64, price capacity.Forecast) outcome {
-	at := func(seconds float64) moment {
-		later := slices.IndexFunc(steps, func(m moment) bool { return m.clock > seconds })
-		if later < 0 {
-			later = len(steps)
-		}
-		return steps[max(later-1, 0)]
-	}
 	last := steps[len(steps)-1]
-	e, halfway := last.Estimate, at(last.clock/2)
-	wrong := func(m moment) float64 { return math.Abs(m.Estimate.Rate/truth - 1) }
+	later := slices.IndexFunc(steps, func(m moment) bool { return m.clock > last.clock/2 })
+	e, halfway := last.Estimate, steps[max(later-1, 0)]
 	near := func(seconds float64) bool { return math.Abs(seconds/last.clock-1) <= 0.25 }
 	covered := e.Low <= truth && (truth <= e.High || e.Kind == capacity.AtLeast)
 	return outcome{
-		covered: covered, warned: !covered && len(e.Doubts) > 0,
-		wrong: wrong(last), wrongAt12: wrong(at(12 * 60)), wrongAt20: wrong(at(20 * 60)),
+		estimate: e, covered: covered, warned: !covered && len(e.Doubts) > 0, wrong: math.Abs(e.Rate/truth - 1),
 		half: min(e.Precision(), 9.99), minutes: last.clock / 60,
 		priced: near(price.Likely.Seconds()), forecast: near(halfway.clock + halfway.Left.Likely.Seconds()),
 	}

@@ -19,6 +19,9 @@ func (m *model) truth(requests int) float64 {
 		return func(rate float64) bool { return m.longRun(rate, n) <= allowed }
 	}
 	ceiling := m.throughput(requests / 4)
+	if m.fragile {
+		ceiling *= 7
+	}
 	rough := bisect(ceiling/8, ceiling, 7, passes(max(requests/20, 40_000)))
 	return bisect(rough/1.08, min(rough*1.08, ceiling), 7, passes(requests))
 }
@@ -51,7 +54,10 @@ func (m *model) served(rate float64, n int) float64 {
 // longRun is the share of n requests that miss, after an overload and a long lead-in.
 func (m *model) longRun(rate float64, n int) float64 {
 	s, objectives := m.start(0), m.goal().Objectives
-	requests := s.schedule(make([]request, 0, n+n/10+400), 400, 4*rate, loadcore.UnscaledArrivals)
+	requests := make([]request, 0, n+n/10+400)
+	if !m.fragile {
+		requests = s.schedule(requests, 400, 4*rate, loadcore.UnscaledArrivals)
+	}
 	requests = s.schedule(requests, n/10+n, rate, loadcore.UnscaledArrivals)
 	m.serve(requests, settled, s.rng)
 	missed := 0.0

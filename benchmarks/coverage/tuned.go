@@ -15,6 +15,8 @@ type model struct {
 	missed func(rate float64) float64
 	// attainment and burstiness are 0.9 and 1 unless they are given.
 	attainment, burstiness float64
+	// fragile says that little succeeds behind a long queue. Its truth is from runs that start idle.
+	fragile bool
 }
 
 // gpu is a batcher with the costs of a small model on a GPU.
@@ -24,6 +26,16 @@ func gpu(slots int, change func(*batcher)) engine {
 		change(&b)
 	}
 	return b.serve
+}
+
+// wandering is a batcher whose costs swing by about that share, as on a shared host.
+func wandering(swing float64) engine {
+	return func(requests []request, clock float64, rng *rand.Rand) {
+		phase := 100 * rng.Float64()
+		gpu(64, func(b *batcher) {
+			b.slowdown = func(age float64) float64 { return 1 + swing*math.Sin(age/5+phase)*math.Sin(age/17+2*phase) }
+		})(requests, clock, rng)
+	}
 }
 
 // erlang is the share of requests that wait over so many seconds in an M/M/c queue, whose servers each serve mu a second.
@@ -51,6 +63,12 @@ func tuned() []model {
 		return lognormal(rng, 300, 0.3), lognormal(rng, 105, 0.6)
 	}
 	replica := gpu(24, func(b *batcher) { b.perPrompt = 30e-6 })
+	heavy := func(rng *rand.Rand) (int, int) {
+		return lognormal(rng, 400, 1), min(int(40/math.Pow(1-rng.Float64(), 1/1.5)), 4000)
+	}
+	unequal := func(slots int, step float64) engine {
+		return gpu(slots, func(b *batcher) { b.step = step })
+	}
 	return []model{
 		{name: "mm1", about: "M/M/1, service follows length", objectives: "ttft:1000", sizes: exponential, missed: erlang(1, 25, 1),
 			serve: queue(1, func(r *request, _ *rand.Rand) (float64, float64) { return 0, float64(r.output-1) / 25000 })},
@@ -74,5 +92,21 @@ func tuned() []model {
 		{name: "blind", about: "eight servers whose time to the first token is random", objectives: "ttft:1000", sizes: spread(850, 1, 0.3),
 			serve: queue(8, func(_ *request, rng *rand.Rand) (float64, float64) { return rng.ExpFloat64() / 3.5, 1e-4 })},
 		{name: "fixed", about: "every request has the same lengths", objectives: "ttft:500 tpot:20", sizes: spread(1024, 128, 0), serve: gpu(256, nil)},
+		{name: "mm32", about: "M/M/32, with 99% to be good", objectives: "ttft:1000", attainment: 0.99, sizes: chat, missed: erlang(32, 1, 1),
+			serve: queue(32, func(_ *request, rng *rand.Rand) (float64, float64) { return 0, rng.ExpFloat64() })},
+		{name: "heavy", about: "Pareto lengths, in bursts", objectives: "ttft:1500 tpot:40", burstiness: 0.5, sizes: heavy, serve: gpu(32, nil)},
+		{name: "split", about: "one server reads prompts, and another decodes", objectives: "ttft:600 tpot:30", sizes: spread(1000, 120, 0.7),
+			serve: disaggregated(28e-6, gpu(128, func(b *batcher) { b.perPrompt = 0 }))},
+		{name: "uneven", about: "four unequal replicas, and 2% of requests fail", objectives: "e2el:3000", sizes: chat,
+			serve: failing(0.02, routed(unequal(8, 4e-3), unequal(8, 4e-3), unequal(8, 5e-3), unequal(6, 6e-3)))},
+		{name: "tight", about: "chunked prefill, a prefix cache, and too little KV cache", objectives: "ttft:800 tpot:40", sizes: spread(600, 150, 0.5),
+			serve: gpu(256, func(b *batcher) { b.chunked, b.budget, b.hits, b.kv = true, 1024, 0.3, 40_000 })},
+		{name: "pauses", about: "pauses for 4 s, every 3 minutes or so", objectives: "ttft:1000 tpot:50", sizes: chat,
+			serve: gpu(64, func(b *batcher) { b.stallGap, b.stall = 180, 4 })},
+		{name: "creep", about: "slows by 8% over 20 minutes", objectives: "ttft:500 tpot:50", sizes: chat,
+			serve: gpu(64, func(b *batcher) { b.slowdown = func(age float64) float64 { return 1 + 0.08*min(age/1200, 1) } })},
+		{name: "crowded", about: "each waiting request slows it, as in llama.cpp", objectives: "ttft:1000 e2el:2000", sizes: spread(32, 8, 0.3), fragile: true,
+			serve: batcher{slots: 4, step: 4e-3, perRequest: 1.5e-3, perPrompt: 300e-6, budget: 512, crowding: 120}.serve},
+		{name: "wander", about: "its speed swings by a tenth, within a minute or two", objectives: "ttft:500 tpot:50", sizes: chat, serve: wandering(0.1)},
 	}
 }
