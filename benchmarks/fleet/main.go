@@ -49,6 +49,9 @@ func measure(binary, only string, repeats int) (err error) {
 	if b.coordinatorFile, b.agentFile, err = wire.Keygen(b.dir, 24*time.Hour); err != nil {
 		return err
 	}
+	if b.bundle, err = wire.LoadBundle(b.agentFile, wire.Agent); err != nil {
+		return err
+	}
 	for _, one := range []struct {
 		name string
 		run  func(context.Context, int) error

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,18 +17,20 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/loadline/loadline/agent"
 	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 )
 
-type bench struct{ binary, dir, coordinatorFile, agentFile string }
+type bench struct {
+	binary, dir, coordinatorFile, agentFile string
+	bundle                                  *wire.Bundle // of agentFile
+}
 
 type load struct {
 	agents, rate, seconds int
-	// hosted runs the agents inside this process, each with its own connections.
-	// The coordinator cannot tell, and 200 processes would leave it no core.
-	hosted bool
+	// simulated makes all agents but one send nothing, and only report that they did.
+	simulated bool
 }
 
 func (l load) requests() int { return l.rate * l.seconds }
@@ -43,7 +46,7 @@ type run struct {
 }
 
 // run makes one trial over mutual TLS. It fails unless
-// the server saw each request once and each has one record, as completed.
+// each request has one record, as completed, and the server saw each once that was not simulated.
 func (b *bench) run(ctx context.Context, l load) (*run, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(l.seconds)*time.Second+3*time.Minute)
 	defer cancel()
@@ -53,8 +56,11 @@ func (b *bench) run(ctx context.Context, l load) (*run, error) {
 	}
 	defer os.RemoveAll(out)
 	var pid atomic.Int64
-	var edges []time.Duration
-	handler := newServer(l.requests(), func() { edges = append(edges, processCPU(int(pid.Load()))) })
+	var first, last time.Duration
+	handler := newServer(l.requests(), func() {
+		last = processCPU(int(pid.Load()))
+		first = cmp.Or(first, last)
+	})
 	engine, err := handler.start()
 	if err != nil {
 		return nil, err
@@ -73,11 +79,11 @@ func (b *bench) run(ctx context.Context, l load) (*run, error) {
 	}
 	cancel()
 	engine.Close()
-	if handler.count != l.requests() || slices.Contains(handler.arrivals, time.Time{}) {
+	if !l.simulated && (handler.count != l.requests() || slices.Contains(handler.arrivals, time.Time{})) {
 		return nil, fmt.Errorf("the server saw %d requests of %d", handler.count, l.requests())
 	}
 	state := coordinator.ProcessState
-	r := &run{trialCPU: edges[1] - edges[0], totalCPU: state.UserTime() + state.SystemTime(), memory: <-memory}
+	r := &run{trialCPU: last - first, totalCPU: state.UserTime() + state.SystemTime(), memory: <-memory}
 	return r, r.read(out, l, handler.arrivals)
 }
 
@@ -96,9 +102,11 @@ func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid
 	defer stopAgents()
 	var log strings.Builder
 	for lines := bufio.NewScanner(io.TeeReader(progress, &log)); lines.Scan(); {
-		_, rest, found := strings.Cut(lines.Text(), "--join ")
-		for ; found && l.agents > 0; l.agents-- {
-			agents.Go(func() { b.runAgent(ctx, strings.Fields(rest)[0], l.hosted) })
+		if _, rest, found := strings.Cut(lines.Text(), "--join "); found {
+			for i := range l.agents {
+				agents.Go(func() { b.runAgent(ctx, strings.Fields(rest)[0], i, l.simulated && i > 0) })
+			}
+			l.agents = 0
 		}
 	}
 	if err := coordinator.Wait(); err != nil {
@@ -107,12 +115,12 @@ func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid
 	return nil
 }
 
-// runAgent leaves it to the coordinator to report an agent that fails.
-func (b *bench) runAgent(ctx context.Context, join string, hosted bool) {
-	if hosted {
-		_ = agent.Run(ctx, agent.Config{Join: join, Once: true, CredentialsFile: b.agentFile})
+// runAgent leaves it to the coordinator to report an agent that fails. The first by name is asked to make the preflight.
+func (b *bench) runAgent(ctx context.Context, join string, number int, simulated bool) {
+	if name := fmt.Sprintf("agent-%04d", number); simulated {
+		simulate(ctx, name, join, b.bundle)
 	} else {
-		_ = exec.CommandContext(ctx, b.binary, "agent", "--join", join, "--once", "--credentials", b.agentFile).Run()
+		_ = exec.CommandContext(ctx, b.binary, "agent", "--name", name, "--join", join, "--once", "--credentials", b.agentFile).Run()
 	}
 }
 

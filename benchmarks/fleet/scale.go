@@ -16,7 +16,7 @@ type cost struct{ trialCPU, totalCPU, memory float64 }
 // scale adds agents to a base trial, then records, and puts each rise in the coordinator's cost down to what was added.
 func (b *bench) scale(ctx context.Context, repeats int) error {
 	const seconds = 10
-	loads := []load{{2, 400, seconds, true}, {200, 400, seconds, true}, {2, 8000, seconds, true}}
+	loads := []load{{10, 10_000, seconds, true}, {1000, 10_000, seconds, true}, {1000, 100_000, seconds, true}}
 	runs := make([][]*run, len(loads))
 	for range repeats {
 		for i, l := range loads {
@@ -27,19 +27,20 @@ func (b *bench) scale(ctx context.Context, repeats int) error {
 			runs[i] = append(runs[i], r)
 		}
 	}
-	fmt.Printf("The coordinator in trials of %d s, with every request accounted for. Medians of %d, with the range.\n\n", seconds, repeats)
-	fmt.Println("| Agents | Requests | CPU during the load (s) | CPU in all (s) | Peak memory (MB) |")
-	fmt.Println("|---|---|---|---|---|")
+	fmt.Printf("The coordinator in trials of %d s, with every request accounted for. All agents but one are simulated. Medians of %d, with the range.\n\n", seconds, repeats)
+	fmt.Println("| Agents | Requests | CPU during the load (s) | CPU in all (s) | Peak memory (MB) | Widest clock bound (ms) |")
+	fmt.Println("|---|---|---|---|---|---|")
 	costs := make([]cost, len(loads))
 	for i, l := range loads {
 		fmt.Printf("| %d | %d |", l.agents, l.requests())
 		costs[i].trialCPU = cell(runs[i], "%.2f", func(r *run) float64 { return r.trialCPU.Seconds() })
 		costs[i].totalCPU = cell(runs[i], "%.2f", func(r *run) float64 { return r.totalCPU.Seconds() })
 		costs[i].memory = cell(runs[i], "%.0f", func(r *run) float64 { return float64(r.memory) / 1e6 })
+		cell(runs[i], "%.1f", func(r *run) float64 { return 1e3 * r.widestBound.Seconds() })
 		fmt.Println()
 	}
 	perAgent := costs[1].over(costs[0], loads[1].agents-loads[0].agents)
-	perRecord := costs[2].over(costs[0], loads[2].requests()-loads[0].requests())
+	perRecord := costs[2].over(costs[1], loads[2].requests()-loads[1].requests())
 	agentCores := perAgent.trialCPU / seconds
 	fmt.Printf("\nEach agent: %.2f ms of CPU a second during the load, and %.2f MB.\n", 1e3*agentCores, perAgent.memory)
 	fmt.Printf("Each record: %.1f us of CPU during the load, %.1f us in all, and %.0f bytes.\n", 1e6*perRecord.trialCPU, 1e6*perRecord.totalCPU, 1e6*perRecord.memory)

@@ -22,18 +22,18 @@ const (
 // server answers at once, and notes when each request of the schedule arrived.
 type server struct {
 	reply []byte
-	// edge is called when the first request arrives, and again when the last does.
-	edge func()
+	// arrived is called for each request of the schedule, one at a time.
+	arrived func()
 
 	mu       sync.Mutex
 	arrivals []time.Time // by index
 	count    int
 }
 
-func newServer(requests int, edge func()) *server {
+func newServer(requests int, arrived func()) *server {
 	reply := strings.Repeat(`data: {"choices":[{"text":" a"}]}`+"\n\n", outputTokens) +
 		`data: {"choices":[{"text":"","finish_reason":"length"}],"usage":{"prompt_tokens":16,"completion_tokens":` + strconv.Itoa(outputTokens) + "}}\n\ndata: [DONE]\n\n"
-	return &server{reply: []byte(reply), edge: edge, arrivals: make([]time.Time, requests)}
+	return &server{reply: []byte(reply), arrived: arrived, arrivals: make([]time.Time, requests)}
 }
 
 type connKey struct{}
@@ -61,9 +61,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if index, err := strconv.Atoi(strings.TrimPrefix(r.Header.Get("X-Request-Id"), requestIDPrefix)); err == nil && index >= 0 && index < len(s.arrivals) {
 		s.mu.Lock()
 		s.arrivals[index] = arrived
-		if s.count++; s.count == 1 || s.count == len(s.arrivals) {
-			s.edge()
-		}
+		s.count++
+		s.arrived()
 		s.mu.Unlock()
 	}
 	_, _ = io.Copy(io.Discard, r.Body)

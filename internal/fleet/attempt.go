@@ -37,6 +37,7 @@ type attempt struct {
 	// bodyWorkers bounds how many shards are made at once, so that control traffic is never starved.
 	bodyWorkers chan struct{}
 	uploads     chan *upload
+	stopped     chan struct{} // closed when the agents are to send no more load
 	ended       chan struct{} // closed when uploads are no longer taken
 	bodyLock    sync.RWMutex  // held to read while trial.Request runs
 	prepared    bool          // guarded by bodyLock: trial.Request may no longer run
@@ -77,7 +78,8 @@ func (f *Fleet) Run(ctx context.Context, t Trial, sink Sink) (Outcome, error) {
 	}
 	a := &attempt{
 		fleet: f, trial: t, sink: sink, step: pb.Step_STEP_PREPARE, ledger: &ledger{slots: t.Slots, histograms: new(stats.Histograms)},
-		bodyWorkers: make(chan struct{}, runtime.GOMAXPROCS(0)), uploads: make(chan *upload), ended: make(chan struct{}),
+		bodyWorkers: make(chan struct{}, runtime.GOMAXPROCS(0)), uploads: make(chan *upload),
+		stopped: make(chan struct{}), ended: make(chan struct{}),
 	}
 	closeLedger, err := a.ledger.open(t.ScratchDir)
 	if err != nil {
@@ -269,15 +271,15 @@ func (a *attempt) advance() bool {
 
 // watch gives up on agents that are lost or stuck, and reports whether all the others are done.
 func (a *attempt) watch(done, owesNothing func(*part) bool) bool {
-	all := true
+	all, now := true, time.Now()
 	for _, p := range a.parts {
 		switch {
 		case p.over:
-		case p.member.lost():
+		case now.Sub(p.member.heard) > lostAfter:
 			a.giveUp(p, lostError(p.agent.Name))
 		case owesNothing(p):
-			p.advanced = time.Now()
-		case time.Since(p.advanced) > stuckAfter:
+			p.advanced = now
+		case now.Sub(p.advanced) > stuckAfter:
 			a.giveUp(p, fmt.Errorf("agent %s answers, but has delivered nothing for %v; see its log, and check its disk and the network", p.agent.Name, stuckAfter))
 		}
 		all = all && (p.over || done(p))
@@ -287,6 +289,9 @@ func (a *attempt) watch(done, owesNothing func(*part) bool) bool {
 
 func (a *attempt) order(step pb.Step) {
 	if step > a.step || step == pb.Step_STEP_ARM {
+		if a.step <= pb.Step_STEP_SEND && step > pb.Step_STEP_SEND {
+			close(a.stopped)
+		}
 		a.step = step
 		for _, p := range a.parts {
 			p.advanced = time.Now()

@@ -27,11 +27,13 @@ func (s *service) Control(stream pb.FleetService_ControlServer) error {
 	})
 	s.noteStatus(m, own, first.GetStatus())
 
-	pongs := make(chan *pb.Pong)
+	pongs := make(chan heldPong)
 	go func() { // ends with the stream, which ends when Control returns
 		defer hangUp()
 		s.listen(ctx, stream, m, own, pongs)
 	}()
+	var held heldPong
+	var due <-chan time.Time
 	for {
 		var next pb.ControlResponse
 		select {
@@ -41,14 +43,27 @@ func (s *service) Control(stream pb.FleetService_ControlServer) error {
 			s.mu.Lock()
 			next.Kind = &pb.ControlResponse_Orders{Orders: s.orders(m)}
 			s.mu.Unlock()
-		case pong := <-pongs:
-			pong.SentNs = int64(s.clock.Now())
-			next.Kind = &pb.ControlResponse_Pong{Pong: pong}
+		case held = <-pongs:
+			if held.pause > 0 {
+				due = time.After(held.pause)
+				continue
+			}
+		case <-due:
+		}
+		if next.Kind == nil {
+			held.SentNs, due = int64(s.clock.Now()), nil
+			next.Kind = &pb.ControlResponse_Pong{Pong: held.Pong}
 		}
 		if err := stream.Send(&next); err != nil {
 			return err
 		}
 	}
+}
+
+// heldPong waits out a pause. Its two stamps keep that out of the round trip, and the lease runs from the ping.
+type heldPong struct {
+	*pb.Pong
+	pause time.Duration
 }
 
 // connect makes own the session's control stream, in place of one that may not know that it is dead.
@@ -68,17 +83,17 @@ func (f *Fleet) connect(session string, own *link) (*member, error) {
 	return m, nil
 }
 
-func (f *Fleet) listen(ctx context.Context, stream pb.FleetService_ControlServer, m *member, own *link, pongs chan<- *pb.Pong) {
+func (f *Fleet) listen(ctx context.Context, stream pb.FleetService_ControlServer, m *member, own *link, pongs chan<- heldPong) {
 	for {
 		message, err := stream.Recv()
 		received := f.clock.Now()
 		if err != nil {
 			return
 		}
-		f.noteStatus(m, own, message.GetStatus())
+		pause := f.noteStatus(m, own, message.GetStatus())
 		if ping := message.GetPing(); ping != nil {
 			select {
-			case pongs <- &pb.Pong{PingSentNs: ping.GetSentNs(), ReceivedNs: int64(received)}:
+			case pongs <- heldPong{&pb.Pong{PingSentNs: ping.GetSentNs(), ReceivedNs: int64(received)}, pause}:
 			case <-ctx.Done():
 				return
 			}
@@ -86,19 +101,23 @@ func (f *Fleet) listen(ctx context.Context, stream pb.FleetService_ControlServer
 	}
 }
 
-// noteStatus notes that m is alive, and its status if it sent one.
-func (f *Fleet) noteStatus(m *member, own *link, status *pb.Status) {
+// noteStatus notes that m is alive, and its status if it sent one. It returns the pause before a pong.
+func (f *Fleet) noteStatus(m *member, own *link, status *pb.Status) (pause time.Duration) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	m.heard = time.Now()
+	if m.status.GetClock() != nil { // its first exchanges never wait
+		pause = answerPause(len(f.members))
+	}
 	if status == nil || m.link != own {
-		return
+		return pause
 	}
 	old := m.status
 	m.status = status
 	// A large fleet's routine reports must not wake the waiters.
 	if old.GetStage() != status.GetStage() || old.GetStartNs() != status.GetStartNs() ||
-		old.GetAttempt().GetSerial() != status.GetAttempt().GetSerial() || old.GetClock() == nil {
+		old.GetAttempt().GetSerial() != status.GetAttempt().GetSerial() || (old.GetClock() == nil) != (status.GetClock() == nil) {
 		f.broadcast()
 	}
+	return pause
 }

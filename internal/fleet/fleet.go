@@ -98,6 +98,10 @@ func Open(config Config) (*Fleet, error) {
 		grpc.Creds(wire.ServerTLS(bundle, f.logRefusal)),
 		grpc.InTapHandle(f.admit),
 		grpc.MaxRecvMsgSize(wire.MaxFromAgent),
+		// Windows that adapt take a ping for nearly every message. These carry 10 MB/s from an agent 100 ms away.
+		grpc.StaticStreamWindowSize(1<<20),
+		grpc.StaticConnWindowSize(4<<20),
+		grpc.ReadBufferSize(4<<10), // there are two for each agent
 		grpc.MaxHeaderListSize(16<<10),
 		grpc.MaxConcurrentStreams(1024),
 		grpc.ConnectionTimeout(10*time.Second),

@@ -46,6 +46,11 @@ func (s *service) Upload(ctx context.Context, request *pb.UploadRequest) (*pb.Up
 	select {
 	case a.uploads <- u:
 		<-u.done
+		request.Reset() // or a second of the whole fleet's records would stay in memory
+		select {
+		case <-time.After(2 * answerPause(len(a.parts))):
+		case <-a.stopped:
+		}
 		return &pb.UploadResponse{Acknowledged: u.acknowledged}, u.err
 	case <-a.ended:
 		return nil, errAttemptOver()
@@ -66,6 +71,7 @@ func (a *attempt) commitUploads() {
 		case <-a.ended:
 			return
 		}
+		time.Sleep(answerPause(len(a.parts)) / 10)
 		for waiting := true; waiting && len(c.records) < commitRecords; {
 			select {
 			case u := <-a.uploads:
@@ -166,9 +172,10 @@ func (a *attempt) store(records []loadcore.Record, samples []result.Sample) erro
 // count brings the live view up to date.
 func (a *attempt) count(c *commit) {
 	var ended, good, bad int
+	outcomes := map[loadcore.Outcome]float64{}
 	for i := range c.records {
 		r := &c.records[i]
-		a.fleet.metrics.records.WithLabelValues(string(r.Outcome)).Inc()
+		outcomes[r.Outcome]++
 		if !r.WasSent() {
 			continue
 		}
@@ -178,6 +185,9 @@ func (a *attempt) count(c *commit) {
 		} else if r.Phase == loadcore.Window {
 			bad++
 		}
+	}
+	for outcome, count := range outcomes {
+		a.fleet.metrics.records.WithLabelValues(string(outcome)).Add(count)
 	}
 	a.fleet.metrics.good.Add(float64(good))
 	a.fleet.mu.Lock()

@@ -21,12 +21,14 @@ import (
 type Recording struct {
 	w        *Writer
 	seq      int
+	hide     func(string) string // takes keys out of free text
 	encoding json.Options
 
 	mu               sync.Mutex
 	records, samples journal
 	zip              *gzip.Writer
 	member           bytes.Buffer
+	line             []byte
 	seen             []bool // by index
 	stopped          bool
 }
@@ -74,24 +76,17 @@ func digested(seq int, schedule result.Entries, digest *result.WorkloadDigest) r
 }
 
 func (w *Writer) newRecording(a *result.Attempt) *Recording {
-	r := &Recording{w: w, seq: a.Seq, encoding: rewriting(w.folder.secrets.Text), seen: make([]bool, a.Requests)}
+	r := &Recording{w: w, seq: a.Seq, hide: w.folder.secrets.Text, encoding: rewriting(w.folder.secrets.Text), seen: make([]bool, a.Requests)}
 	r.zip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
 	r.records.path = w.disk.path(AttemptPath(a.Seq, RecordsFile))
 	r.samples.path = w.disk.path(AttemptPath(a.Seq, SamplesFile))
 	return r
 }
 
-// appendRows adds one gzip member to a table.
-func appendRows[T any](r *Recording, table *journal, values []T) error {
-	if len(values) == 0 {
-		return nil
-	}
+// addMember adds the gzip member that write makes to a table.
+func (r *Recording) addMember(table *journal, write func(io.Writer) error) error {
 	r.member.Reset()
-	all := func(yield func(T, error) bool) {
-		for i := 0; i < len(values) && yield(values[i], nil); i++ {
-		}
-	}
-	if err := pack(r, &r.member, all); err != nil {
+	if err := write(&r.member); err != nil {
 		return err
 	}
 	return r.w.cannotWrite(table.append(r.member.Bytes()))
@@ -114,8 +109,8 @@ func (r *Recording) addRecords(records []loadcore.Record) (err error) {
 			break
 		}
 	}
-	if err == nil {
-		err = appendRows(r, &r.records, records)
+	if err == nil && len(records) > 0 {
+		err = r.addMember(&r.records, func(w io.Writer) error { return r.packRecords(w, records) })
 	}
 	if err != nil {
 		for i := range marked {
@@ -143,7 +138,15 @@ func (r *Recording) AddSamples(samples []result.Sample) error {
 	if r.stopped {
 		return errStopped
 	}
-	return appendRows(r, &r.samples, samples)
+	if len(samples) == 0 {
+		return nil
+	}
+	return r.addMember(&r.samples, func(w io.Writer) error {
+		return pack(r, w, func(yield func(result.Sample, error) bool) {
+			for i := 0; i < len(samples) && yield(samples[i], nil); i++ {
+			}
+		})
+	})
 }
 
 // Records streams what is stored so far. Nothing may be added meanwhile.

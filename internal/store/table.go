@@ -14,6 +14,7 @@ import (
 
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/pace"
+	"github.com/loadline/loadline/loadcore"
 )
 
 // maxLine bounds one line, so that a small hostile file cannot unpack into all of memory.
@@ -30,13 +31,25 @@ func pack[T any](r *Recording, w io.Writer, values iter.Seq2[T, error]) error {
 	r.zip.Reset(w)
 	out := jsontext.NewEncoder(r.zip, r.encoding)
 	line := row[T]{Seq: r.seq, Value: new(T)}
-	var core pace.Turn
 	for value, err := range values {
-		core.Share()
 		if *line.Value = value; err == nil {
 			err = json.MarshalEncode(out, &line)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return r.zip.Close()
+}
+
+// packRecords is pack for the table that is written while the load runs.
+func (r *Recording) packRecords(w io.Writer, records []loadcore.Record) error {
+	r.zip.Reset(w)
+	var core pace.Turn
+	for i := range records {
+		core.Share()
+		r.line = appendRecord(r.line[:0], r.seq, &records[i], r.hide)
+		if _, err := r.zip.Write(r.line); err != nil {
 			return err
 		}
 	}
