@@ -1,6 +1,15 @@
 // Package szl is the serial comparison of szl-engine-bench: its manifest, its
 // requests, its figures down to their rounding, its output, and the check of
 // that output. It knows nothing of sweeps, agents or result folders.
+//
+// On one manifest, it and szl-engine-bench 0.3.3 send the same bodies and print
+// the same digests. This package differs in these ways:
+//   - The clock starts at the send, not before the connection is made, and on Linux the kernel stamps each chunk.
+//   - An event with an error, duplicate keys, or null choices or text is FAILED, and not passed over.
+//   - Several data lines with no blank line between them are one event.
+//   - Redirects are always refused, and proxy variables are ignored.
+//   - An endpoint may end in /v1.
+//   - A TTFT objective of 0 or less is INVALID before any request.
 package szl
 
 import (
