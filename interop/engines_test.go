@@ -82,7 +82,7 @@ func (e product) setting(t *testing.T) (value string, isURL bool) {
 	t.Helper()
 	value = os.Getenv(e.variable)
 	if value == "" {
-		t.Skipf("%s is not set; see docs/engines.md to run against a real %s", e.variable, e.name)
+		t.Skipf("%s is not set; see docs/contributing.md#real-engines to run against a real %s", e.variable, e.name)
 	}
 	return value, strings.Contains(value, "://")
 }

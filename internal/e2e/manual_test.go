@@ -151,7 +151,7 @@ func runPage(t *testing.T, path, dir string, results func() fs.FS) {
 		"http://gateway:4000": serve(t, httputil.NewSingleHostReverseProxy(behind)).URL,
 	}}
 	bin := t.TempDir()
-	for _, name := range []string{"loadline", "vllm"} { // a dry run of tune only looks for its program
+	for _, name := range []string{"loadline", "vllm", "sglang", "llama-server"} { // a dry run of tune only looks for its program
 		check(t, os.Symlink(Binary(), filepath.Join(bin, name)))
 	}
 	shell, err := interp.New(interp.Dir(dir), interp.Params("-e"), interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return r.exec }),

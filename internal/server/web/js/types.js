@@ -1,4 +1,4 @@
-// The API's objects, as docs/api.md describes them. Only the type checker reads this file.
+// The objects of the API in docs/api.md. The page does not load this file; the type checker reads it.
 
 /**
  * @typedef {{role: 'member' | 'viewer', version: string, allow_targets: string[], keys: string[], demo: boolean}} Session
