@@ -30,6 +30,7 @@ import (
 // checkedElsewhere has the start of each command that the test cannot run, and where that is checked instead.
 var checkedElsewhere = map[string]string{
 	"go ":                      ".ci/run builds and tests every package, the benchmarks included",
+	"loadline demo":            "capacity_test.go runs it; its time budget is fixed, so it needs a host of its own",
 	"git tag ":                 "tools/release tests the archives",
 	"benchmarks/":              "the page that gives its results",
 	"curl ":                    "serve_test.go calls the service's API",
@@ -55,12 +56,11 @@ var quickFlags = map[string]string{
 	"tune":          "--max-lag 1m --num-prompts 50 --max-rate 200",
 	"sweep":         "--max-lag 1m --num-prompts 3 --runs 1 --warmup-prompts 1 --refill-prompts 1 --tail-prompts 1",
 	"manifest init": "--max-lag 1m --num-prompts 3 --runs 1 --warmup-prompts 1 --refill-prompts 1 --tail-prompts 1",
-	"demo":          "--max-lag 1m",
 	"serve":         "--http 127.0.0.1:0",
 	"sim":           "--step-cost 0 --prefill-cost 0",
 }
 
-// quicken makes the objectives of a page easy and its requests, pauses and lists of settings short,
+// quicken makes the objectives and time budgets of a page easy and its requests, pauses and lists of settings short,
 // and has its servers take free ports.
 func quicken(text string) string {
 	for pattern, with := range map[string]string{
@@ -68,6 +68,7 @@ func quicken(text string) string {
 		`(output-len:?) \d+`:           "$1 4",
 		`(input-len:?|prefix-len) \d+`: "$1 40",
 		`(--vary \w+=\w+)\S*`:          "$1",
+		`(--time-budget) \S+`:          "$1 1h",
 		`(think-time) \S+`:             "$1 10ms",
 		`--listen [\d.]*:\d+`:          "--listen 127.0.0.1:0",
 	} {
@@ -182,12 +183,12 @@ func runPage(t *testing.T, path, dir string, results func() fs.FS) {
 
 func (r *reader) exec(ctx context.Context, args []string) error {
 	line, shell := strings.Join(args, " "), interp.HandlerCtx(ctx)
-	if args[0] != "loadline" {
-		for start := range checkedElsewhere {
-			if strings.HasPrefix(line, start) {
-				return nil
-			}
+	for start := range checkedElsewhere {
+		if strings.HasPrefix(line, start) {
+			return nil
 		}
+	}
+	if args[0] != "loadline" {
 		r.t.Fatalf("cannot run %q; add it to checkedElsewhere", line)
 	}
 	if r.results != nil && slices.Contains(args, "results") {
@@ -201,12 +202,6 @@ func (r *reader) exec(ctx context.Context, args []string) error {
 		r.addresses["http://127.0.0.1:8000"] = p.Await(`(http://\S+)\n`)
 	case command == "serve":
 		r.addresses["http://127.0.0.1:7448"] = p.Await(`serving on (\S+)\n`)
-	case command == "demo": // it takes most of a minute, and capacity_test.go runs it whole
-		r.later = append(r.later, func() {
-			p.Await(`trial 1, .* good`)
-			check(r.t, p.Process.Signal(os.Interrupt))
-			p.Expect(130)
-		})
 	case command == "capacity" && !slices.Contains(args, "--out"):
 		if slices.Contains(args, "--listen") {
 			r.addresses["head-node:7447"] = p.JoinAddress()
