@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/jsonio"
 	"github.com/loadline/loadline/internal/server"
 )
@@ -96,21 +97,12 @@ func (b *bench) views(ctx context.Context) error {
 			if err := errors.Join(open.Wait(), b.finish(ctx, id)); err != nil {
 				return err
 			}
-			var report struct {
-				Arms []struct {
-					Points []struct {
-						Delay struct {
-							P50 float64 `json:"p50"`
-							P99 float64 `json:"p99"`
-						} `json:"client_delay_ms"`
-					} `json:"points"`
-				} `json:"arms"`
-			}
+			var report analysis.Report
 			data, err := b.get(ctx, "/api/v1/runs/"+id+"/report")
 			if err := errors.Join(err, jsonio.Unmarshal(data, &report)); err != nil {
 				return err
 			}
-			delay := report.Arms[0].Points[0].Delay
+			delay := report.Arms[0].Points[0].ClientDelay
 			delays[viewers] = append(delays[viewers], []float64{delay.P50, delay.P99})
 		}
 	}
