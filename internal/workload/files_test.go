@@ -46,6 +46,15 @@ func TestShareGPTTurnsAreChosenByRole(t *testing.T) {
 	wantWarning(t, batch, "1 row shortened: only one question of a conversation is sent, without its later turns, which --turns all sends (first at line 4)")
 }
 
+func TestAQuestionWithoutARoleIsNotPassedOverInSilence(t *testing.T) {
+	const row = `{"conversations": [{"value": "one"}, {"from": "gpt", "value": "a"}, {"from": "human", "value": "two"}, {"from": "gpt", "value": "b"}]}`
+	batch, bodies := draw(t, loadcore.Workload{Path: write(t, row)}, Fit{}, Draw{Count: 1, Verbatim: true})
+	if bodies[0].text() != "two" {
+		t.Errorf("sent %q", bodies[0].text())
+	}
+	wantWarning(t, batch, "1 row shortened: a turn before the question that is sent has no known role, such as human or gpt (first at line 1)")
+}
+
 func TestATraceThatIsTooLongToReplayIsNotReadToItsEnd(t *testing.T) {
 	const rows = "timestamp,input_length,output_length\n0,5,1\n1,5,0\n2,5,1\n"
 	opener, long := Opener{WholeTrace: 2}, write(t, rows+"3,5,1\n")

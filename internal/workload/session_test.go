@@ -168,6 +168,34 @@ func TestSubagentsRunSideBySideAndAreJoined(t *testing.T) {
 	}
 }
 
+func TestAFolderOrASessionThatWouldBeMisreadIsRefused(t *testing.T) {
+	for _, c := range []struct{ dataset, content, want string }{
+		{"", "one prompt\nand another\n", "this is a folder"},
+		{"", `{"prompt":"a"}`, "this is a folder"},
+		{Text, agentTrace, "this is a folder"},
+		{"", strings.Replace(agentTrace, `"t":10,`, "", 1), "a request has no time t"},
+		{"", strings.Replace(agentTrace, `"t":5,`, `"t":null,`, 1), "a request has no time t"},
+	} {
+		folder := t.TempDir()
+		if err := os.WriteFile(filepath.Join(folder, "a.json"), []byte(c.content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Open(loadcore.Workload{Path: folder, Dataset: c.dataset}); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.40q gives %v, want %q", c.content, err, c.want)
+		}
+	}
+}
+
+func TestIndentingAFileDoesNotLengthenItsToolCalls(t *testing.T) {
+	// Without spaces the call has 12 bytes, which are 3 tokens.
+	for _, calls := range []string{`[{"id":"1"}]`, "[\n    {\n      \"id\": \"1\"\n    }\n  ]"} {
+		file := `[{"messages":[{"role":"user","content":"a"},{"role":"assistant","tool_calls":` + calls + `},{"role":"tool","content":"b"}]}]`
+		if got := play(t, drawSessions(t, loadcore.Workload{Path: write(t, file), Chat: true, Turns: "all"}, 1), 0)[0].AskedOutput; got != 3 {
+			t.Errorf("%s asks for %d tokens", calls, got)
+		}
+	}
+}
+
 func TestTracesAreLinkedByParentOrBySession(t *testing.T) {
 	qwen := write(t, `{"chat_id":1,"parent_chat_id":-1,"timestamp":1,"input_length":16,"output_length":2,"hash_ids":[1]}
 {"chat_id":2,"parent_chat_id":99,"timestamp":3,"input_length":16,"output_length":2,"hash_ids":[1]}

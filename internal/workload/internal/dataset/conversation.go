@@ -51,6 +51,9 @@ func (r *reader) addConversation(row record) error {
 	if slices.ContainsFunc(turns[:asked], func(turn members) bool { return roleOf(turn) == "system" }) {
 		r.count("shortened", "a conversation's system turn is not sent; a file of messages keeps it")
 	}
+	if slices.ContainsFunc(turns[:asked], func(turn members) bool { return !slices.Contains(chatRoles, roleOf(turn)) }) {
+		r.count("shortened", "a turn before the question that is sent has no known role, such as human or gpt")
+	}
 	return r.addText(text(asked), output, nil)
 }
 

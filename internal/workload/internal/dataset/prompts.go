@@ -62,6 +62,8 @@ func member(object members, names ...string) jsontext.Value {
 	return nil
 }
 
+var chatRoles = []string{"system", "developer", "user", "assistant", "tool"}
+
 func roleOf(turn members) string {
 	switch role := simplify(string(member(turn, "from", "role"))); role {
 	case "human":
@@ -164,7 +166,7 @@ func (r *reader) addMessages(value jsontext.Value, output int, fields members) e
 		if message["role"].Kind() != '"' {
 			return fmt.Errorf("message %d has no \"role\"", i+1)
 		}
-		if role := roleOf(message); slices.Contains([]string{"system", "developer", "user", "assistant", "tool"}, role) {
+		if role := roleOf(message); slices.Contains(chatRoles, role) {
 			message["role"] = quote(role)
 		}
 	}

@@ -186,6 +186,9 @@ func (r *reader) asUTF8(text string) string {
 var errRowTooLong = fmt.Errorf("the row that begins here does not end within the limit of %d MiB", MaxRowBytes>>20)
 
 func (r *reader) readText(text *bufio.Reader) error {
+	if r.folder {
+		return errFolder
+	}
 	if err := r.setLayout(Text); err != nil {
 		return err
 	}

@@ -122,7 +122,7 @@ func (r *reader) addTurns(messages []members, output int, fields members) error 
 		return r.skip("it holds no turn of the user")
 	case trim(textOf(messages[first]["content"])) == "":
 		return r.skip("the prompt is empty")
-	case slices.ContainsFunc(messages, func(m members) bool { return !is("system", "developer", "user", "assistant", "tool")(m) }):
+	case slices.ContainsFunc(messages, func(m members) bool { return !is(chatRoles...)(m) }):
 		return r.skip("a role is none of system, developer, user, assistant and tool")
 	}
 	system := slices.DeleteFunc(slices.Clone(messages[:first]), func(m members) bool { return !isSystem(m) || trim(textOf(m["content"])) == "" })
@@ -141,12 +141,9 @@ func (r *reader) addTurns(messages []members, output int, fields members) error 
 		}
 		turn, length, next := Turn{Row: r.file.Rows}, output, at
 		for ; next < len(messages) && isReply(messages[next]); next++ {
-			calls := member(messages[next], "tool_calls", "function_call")
-			if isEmpty(string(calls)) {
-				calls = nil
-			}
-			if turn.Scripted = turn.Scripted || calls != nil; output == 0 {
-				length += estimate(len(textOf(messages[next]["content"])) + len(calls))
+			calls := callBytes(messages[next])
+			if turn.Scripted = turn.Scripted || calls > 0; output == 0 {
+				length += estimate(len(textOf(messages[next]["content"])) + calls)
 			}
 		}
 		if err := r.addRun(messages[from:at], min(length, MaxTokens), fields); err != nil {
@@ -164,6 +161,15 @@ func (r *reader) addTurns(messages []members, output int, fields members) error 
 	return r.keep(s)
 }
 
+// callBytes is the size of a message's calls of tools, however the file was indented.
+func callBytes(message members) int {
+	calls := member(message, "tool_calls", "function_call").Clone()
+	if calls.Compact(lenient()) != nil || isEmpty(string(calls)) {
+		return 0
+	}
+	return len(calls)
+}
+
 // addRun spools messages with commas between them. A salt goes where the text of the first begins.
 func (r *reader) addRun(messages []members, output int, fields members) error {
 	text, head, size, err := joinMessages(messages)
@@ -171,7 +177,7 @@ func (r *reader) addRun(messages []members, output int, fields members) error {
 		return err
 	}
 	for _, message := range messages {
-		size += len(message["tool_calls"])
+		size += callBytes(message)
 	}
 	return r.addPrompt(Row{Kind: MessagesPrompt, Input: estimate(size), Output: output}, text, head, fields)
 }

@@ -15,7 +15,7 @@ import (
 // wekaEntry is a request of a WEKA trace, or a sub-agent with entries of its own. Times are in seconds.
 type wekaEntry struct {
 	Type      string         `json:"type"`
-	At        float64        `json:"t"`
+	At        *float64       `json:"t"`
 	In        int            `json:"in"`
 	Out       int            `json:"out"`
 	Blocks    jsontext.Value `json:"hash_ids"`
@@ -23,6 +23,10 @@ type wekaEntry struct {
 	ThinkTime *float64       `json:"think_time"`
 	Millis    *float64       `json:"duration_ms"`
 	Requests  []wekaEntry    `json:"requests"`
+}
+
+func (e wekaEntry) untimed() bool {
+	return e.At == nil || slices.ContainsFunc(e.Requests, wekaEntry.untimed)
 }
 
 // played is a turn, with when it began and ended in the recording.
@@ -58,6 +62,9 @@ func (r *reader) addWEKA(row record) error {
 	if err := json.Unmarshal([]byte(cmp.Or(row.named("requests"), "[]")), &entries, lenient()); err != nil {
 		return fmt.Errorf("requests is not a list of requests with t, in, out and hash_ids: %w", err)
 	}
+	if slices.ContainsFunc(entries, wekaEntry.untimed) {
+		return errors.New("a request has no time t, from which the pauses are worked out; fill it in or delete the request")
+	}
 	var s Session
 	if _, err := r.addAgent(&s, entries, 0, nil); err != nil {
 		return err
@@ -74,7 +81,7 @@ func (r *reader) addAgent(s *Session, entries []wekaEntry, origin float64, past 
 	var running []played // the last turns of sub-agents that nothing has waited for yet
 	started := false
 	for _, e := range entries {
-		at := origin + e.At
+		at := origin + *e.At
 		if e.Type == "subagent" {
 			last, awaited, err := r.addSubagent(s, e, at, past)
 			if err != nil {
@@ -124,14 +131,14 @@ func (r *reader) addSubagent(s *Session, e wekaEntry, marker float64, parent []p
 	if len(e.Requests) == 0 {
 		return last, false, nil
 	}
-	origin, sessionClock := marker, e.At > 0 && e.Requests[0].At >= e.At
+	origin, sessionClock := marker, *e.At > 0 && *e.Requests[0].At >= *e.At
 	if sessionClock {
-		origin = marker - e.At
+		origin = marker - *e.At
 	} else if e.Millis != nil {
 		origin -= *e.Millis / 1000
 	}
 	spawner := len(parent) - 1
-	for spawner > 0 && parent[spawner].began > origin+e.Requests[0].At {
+	for spawner > 0 && parent[spawner].began > origin+*e.Requests[0].At {
 		spawner--
 	}
 	before := len(s.Turns)
