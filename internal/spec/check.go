@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/loadcore"
+	"github.com/loadline/loadline/stats"
 )
 
 const (
@@ -99,4 +103,14 @@ func (p *Spec) checkGoal(found *problems) {
 		need(p.Load.MaxConcurrency == 0, "a capacity is that of an open loop, so it cannot take --max-concurrency; --max-rate bounds the load")
 		need(p.Attainment < 1, "no run can show that every request is good; give --attainment below 1, such as 0.99")
 	}
+}
+
+// CheckObjectives refuses those that the workload's API gives no time for.
+func CheckObjectives(w loadcore.Workload, o stats.Objectives) error {
+	route := workload.API(w)
+	if o.E2EL = nil; route.Streams() || o.Empty() {
+		return nil
+	}
+	return fmt.Errorf("%s answers without a stream, so it cannot be judged by %s; give only an e2el objective, such as --goodput e2el:200",
+		route.Path, strings.ReplaceAll(o.String(), " ", " or "))
 }

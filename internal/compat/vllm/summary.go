@@ -1,13 +1,13 @@
 package vllm
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
 
-	"github.com/loadline/loadline/internal/plain"
-
 	"github.com/loadline/loadline/internal/analysis"
+	"github.com/loadline/loadline/internal/plain"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/result"
@@ -26,11 +26,16 @@ func (s *sheet) rule(title, fill string) {
 	s.WriteString(strings.Repeat(fill, room/2) + title + strings.Repeat(fill, room-room/2) + "\n")
 }
 
+// line leaves out a figure that has no label.
+func (s *sheet) line(label string, value any) {
+	if label != "" {
+		fmt.Fprintf(s, "%-40s %s\n", plain.Line(label+":"), s.terminal.Paint(cellOf(value)))
+	}
+}
+
 func (s *sheet) lines(figures ...figure) {
 	for _, f := range figures {
-		if f.label != "" {
-			fmt.Fprintf(s, "%-40s %s\n", plain.Line(f.label+":"), s.terminal.Paint(cellOf(f.value)))
-		}
+		s.line(f.label, f.value)
 	}
 }
 
@@ -61,7 +66,7 @@ func (b *bench) summary(terminal page.Terminal) string {
 		s.printGroups("LoRA Adapters", b.Adapters)
 		b.printClient(s)
 	}
-	s.lines(figure{"", "State", state})
+	s.line("State", state)
 	s.rule("", "=")
 	return s.String() + terminal.Block(b.notes(state))
 }
@@ -84,26 +89,25 @@ func (b *bench) printFigures(s *sheet) {
 }
 
 func (b *bench) printClient(s *sheet) {
-	line := func(label string, value any) { s.lines(figure{"", label, value}) }
 	s.rule("Load Generator", "-")
-	line("Agents", len(b.Agents))
+	s.line("Agents", len(b.Agents))
 	if b.ScheduledRate != nil {
-		line("Scheduled rate ("+b.arrivals()+"/s)", b.ScheduledRate)
-		line("Achieved rate ("+b.arrivals()+"/s)", b.AchievedRate)
+		s.line("Scheduled rate ("+b.arrivals()+"/s)", b.ScheduledRate)
+		s.line("Achieved rate ("+b.arrivals()+"/s)", b.AchievedRate)
 	}
 	if wait := b.SlotWait; wait != nil {
-		line("Mean client wait for a slot (ms)", wait.Mean)
-		line("P99 client wait for a slot (ms)", wait.P99)
+		s.line("Mean client wait for a slot (ms)", wait.Mean)
+		s.line("P99 client wait for a slot (ms)", wait.P99)
 	}
 	if lag := b.SendLag; lag != nil {
-		line("Median send lag (ms)", lag.P50)
-		line("P99 send lag (ms)", lag.P99)
-		line("Max send lag (ms)", lag.Max)
+		s.line("Median send lag (ms)", lag.P50)
+		s.line("P99 send lag (ms)", lag.P99)
+		s.line("Max send lag (ms)", lag.Max)
 	}
 	if delay := b.ClientDelay; delay != nil {
-		line("P99 client delay (ms)", fmt.Sprintf("%.2f (limit %.4g)", delay.P99, b.MaxLag))
+		s.line("P99 client delay (ms)", fmt.Sprintf("%.2f (limit %.4g)", delay.P99, b.MaxLag))
 	}
-	line(labelIf(b.Cache.State != "", "Prefix cache"), b.Cache.State)
+	s.line(labelIf(b.Cache.State != "", "Prefix cache"), b.Cache.State)
 }
 
 func (b *bench) notes(state page.Cell) (notes page.Notes) {
@@ -128,4 +132,46 @@ func (b *bench) notes(state page.Cell) (notes page.Notes) {
 		add("warning", page.Warn, warning)
 	}
 	return notes
+}
+
+// printSessions adds what vLLM's figures, which count turns, cannot show.
+func (b *bench) printSessions(s *sheet) {
+	f := b.Sessions
+	if f == nil {
+		return
+	}
+	s.rule("Sessions", "-")
+	s.line("Sessions offered", f.Offered)
+	s.line("Sessions completed", f.Completed)
+	if b.goodput() != nil {
+		s.line("Sessions good in every turn", f.Good)
+		s.line("Session goodput (sessions/s)", f.Goodput)
+	}
+	if f.Time != nil {
+		s.line("Median session time (s)", f.Time.P50/1000)
+		s.line("P99 session time (s)", f.Time.P99/1000)
+	}
+	s.line(labelIf(f.Allowed != nil, "Cache hits that sessions allow"), report.Share(f.Allowed))
+	s.line("Cache hits that the engine reports", known(report.Share(f.Reported), f.Reported != nil))
+	for _, t := range f.ByTurn {
+		s.line("Median TTFT of turn "+report.TurnName(t)+" (ms)", known(cmp.Or(t.TTFT, &analysis.Distribution{}).P50, t.TTFT != nil))
+	}
+}
+
+// arrivals abbreviates what the offered rate counts.
+func (b *bench) arrivals() string {
+	return cmp.Or(labelIf(b.plan.HasSessions(), "sessions"), "req")
+}
+
+// printGroups adds the figures of each class, or of each adapter, which vLLM's pool.
+func (s *sheet) printGroups(title string, groups []analysis.Group) {
+	if len(groups) > 0 {
+		s.rule(title, "-")
+	}
+	for _, g := range groups {
+		name := page.Shorten(g.Name, 20)
+		s.line(name+": good", fmt.Sprintf("%d of %d (%s)", g.Good, g.Offered, report.Share(g.Attainment)))
+		s.line(labelIf(g.TTFT != nil, name+": P99 TTFT (ms)"), cmp.Or(g.TTFT, &analysis.Distribution{}).P99)
+		s.line(labelIf(g.E2EL != nil, name+": P99 E2EL (ms)"), cmp.Or(g.E2EL, &analysis.Distribution{}).P99)
+	}
 }

@@ -32,7 +32,7 @@ func markdownBlock(block Block) string {
 			return escape(b.Text) + "\n"
 		}
 	case Code:
-		return b.markdown()
+		return markdownCode(b)
 	case Notes:
 		return strings.Join(each(b, markdownNote), "")
 	case Answers:
@@ -56,6 +56,18 @@ func markdownSection(s Section) string {
 		body = escape(s.Help) + "\n\n" + body
 	}
 	return "## " + escape(s.Title) + "\n\n" + body
+}
+
+// markdownCode has a fence that is longer than any run of backticks inside it.
+func markdownCode(c Code) string {
+	body, fence := c.indented(""), "```"
+	if body == "" {
+		return markdownBlock(c.Caption)
+	}
+	for strings.Contains(body, fence) {
+		fence += "`"
+	}
+	return markdownBlock(c.Caption) + "\n" + fence + "text\n" + body + fence + "\n"
 }
 
 func markdownNote(note Note) string {

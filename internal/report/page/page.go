@@ -7,6 +7,7 @@ package page
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mattn/go-runewidth"
 
@@ -60,6 +61,16 @@ type Section struct {
 	// A Folded section is detail, which HTML and Markdown close unless it is Open.
 	Folded, Open bool
 	Blocks       []Block
+}
+
+// Code is lines that are shown as they are and never broken, so that they can be copied.
+type Code struct {
+	Caption Cell
+	Lines   []string
+}
+
+func (c Code) indented(indent string) string {
+	return strings.Join(each(c.Lines, func(line string) string { return indent + plain.Line(line) + "\n" }), "")
 }
 
 // Notes is a list of remarks.
