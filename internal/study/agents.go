@@ -20,27 +20,39 @@ type agents interface {
 	Addr() string
 }
 
-// withFleet runs work once every agent has joined, and then dismisses them.
-func (r *runner) withFleet(ctx context.Context, work func(context.Context) error) (err error) {
+// withAgents runs work once every agent has joined. Unless they were there already, it opens a fleet, and dismisses that afterwards.
+func (r *runner) withAgents(ctx context.Context, work func(context.Context) error) (err error) {
+	workCtx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	if r.agents == nil {
+		dismiss, err := r.openFleet(ctx, abort)
+		if err != nil {
+			return err
+		}
+		defer dismiss()
+	}
+	if err = r.awaitAgents(workCtx); err == nil {
+		err = work(workCtx)
+	}
+	if err != nil && workCtx.Err() != nil {
+		return context.Cause(workCtx)
+	}
+	return err
+}
+
+func (r *runner) openFleet(ctx context.Context, abort func(error)) (dismiss func(), err error) {
 	o := &r.options
 	if len(o.LocalAgents)+o.RemoteAgents == 0 {
-		return result.Errorf(result.Blocked, "there is no agent to send the load; pass --local-agents 1, or --listen ADDR --agents N")
+		return nil, result.Errorf(result.Blocked, "there is no agent to send the load; pass --local-agents 1, or --listen ADDR --agents N")
 	}
 	opened, err := fleet.Open(fleet.Config{Listen: o.Listen, CredentialsFile: o.CredentialsFile, MetricsListen: o.MetricsListen, Logger: o.Logger})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.agents = opened
 	// Local agents outlive an interrupt, to hand over the records that they hold.
 	agentCtx, stopAgents := context.WithCancel(context.WithoutCancel(ctx))
-	workCtx, abort := context.WithCancelCause(ctx)
 	var local sync.WaitGroup
-	defer func() {
-		opened.CloseAfter(ctx)
-		stopAgents()
-		local.Wait()
-		abort(nil)
-	}()
 	for _, agent := range o.LocalAgents {
 		local.Go(func() {
 			if err := agent(agentCtx, opened.DialLocal); err != nil {
@@ -51,13 +63,11 @@ func (r *runner) withFleet(ctx context.Context, work func(context.Context) error
 	if o.RemoteAgents > 0 {
 		r.display.printf("waiting for %d agents: loadline agent --join %s", o.RemoteAgents, JoinAddress(r.agents.Addr()))
 	}
-	if err = r.awaitAgents(workCtx); err == nil {
-		err = work(workCtx)
-	}
-	if err != nil && workCtx.Err() != nil {
-		return context.Cause(workCtx)
-	}
-	return err
+	return func() {
+		opened.CloseAfter(ctx)
+		stopAgents()
+		local.Wait()
+	}, nil
 }
 
 func (r *runner) awaitAgents(ctx context.Context) error {

@@ -35,75 +35,73 @@ type display struct {
 	opened    time.Time
 	watcher   Watcher // if not nil, it has the live line
 
-	mu                sync.Mutex
-	title, what, note string
-	// The current trial is expected to end at due, and all after it to take after.
-	due     time.Time
-	after   time.Duration
-	printed time.Time
+	mu sync.Mutex
+	// The current trial is expected to end at due, and all after it to take what now has Left.
+	now          Status
+	due, printed time.Time
 	// unscaled says that its arrivals only average its rate, so that a goodput would mislead.
 	unscaled bool
 }
 
 // newDisplay shows nothing if out is nil.
 func newDisplay(out io.Writer) *display {
-	d := &display{out: cmp.Or(out, io.Discard), title: "preflight", opened: time.Now(), printed: time.Now()}
+	d := &display{out: cmp.Or(out, io.Discard), now: Status{Title: "preflight"}, opened: time.Now(), printed: time.Now()}
 	if file, ok := out.(interface{ Fd() uintptr }); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		d.container = mpb.New(mpb.WithOutput(out), mpb.WithRefreshRate(200*time.Millisecond))
-		d.bar = d.container.New(barSteps+1, mpb.BarStyle(), mpb.BarWidth(14), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
-			line, _ := d.status()
-			return line
-		})))
+		d.bar = d.container.New(barSteps+1, mpb.BarStyle(), mpb.BarWidth(14), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return d.status().line() })))
 		d.out = d.container
 	}
 	return d
 }
 
-// status is the live line, and the expected time to the end of the run; 0 if that is unknown.
-func (d *display) status() (line string, left time.Duration) {
+// status has in Left the expected time to the end of the run.
+func (d *display) status() Status {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	line = d.title + ": " + d.what
-	if d.note != "" {
-		line += "; " + d.note
+	s := d.now
+	s.Left += max(time.Until(d.due), 0)
+	return s
+}
+
+func (s Status) line() string {
+	line := s.Title + ": " + s.What
+	if s.Note != "" {
+		line += "; " + s.Note
 	}
-	if left = d.after + max(time.Until(d.due), 0); left > 0 {
-		line += fmt.Sprintf(", %s left", max(left.Round(time.Second), time.Second))
+	if s.Left > 0 {
+		line += fmt.Sprintf(", %s left", max(s.Left.Round(time.Second), time.Second))
 	}
-	return plain.Line(line), left
+	return plain.Line(line)
 }
 
 // begin starts the clock of an attempt.
 func (d *display) begin(t *trial) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.title, d.what = fmt.Sprintf("%s, %s at %v", t.title, t.Arm, t.Level()), "starting"
-	d.unscaled = t.unscaled
-	d.note, d.due, d.after = t.note, time.Now().Add(t.takes), t.after
+	d.now = Status{Title: fmt.Sprintf("%s, %s at %v", t.title, t.Arm, t.Level()), What: "starting", Note: t.note, Left: t.after}
+	d.unscaled, d.due = t.unscaled, time.Now().Add(t.takes)
 }
 
-// stage names work that is no trial.
-func (d *display) stage(title, what string) {
+// show names work that is no trial of this process.
+func (d *display) show(s Status) {
 	d.mu.Lock()
-	d.title, d.note, d.due, d.after = title, "", time.Time{}, 0
+	d.now, d.due = s, time.Time{}
 	d.mu.Unlock()
-	d.detail(what)
+	d.detail(s.What)
 }
 
 // detail says what is being done now.
 func (d *display) detail(what string) {
 	d.mu.Lock()
-	d.what = what
+	d.now.What = what
 	due := time.Since(d.printed) >= plainInterval
-	title, note := d.title, d.note
 	d.mu.Unlock()
-	line, left := d.status()
-	if d.watcher != nil {
-		d.watcher.Status(Status{Title: title, What: what, Note: note, Left: left})
-	} else if spent := time.Since(d.opened); d.bar != nil && left > 0 {
-		d.bar.SetCurrent(int64(barSteps * spent / (spent + left)))
+	if s := d.status(); d.watcher != nil {
+		d.watcher.Status(s)
+	} else if spent := time.Since(d.opened); d.bar != nil && s.Left > 0 {
+		d.bar.SetCurrent(int64(barSteps * spent / (spent + s.Left)))
 	} else if d.bar == nil && due {
-		d.printf("%s", line)
+		d.printf("%s", s.line())
 	}
 }
 
@@ -150,7 +148,7 @@ func (d *display) ended(t *analysis.Trial) {
 			line += ", queue growing"
 		}
 	}
-	d.printf("%s: %s", d.title, line)
+	d.printf("%s: %s", d.status().Title, line)
 }
 
 // printf writes a line that stays.

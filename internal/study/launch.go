@@ -134,7 +134,7 @@ func (r *runner) startEngine(ctx context.Context, name string) (err error) {
 	arm.Endpoints, r.history.turn.arm = []string{r.engine.URL}, name
 	arm.Setting.Command = r.options.Launcher.Command(name, r.engine.URL)
 	r.display.printf("%s: starting %s", name, arm.Setting.Command)
-	r.display.stage(name, "starting")
+	r.display.show(Status{Title: name, What: "starting"})
 	return nil
 }
 
@@ -169,7 +169,7 @@ func (r *runner) stopEngine() string {
 		return ""
 	}
 	arm := r.plan.Arm(r.history.turn.arm)
-	r.display.stage(arm.Name, "stopping")
+	r.display.show(Status{Title: arm.Name, What: "stopping"})
 	exit, log := r.engine.Stop()
 	if arm.Failed() {
 		arm.Setting.Log = log

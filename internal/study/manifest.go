@@ -19,7 +19,7 @@ func DraftManifest(ctx context.Context, request Request, options Options, dir st
 		return nil, err
 	}
 	defer r.close()
-	err = r.withFleet(ctx, func(ctx context.Context) error {
+	err = r.withAgents(ctx, func(ctx context.Context) error {
 		var err error
 		if r.history, err = r.startingHistory(nil); err != nil {
 			return err

@@ -1,7 +1,6 @@
 package study
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"path/filepath"
@@ -139,18 +138,7 @@ func ask(kind spec.Kind, rates []spec.Number, arms ...string) Request {
 }
 
 func (m *memory) run(ctx context.Context, request Request, options Options) (Result, error) {
-	r, err := newRunner(request, options)
-	if err != nil {
-		return Result{}, err
-	}
-	defer r.close()
-	r.agents = m
-	return r.run(ctx, func(ctx context.Context, work func(context.Context) error) error {
-		if err := work(ctx); err != nil {
-			return cmp.Or(context.Cause(ctx), err)
-		}
-		return nil
-	})
+	return run(ctx, request, options, func(r *runner) { r.agents = m })
 }
 
 func (m *memory) mustRun(t *testing.T, request Request, options Options) Result {

@@ -49,12 +49,7 @@ var errOverBudget = errors.New("ran out, because the work took longer than expec
 //
 // The error is what stopped the run early; an attempt that ran and was INVALID shows only in the result.
 func Run(ctx context.Context, request Request, options Options) (Result, error) {
-	r, err := newRunner(request, options)
-	if err != nil {
-		return Result{State: result.StateOf(err)}, err
-	}
-	defer r.close()
-	return r.run(ctx, r.withFleet)
+	return run(ctx, request, options, func(*runner) {})
 }
 
 func newRunner(request Request, options Options) (*runner, error) {
@@ -70,8 +65,14 @@ func (r *runner) close() {
 	r.prompts.Close()
 }
 
-// run measures within a frame that provides r.agents.
-func (r *runner) run(ctx context.Context, frame func(context.Context, func(context.Context) error) error) (Result, error) {
+// run lets its caller adjust the runner first, as to give it agents.
+func run(ctx context.Context, request Request, options Options, adjust func(*runner)) (Result, error) {
+	r, err := newRunner(request, options)
+	if err != nil {
+		return Result{State: result.StateOf(err)}, err
+	}
+	defer r.close()
+	adjust(r)
 	if err := r.openFolder(); err != nil {
 		return Result{State: result.Invalid}, err
 	}
@@ -84,11 +85,11 @@ func (r *runner) run(ctx context.Context, frame func(context.Context, func(conte
 			"--time-budget %v %w; `loadline %s --out %s` resumes it", budget, errOverBudget, r.plan.Kind, r.options.Dir))
 		defer cancel()
 	}
-	err := frame(budgeted, r.measure)
+	err = r.withAgents(budgeted, r.measure)
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	}
-	r.display.stage("sealing", r.options.Dir)
+	r.display.show(Status{Title: "sealing", What: r.options.Dir})
 	return r.seal(err)
 }
 

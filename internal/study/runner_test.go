@@ -84,13 +84,9 @@ func TestALaterArmReplaysTheStoredScheduleAndDoesNotDrawItAgain(t *testing.T) {
 		first.Load.Burstiness = 1
 		m.mustRun(t, first, o)
 		// Another build would draw other times and size other phases.
-		r, err := newRunner(ask(spec.Sweep, nil, "slow"), o)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer r.close()
-		r.agents, r.plan.Load.Burstiness, r.plan.Protocol.RefillPrompts = m, 3, new(7)
-		if _, err := r.run(t.Context(), func(ctx context.Context, work func(context.Context) error) error { return work(ctx) }); err != nil {
+		if _, err := run(t.Context(), ask(spec.Sweep, nil, "slow"), o, func(r *runner) {
+			r.agents, r.plan.Load.Burstiness, r.plan.Protocol.RefillPrompts = m, 3, new(7)
+		}); err != nil {
 			t.Fatal(err)
 		}
 		if a := opened(t, o.Dir).Attempts; len(a) != 2 || a[1].Arm != "slow" || a[0].WorkloadSHA256 != a[1].WorkloadSHA256 {
@@ -118,6 +114,16 @@ func TestASearchedSweepBracketsTheKneeWithinItsBudget(t *testing.T) {
 		rates := ended.Report.Plan.Load.Rates
 		if rates[0] > 18 || rates[len(rates)-1] < 21 || len(ended.Report.Missing) > 0 || time.Since(began) > o.TimeBudget {
 			t.Errorf("rates %v, %d trials missing, after %v", rates, len(ended.Report.Missing), time.Since(began))
+		}
+	})
+}
+
+func TestABudgetThatRunsOutIsNamedWhereTheAgentsWereAlreadyThere(t *testing.T) {
+	inMemory(t, func(t *testing.T, m *memory, o Options) {
+		o.TimeBudget = time.Minute
+		m.onLoad(1, func() { m.service["http://fast"] = time.Hour })
+		if _, err := m.run(t.Context(), short([]spec.Number{10}, "fast"), o); !errors.Is(err, errOverBudget) {
+			t.Errorf("it gives %v", err)
 		}
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/capacity"
 	"github.com/loadline/loadline/internal/fleet"
-	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/spec"
 )
 
@@ -29,18 +28,8 @@ type Watcher interface {
 
 // RunOn is Run with agents that are already there, and that stay.
 func RunOn(ctx context.Context, team *fleet.Team, watcher Watcher, request Request, options Options) (Result, error) {
-	r, err := newRunner(request, options)
-	if err != nil {
-		return Result{State: result.StateOf(err)}, err
-	}
-	defer r.close()
-	r.agents, r.options.RemoteAgents, r.display.watcher = team, team.Size(), watcher
-	r.confined = true
-	return r.run(ctx, func(ctx context.Context, work func(context.Context) error) error {
-		if err := r.awaitAgents(ctx); err != nil {
-			return err
-		}
-		return work(ctx)
+	return run(ctx, request, options, func(r *runner) {
+		r.agents, r.options.RemoteAgents, r.display.watcher, r.confined = team, team.Size(), watcher, true
 	})
 }
 
@@ -84,13 +73,7 @@ func NewMirror(out io.Writer) Mirror { return Mirror{newDisplay(out)} }
 func (m Mirror) Line(text string) { m.display.printf("%s", text) }
 
 // Status changes the live line.
-func (m Mirror) Status(s Status) {
-	d := m.display
-	d.mu.Lock()
-	d.title, d.note, d.after = s.Title, s.Note, s.Left
-	d.mu.Unlock()
-	d.detail(s.What)
-}
+func (m Mirror) Status(s Status) { m.display.show(s) }
 
 // Close removes the live line.
 func (m Mirror) Close() { m.display.close() }
