@@ -13,10 +13,7 @@ import (
 type engineFlags struct {
 	Backend      string        `aliases:"endpoint-type" placeholder:"NAME" help:"openai or vllm for completions (the default), openai-chat, openai-responses, anthropic-messages, openai-embeddings, vllm-rerank or openai-audio."`
 	Endpoint     string        `placeholder:"PATH" help:"Route to post to; by default that of the backend."`
-	APIKey       string        `name:"api-key" placeholder:"KEY" help:"The engine's API key. OPENAI_API_KEY keeps it out of the process list."`
-	Header       []string      `type:"pairs" placeholder:"KEY=VALUE" help:"Headers for every request, also as 'Key: value'. They are never stored."`
-	ArmKey       []string      `type:"pairs" placeholder:"ARM=ENV_NAME" help:"The variable that holds one arm's own API key."`
-	ArmHeader    []string      `type:"pairs" placeholder:"ARM=KEY:VALUE" help:"Headers for one arm alone."`
+	Keys         keyFlags      `embed:""`
 	MetricsURL   []string      `name:"metrics-url" type:"pairs" placeholder:"ARM=URL" help:"Where an arm's engine metrics are, past a gateway. URL,URL lists replicas."`
 	FlushURL     []string      `name:"flush-url" type:"pairs" placeholder:"ARM=URL" help:"Where an arm's cache is flushed, past a gateway. URL,URL lists replicas."`
 	CACert       string        `name:"ca-cert" placeholder:"FILE" help:"PEM certificates to trust for HTTPS."`
@@ -43,7 +40,7 @@ func (f *engineFlags) route() (*api.API, error) {
 
 func (f *engineFlags) apply(r *study.Request, o *study.Options, getenv func(string) string) (err error) {
 	o.Insecure, o.Proxy, o.ReadyTimeout = f.Insecure, f.Proxy, f.ReadyTimeout
-	if o.Header, r.Headers, err = f.headers(getenv); err != nil {
+	if o.Header, r.Headers, err = f.Keys.headers(getenv); err != nil {
 		return err
 	}
 	if f.CACert != "" {

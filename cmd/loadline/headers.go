@@ -12,8 +12,16 @@ import (
 	"github.com/loadline/loadline/internal/result"
 )
 
+// keyFlags give the keys and headers that go to the engines.
+type keyFlags struct {
+	APIKey    string   `name:"api-key" placeholder:"KEY" help:"The engine's API key. OPENAI_API_KEY keeps it out of the process list."`
+	Header    []string `type:"pairs" placeholder:"KEY=VALUE" help:"Headers for every request, also as 'Key: value'. They are never stored."`
+	ArmKey    []string `type:"pairs" placeholder:"ARM=ENV_NAME" help:"The variable that holds one arm's own API key."`
+	ArmHeader []string `type:"pairs" placeholder:"ARM=KEY:VALUE" help:"Headers for one arm alone."`
+}
+
 // headers reads those of every request, and each arm's own. No error quotes a flag's text, which may be a key.
-func (f *engineFlags) headers(getenv func(string) string) (shared http.Header, own map[string]http.Header, err error) {
+func (f *keyFlags) headers(getenv func(string) string) (shared http.Header, own map[string]http.Header, err error) {
 	shared, own = http.Header{}, map[string]http.Header{}
 	of := func(arm string) http.Header {
 		if own[arm] == nil {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestHeadersAreReadInEitherSpellingAndKeptApartByArm(t *testing.T) {
-	flags := engineFlags{Header: []string{"A=b:c", "X-Team: d=e"}, ArmKey: []string{"gw=GW_KEY"}, ArmHeader: []string{"gw=X-Route:blue"}}
+	flags := keyFlags{Header: []string{"A=b:c", "X-Team: d=e"}, ArmKey: []string{"gw=GW_KEY"}, ArmHeader: []string{"gw=X-Route:blue"}}
 	shared, own, err := flags.headers(func(name string) string { return map[string]string{"GW_KEY": "k-123456"}[name] })
 	if want := (http.Header{"A": {"b:c"}, "X-Team": {"d=e"}}); err != nil || !reflect.DeepEqual(shared, want) {
 		t.Errorf("shared headers %v, %v", shared, err)
@@ -20,7 +20,7 @@ func TestHeadersAreReadInEitherSpellingAndKeptApartByArm(t *testing.T) {
 
 func TestAKeyTypedInPlaceOfItsVariableIsNotRepeated(t *testing.T) {
 	for _, text := range []string{"gw=sk-live-123456", "sk-live-123456"} {
-		_, _, err := (&engineFlags{ArmKey: []string{text}}).headers(func(string) string { return "" })
+		_, _, err := (&keyFlags{ArmKey: []string{text}}).headers(func(string) string { return "" })
 		if err == nil || strings.Contains(err.Error(), "sk-live") {
 			t.Errorf("%s gave %v", text, err)
 		}

@@ -188,7 +188,7 @@ func (e *classFlags) parse(keys map[string]any, getenv func(string) string) erro
 	if e.APIKeyEnv != "" && strings.TrimSpace(getenv(e.APIKeyEnv)) == "" {
 		return errors.New("the variable that api-key-env names is not set; give the variable's name, not the key, and export it")
 	}
-	own := engineFlags{APIKey: cmp.Or(getenv(e.APIKeyEnv), e.APIKey), Header: e.Header}
+	own := keyFlags{APIKey: cmp.Or(getenv(e.APIKeyEnv), e.APIKey), Header: e.Header}
 	e.header, _, err = own.headers(func(string) string { return "" })
 	return err
 }

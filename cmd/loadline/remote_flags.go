@@ -59,7 +59,7 @@ func (f *remoteFlags) apply(c *console, load *loadFlags, folder *folderFlags) er
 	choice, keyNames := server.Choice{Count: fleet.Agents, Labels: f.AgentLabel}, map[string]string{}
 	fleet.Agents = 0
 	// A variable that is not set here may be the service's.
-	load.Engine.ArmKey = slices.DeleteFunc(load.Engine.ArmKey, func(pair string) bool {
+	load.Engine.Keys.ArmKey = slices.DeleteFunc(load.Engine.Keys.ArmKey, func(pair string) bool {
 		arm, variable, paired := strings.Cut(pair, "=")
 		if paired && c.getenv(variable) == "" {
 			keyNames[arm] = variable

@@ -176,19 +176,16 @@ func (cmd *runsCancelCmd) Run(ctx context.Context, c *console, client *server.Cl
 
 type runsResumeCmd struct {
 	ID          string   `arg:"" help:"The run."`
-	APIKey      string   `name:"api-key" placeholder:"KEY" help:"The engine's API key. OPENAI_API_KEY keeps it out of the process list."`
-	Header      []string `type:"pairs" placeholder:"KEY=VALUE" help:"Headers for every request."`
-	ArmKey      []string `type:"pairs" placeholder:"ARM=ENV_NAME" help:"The variable that holds one arm's own API key."`
-	ArmHeader   []string `type:"pairs" placeholder:"ARM=KEY:VALUE" help:"Headers for one arm alone."`
+	Keys        keyFlags `embed:""`
 	ClassHeader []string `type:"pairs" placeholder:"CLASS=KEY:VALUE" help:"Headers for one class of a mix alone."`
 }
 
 func (cmd *runsResumeCmd) Run(ctx context.Context, c *console, client *server.Client) error {
-	shared, own, err := (&engineFlags{APIKey: cmd.APIKey, Header: cmd.Header, ArmKey: cmd.ArmKey, ArmHeader: cmd.ArmHeader}).headers(c.getenv)
+	shared, own, err := cmd.Keys.headers(c.getenv)
 	if err != nil {
 		return err
 	}
-	_, classes, err := (&engineFlags{ArmHeader: cmd.ClassHeader}).headers(c.getenv)
+	_, classes, err := (&keyFlags{ArmHeader: cmd.ClassHeader}).headers(c.getenv)
 	if err != nil {
 		return errors.New("a --class-header is not a valid CLASS=KEY:VALUE")
 	}

@@ -18,7 +18,7 @@ func TestSimFlagsDefaultToTheDefaultModel(t *testing.T) {
 		if _, err := parse(&line, []string{"sim", "--dialect", dialect}, &console{stdout: io.Discard, stderr: io.Discard}); err != nil {
 			t.Fatal(err)
 		}
-		if c := line.Sim.config(); c.Model != sim.DefaultModel() || c.ContextTokens != sim.DefaultContextTokens || c.Names[0] != sim.DefaultName {
+		if c := line.Sim.Config; c.Model != sim.DefaultModel() || c.ContextTokens != sim.DefaultContextTokens || c.Names[0] != sim.DefaultName {
 			t.Errorf("got %+v", c)
 		}
 	}

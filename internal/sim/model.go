@@ -19,14 +19,14 @@ import (
 //
 // A request's first token comes at the end of the step that finishes its prompt.
 type Model struct {
-	StepCost    time.Duration
-	DecodeCost  time.Duration
-	PrefillCost time.Duration
+	StepCost    time.Duration `group:"Costs" default:"5ms" help:"Fixed cost of each step, which gives every running request one token."`
+	DecodeCost  time.Duration `group:"Costs" default:"50us" help:"Added to a step by each request that is decoding."`
+	PrefillCost time.Duration `group:"Costs" default:"15us" help:"Added to a step by each prompt token that is not cached."`
 
-	MaxBatch    int // requests running at once; 0 is no limit
-	BatchTokens int // prompt tokens read in one step; 0 is no limit
-	KVTokens    int // prompt and output tokens of all running requests; 0 is no limit
-	CacheTokens int // size of the prefix cache; 0 is no cache
+	MaxBatch    int `group:"Limits" default:"64" help:"Requests running at once, while the rest queue; 0 is no limit."`
+	BatchTokens int `group:"Limits" default:"2048" help:"Prompt tokens read in one step; 0 is no limit."`
+	KVTokens    int `group:"Limits" default:"524288" name:"kv-tokens" help:"Prompt and output tokens of all running requests; 0 is no limit."`
+	CacheTokens int `group:"Limits" default:"1048576" help:"Size of the prefix cache; 0 is no cache."`
 }
 
 // DefaultModel carries about 30 requests/s of 1,024 tokens in and 128 out,

@@ -25,25 +25,23 @@ const (
 	DefaultContextTokens = 32768
 )
 
-// Config describes one simulated engine.
+// Config describes one simulated engine. Its fields are the flags of loadline sim.
 type Config struct {
-	Model
-	Dialect       string   // one of [Dialects]
-	APIKey        string   // if set, every route but the health check demands it
-	Names         []string // the served model's name, then its aliases and adapters
-	ContextTokens int
-	// Replicas is how many engines stand behind the address; 0 means 1. Their router hashes SessionHeader.
-	Replicas      int
-	SessionHeader string
+	Dialect         string   `default:"vllm" enum:"vllm,sglang,llamacpp,mlx,tgi,transformers" help:"Engine to imitate on the wire: ${enum}."`
+	Names           []string `name:"served-model-name" type:"list" default:"simulated" placeholder:"NAME" help:"The model's name, then any aliases and adapters (default: ${default})."`
+	APIKey          string   `name:"api-key" placeholder:"KEY" help:"Demand this bearer token on every route but /health."`
+	ReasoningTokens int      `placeholder:"N" help:"Begin each reply to messages with N tokens of reasoning."`
+	ToolCalls       bool     `help:"Answer a request that offers tools with a call of the first."`
 
-	ReasoningTokens int  // a chat's reply begins with this many tokens of reasoning
-	ToolCalls       bool // a chat that offers tools is answered with a call of the first
+	Replicas      int    `group:"Replicas" default:"1" help:"Engines behind this one address, each with a batch and a cache of its own."`
+	SessionHeader string `group:"Replicas" default:"X-Session-ID" placeholder:"NAME" help:"Header that keeps a session on one replica (default: ${default}), as does sending X-Session-Token back. Other requests go at random."`
 
-	// The rest rehearse what goes wrong with real engines.
+	Model         `embed:""`
+	ContextTokens int `group:"Limits" default:"32768" help:"Prompt and output tokens of one request."`
 
-	StopAfter       int  // a reply ends by itself after this many tokens, unless its length is forced; 0 is never
-	FailEvery       int  // every n-th request fails after its first token; 0 is never
-	FlushKeepsCache bool // a flush reports success and leaves the cache warm
+	StopAfter       int  `group:"Faults" placeholder:"N" help:"End each reply after N tokens, unless ignore_eos or min_tokens forces more."`
+	FailEvery       int  `group:"Faults" placeholder:"N" help:"Fail every N-th request after its first token."`
+	FlushKeepsCache bool `group:"Faults" help:"Report a flush as done, and leave the cache warm."`
 }
 
 // Server is a simulated engine behind HTTP. Every response carries the header X-Loadline-Simulated: 1.
