@@ -191,16 +191,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer s.close()
 	outer := ctx
 	ctx, stop := context.WithCancelCause(ctx)
-	// Local agents outlive the runs, to hand over the records that they hold.
-	agentCtx, stopAgents := context.WithCancel(context.WithoutCancel(ctx))
-	var agents sync.WaitGroup
-	for _, agent := range s.config.Fleet.LocalAgents {
-		agents.Go(func() {
-			if err := agent(agentCtx, s.fleet.DialLocal); err != nil {
-				stop(fmt.Errorf("a local agent stopped: %w", err))
-			}
-		})
-	}
+	stopAgents := s.config.Fleet.StartLocalAgents(ctx, s.fleet, stop)
 	web := &http.Server{
 		Handler: s.handler(), BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -222,7 +213,6 @@ func (s *Server) Serve(ctx context.Context) error {
 	_ = errors.Join(web.Shutdown(grace), web.Close())
 	s.workers.Wait()
 	stopAgents()
-	agents.Wait()
 	if outer.Err() != nil {
 		return nil
 	}

@@ -15,8 +15,8 @@ type Level struct {
 	Users int
 }
 
-// OfUsers is a closed loop that keeps so many requests in flight.
-func OfUsers(users int) Level { return Level{Rate: Number(math.Inf(1)), Users: users} }
+// ofUsers is a closed loop that keeps so many requests in flight.
+func ofUsers(users int) Level { return Level{Rate: Number(math.Inf(1)), Users: users} }
 
 // Compare orders the levels of one axis.
 func (l Level) Compare(other Level) int {

@@ -21,7 +21,7 @@ func (l *Load) Levels() (levels []Level) {
 		levels = append(levels, Level{Rate: rate})
 	}
 	for _, users := range l.Users {
-		levels = append(levels, OfUsers(users))
+		levels = append(levels, ofUsers(users))
 	}
 	return levels
 }

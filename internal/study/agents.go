@@ -50,24 +50,31 @@ func (r *runner) openFleet(ctx context.Context, abort func(error)) (dismiss func
 		return nil, err
 	}
 	r.agents = opened
-	// Local agents outlive an interrupt, to hand over the records that they hold.
-	agentCtx, stopAgents := context.WithCancel(context.WithoutCancel(ctx))
-	var local sync.WaitGroup
-	for _, agent := range o.LocalAgents {
-		local.Go(func() {
-			if err := agent(agentCtx, opened.DialLocal); err != nil {
-				abort(fmt.Errorf("a local agent stopped: %w", err))
-			}
-		})
-	}
+	stopAgents := o.StartLocalAgents(ctx, opened, abort)
 	if o.RemoteAgents > 0 {
 		r.display.printf("waiting for %d agents: loadline agent --join %s", o.RemoteAgents, JoinAddress(r.agents.Addr()))
 	}
 	return func() {
 		opened.CloseAfter(ctx)
 		stopAgents()
-		local.Wait()
 	}, nil
+}
+
+// StartLocalAgents has them join f, and tells abort of one that fails. They outlive ctx until stop, to hand over the records that they hold.
+func (o *Options) StartLocalAgents(ctx context.Context, f *fleet.Fleet, abort func(error)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	for _, agent := range o.LocalAgents {
+		running.Go(func() {
+			if err := agent(ctx, f.DialLocal); err != nil {
+				abort(fmt.Errorf("a local agent stopped: %w", err))
+			}
+		})
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 func (r *runner) awaitAgents(ctx context.Context) error {

@@ -13,8 +13,8 @@ import (
 	"github.com/loadline/loadline/loadcore"
 )
 
-// AllTurns is the loadcore.Workload.Turns that sends every turn of a file's sessions.
-const AllTurns = "all"
+// allTurns is the loadcore.Workload.Turns that sends every turn of a file's sessions.
+const allTurns = "all"
 
 const longestThink = 24 * time.Hour
 
@@ -48,9 +48,9 @@ func parsePacing(w loadcore.Workload) (p pacing, err error) {
 	p.turns.low, _ = strconv.Atoi(low)
 	p.turns.high, _ = strconv.Atoi(high)
 	switch {
-	case w.Turns == AllTurns && w.Path == "":
+	case w.Turns == allTurns && w.Path == "":
 		return p, errors.New("--turns all is for a file's sessions; give made-up ones a number, such as 4 or 2-6")
-	case w.Turns == AllTurns:
+	case w.Turns == allTurns:
 		p.turns = lengths{dataset.MaxTurns, dataset.MaxTurns}
 	case p.turns.low < 1 || p.turns.high < p.turns.low || p.turns.high > dataset.MaxTurns:
 		return p, fmt.Errorf("--turns is %.40q; it must be a number from 1 to %d, a range such as 2-6, or all", w.Turns, dataset.MaxTurns)

@@ -47,7 +47,7 @@ func (s *Source) adoptSessions() (err error) {
 	spec := &s.spec
 	if s.file != nil && s.file.OwnBlocks { // each file is one session, with no time of arrival
 		if spec.Untimed = true; spec.Turns == "" {
-			spec.Turns = AllTurns
+			spec.Turns = allTurns
 		}
 	}
 	if s.pacing, err = parsePacing(*spec); err != nil || spec.Turns == "" {

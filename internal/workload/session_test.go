@@ -123,7 +123,7 @@ func TestConversationsKeepTheirTurnsAndToolCalls(t *testing.T) {
 		`{"turns":["a","b"]}`: "[[u:a] [u:a a:R u:b]]",
 		`[{"conversations":[{"from":"gpt","value":"Hi"},{"from":"human","value":"a"},{"from":"gpt","value":"x"},{"from":"human","value":"b"},{"from":"gpt","value":"y"}]}]`: "[[u:a] [u:a a:R u:b]]",
 	} {
-		b := drawSessions(t, loadcore.Workload{Path: write(t, file), Chat: true, Turns: AllTurns}, 2)
+		b := drawSessions(t, loadcore.Workload{Path: write(t, file), Chat: true, Turns: allTurns}, 2)
 		turns := play(t, b, 0)
 		wantEach(t, turns, chatOf, want)
 		if again := play(t, b, 1); again[1].chat()[0] == turns[1].chat()[0] || (len(again[1].body.Tools) == 1) != (file == tools) {
@@ -201,7 +201,7 @@ func TestTracesAreLinkedByParentOrBySession(t *testing.T) {
 {"chat_id":2,"parent_chat_id":99,"timestamp":3,"input_length":16,"output_length":2,"hash_ids":[1]}
 {"chat_id":3,"parent_chat_id":1,"timestamp":5,"input_length":32,"output_length":2,"hash_ids":[1,2]}
 {"chat_id":4,"parent_chat_id":1,"timestamp":8,"input_length":30,"output_length":2,"hash_ids":[1,3]}`)
-	b := drawSessions(t, loadcore.Workload{Path: qwen, Turns: AllTurns}, 2)
+	b := drawSessions(t, loadcore.Workload{Path: qwen, Turns: allTurns}, 2)
 	wantEach(t, play(t, b, 0), waitOf, "[[] 0s [1] 4s [1] 7s]")
 	if got := fmt.Sprint(b.Times(), b.Repeated(1)); got != "[0s 2s] [1]" {
 		t.Errorf("the arrivals, and what the second session repeats, are %s", got)
@@ -211,7 +211,7 @@ func TestTracesAreLinkedByParentOrBySession(t *testing.T) {
 	mooncake := write(t, `{"session_id":"x","timestamp":0,"input_length":6,"output_length":2}
 {"session_id":"y","timestamp":500,"input_length":9,"output_length":2}
 {"session_id":"x","delay":250,"input_length":3,"output_length":2}`)
-	turns := play(t, drawSessions(t, loadcore.Workload{Path: mooncake, Turns: AllTurns}, 2), 0)
+	turns := play(t, drawSessions(t, loadcore.Workload{Path: mooncake, Turns: allTurns}, 2), 0)
 	wantEach(t, turns, waitOf, "[[] 0s [1] 250ms]")
 	wantEach(t, turns, wordsOf, "[6 9]")
 }
@@ -221,7 +221,7 @@ func TestSessionsThatCannotBeAreRefused(t *testing.T) {
 		return loadcore.Workload{Dataset: Random, InputLen: 1, OutputLen: 1, Turns: turns, ThinkTime: think}
 	}
 	for want, w := range map[string]loadcore.Workload{
-		"--turns all is for a file's": madeUp(AllTurns, ""),
+		"--turns all is for a file's": madeUp(allTurns, ""),
 		`--turns is "5-2"`:            madeUp("5-2", ""),
 		"with its unit":               madeUp("2", "300"),
 		"add --turns":                 madeUp("", "1s"),

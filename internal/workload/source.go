@@ -63,7 +63,7 @@ func (o Opener) Open(spec loadcore.Workload) (*Source, error) {
 	s := &Source{spec: spec}
 	var err error
 	if spec.Path != "" {
-		if spec.Overlong == skip || spec.Turns != AllTurns && (spec.Turns != "" || spec.Untimed) {
+		if spec.Overlong == skip || spec.Turns != allTurns && (spec.Turns != "" || spec.Untimed) {
 			o.WholeTrace = 0 // not every row is sent
 		}
 		if s.file, err = dataset.Open(spec, o.WholeTrace); err != nil {
