@@ -5,34 +5,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"mime"
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/page"
 )
-
-// lookUp is the only way from a client's id to a folder.
-func (s *Server) lookUp(ctx context.Context, id string) (Run, error) {
-	if j := s.job(id); j != nil {
-		return s.view(j), nil
-	}
-	found, err := s.index.find(ctx, filter{}.and("id = ?", id))
-	if err != nil {
-		return Run{}, failure{http.StatusInternalServerError, err}
-	}
-	if len(found) == 0 {
-		return Run{}, failf(http.StatusNotFound, "there is no run %.60q; `loadline runs list` shows those there are", id)
-	}
-	return found[0], nil
-}
 
 // source is a run's report: that of its folder, or that of its trials so far. It is named after the run.
 func (s *Server) source(ctx context.Context, id string) (run Run, source report.Source, err error) {
@@ -129,25 +112,6 @@ func step(c analysis.Estimate, at float64, doubted bool) report.Step {
 	return report.Step{At: at, Rate: c.Rate, Low: c.Low, High: *cmp.Or(c.High, new(math.Inf(1))), Doubted: doubted || c.AtLeast}
 }
 
-func (s *Server) getFolder(w http.ResponseWriter, r *http.Request) error {
-	run, err := s.lookUp(r.Context(), r.PathValue("id"))
-	switch {
-	case err != nil:
-		return err
-	case !run.Done:
-		return failf(http.StatusConflict, "run %s is %s; its folder can be pulled once it has ended", run.ID, run.State)
-	case !run.HasReport:
-		return failf(http.StatusConflict, "run %s ended as %s before it stored anything", run.ID, run.State)
-	}
-	w.Header().Set("Content-Type", "application/zip")
-	attach(w, run.ID+".zip")
-	if err := pack(w, s.path(run.ID, resultDir)); err != nil {
-		s.log.Warn("a download was cut short", "run", run.ID, "error", err)
-		panic(http.ErrAbortHandler) // so that half a folder cannot pass for a whole one
-	}
-	return nil
-}
-
 func (s *Server) getComparison(w http.ResponseWriter, r *http.Request) error {
 	ids := r.URL.Query()["run"]
 	if len(ids) < 2 || len(ids) > 8 {
@@ -170,92 +134,4 @@ func (s *Server) getComparison(w http.ResponseWriter, r *http.Request) error {
 		return reply(w, http.StatusOK, map[string]any{"runs": runs, "comparable": len(c.Differences) == 0, "differences": c.Differences, "cautions": c.Cautions})
 	}
 	return render(w, r, "comparison", func(out io.Writer, o report.Options) error { return c.Write(out, formatOf(r), o) })
-}
-
-// armsAt lists a run's arms that have an endpoint.
-func (r *Run) armsAt(endpoint string) []Arm {
-	return slices.DeleteFunc(slices.Clone(r.Arms), func(arm Arm) bool { return !slices.Contains(arm.Endpoints, endpoint) })
-}
-
-func (s *Server) getEngines(w http.ResponseWriter, r *http.Request) error {
-	all, err := s.index.endpoints(r.Context())
-	if err != nil {
-		return failure{http.StatusInternalServerError, err}
-	}
-	var engines []map[string]any
-	for _, e := range all {
-		arm := e.Latest.armsAt(e.Endpoint)[0]
-		engines = append(engines, map[string]any{"endpoint": e.Endpoint, "arm": arm.Name, "model": arm.Model, "runs": e.Runs, "last": e.Latest.Submitted})
-	}
-	return reply(w, http.StatusOK, map[string]any{"engines": engines})
-}
-
-// series is the capacities of one engine that can be compared.
-type series struct {
-	Label  string    `json:"label"`
-	Unit   string    `json:"unit"`
-	Points []measure `json:"points"`
-	key    string
-}
-
-type measure struct {
-	Run     string    `json:"run"`
-	Name    string    `json:"name"`
-	Time    time.Time `json:"time"`
-	Model   string    `json:"model"`
-	Version string    `json:"version"`
-	Doubted bool      `json:"doubted"`
-	analysis.Estimate
-}
-
-// capacities are an endpoint's, oldest first.
-func (s *Server) capacities(ctx context.Context, endpoint string) (all []series, err error) {
-	if endpoint == "" {
-		return nil, errors.New("name an engine, as in endpoint=http://gpu-1:8000")
-	}
-	runs, err := s.index.find(ctx, measuredAt(endpoint, 500))
-	for _, run := range slices.Backward(runs) {
-		for _, arm := range run.armsAt(endpoint) {
-			if arm.Capacity == nil {
-				continue
-			}
-			key := fmt.Sprint(run.Conditions, arm.Model, arm.Endpoints)
-			at := slices.IndexFunc(all, func(one series) bool { return one.key == key })
-			if at < 0 {
-				label := arm.Model + "; " + run.Workload + "; " + run.Objectives
-				if len(arm.Endpoints) > 1 {
-					label += fmt.Sprintf("; %d replicas together", len(arm.Endpoints))
-				}
-				if slices.ContainsFunc(all, func(one series) bool { return one.Label == label }) {
-					label += "; settings of " + run.ID
-				}
-				at, all = len(all), append(all, series{Label: label, Unit: run.Unit, key: key})
-			}
-			all[at].Points = append(all[at].Points, measure{run.ID, run.Name, run.Submitted, arm.Model, arm.Version, arm.Doubted, *arm.Capacity})
-		}
-	}
-	return all, err
-}
-
-func (s *Server) getCapacities(w http.ResponseWriter, r *http.Request) error {
-	endpoint := r.URL.Query().Get("endpoint")
-	all, err := s.capacities(r.Context(), endpoint)
-	switch {
-	case err != nil:
-		return err
-	case formatOf(r) != "svg":
-		return reply(w, http.StatusOK, map[string]any{"endpoint": endpoint, "series": all})
-	case len(all) == 0:
-		return failf(http.StatusNotFound, "no run has found a capacity of that engine")
-	}
-	trends := make([]report.Trend, len(all))
-	for i, one := range all {
-		trends[i].Label, trends[i].Unit = one.Label, one.Unit
-		for _, p := range one.Points {
-			trends[i].Steps = append(trends[i].Steps, step(p.Estimate, float64(p.Time.Unix()), p.Doubted))
-		}
-	}
-	return render(w, r, "capacity", func(out io.Writer, o report.Options) error {
-		return report.WriteTrend(out, "Capacity of "+endpoint, page.Axis{Name: "submitted (UTC)", Scale: page.Time}, trends, o)
-	})
 }

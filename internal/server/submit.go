@@ -15,12 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/analysis"
 	"github.com/loadline/loadline/internal/capacity"
-	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/spec"
 	"github.com/loadline/loadline/internal/study"
-	"github.com/loadline/loadline/results"
 )
 
 const (
@@ -199,43 +196,4 @@ func (s *Server) preview(sub *Submission, dir string) (*spec.Spec, capacity.Fore
 		return nil, capacity.Forecast{}, err
 	}
 	return study.Preview(r, o)
-}
-
-// postFolder adds a result folder that was made elsewhere. One that is already here is not added twice.
-func (s *Server) postFolder(w http.ResponseWriter, r *http.Request) error {
-	dir, err := s.scratch()
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	now, query, folder := time.Now().UTC(), r.URL.Query(), filepath.Join(dir, resultDir)
-	run := Run{ID: newID(now), Name: query.Get("name"), By: query.Get("by"), Pushed: true}
-	if len(run.Name) > 200 || len(run.By) > 200 {
-		return errors.New("the run's name and the submitter's may have at most 200 bytes each")
-	}
-	if err := unpack(folder, r.Body, s.config.MaxUpload); err != nil {
-		return err
-	}
-	s.pushing.Lock()
-	defer s.pushing.Unlock()
-	verified, err := results.Verify(r.Context(), folder, results.Trust{})
-	if err != nil {
-		return fmt.Errorf("the folder does not verify: %w", err)
-	}
-	if same, err := s.index.find(r.Context(), filter{}.and("head = ?", verified.Head)); err != nil {
-		return err
-	} else if len(same) > 0 {
-		return reply(w, http.StatusOK, same[0])
-	}
-	source, err := report.OpenFolder(folder, analysis.Options{})
-	if err != nil {
-		return err
-	}
-	run.conclude(source)
-	// It takes its place in the history by when it was measured.
-	run.Submitted = source.Report.Plan.Created
-	if err := s.adopt(dir, entry{Run: run}); err != nil {
-		return failf(http.StatusInsufficientStorage, "the service could not store the folder: %v", err)
-	}
-	return reply(w, http.StatusCreated, run)
 }
