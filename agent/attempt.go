@@ -114,7 +114,7 @@ func (a *attempt) execute(ctx, healthy context.Context, summary *pb.Summary) err
 		return err
 	}
 	start := time.Duration(orders.GetStartNs())
-	a.log.Info("sending", "requests", len(shard.slots))
+	a.log.Info("sending", "requests", shard.slots.Len())
 
 	reporter.start(ctx)
 	stopSampling := sampler.start(healthy, a.session.localTime(start), reporter.addSample)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,6 +48,7 @@ type reporter struct {
 	// These belong to the goroutine that spools.
 	histograms *stats.Histograms
 	batches    uint64
+	encoded    []byte
 	broken     bool
 
 	mu      sync.Mutex
@@ -59,7 +61,7 @@ func (a *attempt) newReporter(s *shard) (*reporter, error) {
 	file, err := newSpool(a.session.SpoolDir)
 	return &reporter{
 		attempt: a, shard: s, spool: file, histograms: new(stats.Histograms),
-		records: make(chan loadcore.Record, min(queuedRecords, len(s.slots))),
+		records: make(chan loadcore.Record, min(queuedRecords, s.slots.Len())),
 		urgent:  make(chan struct{}, 1), last: make(chan struct{}), spooled: make(chan struct{}, 1),
 	}, err
 }
@@ -165,11 +167,12 @@ func (r *reporter) write(batch *pb.Batch) error {
 	if r.broken {
 		return nil
 	}
-	data, err := proto.Marshal(batch)
-	if err != nil {
+	// Requests that are joined end to end read as one with all their batches, so an upload need not decode them.
+	var err error
+	if r.encoded, err = (proto.MarshalOptions{}).MarshalAppend(r.encoded[:0], &pb.UploadRequest{Batches: []*pb.Batch{batch}}); err != nil {
 		return err
 	}
-	section, err := r.spool.Append(data)
+	section, err := r.spool.Append(r.encoded)
 	if err != nil {
 		return err
 	}
@@ -183,21 +186,21 @@ func (r *reporter) write(batch *pb.Batch) error {
 
 func (r *reporter) uploadAll(ctx context.Context) error {
 	s := r.attempt.session
+	var buffer []byte
+	last := uint64(0)
 	for range r.spooled {
 		for {
-			request, err := r.nextUpload()
+			request, sent, err := r.nextUpload(&buffer)
 			if err != nil {
 				return err
-			}
-			sent := len(request.GetBatches())
-			if sent == 0 {
+			} else if sent == 0 {
 				break
 			}
 			var reply *pb.UploadResponse
 			if err := retry(ctx, func() (err error) { reply, err = s.bulk.Upload(ctx, request); return err }); err != nil {
 				return err
 			}
-			if last := request.GetBatches()[sent-1].GetNumber(); reply.GetAcknowledged() != last {
+			if last += uint64(sent); reply.GetAcknowledged() != last {
 				return fmt.Errorf("the coordinator acknowledged batch %d after batch %d", reply.GetAcknowledged(), last)
 			}
 			r.mu.Lock()
@@ -208,28 +211,27 @@ func (r *reporter) uploadAll(ctx context.Context) error {
 	return nil
 }
 
-// nextUpload reads the oldest batches that are not yet acknowledged.
-func (r *reporter) nextUpload() (*pb.UploadRequest, error) {
-	request := &pb.UploadRequest{Session: r.attempt.session.id, Attempt: r.attempt.id}
+// nextUpload reads the oldest batches that are not yet acknowledged into buffer, and counts them.
+func (r *reporter) nextUpload(buffer *[]byte) (request *pb.UploadRequest, batches int, err error) {
+	request = &pb.UploadRequest{Session: r.attempt.session.id, Attempt: r.attempt.id}
 	r.mu.Lock()
 	waiting := r.waiting
 	if len(waiting) > 0 {
 		request.Histograms, r.live = r.live, nil
 	}
 	r.mu.Unlock()
-	size := int64(0)
+	data := (*buffer)[:0]
 	for _, section := range waiting {
-		if size += section.Size(); size > uploadBytes && len(request.Batches) > 0 {
+		from, to := len(data), len(data)+int(section.Size())
+		if to > uploadBytes && batches > 0 {
 			break
 		}
-		data, batch := make([]byte, section.Size()), &pb.Batch{}
-		if _, err := section.ReadAt(data, 0); err != nil {
-			return nil, err
+		data, batches = slices.Grow(data, to-from)[:to], batches+1
+		if _, err := section.ReadAt(data[from:], 0); err != nil {
+			return nil, 0, err
 		}
-		if err := proto.Unmarshal(data, batch); err != nil {
-			return nil, err
-		}
-		request.Batches = append(request.Batches, batch)
 	}
-	return request, nil
+	*buffer = data
+	request.ProtoReflect().SetUnknown(data)
+	return request, batches, nil
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/packed"
 	"github.com/loadline/loadline/internal/wire"
 	"github.com/loadline/loadline/loadcore"
 	pb "github.com/loadline/loadline/proto/loadline/v1"
@@ -23,13 +24,11 @@ const maxShard = 100_000_000
 type shard struct {
 	*pb.Assignment
 	engines []*target // by position; nil for one that is not used
-	slots   []loadcore.Slot
-	details []detail
+	slots   loadcore.Schedule
+	details packed.Table          // for each slot: the size of its body, and the prompt and output that it asks for
 	turns   []loadcore.StoredTurn // by slot, if there are sessions
 	bodies  *spool
 }
-
-type detail struct{ size, askedPrompt, askedOutput int }
 
 func (a *attempt) fetch(ctx context.Context) (*shard, error) {
 	s := &shard{}
@@ -58,8 +57,6 @@ func (a *attempt) fetch(ctx context.Context) (*shard, error) {
 	if s.bodies, err = newSpool(a.session.SpoolDir); err != nil {
 		return nil, err
 	}
-	expected := min(s.GetRequests(), 1<<20)
-	s.slots, s.details = make([]loadcore.Slot, 0, expected), make([]detail, 0, expected)
 	if err := retry(ctx, func() error { return a.download(ctx, s) }); err != nil {
 		s.close()
 		return nil, err
@@ -71,15 +68,15 @@ func (a *attempt) fetch(ctx context.Context) (*shard, error) {
 func (a *attempt) download(ctx context.Context, s *shard) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := a.session.bulk.FetchShard(ctx, &pb.FetchShardRequest{Session: a.session.id, Attempt: a.id, Skip: uint64(len(s.slots))})
-	for err == nil && uint64(len(s.slots)) < s.GetRequests() {
+	stream, err := a.session.bulk.FetchShard(ctx, &pb.FetchShardRequest{Session: a.session.id, Attempt: a.id, Skip: uint64(s.slots.Len())})
+	for err == nil && uint64(s.slots.Len()) < s.GetRequests() {
 		var piece *pb.FetchShardResponse
 		if piece, err = stream.Recv(); err == nil {
 			err = s.add(piece)
 		}
 	}
-	if errors.Is(err, io.EOF) || uint64(len(s.slots)) > s.GetRequests() {
-		return fmt.Errorf("the coordinator sent %d requests for a shard of %d", len(s.slots), s.GetRequests())
+	if errors.Is(err, io.EOF) || uint64(s.slots.Len()) > s.GetRequests() {
+		return fmt.Errorf("the coordinator sent %d requests for a shard of %d", s.slots.Len(), s.GetRequests())
 	}
 	return err
 }
@@ -93,15 +90,15 @@ func (s *shard) add(piece *pb.FetchShardResponse) error {
 			return err
 		case s.engine(slot.Endpoint) == nil:
 			return fmt.Errorf("request %d is for endpoint %d, which the assignment lacks", slot.Index, slot.Endpoint)
-		case len(s.slots) > 0 && slot.Offset < s.slots[len(s.slots)-1].Offset:
+		case s.slots.Len() > 0 && slot.Offset < s.slots.Offset(s.slots.Len()-1):
 			return fmt.Errorf("request %d is out of order", slot.Index)
 		}
-		s.slots = append(s.slots, slot)
-		s.details = append(s.details, detail{int(request.GetBodySize()), int(request.GetAskedPromptTokens()), int(request.GetAskedOutputTokens())})
-		if d := s.details[len(s.details)-1]; s.GetSessions() != nil {
+		s.slots.Append(slot)
+		s.details.Append(int64(request.GetBodySize()), request.GetAskedPromptTokens(), request.GetAskedOutputTokens())
+		if s.GetSessions() != nil {
 			s.turns = append(s.turns, loadcore.StoredTurn{
-				Turn: wire.DecodeTurn(request.GetTurn()), AskedPrompt: d.askedPrompt, AskedOutput: d.askedOutput,
-				Body: io.NewSectionReader(s.bodies.file, s.bodies.size+int64(size), int64(d.size)),
+				Turn: wire.DecodeTurn(request.GetTurn()), AskedPrompt: int(request.GetAskedPromptTokens()), AskedOutput: int(request.GetAskedOutputTokens()),
+				Body: io.NewSectionReader(s.bodies.file, s.bodies.size+int64(size), int64(request.GetBodySize())),
 			})
 		}
 		size += int(request.GetBodySize())
@@ -123,7 +120,7 @@ func (s *shard) engine(position int) *target {
 
 func (s *shard) options(sources []netip.Addr) loadcore.Options {
 	options := loadcore.Options{
-		Targets: make([]loadcore.Target, len(s.engines)), Slots: s.slots, SourceIPs: sources,
+		Targets: make([]loadcore.Target, len(s.engines)), Schedule: &s.slots, SourceIPs: sources,
 		Timeout: time.Duration(s.GetTimeoutNs()), MaxConcurrency: int(s.GetMaxConcurrency()),
 		Unpaced: s.GetUnpaced(), KeepText: s.GetKeepText(), RequestIDPrefix: s.GetRequestIdPrefix(),
 		Turns:    s.turns,
@@ -141,9 +138,11 @@ func (s *shard) requests() iter.Seq2[loadcore.Request, error] {
 	return func(yield func(loadcore.Request, error) bool) {
 		bodies := bufio.NewReaderSize(s.bodies.All(), 64<<10)
 		var body []byte // the runner copies it
-		for i, d := range s.details {
-			body = slices.Grow(body[:0], d.size)[:d.size]
-			request := loadcore.Request{Slot: s.slots[i], Body: body, AskedPrompt: d.askedPrompt, AskedOutput: d.askedOutput}
+		for i, slot := range s.slots.All() {
+			var details [3]int64
+			s.details.Read(i, details[:])
+			body = slices.Grow(body[:0], int(details[0]))[:details[0]]
+			request := loadcore.Request{Slot: slot, Body: body, AskedPrompt: int(details[1]), AskedOutput: int(details[2])}
 			if _, err := io.ReadFull(bodies, request.Body); err != nil {
 				yield(request, fmt.Errorf("cannot read the spool: %w; check the disk under --spool-dir", err))
 				return

@@ -2,7 +2,7 @@ package loadcore
 
 import (
 	"context"
-	"slices"
+	"sort"
 	"time"
 )
 
@@ -27,8 +27,8 @@ func (r *Runner) dialFirst(ctx context.Context) error {
 	limit := time.Now().Add(min(firstDials, r.options.Timeout))
 	for time.Now().Before(limit) && ctx.Err() == nil {
 		short := false
-		for _, t := range r.routes {
-			if t != nil && !t.refused.Load() {
+		for _, t := range r.allRoutes {
+			if !t.refused.Load() {
 				short = t.refill(0) || short
 			}
 		}
@@ -46,10 +46,8 @@ func (r *Runner) dialAhead() {
 	defer ticker.Stop()
 	for {
 		elapsed := max(time.Since(r.timing.Due(0)), 0)
-		for _, t := range r.routes {
-			if t != nil {
-				t.refill(elapsed)
-			}
+		for _, t := range r.allRoutes {
+			t.refill(elapsed)
 		}
 		select {
 		case <-r.sending.Done():
@@ -76,7 +74,7 @@ func (t *route) refill(elapsed time.Duration) (short bool) {
 	dialers := leastDialers + min(int(time.Duration(t.roundTrip.Load())/(250*time.Microsecond)), 256)
 	for range min(lacking, dialers-busy) {
 		t.dialers.Add(1)
-		t.runner.background.Go(t.dialPending)
+		t.lane.background.Go(t.dialPending)
 	}
 	return ready < wanted
 }
@@ -84,14 +82,13 @@ func (t *route) refill(elapsed time.Duration) (short bool) {
 // wanted is how many idle connections the coming requests need.
 func (t *route) wanted(elapsed time.Duration) int {
 	lead := leastLead + 4*time.Duration(t.setup.Load())
-	due, _ := slices.BinarySearch(t.offsets, elapsed+lead)
+	due := t.dueBefore(elapsed + lead)
 	if elapsed == 0 && due >= denseFrom {
-		due, _ = slices.BinarySearch(t.offsets, denseLead+lead)
+		due = t.dueBefore(denseLead + lead)
 	}
 	passed := int(t.taken.Load())
-	if t.runner.freeSlots == nil { // it is too late to dial ahead for a request that is overdue
-		overdue, _ := slices.BinarySearch(t.offsets, elapsed)
-		passed = max(passed, overdue)
+	if t.lane.freeSlots == nil { // it is too late to dial ahead for a request that is overdue
+		passed = max(passed, t.dueBefore(elapsed))
 	}
 	wanted := max(due-passed, 0)
 	if since := elapsed - t.counted; since >= lead {
@@ -101,19 +98,23 @@ func (t *route) wanted(elapsed time.Duration) int {
 	}
 	// Connections will come back meanwhile, about as many as lately.
 	wanted -= min(t.returning, wanted) * 3 / 4
-	if freeSlots := t.runner.freeSlots; freeSlots != nil {
+	if freeSlots := t.lane.freeSlots; freeSlots != nil {
 		wanted = min(wanted, len(freeSlots)+min(cap(freeSlots), 2))
 	}
-	if sessions := t.runner.sessions; sessions != nil {
+	if sessions := t.lane.sessions; sessions != nil {
 		wanted += sessions.wanted(t)
 	}
 	return wanted
 }
 
+func (t *route) dueBefore(offset time.Duration) int {
+	return sort.Search(t.offsets.Len(), func(i int) bool { return t.offsets.First(i) >= int64(offset) })
+}
+
 func (t *route) dialPending() {
 	defer t.dialers.Add(-1)
-	for t.pending.Add(-1) >= 0 && !t.runner.poller.Behind() {
-		ctx, cancel := context.WithTimeout(t.runner.sending, dialAheadTimeout)
+	for t.pending.Add(-1) >= 0 && !t.lane.poller.Behind() {
+		ctx, cancel := context.WithTimeout(t.lane.sending, dialAheadTimeout)
 		l, _, err := t.dial(ctx)
 		cancel()
 		if err != nil {

@@ -5,71 +5,77 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"iter"
-	"strconv"
 	"sync"
 	"sync/atomic"
 )
 
-// The feed reads ahead by so many batches, which bounds its memory. Batches spare it a wake-up for each request.
+// The feed reads ahead by so many batches for each lane, which bounds its memory. Batches spare it a wake-up for each request.
 const (
 	batchesAhead  = 32
 	batchRequests = 64
 	batchBytes    = 512 << 10
 )
 
-// feed turns requests into bytes for the wire before they are due.
+// feed turns requests into bytes for the wire before they are due, and deals them to the lanes.
 type feed struct {
-	runner  *Runner
-	batches chan []*exchange
-	starved atomic.Bool   // the pacer is waiting for a batch
-	full    chan struct{} // closed when it first has to wait, or ends
-	failed  atomic.Bool
-	err     error // set before failed
+	runner *Runner
+	opened int           // the slot at which to look for the next session
+	full   chan struct{} // closed when it first has to wait, or ends
+	failed atomic.Bool
+	err    error // set before failed
 }
 
-func newFeed(r *Runner) *feed {
-	return &feed{runner: r, batches: make(chan []*exchange, batchesAhead), full: make(chan struct{})}
-}
+func newFeed(r *Runner) *feed { return &feed{runner: r, full: make(chan struct{})} }
 
 func (f *feed) fill(requests iter.Seq2[Request, error]) {
 	r := f.runner
 	primed := sync.OnceFunc(func() { close(f.full) })
 	defer primed()
-	defer r.alarm.Ring()
-	defer close(f.batches)
+	defer r.wakeLanes()
+	for _, l := range r.lanes {
+		defer close(l.batches)
+	}
 
-	var batch []*exchange
-	size, read := 0, 0
+	// All lanes are flushed together, or the wait for one could hold back an earlier request of another.
+	batches := make([][]*exchange, len(r.lanes))
 	flush := func() bool {
-		if len(f.batches) == cap(f.batches) {
-			primed()
-		}
-		select {
-		case f.batches <- batch:
-		case <-r.reading.Done():
-			return false
-		}
-		if batch, size = nil, 0; f.starved.Swap(false) {
-			r.alarm.Ring()
+		for i, l := range r.lanes {
+			if len(batches[i]) == 0 {
+				continue
+			} else if len(l.batches) == cap(l.batches) {
+				primed()
+			}
+			select {
+			case l.batches <- batches[i]:
+			case <-r.reading.Done():
+				return false
+			}
+			if batches[i] = make([]*exchange, 0, batchRequests); l.starved.Swap(false) {
+				l.alarm.Ring()
+			}
 		}
 		return true
 	}
+	read, size := 0, 0
 	for request, err := range requests {
-		if err == nil && (read == len(r.options.Slots) || request.Slot != r.options.Slots[read]) {
+		if err == nil && (read == r.arrivals.Len() || request.Slot != r.arrivals.At(read)) {
 			err = fmt.Errorf("request %d is not the next of the shard's slots", request.Index)
 		}
 		if err != nil {
 			f.fail(err)
 			return
 		}
-		x := f.encode(request)
-		batch, size, read = append(batch, x), size+len(x.request), read+1
-		if (len(batch) == batchRequests || size >= batchBytes || len(f.batches) == 0) && !flush() {
-			return
+		l := r.laneOf(read)
+		x, batch := f.encode(l, request), &batches[l.number]
+		*batch, size, read = append(*batch, x), size+cap(*x.request), read+1
+		if len(*batch) == batchRequests || size >= batchBytes || len(l.batches) == 0 {
+			if size = 0; !flush() {
+				return
+			}
 		}
 	}
-	if flush() && read < len(r.options.Slots) {
-		f.fail(fmt.Errorf("there are %d slots but only %d requests", len(r.options.Slots), read))
+	if flush() && read < r.arrivals.Len() {
+		f.fail(fmt.Errorf("there are %d slots but only %d requests", r.arrivals.Len(), read))
 	}
 }
 
@@ -79,24 +85,17 @@ func (f *feed) fail(err error) {
 	f.runner.StopSending()
 }
 
-func (f *feed) encode(request Request) *exchange {
-	r := f.runner
-	x := &exchange{record: blankRecord(request), route: r.routes[request.Endpoint]}
+func (f *feed) encode(l *lane, request Request) *exchange {
+	x := newExchange(request)
+	x.route = l.routes[request.Endpoint]
 	x.record.BodySHA256, x.work = sha256.Sum256(request.Body), x.route.api.Work(request.Body)
 	var headers []string
 	if request.Turn == 1 {
-		x.session = r.sessions.open()
-		headers = x.session.headers(r.options.Affinity)
+		x.session = f.openSession()
+		headers = x.session.headers(l.options.Affinity)
 	}
-	x.request = x.route.endpoint.Encode(request.Body, r.requestID(request.Index), headers...)
+	x.encode(request.Body, headers)
 	return x
-}
-
-func (r *Runner) requestID(index int) string {
-	if r.options.RequestIDPrefix == "" {
-		return ""
-	}
-	return r.options.RequestIDPrefix + strconv.Itoa(index)
 }
 
 // primed waits until the feed is as far ahead as it may be.

@@ -141,7 +141,7 @@ func collect(t *testing.T, r *Runner, timing Timing) []Record {
 		t.Fatal(err)
 	}
 	r.Close()
-	return checked(t, records, len(r.options.Slots))
+	return checked(t, records, r.options.Schedule.Len())
 }
 
 func checked(t *testing.T, records []Record, want int) []Record {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"runtime"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -17,7 +16,7 @@ import (
 // spareDescriptors are kept from connections, for the files and links that carry the records away.
 const spareDescriptors = 24
 
-// plan checks the options, and lays out the routes and the concurrency slots.
+// plan checks the options, and lays out the lanes and the concurrency slots.
 func (r *Runner) plan() error {
 	o := &r.options
 	switch {
@@ -35,65 +34,53 @@ func (r *Runner) plan() error {
 		}
 		probe.Close()
 	}
-	r.routes = make([]*route, len(o.Targets))
-	for i, target := range o.Targets {
-		if target.URL == "" {
-			continue
+	for i, slot := range o.Schedule.All() {
+		if slot.Endpoint < 0 || slot.Endpoint >= len(o.Targets) || o.Targets[slot.Endpoint].URL == "" {
+			return fmt.Errorf("request %d goes to endpoint %d, which has no target", slot.Index, slot.Endpoint)
 		}
-		var err error
-		if r.routes[i], err = newRoute(r, target); err != nil {
-			return err
-		}
-	}
-	if err := r.planSessions(); err != nil {
-		return err
-	}
-	for i, slot := range o.Slots {
-		route, err := r.routeOf(slot)
-		if err != nil {
-			return err
-		}
-		if i > 0 && slot.Offset < o.Slots[i-1].Offset {
+		if i > 0 && slot.Offset < o.Schedule.Offset(i-1) {
 			return fmt.Errorf("request %d is due before the one ahead of it; sort the slots by offset", slot.Index)
 		}
-		route.offsets = append(route.offsets, slot.Offset)
 		if slot.Phase != Probe {
 			r.loadLeft.Add(1)
 		}
+		if slot.Turn > 0 && r.taken == nil {
+			r.taken = make([]bool, o.Schedule.Len())
+		}
 	}
-	if o.MaxConcurrency > 0 && o.MaxConcurrency < len(o.Slots) {
+	if err := r.planArrivals(); err != nil {
+		return err
+	}
+	if o.MaxConcurrency > 0 && o.MaxConcurrency < r.arrivals.Len() {
 		r.freeSlots = make(chan time.Time, o.MaxConcurrency)
 		for range o.MaxConcurrency {
 			r.freeSlots <- time.Time{}
 		}
 	}
-	return nil
-}
-
-func (r *Runner) routeOf(slot Slot) (*route, error) {
-	if slot.Endpoint < 0 || slot.Endpoint >= len(r.routes) || r.routes[slot.Endpoint] == nil {
-		return nil, fmt.Errorf("request %d goes to endpoint %d, which has no target", slot.Index, slot.Endpoint)
+	for range r.countLanes() {
+		if err := r.addLane(); err != nil {
+			return err
+		}
 	}
-	return r.routes[slot.Endpoint], nil
+	for i, slot := range r.arrivals.All() {
+		r.laneOf(i).routes[slot.Endpoint].offsets.Append(int64(slot.Offset))
+		if slot.Phase == Probe {
+			r.probes = i + 1
+		}
+	}
+	return nil
 }
 
 // checkLimits refuses a shard that is sure to run out of descriptors or ports.
 // How many streams overlap depends on the server; only those due at one instant are certain.
 func (r *Runner) checkLimits(loops int) error {
 	ports := transport.Ports() * max(len(r.options.SourceIPs), 1)
-	needed := 0
-	for _, route := range r.routes {
-		if route == nil {
-			continue
-		}
-		burst := r.capped(largestBurst(route.offsets))
-		if burst > ports {
-			return fmt.Errorf("%d requests are due at once, and this host has %d ports for one endpoint; "+
-				"add source addresses with --source-ip, add agents, or set --max-concurrency", burst, ports)
-		}
-		needed = max(needed, burst)
+	needed := r.capped(r.largestBurst())
+	if needed > ports {
+		return fmt.Errorf("%d requests are due at once, and this host has %d ports for one endpoint; "+
+			"add source addresses with --source-ip, add agents, or set --max-concurrency", needed, ports)
 	}
-	free := transport.Descriptors(r.capped(len(r.options.Slots))+spareDescriptors) - spareDescriptors - 2*loops
+	free := transport.Descriptors(r.capped(r.arrivals.Len())+spareDescriptors) - spareDescriptors - 2*loops
 	if needed > free {
 		return fmt.Errorf("%d requests are due at once, and this process has file descriptors for %d; "+
 			"raise the limit (ulimit -n), add agents, or set --max-concurrency", needed, max(free, 0))
@@ -109,31 +96,31 @@ func (r *Runner) capped(requests int) int {
 	return requests
 }
 
-func largestBurst(offsets []time.Duration) (largest int) {
-	first := 0
-	for i, offset := range offsets {
-		if offset != offsets[first] {
-			first = i
+// largestBurst is the most requests that are due at one endpoint at one instant.
+func (r *Runner) largestBurst() (largest int) {
+	bursts := make([]struct {
+		offset time.Duration
+		size   int
+	}, len(r.options.Targets))
+	for _, slot := range r.arrivals.All() {
+		burst := &bursts[slot.Endpoint]
+		if burst.offset != slot.Offset {
+			burst.offset, burst.size = slot.Offset, 0
 		}
-		largest = max(largest, i-first+1)
+		burst.size++
+		largest = max(largest, burst.size)
 	}
 	return largest
 }
 
-// ballast is memory that is never touched, and that makes the collector run
-// seldom: on a busy core, one collection holds readers up for tens of milliseconds.
-func ballast(slots []Slot) []byte {
+// makeHeadroom spaces collections about ten seconds apart, for all but a short shard.
+func (r *Runner) makeHeadroom() {
 	const (
-		garbage     = 12 << 10 // what a request leaves, roughly
-		scheduled   = 160      // what a slot keeps alive
-		least, most = 32 << 20, 160 << 20
+		garbage     = 4 << 10 // what a request leaves, roughly
+		least, most = 32 << 20, pace.LargeHeap
 	)
-	if len(slots) < 256 || !pace.Allowed() {
-		return nil
+	if s := r.options.Schedule; s.Len() >= 256 {
+		rate := float64(s.Len()) / max(s.Offset(s.Len()-1).Seconds(), 1)
+		r.releases = append(r.releases, pace.Headroom(int(min(max(10*rate*garbage, least), most))))
 	}
-	rate := float64(len(slots)) / max(slots[len(slots)-1].Offset.Seconds(), 1)
-	// A long schedule is a large heap, and so its own ballast.
-	room := make([]byte, max(int(min(max(10*rate*garbage, least), most))-len(slots)*scheduled, 0))
-	runtime.GC() // only a collection moves the collector's goal
-	return room
 }

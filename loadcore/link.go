@@ -38,7 +38,7 @@ func newLink(t *route, conn *transport.Conn) *link {
 func (l *link) send(x *exchange, waited time.Duration) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.dead || l.route.runner.sending.Err() != nil {
+	if l.dead || l.route.lane.sending.Err() != nil {
 		return false
 	}
 	l.exchange = x
@@ -46,9 +46,9 @@ func (l *link) send(x *exchange, waited time.Duration) bool {
 		x.record.Connect = l.conn.Setup
 	}
 	now := time.Now()
-	l.conn.Send(x.request, now)
+	l.conn.Send(*x.request, now)
 	x.markSent(now.Add(-waited))
-	l.watchdog.Reset(l.route.runner.options.Timeout - waited)
+	l.watchdog.Reset(l.route.lane.options.Timeout - waited)
 	return true
 }
 
@@ -71,7 +71,7 @@ func (l *link) interrupt() {
 }
 
 func (l *link) serve() {
-	defer context.AfterFunc(l.route.runner.sending, l.interrupt)()
+	defer context.AfterFunc(l.route.lane.sending, l.interrupt)()
 	for l.serveOne() {
 		l.markIdle(true)
 	}
@@ -79,7 +79,7 @@ func (l *link) serve() {
 	l.dead = true
 	l.watchdog.Stop()
 	l.mu.Unlock()
-	l.route.runner.descriptors.Add(1)
+	l.route.lane.descriptors.Add(1)
 }
 
 // serveOne waits for a reply and records it. It reports whether the connection can be used again.
@@ -107,6 +107,8 @@ func (l *link) serveOne() bool {
 	if answer == nil || !flushed {
 		return false
 	}
-	l.watchdog.Reset(drainTimeout)
+	if !answer.Ended() {
+		l.watchdog.Reset(drainTimeout)
+	}
 	return answer.Reusable() && l.watchdog.Stop()
 }

@@ -7,14 +7,15 @@ import (
 
 // outbox stands between the streams and emit, so that a slow disk never delays a read or a send.
 type outbox struct {
-	mu      sync.Mutex
-	records []*Record
-	filled  chan struct{}
+	mu     sync.Mutex
+	ended  []*exchange
+	filled chan struct{}
 }
 
-func (o *outbox) put(record *Record) {
+func (o *outbox) put(x *exchange) {
+	x.dropRequest()
 	o.mu.Lock()
-	o.records = append(o.records, record)
+	o.ended = append(o.ended, x)
 	o.mu.Unlock()
 	select {
 	case o.filled <- struct{}{}:
@@ -24,7 +25,7 @@ func (o *outbox) put(record *Record) {
 
 // deliver emits records until ended is closed and none is left.
 func (o *outbox) deliver(ended <-chan struct{}, emit func(Record)) {
-	var batch []*Record
+	var batch []*exchange
 	for last := false; !last; {
 		select {
 		case <-o.filled:
@@ -33,10 +34,11 @@ func (o *outbox) deliver(ended <-chan struct{}, emit func(Record)) {
 			last = true
 		}
 		o.mu.Lock()
-		batch, o.records = o.records, batch[:0]
+		batch, o.ended = o.ended, batch[:0]
 		o.mu.Unlock()
-		for _, record := range batch {
-			emit(*record)
+		for _, x := range batch {
+			emit(x.record)
+			x.free()
 		}
 		clear(batch)
 	}

@@ -1,7 +1,6 @@
 package loadcore
 
 import (
-	"slices"
 	"time"
 )
 
@@ -13,23 +12,16 @@ const (
 	shortestSleep = 200 * time.Microsecond
 )
 
-// pacer sends each request at its instant. It waits for nothing but the clock.
+// pacer sends each request of a lane at its instant. It waits for nothing but the clock.
 type pacer struct {
-	*Runner
+	*lane
 	batch   []*exchange
 	fed     int // requests taken from the feed
 	drained bool
 	waiting []*exchange // due, and without a concurrency slot
-	probes  int         // the position of the last probe, plus one
 }
 
 func (p *pacer) run() {
-	for i, slot := range slices.Backward(p.options.Slots) {
-		if slot.Phase == Probe {
-			p.probes = i + 1
-			break
-		}
-	}
 	for p.sending.Err() == nil && p.busy() && p.loadLeft.Load() > 0 {
 		wake := p.step()
 		if p.sessions != nil {
@@ -56,7 +48,7 @@ func (p *pacer) step() (wake time.Time) {
 	now := time.Now()
 	wake = now.Add(longestSleep)
 	// Requests queue in the feed, which bounds their memory, unless a probe behind them must get past.
-	if len(p.waiting) > 0 && p.fed >= p.probes {
+	if len(p.waiting) > 0 && p.position(p.fed) >= p.probes {
 		return wake
 	}
 	x := p.peek()
@@ -87,19 +79,19 @@ func (p *pacer) step() (wake time.Time) {
 // dense reports whether the coming requests are closer together than the shortest sleep.
 func (p *pacer) dense() bool {
 	const span = 16
-	slots := p.options.Slots[p.fed:]
-	return len(slots) > span && slots[span].Offset-slots[0].Offset < span*shortestSleep
+	next, later := p.position(p.fed), p.position(p.fed+span)
+	return later < p.arrivals.Len() && p.arrivals.Offset(later)-p.arrivals.Offset(next) < span*shortestSleep
 }
 
 // peek returns the next request, if the feed has it ready.
 func (p *pacer) peek() *exchange {
 	for len(p.batch) == 0 && !p.drained {
 		select {
-		case batch, open := <-p.feed.batches:
+		case batch, open := <-p.batches:
 			p.batch, p.drained = batch, !open
 		default:
-			p.feed.starved.Store(true)
-			if len(p.feed.batches) == 0 {
+			p.starved.Store(true)
+			if len(p.batches) == 0 {
 				return nil
 			}
 		}
@@ -113,7 +105,7 @@ func (p *pacer) peek() *exchange {
 // send starts a request whose concurrency slot, if it needs one, became free at freed.
 func (p *pacer) send(x *exchange, freed time.Time) {
 	if !p.mayContinue() {
-		p.outbox.put(&x.record)
+		p.outbox.put(x)
 		return
 	}
 	x.record.SlotWait = max(freed.Sub(x.due), 0)
@@ -125,18 +117,17 @@ func (p *pacer) send(x *exchange, freed time.Time) {
 func (p *pacer) recordUnsent() {
 	record := func(batch []*exchange) {
 		for _, x := range batch {
-			x.request = nil
-			p.outbox.put(&x.record)
+			p.outbox.put(x)
 		}
 	}
 	record(p.waiting)
 	record(p.batch)
 	p.fed += len(p.batch)
-	for batch := range p.feed.batches {
+	for batch := range p.batches {
 		record(batch)
 		p.fed += len(batch)
 	}
-	for _, slot := range p.options.Slots[p.fed:] {
-		p.outbox.put(new(blankRecord(Request{Slot: slot, AskedPrompt: NoCount})))
+	for ; p.position(p.fed) < p.arrivals.Len(); p.fed++ {
+		p.outbox.put(newExchange(Request{Slot: p.arrivals.At(p.position(p.fed)), AskedPrompt: NoCount}))
 	}
 }

@@ -62,6 +62,9 @@ func (d Digest) String() string { return hex.EncodeToString(d[:]) }
 // MarshalText returns the text form.
 func (d Digest) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, d[:]), nil }
 
+// AppendText appends the text form.
+func (d Digest) AppendText(text []byte) ([]byte, error) { return hex.AppendEncode(text, d[:]), nil }
+
 // UnmarshalText reads the text form.
 func (d *Digest) UnmarshalText(text []byte) error {
 	if len(text) != hex.EncodedLen(len(d)) {

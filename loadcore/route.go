@@ -9,19 +9,20 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/api"
+	"github.com/loadline/loadline/internal/packed"
 	"github.com/loadline/loadline/internal/redact"
 	"github.com/loadline/loadline/internal/transport"
 )
 
 var errNoDescriptors = errors.New("too many open files")
 
-// route is the way to one target: its connections, and what is known of its habits.
+// route is one lane's way to one target: its connections, and what is known of its habits.
 type route struct {
-	runner   *Runner
+	lane     *lane
 	api      *api.API
 	endpoint *transport.Endpoint
 	secrets  redact.Secrets
-	offsets  []time.Duration // of its requests
+	offsets  packed.Table // of its requests
 	idle     *transport.Pool[*link]
 
 	taken      atomic.Int64 // requests that no longer need a connection dialled ahead
@@ -41,27 +42,27 @@ type route struct {
 	queued   []*exchange // requests that found no idle connection
 }
 
-func newRoute(r *Runner, target Target) (*route, error) {
+func newRoute(l *lane, target Target) (*route, error) {
 	shape, err := api.Lookup(target.API)
 	if err != nil {
 		return nil, err
 	}
 	config := transport.Config{
-		URL: target.URL, Header: shape.Header(target.Header), RootCAs: target.RootCAs, Insecure: target.Insecure, Sources: r.options.SourceIPs,
+		URL: target.URL, Header: shape.Header(target.Header), RootCAs: target.RootCAs, Insecure: target.Insecure, Sources: l.options.SourceIPs,
 	}
 	if target.Proxy {
 		config.Proxy = http.ProxyFromEnvironment
 	}
 	endpoint, err := transport.NewEndpoint(config)
 	return &route{
-		runner: r, api: shape, endpoint: endpoint, secrets: redact.Of(target.Header),
+		lane: l, api: shape, endpoint: endpoint, secrets: redact.Of(target.Header),
 		idle: transport.NewPool[*link](),
 	}, err
 }
 
 // dial makes a connection and starts its reader. waited is the part of its setup that was not our doing.
 func (t *route) dial(ctx context.Context) (l *link, waited time.Duration, err error) {
-	r := t.runner
+	r := t.lane
 	defer func() {
 		if t.refused.Store(err != nil); err != nil {
 			r.descriptors.Add(1)

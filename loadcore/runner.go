@@ -1,6 +1,7 @@
 package loadcore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -21,7 +22,9 @@ const DefaultTimeout = 10 * time.Minute
 // TuneProcess lets every later Runner alter the whole process, so that it keeps
 // time on a busy core. While one is open, GOMAXPROCS is raised, all threads take
 // shorter time slices on Linux, and the collector is run once and then made to
-// run seldom. A program whose one job is load should call it first, as the
+// run seldom. At any time, a large heap is collected before it has doubled.
+//
+// A program whose one job is load should call it first, as the
 // loadline command does. Without it nothing is altered, and records may show
 // more client delay.
 func TuneProcess() { pace.Allow() }
@@ -32,6 +35,8 @@ type Options struct {
 	Targets []Target
 	// Slots is the whole shard, in the order of its requests. The runner dials ahead by it.
 	Slots []Slot
+	// Schedule, if set, stands in for Slots. It suits a long shard.
+	Schedule *Schedule
 	// Turns has an entry for each slot, if any slot is a turn of a session. A cap then counts sessions.
 	Turns    []StoredTurn
 	Affinity Affinity
@@ -49,6 +54,7 @@ type Options struct {
 	SourceIPs []netip.Addr
 
 	userStamps bool // lets tests run the portable path on Linux
+	lanes      int  // lets tests choose the number of senders
 }
 
 // Timing ties a schedule to this host's clock. Its functions are called concurrently.
@@ -72,16 +78,20 @@ type Report struct {
 
 // Runner sends one shard, once.
 type Runner struct {
-	options  Options
-	timing   Timing
-	poller   transport.Poller
-	routes   []*route // by endpoint; nil where unused
-	alarm    *pace.Alarm
-	feed     *feed
-	sessions *sessions // nil without any
-	outbox   outbox
-	release  func()
-	ballast  []byte
+	options   Options
+	timing    Timing
+	poller    transport.Poller
+	lanes     []*lane
+	allRoutes []*route
+	feed      *feed
+	outbox    outbox
+	releases  []func() // undo what was done to the process
+
+	arrivals *Schedule // the slots without the later turns of sessions
+	probes   int       // the position of the last probe among them, plus one
+	// taken marks, by slot, the later turns that have been sent or recorded. It is nil
+	// without sessions, and each lane's sessions guard their own entries.
+	taken []bool
 
 	// sending ends when the run is stopped, and reading when it is abandoned too.
 	sending, reading context.Context
@@ -108,11 +118,14 @@ func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, e
 	if options.Timeout == 0 {
 		options.Timeout = DefaultTimeout
 	}
-	r := &Runner{options: options, alarm: pace.NewAlarm(), outbox: outbox{filled: make(chan struct{}, 1)}}
+	if options.Schedule == nil {
+		options.Schedule = ScheduleOf(options.Slots...)
+	}
+	r := &Runner{options: options, outbox: outbox{filled: make(chan struct{}, 1)}}
 	if err := r.plan(); err != nil {
 		return nil, err
 	}
-	loops := min(pace.Cores(), 1+len(options.Slots)/64)
+	loops := min(pace.Cores(), 1+options.Schedule.Len()/64)
 	if err := r.checkLimits(loops); err != nil {
 		return nil, err
 	}
@@ -122,7 +135,7 @@ func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, e
 	} else if r.poller, err = transport.NewPoller(loops); err != nil {
 		return nil, err
 	}
-	r.release = pace.Reserve(1 + loops)
+	r.releases = append(r.releases, pace.Reserve(len(r.lanes)+loops))
 	r.reading, r.abandon = context.WithCancel(context.WithoutCancel(ctx))
 	r.sending, r.stop = context.WithCancel(r.reading)
 	r.feed = newFeed(r)
@@ -134,7 +147,7 @@ func Prepare(ctx context.Context, options Options, requests iter.Seq2[Request, e
 		r.Close()
 		return nil, err
 	}
-	r.ballast = ballast(options.Slots)
+	r.makeHeadroom()
 	return r, nil
 }
 
@@ -160,38 +173,45 @@ func (r *Runner) Run(ctx context.Context, timing Timing, emit func(Record)) (Rep
 	var workers sync.WaitGroup
 	workers.Go(func() { r.outbox.deliver(ended, emit) })
 	workers.Go(r.dialAhead)
-	if r.sessions != nil {
-		workers.Go(r.sessions.build)
-	}
-	workers.Go(func() {
-		defer close(ended)
-		pace.OwnThread()
-		(&pacer{Runner: r}).run()
-		r.requests.Wait()
-		r.StopSending()
-		if r.sessions != nil {
-			r.sessions.recordUnsent()
+	var pacers sync.WaitGroup
+	for _, l := range r.lanes {
+		if l.sessions != nil {
+			workers.Go(l.sessions.build)
 		}
-	})
+		pacers.Go(func() {
+			pace.OwnThread()
+			(&pacer{lane: l}).run()
+		})
+	}
+	pacers.Wait()
+	r.requests.Wait()
+	r.StopSending()
+	r.recordUnsentTurns()
+	close(ended)
 	workers.Wait()
 
-	report := Report{RoundTrips: make([]time.Duration, len(r.routes))}
+	report, err := Report{RoundTrips: make([]time.Duration, len(r.options.Targets))}, r.feed.err
 	report.StampSource, report.ClockStepped = r.poller.Stamps()
-	for i, route := range r.routes {
-		if route != nil {
-			report.RoundTrips[i] = time.Duration(route.roundTrip.Load())
+	for _, l := range r.lanes {
+		for i, route := range l.routes {
+			if route == nil {
+				continue
+			}
+			if took, least := time.Duration(route.roundTrip.Load()), &report.RoundTrips[i]; *least == 0 || 0 < took && took < *least {
+				*least = took
+			}
+		}
+		if l.sessions != nil {
+			err = cmp.Or(l.sessions.err, err)
 		}
 	}
-	if r.sessions != nil && r.sessions.err != nil {
-		return report, r.sessions.err
-	}
-	return report, r.feed.err
+	return report, err
 }
 
 // StopSending cancels the open streams. Requests not yet sent become NotSent.
 func (r *Runner) StopSending() {
 	r.stop()
-	r.alarm.Ring()
+	r.wakeLanes()
 }
 
 // mayContinue stops the run if its Timing no longer allows it.
@@ -213,8 +233,9 @@ func (r *Runner) Close() {
 		r.StopSending()
 		r.background.Wait()
 		r.poller.Close()
-		r.release()
-		r.ballast = nil
+		for _, release := range r.releases {
+			release()
+		}
 	})
 }
 

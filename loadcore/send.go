@@ -27,7 +27,7 @@ func (t *route) send(x *exchange) {
 	t.queuedMu.Lock()
 	defer t.queuedMu.Unlock()
 	if t.queued = append(t.queued, x); len(t.queued) == 1 {
-		t.runner.background.Go(t.connectQueued)
+		t.lane.background.Go(t.connectQueued)
 	}
 }
 
@@ -56,10 +56,10 @@ func (t *route) connectQueued() {
 // sends, so a flood of them would starve the readers that free connections, and
 // a hiccup would feed itself. Any wait here is recorded as send lag.
 func (t *route) connect(x *exchange) {
-	for t.runner.mayContinue() {
+	for t.lane.mayContinue() {
 		if t.sendIdle(x) {
 			return
-		} else if !t.runner.poller.Behind() {
+		} else if !t.lane.poller.Behind() {
 			break
 		}
 		time.Sleep(time.Millisecond)
@@ -71,7 +71,7 @@ func (t *route) connect(x *exchange) {
 // resendIf deals with a request whose connection, idle until then, ended without a reply.
 func (t *route) resendIf(unseen func() bool, x *exchange, cause error) {
 	ended := time.Now()
-	t.runner.background.Go(func() {
+	t.lane.background.Go(func() {
 		if unseen() {
 			t.sendDialled(x)
 			return
@@ -82,7 +82,7 @@ func (t *route) resendIf(unseen func() bool, x *exchange, cause error) {
 }
 
 func (t *route) sendDialled(x *exchange) {
-	r := t.runner
+	r := t.lane
 	x.dials++
 	r.background.Go(func() {
 		began := time.Now()

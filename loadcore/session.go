@@ -4,13 +4,14 @@ import (
 	"container/heap"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/loadline/loadline/internal/transport"
 )
 
 const (
@@ -20,17 +21,12 @@ const (
 	spareLinks = 2
 )
 
-// sessions carries each session on from its first turn, which the feed and the pacer send like any request.
+// sessions carries each session of a lane on from its first turn, which the feed and the pacer send like any request.
 type sessions struct {
-	runner *Runner
-	slots  []Slot // every turn, and any single request
-	// opened is where the feed will next look for a first turn.
-	opened int
+	lane   *lane
 	queued chan struct{} // a turn has joined thinking
 
 	mu sync.Mutex
-	// taken marks, by position, the later turns that have been sent or recorded.
-	taken []bool
 	// thinking holds the turns whose instant is known, and ready those that also have their bytes.
 	thinking, ready turnQueue
 	live            int
@@ -39,13 +35,12 @@ type sessions struct {
 
 // session is one under way. The lock of its sessions guards what changes.
 type session struct {
-	position int // of its first turn
-	slots    []Slot
-	turns    []StoredTurn
-	next     [][]int // the turns that wait for each
-	waits    []int   // how many each still waits for
-	ended    []time.Time
-	replies  []string
+	position, index int // of its first turn
+	turns           []StoredTurn
+	next            [][]int // the turns that wait for each
+	waits           []int   // how many each still waits for
+	ended           []time.Time
+	replies         []string
 
 	arrived   time.Time
 	token     string
@@ -53,10 +48,10 @@ type session struct {
 	holdsSlot bool
 }
 
-// planSessions leaves only first turns and single requests among the runner's slots.
-func (r *Runner) planSessions() error {
+// planArrivals checks any sessions, and finds the first turns and single requests among the slots.
+func (r *Runner) planArrivals() error {
 	o := &r.options
-	if !slices.ContainsFunc(o.Slots, func(slot Slot) bool { return slot.Turn > 0 }) {
+	if r.arrivals = o.Schedule; r.taken == nil {
 		return nil
 	}
 	for _, name := range []string{o.Affinity.Header, o.Affinity.TokenHeader} {
@@ -64,42 +59,38 @@ func (r *Runner) planSessions() error {
 			return fmt.Errorf("the session header %q has a name or a value that HTTP does not allow", name)
 		}
 	}
-	if len(o.Turns) != len(o.Slots) {
+	if len(o.Turns) != o.Schedule.Len() {
 		return errors.New("a shard with sessions needs a turn for each slot")
 	}
-	all := o.Slots
-	r.sessions, o.Slots = &sessions{runner: r, slots: all, taken: make([]bool, len(all)), queued: make(chan struct{}, 1)}, nil
-	for i, slot := range all {
+	r.arrivals = new(Schedule)
+	var before Slot
+	for i, slot := range o.Schedule.All() {
 		if err := o.Turns[i].check(slot.Turn); slot.Turn > 0 && err != nil {
 			return fmt.Errorf("request %d %w", slot.Index, err)
 		}
 		if slot.Turn <= 1 {
-			o.Slots = append(o.Slots, slot)
-			continue
-		}
-		if i == 0 || all[i-1].Turn != slot.Turn-1 || all[i-1].Offset != slot.Offset || slot.Phase == Probe {
+			r.arrivals.Append(slot)
+		} else if before.Turn != slot.Turn-1 || before.Offset != slot.Offset || slot.Phase == Probe {
 			return fmt.Errorf("request %d does not follow the turn before it", slot.Index)
 		}
-		if _, err := r.routeOf(slot); err != nil {
-			return err
-		}
-		r.loadLeft.Add(1)
+		before = slot
 	}
 	return nil
 }
 
-// open begins the next session, as the feed reads its first turn.
-func (all *sessions) open() *session {
-	for all.slots[all.opened].Turn != 1 {
-		all.opened++
+// openSession begins the next session, as the feed reads its first turn.
+func (f *feed) openSession() *session {
+	o := &f.runner.options
+	for o.Schedule.At(f.opened).Turn != 1 {
+		f.opened++
 	}
-	from := all.opened
-	for all.opened++; all.opened < len(all.slots) && all.slots[all.opened].Turn > 1; {
-		all.opened++
+	from := f.opened
+	for f.opened++; f.opened < o.Schedule.Len() && o.Schedule.At(f.opened).Turn > 1; {
+		f.opened++
 	}
-	n := all.opened - from
+	n := f.opened - from
 	s := &session{
-		position: from, slots: all.slots[from:all.opened], turns: all.runner.options.Turns[from:all.opened], left: n,
+		position: from, index: o.Schedule.At(from).Index, turns: o.Turns[from:f.opened], left: n,
 		next: make([][]int, n), waits: make([]int, n), ended: make([]time.Time, n), replies: make([]string, n),
 	}
 	for i := range s.turns {
@@ -114,7 +105,7 @@ func (all *sessions) open() *session {
 // headers are the lines that tie a turn to its session.
 func (s *session) headers(a Affinity) (lines []string) {
 	if a.Header != "" {
-		lines = append(lines, a.Header+": "+a.Prefix+strconv.Itoa(s.slots[0].Index))
+		lines = append(lines, a.Header+": "+a.Prefix+strconv.Itoa(s.index))
 	}
 	if s.token != "" {
 		lines = append(lines, a.TokenHeader+": "+s.token)
@@ -128,13 +119,13 @@ func (x *exchange) quoted() bool {
 }
 
 // heard keeps what later turns need of a reply.
-func (all *sessions) heard(x *exchange, header http.Header, text string) {
+func (all *sessions) heard(x *exchange, header *transport.Header, text string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if x.quoted() {
 		x.session.replies[x.record.Turn-1] = text
 	}
-	if token := header.Get(all.runner.options.Affinity.TokenHeader); token != "" && httpguts.ValidHeaderFieldValue(token) {
+	if token := header.Get(all.lane.options.Affinity.TokenHeader); token != "" && httpguts.ValidHeaderFieldValue(token) {
 		x.session.token = token
 	}
 }
@@ -152,7 +143,7 @@ func (all *sessions) ended(x *exchange, at time.Time) {
 	s.left, s.ended[turn] = s.left-1, at
 	if x.record.Outcome == Completed {
 		all.release(s, turn)
-	} else if all.runner.sending.Err() == nil {
+	} else if all.lane.sending.Err() == nil {
 		all.skipRest(s)
 	}
 	if x.holdsSlot = s.holdsSlot && s.left == 0; s.left == 0 {
@@ -162,15 +153,13 @@ func (all *sessions) ended(x *exchange, at time.Time) {
 
 func (all *sessions) release(s *session, turn int) {
 	for _, i := range s.next[turn] {
-		if s.waits[i]--; s.waits[i] > 0 || all.taken[s.position+i] {
+		if s.waits[i]--; s.waits[i] > 0 || all.lane.taken[s.position+i] {
 			continue
 		}
 		t := &s.turns[i]
 		last := slices.MaxFunc(t.After, func(a, b int) int { return s.ended[a-1].Compare(s.ended[b-1]) })
-		x := &exchange{
-			record:  blankRecord(Request{Slot: s.slots[i], AskedPrompt: t.AskedPrompt, AskedOutput: t.AskedOutput}),
-			session: s, route: all.runner.routes[s.slots[i].Endpoint], due: s.ended[last-1].Add(t.Think),
-		}
+		x := newExchange(Request{Slot: all.lane.options.Schedule.At(s.position + i), AskedPrompt: t.AskedPrompt, AskedOutput: t.AskedOutput})
+		x.session, x.route, x.due = s, all.lane.routes[x.record.Endpoint], s.ended[last-1].Add(t.Think)
 		x.waited = x.due.Sub(s.arrived)
 		x.record.Start = x.offset(x.due)
 		if heap.Push(&all.thinking, x); all.thinking[0] == x {
@@ -183,38 +172,37 @@ func (all *sessions) release(s *session, turn int) {
 }
 
 func (all *sessions) skipRest(s *session) {
-	for i := 1; i < len(s.slots); i++ {
-		if all.record(s.position+i, Skipped, "an earlier turn of its session failed") {
+	for i := 1; i < len(s.turns); i++ {
+		if all.lane.recordTurn(s.position+i, Skipped, "an earlier turn of its session failed") {
 			s.left--
-			all.runner.loadLeft.Add(-1)
+			all.lane.loadLeft.Add(-1)
 		}
 	}
 }
 
-// record gives a later turn that will never be sent its outcome, unless it is already taken.
-func (all *sessions) record(position int, outcome Outcome, why string) bool {
-	if all.taken[position] {
+// recordTurn gives a later turn that will never be sent its outcome, unless it is already taken.
+func (r *Runner) recordTurn(position int, outcome Outcome, why string) bool {
+	if r.taken[position] {
 		return false
 	}
-	record := blankRecord(Request{Slot: all.slots[position], AskedPrompt: NoCount})
-	all.taken[position], record.Outcome, record.Error = true, outcome, why
-	all.runner.outbox.put(&record)
+	x := newExchange(Request{Slot: r.options.Schedule.At(position), AskedPrompt: NoCount})
+	r.taken[position], x.record.Outcome, x.record.Error = true, outcome, why
+	r.outbox.put(x)
 	return true
 }
 
-func (all *sessions) recordUnsent() {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for position, slot := range all.slots {
-		if slot.Turn > 1 {
-			all.record(position, NotSent, "")
+// recordUnsentTurns follows the end of every pacer and every request.
+func (r *Runner) recordUnsentTurns() {
+	for position := range r.taken {
+		if r.options.Schedule.At(position).Turn > 1 {
+			r.recordTurn(position, NotSent, "")
 		}
 	}
 }
 
 // build makes the bytes of each later turn shortly before it is due, until sending stops.
 func (all *sessions) build() {
-	r := all.runner
+	r := all.lane
 	var c composer
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
@@ -235,7 +223,8 @@ func (all *sessions) build() {
 			r.StopSending()
 			return
 		}
-		x.record.BodySHA256, x.request = stored, x.route.endpoint.Encode(body, r.requestID(x.record.Index), headers...)
+		x.record.BodySHA256 = stored
+		x.encode(body, headers)
 		x.route.turnsReady.Add(1)
 		all.mu.Lock()
 		heap.Push(&all.ready, x)
@@ -257,7 +246,7 @@ func (all *sessions) nextToBuild() (x *exchange, headers []string, wait time.Dur
 		return nil, nil, wait
 	}
 	x = heap.Pop(&all.thinking).(*exchange)
-	return x, x.session.headers(all.runner.options.Affinity), 0
+	return x, x.session.headers(all.lane.options.Affinity), 0
 }
 
 // stepTurns sends a later turn that is due. Otherwise it brings wake, which is zero for at once, forward to the next.
@@ -272,7 +261,7 @@ func (p *pacer) stepTurns(wake time.Time) time.Time {
 		return wake
 	}
 	x := heap.Pop(&all.ready).(*exchange)
-	taken := &all.taken[x.session.position+x.record.Turn-1]
+	taken := &all.lane.taken[x.session.position+x.record.Turn-1]
 	skipped := *taken // another branch of its session has failed meanwhile
 	*taken = true
 	all.mu.Unlock()
@@ -287,7 +276,7 @@ func (p *pacer) stepTurns(wake time.Time) time.Time {
 func (all *sessions) wanted(t *route) int {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	return int(t.turnsReady.Load()) + min(all.live+int(all.runner.inFlight.Load()), spareLinks)
+	return int(t.turnsReady.Load()) + min(all.live+int(all.lane.inFlight.Load()), spareLinks)
 }
 
 // turnQueue is a heap with the turn that is due first on top.

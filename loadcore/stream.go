@@ -40,7 +40,8 @@ func (s *stream) read(x *exchange, conn *transport.Conn, awaited error) (answer 
 	if err != nil {
 		return nil, s.broke(Truncated, "the reply stopped in its headers", err)
 	}
-	x.record.Status, x.request = answer.Status, nil
+	x.record.Status = answer.Status
+	x.dropRequest()
 	for _, name := range requestIDHeaders {
 		if id := answer.Header.Get(name); id != "" {
 			s.identify(id)
@@ -54,14 +55,14 @@ func (s *stream) read(x *exchange, conn *transport.Conn, awaited error) (answer 
 		return nil, s.failed(Malformed, "the reply is compressed ("+coding+"), which hides its timing; turn compression off")
 	}
 
-	s.reply.Reset(x.route.api, x.record.AskedOutput, x.route.runner.options.KeepText || x.quoted())
+	s.reply.Reset(x.route.api, x.record.AskedOutput, x.route.lane.options.KeepText || x.quoted())
 	s.reply.Expect(x.work)
 	ended = s.events(answer)
 	if s.copyReply(); x.record.Outcome != Completed {
 		return nil, ended // closing tells the engine to stop
 	}
 	if x.session != nil {
-		x.route.runner.sessions.heard(x, answer.Header, s.reply.Spoken())
+		x.route.lane.sessions.heard(x, &answer.Header, s.reply.Spoken())
 	}
 	return answer, ended
 }
@@ -77,7 +78,7 @@ func (s *stream) copyReply() {
 	r, reply, tokens, secrets := &s.x.record, &s.reply, s.reply.Tokens(), s.x.route.secrets
 	s.identify(reply.ID())
 	r.Chunks, r.Bursts, r.Gaps = reply.Chunks, reply.Bursts, reply.Gaps
-	if r.FinishReason = api.Clean(reply.Finish, secrets); s.x.route.runner.options.KeepText {
+	if r.FinishReason = api.Clean(reply.Finish, secrets); s.x.route.lane.options.KeepText {
 		r.Text = secrets.Parts(reply.Text())
 	}
 	r.PromptTokens, r.OutputTokens, r.CachedTokens, r.HiddenTokens = tokens.Prompt, tokens.Output, tokens.Cached, tokens.Hidden
@@ -168,7 +169,7 @@ func (s *stream) broke(outcome Outcome, what string, err error) time.Time {
 	message := what + ": " + err.Error()
 	if _, bad := errors.AsType[transport.ProtocolError](err); bad {
 		outcome, message = Malformed, err.Error()
-	} else if errors.Is(err, transport.ErrInterrupted) && s.x.route.runner.sending.Err() != nil {
+	} else if errors.Is(err, transport.ErrInterrupted) && s.x.route.lane.sending.Err() != nil {
 		outcome, message = Cancelled, "cancelled before its end"
 	} else if transport.Exhausted(err) {
 		outcome = ClientError

@@ -21,9 +21,6 @@ const (
 
 	pacerSlice = 100 * time.Microsecond // the least that Linux allows
 	otherSlice = 200 * time.Microsecond
-
-	// A sleep shorter than this is hidden from the runtime, so that no other goroutine takes the P meanwhile.
-	holdP = 2 * time.Millisecond
 )
 
 // Alarm is a sleep that another goroutine can cut short.
@@ -36,7 +33,7 @@ func NewAlarm() *Alarm { return &Alarm{} }
 func (a *Alarm) Sleep(deadline time.Time) {
 	if left := time.Until(deadline); left > 0 && a.state.CompareAndSwap(awake, asleep) {
 		timeout := unix.NsecToTimespec(int64(left))
-		if left < holdP && Allowed() {
+		if MayHold() {
 			_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&a.state)), futexWait, asleep, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 		} else {
 			_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&a.state)), futexWait, asleep, uintptr(unsafe.Pointer(&timeout)), 0, 0)

@@ -11,15 +11,24 @@ import (
 // procs mirrors GOMAXPROCS, which belongs to the process and so to all its runners.
 var procs struct {
 	sync.Mutex
-	own, reserved int
-	allowed       atomic.Bool
+	own, reserved    int
+	allowed, granted atomic.Bool
 }
 
-// Allow lets Reserve alter the process from now on.
-func Allow() { procs.allowed.Store(true) }
+// Allow lets Reserve and Headroom alter the process from now on, and keeps a large heap from doubling between collections.
+func Allow() {
+	if !procs.allowed.Swap(true) {
+		followCollections(struct{}{})
+	}
+}
 
-// Allowed reports whether Allow was called. Only then are there Ps to spare, which a sleeper may hold.
+// Allowed reports whether Allow was called.
 func Allowed() bool { return procs.allowed.Load() }
+
+// MayHold reports whether every reserved P was granted, so that a sleeper may keep its own and hide
+// its sleep from the runtime. No other goroutine then takes the P, and the runtime's monitor stays
+// asleep: each time that it takes a P back from a system call, it wakes over fifty times.
+func MayHold() bool { return procs.granted.Load() }
 
 // Cores is the number of cores that the process may use, whatever is reserved.
 // Unlike runtime.NumCPU, it respects a container's CPU quota.
@@ -55,5 +64,7 @@ func adjust(n int) {
 		shortenSlices(false)
 	}
 	// Hundreds of Ps on a few cores, as many agents in one process would ask for, stall it for seconds.
-	runtime.GOMAXPROCS(procs.own + min(procs.reserved, 2*procs.own+6))
+	granted := min(procs.reserved, 2*procs.own+6)
+	procs.granted.Store(granted > 0 && granted == procs.reserved)
+	runtime.GOMAXPROCS(procs.own + granted)
 }

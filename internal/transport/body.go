@@ -51,6 +51,12 @@ func (b *body) next() ([]byte, error) {
 	return data, nil
 }
 
+// buffered reports whether the body's end has been read, or is all that the buffer holds.
+func (b *body) buffered() bool {
+	rest, _ := b.in.Peek(b.in.Buffered()) // it stays within the buffer
+	return b.err != nil || b.left == 0 && (!b.chunked || b.begun && string(rest) == "\r\n0\r\n\r\n")
+}
+
 func (b *body) openChunk() error {
 	if b.begun {
 		if line, err := b.line(); err != nil {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -150,10 +151,10 @@ func requestHead(method, path string, header http.Header) []byte {
 	return head.Bytes()
 }
 
-// Encode returns a whole request. id is its x-request-id, or "" for none, and must be a valid header value.
+// Encode writes a whole request over buffer, and returns it. id is its x-request-id, or "" for none, and must be a valid header value.
 // Each of headers is a valid line, such as "X-Session-Id: 7".
-func (e *Endpoint) Encode(body []byte, id string, headers ...string) []byte {
-	request := append(make([]byte, 0, len(e.head)+len(id)+len(body)+64+128*len(headers)), e.head...)
+func (e *Endpoint) Encode(buffer, body []byte, id string, headers ...string) []byte {
+	request := append(slices.Grow(buffer[:0], len(e.head)+len(id)+len(body)+64+128*len(headers)), e.head...)
 	for _, line := range headers {
 		request = append(append(request, line...), "\r\n"...)
 	}

@@ -31,7 +31,7 @@ type Conn struct {
 	reply  Reply
 }
 
-// source limits what a reply's head may read, and keeps the transport's errors apart from the parser's.
+// source limits what a reply's head may read, and goes on reporting its first error.
 type source struct {
 	io.Reader
 	left int64
@@ -75,7 +75,7 @@ func (e *Endpoint) Dial(ctx context.Context, poller Poller) (*Conn, error) {
 		}
 	}
 	c := &Conn{Socket: sock, Setup: time.Since(began), out: stream, source: source{Reader: stream, left: math.MaxInt64}}
-	c.in = bufio.NewReader(&c.source)
+	c.in, c.reply.sock = bufio.NewReader(&c.source), sock
 	return c, nil
 }
 
@@ -119,29 +119,20 @@ func (c *Conn) Await() error {
 func (c *Conn) ReadReply() (*Reply, error) {
 	c.source.left = maxHead
 	for {
-		head, err := http.ReadResponse(c.in, nil) //nolint:bodyclose // Reply reads the body, straight from the buffer
-		switch {
-		case err != nil && c.source.err != nil:
-			return nil, c.source.err
+		switch err := c.reply.readHead(c.in); {
 		case err != nil:
-			return nil, ProtocolError("the reply is not HTTP: " + err.Error())
-		case head.StatusCode/100 == 1 && head.StatusCode != http.StatusSwitchingProtocols:
-			continue
+			return nil, err
+		case c.reply.Status/100 != 1 || c.reply.Status == http.StatusSwitchingProtocols:
+			c.source.left = math.MaxInt64
+			return &c.reply, nil
 		}
-		c.source.left = math.MaxInt64
-		c.reply = Reply{
-			Status: head.StatusCode, Header: head.Header, sock: c.Socket,
-			keepAlive: !head.Close && head.StatusCode >= http.StatusOK,
-			body:      newBody(c.in, len(head.TransferEncoding) > 0 && head.Body != http.NoBody, head.ContentLength),
-		}
-		return &c.reply, nil
 	}
 }
 
 // Reply is a reply whose body is still to be read.
 type Reply struct {
 	Status int
-	Header http.Header
+	Header Header
 	// Sent is when the request left. Only Post sets it.
 	Sent time.Time
 
@@ -156,6 +147,9 @@ func (r *Reply) Next() ([]byte, error) { return r.body.next() }
 
 // Arrived is when the bytes that Next returned last reached this host.
 func (r *Reply) Arrived() time.Time { return r.sock.Arrival().At }
+
+// Ended reports whether Reusable has nothing to wait for.
+func (r *Reply) Ended() bool { return !r.keepAlive || r.body.buffered() }
 
 // Reusable reads past what is left of the body, and reports whether the connection can take another request.
 func (r *Reply) Reusable() bool {
@@ -190,7 +184,7 @@ func (e *Endpoint) Post(ctx context.Context, body []byte, read func(*Reply) erro
 		return err
 	}
 	defer context.AfterFunc(ctx, c.Socket.Interrupt)()
-	request := e.Encode(body, "")
+	request := e.Encode(nil, body, "")
 	now := time.Now()
 	c.Send(request, now)
 	sent <- now

@@ -48,6 +48,7 @@ type loop struct {
 	round  int
 	woke   time.Time // when this round's wait returned
 	quiet  time.Time // a socket that the previous round did not list was still empty at this time
+	unread bool      // a socket still had bytes at the end of its turn
 	inbox  inbox
 }
 
@@ -175,14 +176,15 @@ func (l *loop) behind() bool {
 // wait takes the nap if one is due, and lists the sockets that are ready. looked is when it began to look.
 func (l *loop) wait() (n int, looked time.Time, errno unix.Errno) {
 	awaited, looked := l.awaited.Load(), time.Now()
-	busy, timeout := awaited >= napFrom, int(tick/time.Millisecond)
+	busy, timeout := awaited >= napFrom && !l.unread, int(tick/time.Millisecond)
+	l.unread = false
 	if left := nap - looked.Sub(l.woke); busy && left > 0 {
-		sleepBriefly(left, pace.Allowed())
+		sleepBriefly(left, pace.MayHold())
 		looked = time.Now()
 	} else if awaited == 0 {
 		timeout = -1
 	}
-	n, errno = ready(l.epoll, l.events, timeout, busy && pace.Allowed())
+	n, errno = ready(l.epoll, l.events, timeout, awaited > 0 && pace.MayHold())
 	return n, looked, errno
 }
 

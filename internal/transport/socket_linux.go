@@ -12,6 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// turnBytes ends a socket's turn in a round, so that no reply starves another. So does a read that empties it.
+const turnBytes = 256 << 10
+
 // kernelSocket is a connection with kernel stamps. The runtime polls it during
 // the handshake; from detach on, a loop does.
 type kernelSocket struct {
@@ -29,6 +32,7 @@ type kernelSocket struct {
 	// These belong to the reader and its loop.
 	resume  func() (struct{}, bool)
 	yield   func(struct{}) bool
+	turn    int       // bytes read in this round
 	listed  int       // the last round that listed the socket
 	empty   time.Time // when it was last known to hold nothing
 	arrival Arrival
@@ -82,9 +86,14 @@ func (c *kernelSocket) Read(p []byte) (int, error) {
 	if c.loop == nil {
 		return c.readHandshake(p)
 	}
-	for {
-		c.yield(struct{}{}) // one read a round, so that no stream starves another
+	for more := c.arrival.Full; ; more = false {
+		if !more || c.turn >= turnBytes {
+			c.loop.unread = c.loop.unread || more
+			c.yield(struct{}{})
+			c.turn = 0
+		}
 		n, stamp, errno := c.loop.inbox.receive(c.fd, p)
+		c.turn += n
 		switch {
 		case n > 0:
 			c.stamp(n, n == len(p), stamp)
