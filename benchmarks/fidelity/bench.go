@@ -23,6 +23,7 @@ type point struct {
 	Client   string
 	Rate     float64
 	Requests int
+	Cores    int `json:",omitempty"` // the client's, in a search over cores
 }
 
 // run is one repeat of a point.
@@ -76,8 +77,15 @@ func (b *bench) runAll(ctx context.Context) error {
 		if len(b.Rates) > 0 {
 			s.rates = b.Rates
 		}
+		if len(b.Seconds) > 0 {
+			s.seconds = b.Seconds
+		}
+		climb := b.climb
+		if b.Cores {
+			climb = b.climbCores
+		}
 		for _, seconds := range s.seconds {
-			if err := b.climb(ctx, s, seconds); err != nil {
+			if err := climb(ctx, s, seconds); err != nil {
 				return err
 			}
 		}
@@ -91,11 +99,12 @@ func (b *bench) climb(ctx context.Context, s scenario, seconds float64) error {
 	entrants := slices.DeleteFunc(slices.Clone(clients), func(c client) bool { return b.program(c, s) == "" })
 	for _, rate := range s.rates {
 		s.load.Rate, s.load.Requests = rate, int(rate*seconds)
-		at := func(c client) point { return point{s.name, c.name, rate, s.load.Requests} }
+		at := func(c client) point { return point{s.name, c.name, rate, s.load.Requests, 0} }
 		for repeat := range b.Repeats {
 			for turn := range entrants {
 				c := entrants[(turn+repeat)%len(entrants)]
-				if err := b.runOnce(ctx, trial{scenario: s, repeat: repeat, tokenizer: b.Tokenizer}, c, at(c)); err != nil {
+				t := trial{scenario: s, placement: placement{[]int{b.ServerCPU}, []int{b.ClientCPU}}, repeat: repeat, tokenizer: b.Tokenizer}
+				if err := b.runOnce(ctx, t, c, at(c)); err != nil {
 					return err
 				}
 			}
@@ -114,6 +123,10 @@ func (b *bench) program(c client, s scenario) string {
 		return ""
 	case c.name == "loadline":
 		return b.Loadline
+	case c.name == "baseline":
+		return b.Baseline
+	case b.Cores:
+		return ""
 	case c.name == "floor" && s.floor:
 		return b.self
 	case s.peers:
@@ -131,7 +144,8 @@ func (b *bench) runOnce(ctx context.Context, t trial, c client, p point) error {
 		if err := b.measure(ctx, t, c, &r); err != nil || ctx.Err() != nil {
 			return r, errors.Join(context.Cause(ctx), err)
 		}
-		log.Printf("%s, %s at %v/s: error %.2f ms, %.1f%% stolen %s %s", p.Scenario, p.Client, p.Rate, r.Figures[ttftError], r.Figures[stolen], r.State, r.Failure)
+		log.Printf("%s, %s on cores %v at %v/s: error %.2f ms, %.0f%% busy, %.1f%% stolen %s %s",
+			p.Scenario, p.Client, t.clientCores, p.Rate, r.Figures[ttftError], r.Figures[clientBusy], r.Figures[stolen], r.State, r.Failure)
 		return r, nil
 	})
 	if err != nil {

@@ -31,7 +31,8 @@ var clients = []client{
 	{name: "floor", result: "result.json", completed: "completed", ttft: "p99_ttft_ms", toMilliseconds: 1, arguments: func(t trial) ([]string, error) {
 		return []string{"floor", t.loadJSON(), t.address, "result.json"}, nil
 	}},
-	likeVLLM("loadline", func(trial) []string { return []string{"bench", "--out", "folder", "--insecure"} }),
+	likeVLLM("loadline", benchCommand),
+	likeVLLM("baseline", benchCommand),
 	// Token ids spare it the tokenizer.
 	likeVLLM("vllm-bench", func(t trial) []string {
 		return []string{"--tokenizer", t.tokenizer, "--prompt-token-ids", "--disable-tqdm", "--no-steady-state"}
@@ -81,6 +82,8 @@ storage: {local_storage: {path: out}}
 		},
 	},
 }
+
+func benchCommand(trial) []string { return []string{"bench", "--out", "folder", "--insecure"} }
 
 // peerEnvironment keeps the peers off the network. One worker suits one core.
 var peerEnvironment = []string{

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 
 func TestTheServerAccountsForTheFloorsLoad(t *testing.T) {
 	load := Load{Requests: 20, Rate: 200, Tokens: 3, TTFT: 30 * ms, Gap: 5 * ms}
-	server, address, err := listen(load, func(Mark) {})
+	server, address, err := listen(load, 3, func(Mark) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +39,7 @@ func TestFaithfulRate(t *testing.T) {
 	var runs []run
 	add := func(client string, rate, late float64, state string, errors ...float64) {
 		for _, e := range errors {
-			p := point{"chunks", client, rate, int(5 * rate)}
+			p := point{"chunks", client, rate, int(5 * rate), 0}
 			runs = append(runs, run{point: p, State: state, Figures: map[string]float64{ttftError: e, serverLate: late}})
 		}
 	}
@@ -74,6 +75,30 @@ func TestOnlyTheHypervisorDecidesWhichRunIsKept(t *testing.T) {
 		})
 		if err != nil || got.Figures[stolen] != want || len(shares) != 1 {
 			t.Errorf("kept %v with %d left, want %v: %v", got.Figures, len(shares), want, err)
+		}
+	}
+}
+
+func TestTheClientsCoresDouble(t *testing.T) {
+	for want, cores := range map[string][]int{
+		"[{[5] [4]} {[4 5] [4 5]}]":                               {4, 5},
+		"[{[1 2] [0]} {[2 3 4 5] [0 1]} {[4 5 6 7 8] [0 1 2 3]}]": {0, 1, 2, 3, 4, 5, 6, 7, 8},
+	} {
+		if got := fmt.Sprint(placements(cores)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestScalingShowsTheHighestFaithfulRateAndWhatEndedIt(t *testing.T) {
+	at := func(cores int, rate, ttft, late float64) run {
+		return run{point: point{"requests", "loadline", rate, int(rate), cores}, Figures: map[string]float64{ttftError: ttft, serverLate: late}}
+	}
+	var out strings.Builder
+	printScaling(&out, []run{at(1, 10, 1, 0), at(1, 20, 1, 0), at(1, 30, 9, 0), at(2, 20, 1, 9)})
+	for _, want := range []string{"| loadline | 1 | 20 | 40 |", "| 30/s: unfaithful, error 9.0 ms |", "| loadline | 2 | none |", "| 20/s: server limited"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("no %q in\n%s", want, &out)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -34,11 +35,14 @@ func main() {
 
 type runCmd struct {
 	Loadline  string            `type:"path" help:"The loadline binary. By default it is built from this module."`
+	Baseline  string            `type:"path" help:"Another loadline binary, to take turns with the first."`
 	Peer      map[string]string `placeholder:"NAME=PATH" help:"An installed peer: vllm, vllm-bench, guidellm, aiperf or inference-perf."`
 	Tokenizer string            `type:"path" help:"A folder with a Hugging Face tokenizer, which the peers need."`
 	Only      []string          `placeholder:"SCENARIO" help:"Run only these: chunks, poisson, tls, requests, streams, prompts, scale."`
+	Cores     bool              `help:"Find loadline's faithful rate on 1, 2, 4 and more cores, for chunks and for requests."`
 	Clients   []string          `help:"Run only these clients."`
 	Rates     []float64         `help:"Requests a second, in place of each scenario's own."`
+	Seconds   []float64         `help:"Seconds of arrivals, in place of each scenario's own."`
 	Repeats   int               `default:"5" help:"Runs of each client at each rate."`
 	Tries     int               `default:"3" help:"Tries for a run in which the hypervisor takes under 1% of the cores."`
 	Log       string            `type:"path" help:"A JSON Lines file that keeps every run. Those already in it are not run again."`
@@ -68,6 +72,7 @@ func (c *runCmd) Run(ctx context.Context) error {
 	}
 	err = b.runAll(ctx)
 	printTables(os.Stdout, b.runs)
+	printScaling(os.Stdout, b.runs)
 	return err
 }
 
@@ -82,7 +87,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	out := json.NewEncoder(os.Stdout)
-	server, address, err := listen(load, func(mark Mark) { _ = out.Encode(message{Mark: &mark}) })
+	server, address, err := listen(load, runtime.NumCPU(), func(mark Mark) { _ = out.Encode(message{Mark: &mark}) })
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ type scenario struct {
 	load        Load
 	seconds     []float64 // of arrivals
 	rates       []float64 // requests a second
+	least       float64   // the rate at which the search over cores begins; 0 for no search
 	prompt      int       // tokens
 	poisson     bool
 	peers       bool // the peers run it too
@@ -31,7 +32,7 @@ var (
 var scenarios = []scenario{
 	{
 		name: "chunks", title: "100-token replies, evenly spaced", load: hundredTokens, seconds: []float64{5}, prompt: 32, peers: true, floor: true,
-		rates:   []float64{25, 50, 100, 250, 375, 500, 625, 750, 1000},
+		rates: []float64{25, 50, 100, 250, 375, 500, 625, 750, 1000}, least: 250,
 		columns: []string{ttftError, itlError, arrivalError, cpuPerChunk, peakMemory, serverLate, serverBusy},
 	},
 	{
@@ -40,11 +41,11 @@ var scenarios = []scenario{
 	},
 	{
 		name: "tls", title: "100-token replies over TLS", load: overTLS, seconds: []float64{5}, prompt: 32,
-		rates: []float64{250, 375}, columns: []string{ttftError, itlError, sendLag, cpuPerChunk, serverLate},
+		rates: []float64{250, 375, 500}, columns: []string{ttftError, itlError, sendLag, cpuPerChunk, serverLate},
 	},
 	{
-		name: "requests", title: "Two-token replies, evenly spaced", load: twoTokens, seconds: []float64{5}, prompt: 32, floor: true,
-		rates: []float64{5000, 10_000, 15_000}, columns: []string{ttftError, sendLag, clientBusy, serverLate, serverBusy},
+		name: "requests", title: "Two-token replies, evenly spaced", load: twoTokens, seconds: []float64{5}, prompt: 32, peers: true, floor: true,
+		rates: []float64{5000, 10_000, 15_000}, least: 5000, columns: []string{ttftError, sendLag, cpuPerRequest, clientBusy, serverLate, serverBusy},
 	},
 	{
 		name: "streams", title: "Replies that last 10 s", load: Load{Tokens: 21, TTFT: 50 * ms, Gap: 500100 * time.Microsecond},

@@ -11,6 +11,8 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,10 +28,18 @@ type Load struct {
 	TLS       bool
 }
 
-// reference is a completions server that does nothing but keep time, on one thread. It
-// logs when each request reached the host and when each chunk left. All its times are wall-clock nanoseconds, as the kernel's stamps are.
+// reference is a completions server that does nothing but keep time. It logs when each request
+// reached the host and when each chunk left. All its times are wall-clock nanoseconds, as the kernel's stamps are.
 type reference struct {
 	load     Load
+	loops    []*loop
+	mark     func(Mark)
+	requests atomic.Int64 // that are logged
+}
+
+// loop is one thread of the server. The kernel deals the connections among them.
+type loop struct {
+	*reference
 	listener int
 	tls      *tls.Config
 	set      *epollSet
@@ -37,47 +47,84 @@ type reference struct {
 	shaken   chan *conn // past their handshake
 	// Waits are constant, so each queue is in order of time.
 	firsts, laters queue
-	log            serverLog
+	log            *serverLog
 	input, output  []byte
 }
 
 // listen opens a port on loopback. mark is called when the load has become steady, and when its last request comes.
-func listen(load Load, mark func(Mark)) (*reference, netip.AddrPort, error) {
-	s := &reference{load: load, log: newLog(load, mark), shaken: make(chan *conn, 1<<15), input: make([]byte, 64<<10)}
-	var err error
-	if s.set, err = newEpollSet(); err != nil {
-		return nil, netip.AddrPort{}, err
-	}
-	if s.listener, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0); err != nil {
-		return nil, netip.AddrPort{}, err
-	}
-	loopback := [4]byte{127, 0, 0, 1}
-	if err := errors.Join( // accepted sockets inherit the options
-		unix.SetsockoptInt(s.listener, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1),
-		unix.SetsockoptInt(s.listener, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
-		unix.Bind(s.listener, &unix.SockaddrInet4{Addr: loopback}), unix.Listen(s.listener, 1<<15), s.set.Add(s.listener),
-	); err != nil {
-		return nil, netip.AddrPort{}, err
-	}
-	if load.TLS {
-		if s.tls, err = selfSigned(); err != nil {
+func listen(load Load, threads int, mark func(Mark)) (*reference, netip.AddrPort, error) {
+	s, address := &reference{load: load, mark: mark}, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}
+	for range threads {
+		l := &loop{reference: s, log: newLog(load.Requests / threads), shaken: make(chan *conn, 1<<15), input: make([]byte, 64<<10)}
+		if err := l.listen(address); err != nil {
 			return nil, netip.AddrPort{}, err
 		}
+		s.loops = append(s.loops, l)
+	}
+	return s, netip.AddrPortFrom(netip.AddrFrom4(address.Addr), uint16(address.Port)), nil
+}
+
+// listen fills in the port, if the address has none.
+func (s *loop) listen(address *unix.SockaddrInet4) (err error) {
+	if s.set, err = newEpollSet(); err != nil {
+		return err
+	}
+	if s.listener, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0); err != nil {
+		return err
+	}
+	if err := errors.Join( // accepted sockets inherit the options
+		unix.SetsockoptInt(s.listener, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1),
+		unix.SetsockoptInt(s.listener, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1),
+		unix.SetsockoptInt(s.listener, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
+		unix.Bind(s.listener, address), unix.Listen(s.listener, 1<<15), s.set.Add(s.listener),
+	); err != nil {
+		return err
 	}
 	bound, err := unix.Getsockname(s.listener)
 	if err != nil {
-		return nil, netip.AddrPort{}, err
+		return err
 	}
-	return s, netip.AddrPortFrom(netip.AddrFrom4(loopback), uint16(bound.(*unix.SockaddrInet4).Port)), nil
+	if address.Port = bound.(*unix.SockaddrInet4).Port; s.load.TLS {
+		s.tls, err = selfSigned()
+	}
+	return err
 }
 
 // Serve answers until ctx ends, and returns what it logged. The process is meant to end then.
 func (s *reference) Serve(ctx context.Context) (Summary, error) {
+	var running sync.WaitGroup
+	failures := make([]error, len(s.loops))
+	for i, l := range s.loops {
+		running.Go(func() { failures[i] = l.run(ctx) })
+	}
+	running.Wait()
+	all := newLog(s.load.Requests)
+	for _, l := range s.loops {
+		all.add(l.log)
+	}
+	return all.summary(s.load), errors.Join(failures...)
+}
+
+// count notes a request that is logged, and makes the marks.
+func (s *reference) count() {
+	lasts := s.load.TTFT + time.Duration(s.load.Tokens)*s.load.Gap
+	if n := int(s.requests.Add(1)); n == s.load.Requests || n == 1+int(lasts.Seconds()*s.load.Rate) {
+		var cpu unix.Timespec
+		_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &cpu) // this clock always exists
+		mark := Mark{At: time.Now(), CPU: time.Duration(cpu.Nano()) / time.Duration(len(s.loops))}
+		for _, l := range s.loops {
+			mark.Chunks += int(l.log.chunks.Load())
+		}
+		s.mark(mark)
+	}
+}
+
+func (s *loop) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		wait := time.Duration(min(s.firsts.due(), s.laters.due()) - now())
 		events, err := s.set.Wait(min(wait, time.Millisecond))
 		if err != nil {
-			return Summary{}, err
+			return err
 		}
 		for _, event := range events {
 			if int(event.Fd) == s.listener {
@@ -102,12 +149,12 @@ func (s *reference) Serve(ctx context.Context) (Summary, error) {
 			s.sendChunk(next.pop(), at)
 		}
 	}
-	return s.log.summary(), nil
+	return nil
 }
 
 func now() int64 { return time.Now().UnixNano() }
 
-func (s *reference) accept() {
+func (s *loop) accept() {
 	fd, _, err := unix.Accept4(s.listener, unix.SOCK_NONBLOCK)
 	if err != nil {
 		return
@@ -124,7 +171,7 @@ func (s *reference) accept() {
 	}()
 }
 
-func (s *reference) adopt(c *conn) {
+func (s *loop) adopt(c *conn) {
 	for len(s.conns) <= c.fd {
 		s.conns = append(s.conns, nil)
 	}
@@ -135,7 +182,7 @@ func (s *reference) adopt(c *conn) {
 	}
 }
 
-func (s *reference) receive(c *conn) {
+func (s *loop) receive(c *conn) {
 	for !c.closed {
 		n, err := c.stream.Read(s.input)
 		if wait, ok := errors.AsType[net.Error](err); ok && wait.Timeout() {
@@ -166,7 +213,7 @@ func numberAfter(text []byte, key string) (n int) {
 	return n
 }
 
-func (s *reference) answer(c *conn, head, body []byte) {
+func (s *loop) answer(c *conn, head, body []byte) {
 	plain := func(status, body string) {
 		fmt.Fprintf(c.stream, "HTTP/1.1 %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", status, len(body), body)
 	}
@@ -176,6 +223,7 @@ func (s *reference) answer(c *conn, head, body []byte) {
 		c.prompt = bytes.Count(body, []byte(" ")) + 1
 		if c.logged = c.tokens == s.load.Tokens; c.logged {
 			s.log.request(c.arrived)
+			s.count()
 		}
 		s.firsts.push(c)
 	case bytes.HasPrefix(head, []byte("GET /v1/models ")):
@@ -188,7 +236,7 @@ func (s *reference) answer(c *conn, head, body []byte) {
 }
 
 // sendChunk makes one write. The first has the head too, and the last has the usage and the end.
-func (s *reference) sendChunk(c *conn, at int64) {
+func (s *loop) sendChunk(c *conn, at int64) {
 	if c.closed {
 		return
 	}

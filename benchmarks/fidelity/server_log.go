@@ -5,16 +5,15 @@ package main
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Mark is the server's progress at one instant.
 type Mark struct {
 	At     time.Time
 	Chunks int
-	CPU    time.Duration
+	CPU    time.Duration // for each thread
 }
 
 // Summary is the server's own account of a run. Times are the 99th percentile, in milliseconds.
@@ -31,20 +30,30 @@ type Summary struct {
 	Arrival float64
 }
 
+// serverLog is one loop's.
 type serverLog struct {
-	load            Load
-	mark            func(Mark)
-	arrivals        []int64
-	ttfts           []float64
-	gaps, late      histogram
-	chunks, blocked int
-	open, peak      int
+	arrivals   []int64
+	ttfts      []float64
+	gaps, late histogram
+	chunks     atomic.Int64
+	blocked    int
+	open, peak int
 }
 
-func newLog(load Load, mark func(Mark)) serverLog {
-	return serverLog{
-		load: load, mark: mark, arrivals: make([]int64, 0, load.Requests), ttfts: make([]float64, 0, load.Requests),
+func newLog(requests int) *serverLog {
+	return &serverLog{
+		arrivals: make([]int64, 0, requests), ttfts: make([]float64, 0, requests),
 		gaps: make(histogram, 1<<20), late: make(histogram, 1<<20),
+	}
+}
+
+func (l *serverLog) add(other *serverLog) {
+	l.arrivals, l.ttfts = append(l.arrivals, other.arrivals...), append(l.ttfts, other.ttfts...)
+	l.blocked, l.peak = l.blocked+other.blocked, l.peak+other.peak
+	l.chunks.Add(other.chunks.Load())
+	for i := range l.gaps {
+		l.gaps[i] += other.gaps[i]
+		l.late[i] += other.late[i]
 	}
 }
 
@@ -52,16 +61,10 @@ func (l *serverLog) request(arrived int64) {
 	l.arrivals = append(l.arrivals, arrived)
 	l.open++
 	l.peak = max(l.peak, l.open)
-	lasts := l.load.TTFT + time.Duration(l.load.Tokens)*l.load.Gap
-	if n := len(l.arrivals); n == l.load.Requests || n == 1+int(lasts.Seconds()*l.load.Rate) {
-		var cpu unix.Timespec
-		_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &cpu) // this clock always exists
-		l.mark(Mark{At: time.Now(), Chunks: l.chunks, CPU: time.Duration(cpu.Nano())})
-	}
 }
 
 func (l *serverLog) chunk(c *conn, at int64) {
-	l.chunks++
+	l.chunks.Add(1)
 	l.late.add(at - c.due)
 	if c.sent == 1 {
 		l.ttfts = append(l.ttfts, float64(at-c.arrived)/1e6)
@@ -73,24 +76,24 @@ func (l *serverLog) chunk(c *conn, at int64) {
 	}
 }
 
-func (l *serverLog) summary() Summary {
-	s := Summary{Requests: len(l.arrivals), Chunks: l.chunks, Blocked: l.blocked, PeakStreams: l.peak, ITL: l.gaps.p99(), Late: l.late.p99()}
+func (l *serverLog) summary(load Load) Summary {
+	s := Summary{Requests: len(l.arrivals), Chunks: int(l.chunks.Load()), Blocked: l.blocked, PeakStreams: l.peak, ITL: l.gaps.p99(), Late: l.late.p99()}
 	if len(l.ttfts) == 0 {
 		return s
 	}
 	// A client may try one request before its run.
-	arrivals := l.arrivals[max(len(l.arrivals)-l.load.Requests, 0):]
+	arrivals := l.arrivals[max(len(l.arrivals)-load.Requests, 0):]
 	slices.Sort(arrivals)
 	offsets := make([]float64, len(arrivals))
 	for i, arrived := range arrivals {
-		offsets[i] = float64(arrived-arrivals[0])/1e6 - 1e3*float64(i)/l.load.Rate
+		offsets[i] = float64(arrived-arrivals[0])/1e6 - 1e3*float64(i)/load.Rate
 	}
 	median := quantile(offsets, 0.5)
 	for i := range offsets {
 		offsets[i] = math.Abs(offsets[i] - median)
 	}
 	s.First, s.Arrival = time.Unix(0, arrivals[0]), quantile(offsets, 0.99)
-	s.TTFT = quantile(l.ttfts[max(len(l.ttfts)-l.load.Requests, 0):], 0.99)
+	s.TTFT = quantile(l.ttfts[max(len(l.ttfts)-load.Requests, 0):], 0.99)
 	return s
 }
 

@@ -14,21 +14,22 @@ import (
 
 // The figures of a run, by their headings. Times in milliseconds are 99th percentiles.
 const (
-	ttftError    = "TTFT error, ms"
-	itlError     = "ITL error, ms"
-	arrivalError = "Arrival error, ms"
-	sendLag      = "Send lag, ms"
-	cpuPerChunk  = "CPU a chunk, µs"
-	clientBusy   = "Client busy, %"
-	peakMemory   = "Memory, MB"
-	peakStreams  = "Open streams"
-	serverLate   = "Server late, ms"
-	serverBusy   = "Server busy, %"
-	stolen       = "Stolen, %" // the share of the cores that a hypervisor kept from this machine
-	readyAfter   = "First request after, s"
-	runTime      = "bench, s"
-	reportTime   = "report, s"
-	verifyTime   = "verify, s"
+	ttftError     = "TTFT error, ms"
+	itlError      = "ITL error, ms"
+	arrivalError  = "Arrival error, ms"
+	sendLag       = "Send lag, ms"
+	cpuPerChunk   = "CPU a chunk, µs"
+	cpuPerRequest = "CPU a request, µs"
+	clientBusy    = "Client busy, %"
+	peakMemory    = "Memory, MB"
+	peakStreams   = "Open streams"
+	serverLate    = "Server late, ms"
+	serverBusy    = "Server busy, %"
+	stolen        = "Stolen, %" // the share of the cores that a hypervisor kept from this machine
+	readyAfter    = "First request after, s"
+	runTime       = "bench, s"
+	reportTime    = "report, s"
+	verifyTime    = "verify, s"
 )
 
 // A client is faithful while its medians stay within the first two limits.
@@ -77,11 +78,13 @@ func (rs repeats) within(ttft, arrival float64) bool {
 
 func (rs repeats) serverKeptUp() bool { return rs.median(serverLate) < serverLimit }
 
+func (rs repeats) faithful() bool { return rs.serverKeptUp() && rs.within(errorLimit, arrivalLimit) }
+
 func (rs repeats) verdict() string {
 	verdict := "unfaithful"
 	if !rs.serverKeptUp() {
 		verdict = "server limited"
-	} else if rs.within(errorLimit, arrivalLimit) {
+	} else if rs.faithful() {
 		verdict = "faithful"
 	}
 	if n := rs.count(invalid); n > 0 {
@@ -112,7 +115,7 @@ func printTables(w io.Writer, runs []run) {
 	for _, s := range scenarios {
 		var points []point
 		for _, r := range runs {
-			if r.Scenario == s.name && !slices.Contains(points, r.point) {
+			if r.Scenario == s.name && r.Cores == 0 && !slices.Contains(points, r.point) {
 				points = append(points, r.point)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -20,6 +20,7 @@ import (
 // trial is what a client needs to know for one run.
 type trial struct {
 	scenario
+	placement
 	repeat                  int
 	tokenizer, dir, address string
 }
@@ -36,9 +37,10 @@ func (t trial) loadJSON() string {
 	return string(text)
 }
 
-// pinned makes a command that runs on one core, in a process group of its own that ends with ctx.
-func pinned(ctx context.Context, cpu int, program string, arguments ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", strconv.Itoa(cpu), program}, arguments...)...)
+// pinned makes a command that runs on those cores, in a process group of its own that ends with ctx.
+func pinned(ctx context.Context, cores []int, program string, arguments ...string) *exec.Cmd {
+	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(cores), "[]"), " ", ",")
+	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", list, program}, arguments...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = 5 * time.Second
@@ -64,7 +66,7 @@ func (b *bench) measure(ctx context.Context, t trial, c client, r *run) (err err
 		return err
 	}
 	var output bytes.Buffer
-	cmd := pinned(ctx, b.ClientCPU, b.program(c, t.scenario), arguments...)
+	cmd := pinned(ctx, t.clientCores, b.program(c, t.scenario), arguments...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = t.dir, slices.Concat(os.Environ(), peerEnvironment, c.environment), &output, &output
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
@@ -78,7 +80,7 @@ func (b *bench) measure(ctx context.Context, t trial, c client, r *run) (err err
 		r.Figures[runTime] = time.Since(began).Seconds()
 		server.input.Close()
 	}()
-	summary, samples, err := server.follow(cmd.Process.Pid, b.ServerCPU, b.ClientCPU)
+	summary, samples, err := server.follow(cmd.Process.Pid, t.cores()...)
 	if err != nil {
 		cancel()
 	}
@@ -88,11 +90,14 @@ func (b *bench) measure(ctx context.Context, t trial, c client, r *run) (err err
 
 	r.Figures[peakMemory] = peakMegabytes(cmd)
 	r.addServer(summary, samples, began, !c.ownSchedule && !t.poisson)
+	if cpu, ok := r.Figures[cpuPerChunk]; ok {
+		r.Figures[cpuPerRequest] = cpu * float64(t.load.Tokens)
+	}
 	if err = c.read(t, r, summary.TTFT, summary.ITL); err == nil && summary.Chunks < (t.load.Requests-1)*t.load.Tokens {
 		err = fmt.Errorf("the server sent only %d chunks, and dropped %d streams", summary.Chunks, summary.Blocked)
 	}
 	if err == nil && t.readBack {
-		err = b.readBack(ctx, t, r)
+		err = readBack(ctx, b.program(c, t.scenario), t, r)
 	}
 	if err != nil {
 		r.Failure = fmt.Sprintf("%v (exit: %v): %s", err, exit, output.Bytes()[max(output.Len()-1000, 0):])
@@ -116,14 +121,14 @@ func (r *run) addServer(summary Summary, samples []sample, began time.Time, even
 	busy := (to.client.cpu - from.client.cpu).Seconds() / to.client.at.Sub(from.client.at).Seconds()
 	steady := to.At.Sub(from.At).Seconds()
 	f[clientBusy], f[serverBusy] = 100*busy, 100*(to.CPU-from.CPU).Seconds()/steady
-	f[stolen] = 100 * (to.stolen - from.stolen).Seconds() / (2 * steady)
+	f[stolen] = 100 * (to.stolen - from.stolen).Seconds() / steady
 	f[cpuPerChunk] = 1e6 * busy * steady / float64(to.Chunks-from.Chunks)
 	f[peakMemory] = max(f[peakMemory], to.client.megabytes)
 }
 
-func (b *bench) readBack(ctx context.Context, t trial, r *run) error {
+func readBack(ctx context.Context, program string, t trial, r *run) error {
 	for command, figure := range map[string]string{"report": reportTime, "verify": verifyTime} {
-		cmd, began := pinned(ctx, b.ClientCPU, b.Loadline, command, filepath.Join(t.dir, "folder")), time.Now()
+		cmd, began := pinned(ctx, t.clientCores, program, command, filepath.Join(t.dir, "folder")), time.Now()
 		output, err := cmd.CombinedOutput()
 		// report draws an INVALID trial too, and then exits with its state.
 		if drawn := command == "report" && invalid(*r) && cmd.ProcessState.ExitCode() == 2; err != nil && !drawn {
@@ -150,12 +155,12 @@ type server struct {
 type sample struct {
 	Mark
 	client usage
-	stolen time.Duration
+	stolen time.Duration // from each core
 }
 
 func (b *bench) startServer(ctx context.Context, t trial) (*server, error) {
-	s := &server{cmd: pinned(ctx, b.ServerCPU, b.self, "serve", t.loadJSON())}
-	s.cmd.Stderr, s.cmd.Env = os.Stderr, append(os.Environ(), "GOMAXPROCS=2") // handshakes need a P beside the loop's
+	s := &server{cmd: pinned(ctx, t.serverCores, b.self, "serve", t.loadJSON())}
+	s.cmd.Stderr, s.cmd.Env = os.Stderr, append(os.Environ(), fmt.Sprint("GOMAXPROCS=", len(t.serverCores)+1)) // handshakes need a P beside the loops'
 	input, inputErr := s.cmd.StdinPipe()
 	output, outputErr := s.cmd.StdoutPipe()
 	if err := errors.Join(inputErr, outputErr); err != nil {
@@ -187,7 +192,7 @@ func (s *server) follow(group int, cores ...int) (summary Summary, samples []sam
 		if err != nil {
 			return summary, nil, err
 		}
-		samples = append(samples, sample{*m.Mark, usageOf(group, len(samples) > 0), stolenFrom(stat, cores...)})
+		samples = append(samples, sample{*m.Mark, usageOf(group, len(samples) > 0), stolenFrom(stat, cores...) / time.Duration(len(cores))})
 	}
 }
 
