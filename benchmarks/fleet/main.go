@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command fleet measures what a fleet costs: how closely 16 agent processes keep
-// the schedule of one, and what each agent and each record costs the coordinator.
+// the schedule of one, and what a thousand agents or millions of requests cost the coordinator.
 // For sessions, it measures how late their turns leave and what they cost an agent.
 // It runs the real binary against a server of its own, all on loopback.
 //
@@ -22,23 +22,24 @@ import (
 )
 
 func main() {
-	only := flag.String("only", "", "run one benchmark: schedule, scale, turns or memory")
+	var b bench
+	flag.IntVar(&b.millions, "millions", 1, "the size of the benchmark requests")
+	only := flag.String("only", "", "run one benchmark: schedule, scale, requests, turns or memory")
 	repeats := flag.Int("repeats", 3, "how often to repeat each")
 	flag.Parse()
-	if flag.NArg() != 1 || *repeats < 1 || !slices.Contains([]string{"", "schedule", "scale", "turns", "memory"}, *only) {
-		fmt.Fprintln(os.Stderr, "usage: fleet [-only schedule|scale|turns|memory] [-repeats N] PATH_OF_LOADLINE")
+	if flag.NArg() != 1 || min(*repeats, b.millions) < 1 || !slices.Contains([]string{"", "schedule", "scale", "requests", "turns", "memory"}, *only) {
+		fmt.Fprintln(os.Stderr, "usage: fleet [-only schedule|scale|requests|turns|memory] [-repeats N] [-millions N] PATH_OF_LOADLINE")
 		os.Exit(2)
 	}
-	if err := measure(flag.Arg(0), *only, *repeats); err != nil {
+	if err := b.measure(flag.Arg(0), *only, *repeats); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func measure(binary, only string, repeats int) (err error) {
+func (b *bench) measure(binary, only string, repeats int) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	var b bench
 	if b.binary, err = filepath.Abs(binary); err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func measure(binary, only string, repeats int) (err error) {
 	for _, one := range []struct {
 		name string
 		run  func(context.Context, int) error
-	}{{"schedule", b.schedule}, {"scale", b.scale}, {"turns", b.turns}, {"memory", b.memory}} {
+	}{{"schedule", b.schedule}, {"scale", b.scale}, {"requests", b.requests}, {"turns", b.turns}, {"memory", b.memory}} {
 		if err == nil && (only == "" || only == one.name) {
 			err = one.run(ctx, repeats)
 		}

@@ -6,8 +6,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,14 +20,35 @@ func processCPU(pid int) time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// peakMemory follows a process until ctx ends. The figure that wait(2) gives would include its parent's peak.
-func peakMemory(ctx context.Context, pid *atomic.Int64) (bytes int64) {
-	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid.Load()))
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		var kilobytes int64
-		_, _ = fmt.Sscan(peak, &kilobytes)
-		bytes = max(bytes, kilobytes<<10)
+// usage is what a process took in all: CPU time, and peak resident memory.
+type usage struct{ seconds, megabytes float64 }
+
+// watch follows a process that has started, until wait is called. The peak that wait(2) gives would include its parent's.
+func watch(cmd *exec.Cmd) (wait func() (usage, error)) {
+	peak := make(chan float64, 1)
+	go func() {
+		var kilobytes float64
+		for ; ; time.Sleep(20 * time.Millisecond) {
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+			_, after, _ := strings.Cut(string(status), "VmHWM:")
+			if _, err := fmt.Sscan(after, &kilobytes); err != nil { // it has ended
+				peak <- kilobytes * 1024 / 1e6
+				return
+			}
+		}
+	}()
+	return func() (usage, error) {
+		err := cmd.Wait()
+		return usage{(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), <-peak}, err
 	}
-	return bytes
+}
+
+// readBack runs report or verify, which must succeed, on a folder.
+func (b *bench) readBack(ctx context.Context, command, folder string) (usage, error) {
+	cmd := exec.CommandContext(ctx, b.binary, command, folder)
+	cmd.Stderr = os.Stderr
+	if err := cmd.Start(); err != nil {
+		return usage{}, err
+	}
+	return watch(cmd)()
 }

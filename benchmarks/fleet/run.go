@@ -25,10 +25,12 @@ import (
 type bench struct {
 	binary, dir, coordinatorFile, agentFile string
 	bundle                                  *wire.Bundle // of agentFile
+	millions                                int
 }
 
 type load struct {
-	agents, rate, seconds int
+	// With no agents, the coordinator sends from its own process.
+	agents, rate, seconds, tokens int
 	// simulated makes all agents but one send nothing, and only report that they did.
 	simulated bool
 }
@@ -40,15 +42,15 @@ type run struct {
 	// arrivals are at the server, and scheduled in the records; both by index, from the start instant.
 	arrivals, scheduled []time.Duration
 	widestBound         time.Duration
-	// The coordinator's CPU time while the load ran and in all, and its peak memory in bytes.
-	trialCPU, totalCPU time.Duration
-	memory             int64
+	trialCPU            time.Duration // the coordinator's, while the load ran
+	// What the three commands took.
+	bench, report, verify usage
 }
 
-// run makes one trial over mutual TLS. It fails unless
+// run makes one trial, over mutual TLS if it has agents. It fails unless the folder verifies,
 // each request has one record, as completed, and the server saw each once that was not simulated.
 func (b *bench) run(ctx context.Context, l load) (*run, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(l.seconds)*time.Second+3*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Duration(l.seconds)*time.Second+10*time.Minute)
 	defer cancel()
 	out, err := os.MkdirTemp(b.dir, "run-")
 	if err != nil {
@@ -57,7 +59,7 @@ func (b *bench) run(ctx context.Context, l load) (*run, error) {
 	defer os.RemoveAll(out)
 	var pid atomic.Int64
 	var first, last time.Duration
-	handler := newServer(l.requests(), func() {
+	handler := newServer(l.requests(), l.tokens, func() {
 		last = processCPU(int(pid.Load()))
 		first = cmp.Or(first, last)
 	})
@@ -68,34 +70,40 @@ func (b *bench) run(ctx context.Context, l load) (*run, error) {
 	defer engine.Close()
 
 	// Client delay is what is being measured here, so its gate is opened wide.
-	coordinator := exec.CommandContext(ctx, b.binary, "bench", "--base-url", engine.URL, "--request-id-prefix", requestIDPrefix,
-		"--request-rate", strconv.Itoa(l.rate), "--num-prompts", strconv.Itoa(l.requests()), "--seed", "1", "--max-lag", "10s",
-		"--random-input-len", "16", "--random-output-len", strconv.Itoa(outputTokens), "--out", out,
-		"--listen", "127.0.0.1:0", "--agents", strconv.Itoa(l.agents), "--credentials", b.coordinatorFile)
-	memory := make(chan int64, 1)
-	go func() { memory <- peakMemory(ctx, &pid) }()
-	if err := b.runFleet(ctx, coordinator, l, &pid); err != nil {
+	flags := fmt.Sprintf("bench --seed 1 --max-lag 10s --random-input-len 16 --random-output-len %d --request-rate %d --num-prompts %d", l.tokens, l.rate, l.requests())
+	coordinator := exec.CommandContext(ctx, b.binary, append(strings.Fields(flags), "--base-url", engine.URL, "--request-id-prefix", requestIDPrefix, "--out", out)...)
+	if l.agents > 0 {
+		coordinator.Args = append(coordinator.Args, "--listen", "127.0.0.1:0", "--agents", strconv.Itoa(l.agents), "--credentials", b.coordinatorFile)
+	} else { // a host that falls behind then takes longer, and opens no more streams
+		coordinator.Args = append(coordinator.Args, "--max-concurrency", "1000")
+	}
+	r := &run{}
+	if r.bench, err = b.runFleet(ctx, coordinator, l, &pid); err != nil {
 		return nil, err
 	}
-	cancel()
 	engine.Close()
-	if !l.simulated && (handler.count != l.requests() || slices.Contains(handler.arrivals, time.Time{})) {
+	if r.trialCPU = last - first; !l.simulated && (handler.count != l.requests() || slices.Contains(handler.arrivals, time.Time{})) {
 		return nil, fmt.Errorf("the server saw %d requests of %d", handler.count, l.requests())
 	}
-	state := coordinator.ProcessState
-	r := &run{trialCPU: last - first, totalCPU: state.UserTime() + state.SystemTime(), memory: <-memory}
+	if r.report, err = b.readBack(ctx, "report", out); err != nil {
+		return nil, fmt.Errorf("report: %w", err)
+	}
+	if r.verify, err = b.readBack(ctx, "verify", out); err != nil {
+		return nil, fmt.Errorf("verify: %w", err)
+	}
 	return r, r.read(out, l, handler.arrivals)
 }
 
-func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid *atomic.Int64) error {
+func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid *atomic.Int64) (usage, error) {
 	progress, err := coordinator.StderrPipe()
 	if err == nil {
 		err = coordinator.Start()
 	}
 	if err != nil {
-		return err
+		return usage{}, err
 	}
 	pid.Store(int64(coordinator.Process.Pid))
+	wait := watch(coordinator)
 	var agents sync.WaitGroup
 	defer agents.Wait()
 	ctx, stopAgents := context.WithCancel(ctx)
@@ -109,10 +117,11 @@ func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid
 			l.agents = 0
 		}
 	}
-	if err := coordinator.Wait(); err != nil {
-		return fmt.Errorf("the coordinator failed: %w\n%s", err, &log)
+	used, err := wait()
+	if err != nil {
+		err = fmt.Errorf("the coordinator failed: %w\n%s", err, &log)
 	}
-	return nil
+	return used, err
 }
 
 // runAgent leaves it to the coordinator to report an agent that fails. The first by name is asked to make the preflight.
@@ -131,7 +140,7 @@ func (r *run) read(dir string, l load, arrivals []time.Time) error {
 	}
 	attempt := &folder.Attempts[0]
 	r.scheduled = make([]time.Duration, l.requests())
-	completed := map[int]bool{}
+	completed := make([]bool, l.requests())
 	for record, err := range folder.Records(attempt) {
 		if err != nil {
 			return err
@@ -141,8 +150,8 @@ func (r *run) read(dir string, l load, arrivals []time.Time) error {
 		}
 		completed[record.Index], r.scheduled[record.Index] = true, record.Scheduled
 	}
-	if len(completed) != l.requests() || len(attempt.Agents) != l.agents {
-		return fmt.Errorf("%d records from %d agents, want %d from %d", len(completed), len(attempt.Agents), l.requests(), l.agents)
+	if missing := slices.Index(completed, false); missing >= 0 || len(attempt.Agents) != max(l.agents, 1) {
+		return fmt.Errorf("%d agents of %d took part, and the first request without a record is %d", len(attempt.Agents), l.agents, missing)
 	}
 	for _, at := range arrivals {
 		r.arrivals = append(r.arrivals, at.Sub(attempt.Started))

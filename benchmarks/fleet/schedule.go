@@ -22,7 +22,7 @@ func (b *bench) schedule(ctx context.Context, repeats int) error {
 		var runs [3]*run
 		for i, agents := range []int{1, 16, 1} {
 			var err error
-			if runs[i], err = b.run(ctx, load{agents: agents, rate: rate, seconds: seconds}); err != nil {
+			if runs[i], err = b.run(ctx, load{agents: agents, rate: rate, seconds: seconds, tokens: 32}); err != nil {
 				return err
 			}
 			if !slices.Equal(runs[i].scheduled, runs[0].scheduled) {

@@ -14,10 +14,7 @@ import (
 	"time"
 )
 
-const (
-	requestIDPrefix = "fleet-"
-	outputTokens    = 32
-)
+const requestIDPrefix = "fleet-"
 
 // server answers at once, and notes when each request of the schedule arrived.
 type server struct {
@@ -30,7 +27,7 @@ type server struct {
 	count    int
 }
 
-func newServer(requests int, arrived func()) *server {
+func newServer(requests, outputTokens int, arrived func()) *server {
 	reply := strings.Repeat(`data: {"choices":[{"text":" a"}]}`+"\n\n", outputTokens) +
 		`data: {"choices":[{"text":"","finish_reason":"length"}],"usage":{"prompt_tokens":16,"completion_tokens":` + strconv.Itoa(outputTokens) + "}}\n\ndata: [DONE]\n\n"
 	return &server{reply: []byte(reply), arrived: arrived, arrivals: make([]time.Time, requests)}

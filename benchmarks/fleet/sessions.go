@@ -44,7 +44,7 @@ func (c *spaceCounter) Write(data []byte) (int, error) {
 }
 
 // play sends sessions from one agent process, all of whose turns must complete. It returns their records and the agent's peak memory.
-func (b *bench) play(ctx context.Context, engine *httptest.Server, flags string) (records []loadcore.Record, memory int64, err error) {
+func (b *bench) play(ctx context.Context, engine *httptest.Server, flags string) (records []loadcore.Record, megabytes float64, err error) {
 	defer engine.Close()
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
@@ -59,14 +59,11 @@ func (b *bench) play(ctx context.Context, engine *httptest.Server, flags string)
 	if err := sender.Start(); err != nil {
 		return nil, 0, err
 	}
-	var pid atomic.Int64
-	pid.Store(int64(sender.Process.Pid))
-	peak := make(chan int64, 1)
-	go func() { peak <- peakMemory(ctx, &pid) }()
+	wait := watch(sender)
 	said, err := exec.CommandContext(ctx, b.binary, append(strings.Fields("bench --max-lag 60s --random-output-len 1 --agents 1 "+flags),
 		"--base-url", engine.URL, "--listen", address, "--out", out)...).CombinedOutput()
 	cancel()
-	_ = sender.Wait() // it has left, or was just ended
+	used, _ := wait() // it has left, or was just ended
 	if err != nil {
 		return nil, 0, fmt.Errorf("the coordinator failed: %w\n%s", err, said)
 	}
@@ -80,7 +77,7 @@ func (b *bench) play(ctx context.Context, engine *httptest.Server, flags string)
 		}
 		records = append(records, record)
 	}
-	return records, <-peak, nil
+	return records, used.megabytes, nil
 }
 
 // turns measures how late turns leave at 1,000 a second.
@@ -124,7 +121,7 @@ func (b *bench) memory(ctx context.Context, _ int) error {
 		}
 	}), fmt.Sprintf("--turns 4 --think-time 1s --request-rate 100 --num-prompts %d --random-input-len %d", sessions, tokens/4))
 	if err == nil {
-		fmt.Printf("%d turns, with %d sessions of %d tokens in flight at once: the agent's peak memory was %.2f GB\n", len(records), sessions, tokens, float64(peak)/1e9)
+		fmt.Printf("%d turns, with %d sessions of %d tokens in flight at once: the agent's peak memory was %.2f GB\n", len(records), sessions, tokens, peak/1e3)
 	}
 	return err
 }

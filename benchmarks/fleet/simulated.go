@@ -18,6 +18,8 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
+const simulatedTokens = 32
+
 // The pace of release 1's agent.
 const firstBurst, laterBurst, batchEvery = 8, 2, 200 * time.Millisecond
 
@@ -209,10 +211,10 @@ func madeUp(q request) loadcore.Record {
 	r := loadcore.Record{
 		Index: q.Index, Phase: q.Phase, Endpoint: q.Endpoint, BodySHA256: q.body, Outcome: loadcore.Completed, Status: 200, FinishReason: "length",
 		RequestID: fmt.Sprint(requestIDPrefix, q.Index), Scheduled: q.Offset, Start: q.Offset,
-		SendLag: rand.N(time.Millisecond), TTFT: 20*time.Millisecond + rand.N(20*time.Millisecond), Chunks: outputTokens, Bursts: outputTokens,
-		PromptTokens: 16, OutputTokens: outputTokens, CachedTokens: loadcore.NoCount, AskedPrompt: 16, AskedOutput: outputTokens,
+		SendLag: rand.N(time.Millisecond), TTFT: 20*time.Millisecond + rand.N(20*time.Millisecond), Chunks: simulatedTokens, Bursts: simulatedTokens,
+		PromptTokens: 16, OutputTokens: simulatedTokens, CachedTokens: loadcore.NoCount, AskedPrompt: 16, AskedOutput: simulatedTokens,
 	}
-	r.Answer, r.E2EL, r.Gaps = r.TTFT, r.TTFT, make([]uint32, outputTokens-1)
+	r.Answer, r.E2EL, r.Gaps = r.TTFT, r.TTFT, make([]uint32, simulatedTokens-1)
 	for i := range r.Gaps {
 		r.Gaps[i] = 5000 + rand.Uint32N(500)
 		r.E2EL += time.Duration(r.Gaps[i]) * time.Microsecond
