@@ -23,12 +23,12 @@ import (
 
 func main() {
 	var b bench
-	flag.IntVar(&b.millions, "millions", 1, "the size of the benchmark requests")
-	only := flag.String("only", "", "run one benchmark: schedule, scale, requests, turns or memory")
+	flag.IntVar(&b.millions, "millions", 1, "the size of the benchmarks requests and records")
+	only := flag.String("only", "", "run one benchmark: schedule, scale, requests, records, turns or memory")
 	repeats := flag.Int("repeats", 3, "how often to repeat each")
 	flag.Parse()
-	if flag.NArg() != 1 || min(*repeats, b.millions) < 1 || !slices.Contains([]string{"", "schedule", "scale", "requests", "turns", "memory"}, *only) {
-		fmt.Fprintln(os.Stderr, "usage: fleet [-only schedule|scale|requests|turns|memory] [-repeats N] [-millions N] PATH_OF_LOADLINE")
+	if flag.NArg() != 1 || min(*repeats, b.millions) < 1 || !slices.Contains([]string{"", "schedule", "scale", "requests", "records", "turns", "memory"}, *only) {
+		fmt.Fprintln(os.Stderr, "usage: fleet [-only schedule|scale|requests|records|turns|memory] [-repeats N] [-millions N] PATH_OF_LOADLINE")
 		os.Exit(2)
 	}
 	if err := b.measure(flag.Arg(0), *only, *repeats); err != nil {
@@ -56,7 +56,7 @@ func (b *bench) measure(binary, only string, repeats int) (err error) {
 	for _, one := range []struct {
 		name string
 		run  func(context.Context, int) error
-	}{{"schedule", b.schedule}, {"scale", b.scale}, {"requests", b.requests}, {"turns", b.turns}, {"memory", b.memory}} {
+	}{{"schedule", b.schedule}, {"scale", b.scale}, {"requests", b.requests}, {"records", b.records}, {"turns", b.turns}, {"memory", b.memory}} {
 		if err == nil && (only == "" || only == one.name) {
 			err = one.run(ctx, repeats)
 		}

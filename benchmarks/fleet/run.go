@@ -50,7 +50,7 @@ type run struct {
 // run makes one trial, over mutual TLS if it has agents. It fails unless the folder verifies,
 // each request has one record, as completed, and the server saw each once that was not simulated.
 func (b *bench) run(ctx context.Context, l load) (*run, error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Duration(l.seconds)*time.Second+10*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(l.requests())*time.Millisecond+5*time.Minute)
 	defer cancel()
 	out, err := os.MkdirTemp(b.dir, "run-")
 	if err != nil {
@@ -109,12 +109,13 @@ func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid
 	ctx, stopAgents := context.WithCancel(ctx)
 	defer stopAgents()
 	var log strings.Builder
+	started := false
 	for lines := bufio.NewScanner(io.TeeReader(progress, &log)); lines.Scan(); {
-		if _, rest, found := strings.Cut(lines.Text(), "--join "); found {
+		if _, rest, found := strings.Cut(lines.Text(), "--join "); found && !started {
 			for i := range l.agents {
-				agents.Go(func() { b.runAgent(ctx, strings.Fields(rest)[0], i, l.simulated && i > 0) })
+				agents.Go(func() { b.runAgent(ctx, strings.Fields(rest)[0], i, l) })
 			}
-			l.agents = 0
+			started = true
 		}
 	}
 	used, err := wait()
@@ -125,9 +126,9 @@ func (b *bench) runFleet(ctx context.Context, coordinator *exec.Cmd, l load, pid
 }
 
 // runAgent leaves it to the coordinator to report an agent that fails. The first by name is asked to make the preflight.
-func (b *bench) runAgent(ctx context.Context, join string, number int, simulated bool) {
-	if name := fmt.Sprintf("agent-%04d", number); simulated {
-		simulate(ctx, name, join, b.bundle)
+func (b *bench) runAgent(ctx context.Context, join string, number int, l load) {
+	if name := fmt.Sprintf("agent-%04d", number); l.simulated && number > 0 {
+		simulate(ctx, name, join, l, b.bundle)
 	} else {
 		_ = exec.CommandContext(ctx, b.binary, "agent", "--name", name, "--join", join, "--once", "--credentials", b.agentFile).Run()
 	}

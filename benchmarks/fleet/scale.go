@@ -12,12 +12,17 @@ import (
 
 // scale adds agents to a base trial, and then records. All agents but one are simulated.
 func (b *bench) scale(ctx context.Context, repeats int) error {
-	return b.costs(ctx, repeats, load{10, 10_000, 10, simulatedTokens, true}, load{1000, 10_000, 10, simulatedTokens, true}, load{1000, 100_000, 10, simulatedTokens, true})
+	return b.costs(ctx, repeats, load{10, 10_000, 10, 32, true}, load{1000, 10_000, 10, 32, true}, load{1000, 100_000, 10, 32, true})
 }
 
 // requests has one process make, send, store and judge millions of short requests. Nothing in it is simulated.
 func (b *bench) requests(ctx context.Context, repeats int) error {
 	return b.costs(ctx, repeats, load{rate: 10_000, seconds: 100 * b.millions, tokens: 2})
+}
+
+// records is quicker than requests, and leaves out an agent's costs: all agents but one are simulated.
+func (b *bench) records(ctx context.Context, repeats int) error {
+	return b.costs(ctx, repeats, load{10, 100_000, 10 * b.millions, 2, true})
 }
 
 // costs prints the medians of each load's runs, with their range.

@@ -18,15 +18,14 @@ import (
 	"github.com/loadline/loadline/stats"
 )
 
-const simulatedTokens = 32
-
-// The pace of release 1's agent.
-const firstBurst, laterBurst, batchEvery = 8, 2, 200 * time.Millisecond
+// The pace of a real agent, whose upload holds up to a megabyte.
+const firstBurst, laterBurst, batchEvery, uploadRecords = 8, 2, 200 * time.Millisecond, 5000
 
 // simulated is an agent that sends no load, so that a thousand fit beside their coordinator. It has an agent's
 // two connections, clock exchanges, reports and uploads, and makes up a record as each request falls due.
 type simulated struct {
 	session string
+	tokens  int // in each reply
 	bulk    pb.FleetServiceClient
 	clock   wire.Clock
 	tracker wire.Tracker
@@ -40,7 +39,7 @@ type simulated struct {
 }
 
 // simulate serves one attempt. It leaves it to the coordinator to report an agent that fails.
-func simulate(ctx context.Context, name, address string, bundle *wire.Bundle) {
+func simulate(ctx context.Context, name, address string, l load, bundle *wire.Bundle) {
 	var clients [2]pb.FleetServiceClient
 	for i := range clients {
 		conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(wire.ClientTLS(bundle, "127.0.0.1", func(error) {})))
@@ -50,11 +49,12 @@ func simulate(ctx context.Context, name, address string, bundle *wire.Bundle) {
 		defer conn.Close()
 		clients[i] = pb.NewFleetServiceClient(conn)
 	}
-	joined, err := clients[0].Join(ctx, &pb.JoinRequest{MinVersion: 1, MaxVersion: 1, Name: name, Weight: 1, Features: wire.Features()}, grpc.WaitForReady(true))
+	weight := max(1000/float64(l.agents), 1) // leaves the real agent about a thousandth of the load
+	joined, err := clients[0].Join(ctx, &pb.JoinRequest{MinVersion: 1, MaxVersion: 1, Name: name, Weight: weight, Features: wire.Features()}, grpc.WaitForReady(true))
 	if err != nil {
 		return
 	}
-	s := &simulated{session: joined.GetSession(), bulk: clients[1], clock: wire.NewClock(), burst: firstBurst}
+	s := &simulated{session: joined.GetSession(), tokens: l.tokens, bulk: clients[1], clock: wire.NewClock(), burst: firstBurst}
 	s.ordered.L = &s.mu
 	if s.control, err = clients[0].Control(ctx); err != nil {
 		return
@@ -184,10 +184,10 @@ func (s *simulated) play(ctx context.Context, id *pb.Attempt, shard []request, d
 		zero := s.clock.Time(start + s.tracker.Offset(s.clock.Now()))
 		time.Sleep(time.Until(zero.Add(tick)))
 		upload := &pb.UploadRequest{Session: s.session, Attempt: id}
-		for now := time.Since(zero); tick <= now; tick += batchEvery {
+		for now, left := time.Since(zero), len(shard); tick <= now && left-len(shard) < uploadRecords; tick += batchEvery {
 			batch := &pb.Batch{Number: number + 1}
 			for ; len(shard) > 0 && shard[0].Offset <= tick; shard = shard[1:] {
-				record := madeUp(shard[0])
+				record := madeUp(shard[0], s.tokens)
 				if histograms.Add(&record); dropGaps {
 					record.Gaps = nil
 				}
@@ -207,14 +207,14 @@ func (s *simulated) play(ctx context.Context, id *pb.Attempt, shard []request, d
 }
 
 // madeUp varies its times as an engine's would, since regular ones are cheaper to compress.
-func madeUp(q request) loadcore.Record {
+func madeUp(q request, tokens int) loadcore.Record {
 	r := loadcore.Record{
 		Index: q.Index, Phase: q.Phase, Endpoint: q.Endpoint, BodySHA256: q.body, Outcome: loadcore.Completed, Status: 200, FinishReason: "length",
 		RequestID: fmt.Sprint(requestIDPrefix, q.Index), Scheduled: q.Offset, Start: q.Offset,
-		SendLag: rand.N(time.Millisecond), TTFT: 20*time.Millisecond + rand.N(20*time.Millisecond), Chunks: simulatedTokens, Bursts: simulatedTokens,
-		PromptTokens: 16, OutputTokens: simulatedTokens, CachedTokens: loadcore.NoCount, AskedPrompt: 16, AskedOutput: simulatedTokens,
+		SendLag: rand.N(time.Millisecond), TTFT: 20*time.Millisecond + rand.N(20*time.Millisecond), Chunks: tokens, Bursts: tokens,
+		PromptTokens: 16, OutputTokens: tokens, CachedTokens: loadcore.NoCount, AskedPrompt: 16, AskedOutput: tokens,
 	}
-	r.Answer, r.E2EL, r.Gaps = r.TTFT, r.TTFT, make([]uint32, simulatedTokens-1)
+	r.Answer, r.E2EL, r.Gaps = r.TTFT, r.TTFT, make([]uint32, tokens-1)
 	for i := range r.Gaps {
 		r.Gaps[i] = 5000 + rand.Uint32N(500)
 		r.E2EL += time.Duration(r.Gaps[i]) * time.Microsecond
