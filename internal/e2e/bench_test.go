@@ -126,8 +126,13 @@ func TestAFailedStreamIsNeverASuccess(t *testing.T) {
 
 func TestAnEngineThatNeverAnswersIsMeasuredAsOverloaded(t *testing.T) {
 	t.Parallel()
-	server := bare(t, func(http.ResponseWriter, seen) { time.Sleep(2 * time.Second) })
-	got := bench(t, 0, server.URL, "--num-prompts 3 --request-timeout 200ms")
+	server := bare(t, func(w http.ResponseWriter, r seen) {
+		if measured(r) {
+			<-t.Context().Done()
+		}
+		reply(w, r)
+	})
+	got := bench(t, 0, server.URL, "--num-prompts 3 --request-timeout 200ms --request-id-prefix m-")
 	if l := got.Loadline; l.State != "MEASURED" || l.Good != 0 || l.Failures["timeout"] != 3 {
 		t.Errorf("got %+v", l)
 	}

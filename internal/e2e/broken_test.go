@@ -27,6 +27,7 @@ func breaking(t *testing.T, breaks func(trial int) bool) *engine {
 }
 
 func TestOneTrialThatBreaksTheEngineDoesNotEndTheSweep(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		breaks   func(trial int) bool
 		attempts int
@@ -54,7 +55,7 @@ func TestOneTrialThatBreaksTheEngineDoesNotEndTheSweep(t *testing.T) {
 func TestASearchThatTheAgentsCannotStartEndsThere(t *testing.T) {
 	t.Parallel()
 	dir := folder(t)
-	p := loadline(t, 2, "sweep --arm a=%s %s --max-lag 1ns --retries 0 --out %s", singleServer(t).URL, quick, dir)
+	p := loadline(t, 2, "sweep --arm a=%s %s --max-lag 1ns --retries 0 --out %s", bare(t, reply).URL, quick, dir)
 	says(t, p.Err(), "the agents cannot keep the rate")
 	if attempts := open(t, dir).Attempts; len(attempts) != 1 {
 		t.Errorf("%d attempts, though the first showed that none could stand", len(attempts))

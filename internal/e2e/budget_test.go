@@ -41,16 +41,3 @@ func TestATimeBudgetEndsATrialThatStallsAndTheSweepResumes(t *testing.T) {
 		t.Errorf("%d attempts set aside, %d requests completed", len(report.SetAside), report.Arms[0].Points[0].Completed)
 	}
 }
-
-func TestATightTimeBudgetStillSearchesAndFinishesItsGrid(t *testing.T) {
-	Slow(t)
-	t.Parallel()
-	dir := folder(t)
-	// With the default window and lead-in, one trial near the knee takes over 20 s.
-	p := loadline(t, 0, "sweep --arm a=%s --burstiness inf --goodput ttft:100 --time-budget 45s %s --out %s", singleServer(t).URL, small, dir)
-	report := reportOf(t, dir)
-	if len(report.Search) < 2 || len(report.Missing) > 0 || len(report.Arms[0].Points) < 3 {
-		t.Errorf("%d search trials, %d trials missing\n%s", len(report.Search), len(report.Missing), p)
-	}
-	says(t, strings.Join(report.Warnings, "\n"), "--time-budget cut lead-ins")
-}

@@ -62,6 +62,7 @@ func TestCapacitySendsNothingInADryRunOrWithoutObjectives(t *testing.T) {
 // Package demo shows in virtual time that the intervals and the limits are worth reading.
 func TestTheDemoEstimatesTwoCapacitiesThroughTwoAgents(t *testing.T) {
 	Slow(t)
+	t.Parallel()
 	dir := folder(t)
 	says(t, loadline(t, 0, "demo --max-lag 20s --out %s", dir).Out(), "simulated", "narrow carries", "wide carries", "with 90% good")
 	for _, arm := range reportOf(t, dir).Arms {

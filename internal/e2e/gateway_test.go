@@ -14,6 +14,7 @@ import (
 )
 
 func TestAServerWithItsOwnRulesIsAdaptedToOrQuoted(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		flags, refused, refusal string
 		code                    int

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,6 +25,8 @@ const patience = 3 * time.Minute
 
 // Main builds loadline, runs a package's tests and removes the build. Call it from TestMain.
 func Main(m *testing.M) int {
+	// These tests mostly wait, so more of them can run at once than there are cores. The command line overrides it.
+	_ = flag.Set("test.parallel", "8")
 	if os.Getenv(binaryVariable) != "" {
 		return m.Run()
 	}
@@ -75,7 +78,7 @@ var touchSources = sync.OnceFunc(func() {
 func Slow(t testing.TB) {
 	t.Helper()
 	if os.Getenv("LOADLINE_SLOW") == "" {
-		t.Skip("slow, or needs a quiet machine; set LOADLINE_SLOW=1 to run it")
+		t.Skip("slow; set LOADLINE_SLOW=1 to run it")
 	}
 }
 

@@ -56,9 +56,15 @@ func TestAnEngineThatIsDownIsFailedWithAReceipt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	listener.Close()
-	got := bench(t, 1, "http://"+listener.Addr().String(), "")
-	says(t, got.printed, "FAILED", listener.Addr().String())
+	defer listener.Close()
+	// Nothing listens on the local port of an open connection, and no other test can take it.
+	holder, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer holder.Close()
+	got := bench(t, 1, "http://"+holder.LocalAddr().String(), "")
+	says(t, got.printed, "FAILED", holder.LocalAddr().String())
 	if got.Loadline.State != "FAILED" || len(got.Loadline.Reasons) != 1 || got.MeanE2EL != nil || reportOf(t, got.dir).State != "FAILED" {
 		t.Errorf("got %+v", got)
 	}

@@ -7,28 +7,32 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net/http/httptest"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/loadline/loadline/internal/sim"
 	"github.com/loadline/loadline/internal/store/storetest"
 )
 
-// stoppable is a simulator that the test may take down.
-func stoppable(t *testing.T, dialect string) *httptest.Server {
-	engine, err := sim.New(sim.Config{Dialect: dialect})
-	storetest.Must(t, err)
-	server := httptest.NewServer(engine)
-	t.Cleanup(func() {
-		engine.Close()
-		server.Close()
-	})
-	return server
+func speaking(t *testing.T, dialect string) *engine {
+	return simulated(t, sim.Config{Dialect: dialect})
+}
+
+// stoppable is a simulator that the test may take down. It keeps its port, which another test could otherwise take.
+func stoppable(t *testing.T, dialect string) (_ *engine, stop func()) {
+	var down atomic.Bool
+	return simulated(t, sim.Config{Dialect: dialect}, func(http.ResponseWriter, seen) bool {
+		if down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		return false
+	}), func() { down.Store(true) }
 }
 
 func saved(t *testing.T, name, content string) string {
@@ -61,7 +65,7 @@ func prints(t *testing.T, p *Process, phrase string) {
 func TestADraftIsRefusedIfItWouldHoldAKey(t *testing.T) {
 	t.Parallel()
 	out := filepath.Join(t.TempDir(), "draft.json")
-	p := Run(t, 2, "manifest", "init", "--arm", "a="+stoppable(t, "vllm").URL, "--goodput", "ttft:500",
+	p := Run(t, 2, "manifest", "init", "--arm", "a="+speaking(t, "vllm").URL, "--goodput", "ttft:500",
 		"--endpoint", "/v1/completions?api_key=sk-0123456789abcdef", "--out", out)
 	prints(t, p, "would hold a key")
 	if _, err := os.Stat(out); err == nil || strings.Contains(p.Out()+p.Err(), "0123456789") {
@@ -70,7 +74,9 @@ func TestADraftIsRefusedIfItWouldHoldAKey(t *testing.T) {
 }
 
 func TestASignedSweepRunsFromItsManifestAloneAndGrowsByAnother(t *testing.T) {
-	first, second := stoppable(t, "vllm"), stoppable(t, "tgi")
+	t.Parallel()
+	first, stopFirst := stoppable(t, "vllm")
+	second := speaking(t, "tgi")
 	private, public := keyFiles(t)
 	one := saved(t, "one.json", declare(t, "--arm", "a="+first.URL))
 	both := declare(t, "--arm", "a="+first.URL, "--arm", "b="+second.URL, "--metadata", "b.hardware=other")
@@ -85,7 +91,7 @@ func TestASignedSweepRunsFromItsManifestAloneAndGrowsByAnother(t *testing.T) {
 	Run(t, 0, "verify", dir, "--public-key", public, "--expect-head", before.Head)
 
 	// The engines take turns, so the first is gone when the second runs.
-	first.Close()
+	stopFirst()
 	prints(t, sweep(2, "--arm", "b="+second.URL), "manifest")
 	prints(t, sweep(2, "--manifest", saved(t, "other.json", strings.Replace(both, `"ttft_ms": 5000`, `"ttft_ms": 9000`, 1))), "$.objectives.ttft_ms")
 	prints(t, sweep(0, "--manifest", saved(t, "both.json", both)), "system comparison")
@@ -95,7 +101,9 @@ func TestASignedSweepRunsFromItsManifestAloneAndGrowsByAnother(t *testing.T) {
 }
 
 func TestASweepThatDepartsFromItsManifestLeavesOnlyAReceipt(t *testing.T) {
-	first, second := stoppable(t, "vllm"), stoppable(t, "tgi")
+	t.Parallel()
+	first := speaking(t, "vllm")
+	second, stopSecond := stoppable(t, "tgi")
 	declared := declare(t, "--arm", "a="+first.URL, "--arm", "b="+second.URL)
 	refused := func(code int, manifest, want string) {
 		dir := t.TempDir()
@@ -104,13 +112,14 @@ func TestASweepThatDepartsFromItsManifestLeavesOnlyAReceipt(t *testing.T) {
 	}
 	refused(2, strings.Replace(declared, `"tgi"`, `"sglang"`, 1), "$.arms[1].engine")
 	prints(t, Run(t, 2, "sweep", "--manifest", saved(t, "m.json", declared), "--runs", "2"), "the manifest")
-	second.Close()
+	stopSecond()
 	refused(1, declared, "FAILED")
 }
 
 func TestCompareKeepsItsExitCodesAndItsOutputVerifies(t *testing.T) {
+	t.Parallel()
 	private, public := keyFiles(t)
-	env := []string{"VLLM_ENDPOINT=" + stoppable(t, "vllm").URL, "SGLANG_ENDPOINT=" + stoppable(t, "sglang").URL}
+	env := []string{"VLLM_ENDPOINT=" + speaking(t, "vllm").URL, "SGLANG_ENDPOINT=" + speaking(t, "sglang").URL}
 	example, err := filepath.Abs("../../examples/comparison.manifest.json")
 	storetest.Must(t, err)
 	for _, c := range []struct {
@@ -132,6 +141,7 @@ func TestCompareKeepsItsExitCodesAndItsOutputVerifies(t *testing.T) {
 
 // A draft spells out every setting. A manifest that a person wrote leaves out all that it may.
 func TestAManifestThatLeavesOutItsDefaultsRunsAndVerifies(t *testing.T) {
+	t.Parallel()
 	const template = `{"schema": "loadline.sweep/v1", "claim_boundary": "OPERATOR_DECLARED_NOT_RUNTIME_ATTESTED",
 		"subject": {"model_id": "m", "model_revision": null, "weights_sha256": "%[1]x", "tokenizer_revision": null,
 			"tokenizer_sha256": "%[1]x", "template_sha256": null, "quantization": "none", "precision": "bf16"},
@@ -140,7 +150,7 @@ func TestAManifestThatLeavesOutItsDefaultsRunsAndVerifies(t *testing.T) {
 		"protocol": {"flush": "off", "warmup_prompts": 0, "refill_prompts": 0, "tail_prompts": 0, "max_lag_ms": 30000},
 		"objectives": {},
 		"arms": [{"name": "a", "endpoints": ["%[3]s/v1/"], "engine": "vllm", "served_model": "simulated", "build": "1", "configuration": "c", "hardware": "h"}]}`
-	url := stoppable(t, "vllm").URL
+	url := speaking(t, "vllm").URL
 	for workload, content := range map[string]string{
 		`"dataset": "random", "input_len": 16, "output_len": 3`: "",
 		`"dataset": "custom", "chat": true, "output_len": 3`:    strings.Repeat(`{"prompt": "hello there"}`+"\n", 4),

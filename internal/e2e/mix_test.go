@@ -67,7 +67,7 @@ func TestEachClassIsSentAndJudgedAsItsOwn(t *testing.T) {
 
 func TestAMixRunsFromItsManifest(t *testing.T) {
 	t.Parallel()
-	server, dir := stoppable(t, "vllm"), t.TempDir()
+	server, dir := speaking(t, "vllm"), t.TempDir()
 	mix := saved(t, "mix.json", `[{"name": "a", "share": 2, "output-len": 3.0, "temperature": 0.5}, {"name": "b jobs", "share": 1, "goodput": ["e2el:9000"], "priority": 3}]`)
 	manifest := saved(t, "m.json", declare(t, "--arm", "a="+server.URL, "--mix", mix))
 	prints(t, Run(t, 2, "sweep", "--manifest", manifest, "--temperature", "1"), "the class a.workload.fields.temperature")
@@ -78,7 +78,7 @@ func TestAMixRunsFromItsManifest(t *testing.T) {
 
 func TestABadMixIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	server := stoppable(t, "vllm")
+	server := speaking(t, "vllm")
 	for mix, want := range map[string]string{
 		`name: a`:                                "list of 1 to 32 classes",
 		`- {name: a}`:                            "a name and a share",

@@ -29,6 +29,7 @@ func counting(t *testing.T, usage func(words int) int) *engine {
 }
 
 func TestOnlyWhatAServerAddsToEveryPromptChangesItsLength(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		usage func(int) int
 		words int

@@ -21,7 +21,8 @@ const (
 	sseDone  = "data: [DONE]\n\n"
 )
 
-// benchStreams measures 10 requests. Each that odd picks gets the writes, 100 ms apart, and the rest a healthy reply.
+// benchStreams measures 10 requests. Each that odd picks gets the writes, and the rest a healthy reply.
+// The writes are further apart than a host stalls, which would merge them.
 func benchStreams(t *testing.T, odd func(id string) bool, flags string, writes ...string) (benchResult, []loadcore.Record) {
 	server := serve(t, http.NotFoundHandler(), func(w http.ResponseWriter, r seen) bool {
 		if !isGeneration(r) {
@@ -34,8 +35,8 @@ func benchStreams(t *testing.T, odd func(id string) bool, flags string, writes .
 			reply(w, r)
 			return true
 		}
-		for _, write := range writes {
-			time.Sleep(100 * time.Millisecond)
+		for i, write := range writes {
+			time.Sleep(100*time.Millisecond + time.Duration(i)*3*time.Second)
 			_, _ = io.WriteString(w, write)
 			w.(http.Flusher).Flush()
 		}
@@ -123,13 +124,8 @@ func TestABufferedReplyMeetsNoTPOTObjective(t *testing.T) {
 func TestBigChunksAreNamedWithTheirBias(t *testing.T) {
 	t.Parallel()
 	half := strings.Replace(sseWord, " a", strings.Repeat(" a", 20), 1)
-	// A host that stalls for a whole gap merges the halves, and the run then rightly says something else.
-	var got benchResult
-	for range 3 {
-		// 19 of the 39 tokens that TPOT divides by had come already.
-		if got, _ = benchStreams(t, every, "", half, half+sseStop+sseUsage+sseDone); printed(got, "chunks of 20 tokens") && printed(got, "48.7% too low") {
-			return
-		}
+	// 19 of the 39 tokens that TPOT divides by had come already.
+	if got, _ := benchStreams(t, every, "", half, half+sseStop+sseUsage+sseDone); !printed(got, "chunks of 20 tokens") || !printed(got, "48.7% too low") {
+		t.Errorf("got %+v", got)
 	}
-	t.Errorf("got %+v", got)
 }

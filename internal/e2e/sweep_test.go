@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/loadline/loadline/internal/result"
 	"github.com/loadline/loadline/internal/sim"
@@ -186,35 +185,15 @@ func TestEveryReplicaIsFlushedAndTakesLoad(t *testing.T) {
 	}
 }
 
-// singleServer carries 100 requests a second, one at a time.
-func singleServer(t *testing.T) *engine {
-	return simulated(t, sim.Config{Model: sim.Model{StepCost: 2500 * time.Microsecond, MaxBatch: 1}})
-}
-
-func TestASizedLeadInKeepsAnOverloadedEngineFromLookingGood(t *testing.T) {
-	Slow(t)
+// Package study shows in virtual time where a search puts its rates, and what sized phases and a budget do.
+func TestASweepWithoutRatesSearchesAndThenMeasuresItsGrid(t *testing.T) {
 	t.Parallel()
 	dir := folder(t)
-	p := loadline(t, 0, "sweep --arm a=%s --rates 120 --runs 1 --num-prompts 200 --goodput ttft:100 %s --out %s", singleServer(t).URL, small, dir)
-	arm := reportOf(t, dir).Arms[0]
-	if point := arm.Points[0]; *point.Attainment > 0.05 || *point.Throughput > 101 || arm.CapacityRate != nil {
-		t.Errorf("attainment %v, throughput %v, capacity %v", *point.Attainment, *point.Throughput, arm.CapacityRate)
-	}
-	says(t, strings.ToLower(p.Out()), "no rate passed")
-}
-
-func TestTheSearchFindsTheKneeWithinItsTimeBudget(t *testing.T) {
-	Slow(t)
-	t.Parallel()
-	dir := folder(t)
-	loadline(t, 0, "sweep --arm a=%s --runs 1 --num-prompts 150 --refill-prompts 100 --burstiness inf --goodput ttft:100 --time-budget 60s %s --out %s",
-		singleServer(t).URL, small, dir)
-	// Even arrivals meet no queue up to 100 a second, and a growing one beyond.
+	loadline(t, 0, "sweep --arm a=%s --runs 1 --num-prompts 10 --max-rate 100 --goodput ttft:60000 %s --out %s", simulated(t, sim.Config{}).URL, small, dir)
 	report := reportOf(t, dir)
-	if capacity := report.Arms[0].CapacityRate; len(report.Search) == 0 || capacity == nil || *capacity < 80 || *capacity > 104 {
-		t.Errorf("%d search trials; %s", len(report.Search), report.Arms[0].CapacityText)
+	if top := report.Arms[0].CapacityRate; len(report.Search) == 0 || len(report.Missing) > 0 || top == nil || *top > 100 {
+		t.Errorf("%d search trials, %d trials missing; %s", len(report.Search), len(report.Missing), report.Arms[0].CapacityText)
 	}
-	says(t, loadline(t, 2, "sweep --arm a=%s --rates 1 --time-budget 5s %s", singleServer(t).URL, quick).Err(), "no trial fits")
 }
 
 func TestGoodputIsExactlyTheRateWhenEveryRequestIsGood(t *testing.T) {

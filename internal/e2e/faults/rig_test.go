@@ -6,7 +6,6 @@
 package faults
 
 import (
-	"flag"
 	"fmt"
 	"io"
 	"math"
@@ -40,8 +39,6 @@ func TestMain(m *testing.M) {
 	if os.Getenv("LOADLINE_SLOW") == "" {
 		os.Exit(m.Run()) // every test skips, so nothing is built
 	}
-	// These tests mostly wait, so more of them can run at once than there are cores.
-	_ = flag.Set("test.parallel", "8")
 	os.Exit(e2e.Main(m))
 }
 

@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"encoding/json"
@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadline/loadline/internal/e2e"
+	"github.com/loadline/loadline/internal/store/storetest"
 )
 
 // arrival is a request as a trace states it, or as the server saw it.
@@ -28,7 +28,7 @@ type arrival struct {
 }
 
 // benchSeenByServer runs bench through two agents against a server that counts words, and returns the load by index.
-func benchSeenByServer(t *testing.T, flags string) (seen map[int]arrival, printed string) {
+func benchSeenByServer(t *testing.T, flags string) (seen map[int]arrival, printed, dir string) {
 	t.Helper()
 	var mu sync.Mutex
 	seen, began := map[int]arrival{}, time.Now()
@@ -49,21 +49,15 @@ func benchSeenByServer(t *testing.T, flags string) (seen map[int]arrival, printe
 			"\n\ndata: [DONE]\n\n", a.Input, a.Output)
 	}))
 	defer server.Close()
-	var stdout, stderr strings.Builder
-	args := append(strings.Fields("bench serve --model m --local-agents 2 --max-lag 20s --request-id-prefix load- "+flags),
-		"--base-url", server.URL, "--out", filepath.Join(t.TempDir(), "out"))
-	if code := run(t.Context(), args, &console{stdout: &stdout, stderr: &stderr, getenv: func(string) string { return "" }}); code != exitOK {
-		t.Fatalf("exit code %d:\n%s%s", code, &stdout, &stderr)
-	}
-	return seen, stdout.String() + stderr.String()
+	dir = folder(t)
+	p := loadline(t, 0, "bench serve --model m --local-agents 2 --max-lag 20s --request-id-prefix load- --base-url %s --out %s %s", server.URL, dir, flags)
+	return seen, p.Out() + p.Err(), dir
 }
 
 func TestBenchSendsEachRowOnceWithoutOversampling(t *testing.T) {
-	t.Chdir(t.TempDir())
-	if err := os.WriteFile("rows", []byte(`{"prompt":"a","output_tokens":3}`+"\n"+`{"prompt":""}`+"\n"+`{"prompt":"b","output_tokens":4}`), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	seen, printed := benchSeenByServer(t, "--dataset-name custom --dataset-path rows --custom-output-len -1 --no-oversample --disable-shuffle")
+	t.Parallel()
+	rows := written(t, `{"prompt":"a","output_tokens":3}`+"\n"+`{"prompt":""}`+"\n"+`{"prompt":"b","output_tokens":4}`)
+	seen, printed, _ := benchSeenByServer(t, "--dataset-name custom --custom-output-len -1 --no-oversample --disable-shuffle --dataset-path "+rows)
 	if len(seen) != 2 || seen[0].Prompt != "a" || seen[0].Output != 3 || seen[1].Prompt != "b" || seen[1].Output != 4 {
 		t.Errorf("the server saw %+v", seen)
 	}
@@ -96,6 +90,7 @@ func publicTrace(t *testing.T, path string) (rows []arrival) {
 }
 
 func TestTheServerSeesATraceAsTheFileHasIt(t *testing.T) {
+	t.Parallel()
 	const azure, mooncake = "azure2023_code.csv", "mooncake_conversation.jsonl"
 	for _, c := range []struct {
 		file string
@@ -109,33 +104,41 @@ func TestTheServerSeesATraceAsTheFileHasIt(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%s/%d rows/rate %v", c.file, c.rows, c.rate), func(t *testing.T) {
 			if c.slow {
-				e2e.Slow(t)
+				Slow(t)
 			}
-			path := "../../../shared/traces/" + c.file
+			t.Parallel()
+			path, err := filepath.Abs("../../../shared/traces/" + c.file)
+			storetest.Must(t, err)
 			rows := publicTrace(t, path)[:c.rows]
 			flags, scale := fmt.Sprintf("--dataset-name trace --dataset-path %s --num-prompts %d", path, c.rows), 1.0
 			span := rows[c.rows-1].Millis - rows[0].Millis
 			if c.rate > 0 {
 				flags, scale = fmt.Sprintf("%s --request-rate %v", flags, c.rate), float64(c.rows-1)/c.rate*1000/span
 			}
-			seen, _ := benchSeenByServer(t, flags)
+			seen, _, dir := benchSeenByServer(t, flags)
 			if len(seen) != c.rows {
 				t.Fatalf("the server saw %d requests", len(seen))
 			}
-			late := make([]float64, c.rows)
-			for i, row := range rows {
-				if seen[i].Input != row.Input || seen[i].Output != row.Output {
-					t.Fatalf("row %d is %d+%d tokens, but the server saw %d+%d", i, row.Input, row.Output, seen[i].Input, seen[i].Output)
+			stored := open(t, dir)
+			var unowned []float64
+			for r, err := range stored.Records(&stored.Attempts[0]) {
+				storetest.Must(t, err)
+				row, got := rows[r.Index], seen[r.Index]
+				if got.Input != row.Input || got.Output != row.Output {
+					t.Fatalf("row %d is %d+%d tokens, but the server saw %d+%d", r.Index, row.Input, row.Output, got.Input, got.Output)
 				}
-				late[i] = seen[i].Millis - (row.Millis-rows[0].Millis)*scale
+				if due := (row.Millis - rows[0].Millis) * scale; math.Abs(millis(r.Scheduled)-due) > 0.01 || r.Sent < r.Scheduled {
+					t.Fatalf("row %d is due at %.3f ms, but was scheduled at %v and sent at %v", r.Index, due, r.Scheduled, r.Sent)
+				}
+				unowned = append(unowned, got.Millis-millis(r.Sent))
 			}
-			// No request can be early, so the least late one marks the start.
-			slices.Sort(late)
-			median, p99 := late[c.rows/2]-late[0], late[int(math.Ceil(0.99*float64(c.rows)))-1]-late[0]
-			t.Logf("over %.1f s, arrivals were late by %.2f ms at the median and %.2f ms at p99", span*scale/1000, median, p99)
-			if median > 250 || c.slow && median > 25 {
-				t.Error("the arrivals do not follow the file")
+			// A busy host makes a send late, and its record says so. The quickest arrival marks the start.
+			slices.Sort(unowned)
+			if median := unowned[c.rows/2] - unowned[0]; median > 250 || c.slow && median > 25 {
+				t.Errorf("at the median, requests arrived %.2f ms after their records say that they left", median)
 			}
 		})
 	}
 }
+
+func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
