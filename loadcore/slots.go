@@ -54,7 +54,10 @@ func (s *Schedule) Offset(i int) time.Duration { return time.Duration(s.table.Fi
 // All yields each slot with its position.
 func (s *Schedule) All() iter.Seq2[int, Slot] {
 	return func(yield func(int, Slot) bool) {
-		for i := 0; i < s.Len() && yield(i, s.At(i)); i++ {
+		for i := range s.Len() {
+			if !yield(i, s.At(i)) {
+				return
+			}
 		}
 	}
 }

@@ -143,7 +143,10 @@ func (r *Recording) AddSamples(samples []result.Sample) error {
 	}
 	return r.addMember(&r.samples, func(w io.Writer) error {
 		return pack(r, w, func(yield func(result.Sample, error) bool) {
-			for i := 0; i < len(samples) && yield(samples[i], nil); i++ {
+			for _, sample := range samples {
+				if !yield(sample, nil) {
+					return
+				}
 			}
 		})
 	})

@@ -971,6 +971,11 @@ file:
             label: LABEL_REPEATED
             type: TYPE_STRING
             jsonName: labels
+          - name: near_local
+            number: 12
+            label: LABEL_REPEATED
+            type: TYPE_STRING
+            jsonName: nearLocal
       - name: Build
         field:
           - name: version

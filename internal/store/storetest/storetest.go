@@ -69,7 +69,10 @@ func NewLoad(arm string, n int) *Load {
 
 // Schedule streams the load's entries.
 func (l *Load) Schedule(yield func(result.Entry, error) bool) {
-	for i := 0; i < len(l.Entries) && yield(l.Entries[i], nil); i++ {
+	for _, entry := range l.Entries {
+		if !yield(entry, nil) {
+			return
+		}
 	}
 }
 
