@@ -33,9 +33,9 @@ var clients = []client{
 	}},
 	likeVLLM("loadline", benchCommand),
 	likeVLLM("baseline", benchCommand),
-	// Token ids spare it the tokenizer.
-	likeVLLM("vllm-bench", func(t trial) []string {
-		return []string{"--tokenizer", t.tokenizer, "--prompt-token-ids", "--disable-tqdm", "--no-steady-state"}
+	// vLLM's Rust client, which its wheel holds. Token ids spare it the tokenizer.
+	likeVLLM("vllm-rs", func(t trial) []string {
+		return []string{"bench", "serve", "--tokenizer", t.tokenizer, "--prompt-token-ids", "--disable-tqdm", "--no-steady-state"}
 	}),
 	likeVLLM("vllm", func(t trial) []string {
 		return []string{"bench", "serve", "--tokenizer", t.tokenizer, "--disable-tqdm", "--ready-check-timeout-sec", "0"}

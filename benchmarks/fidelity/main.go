@@ -36,7 +36,7 @@ func main() {
 type runCmd struct {
 	Loadline  string            `type:"path" help:"The loadline binary. By default it is built from this module."`
 	Baseline  string            `type:"path" help:"Another loadline binary, to take turns with the first."`
-	Peer      map[string]string `placeholder:"NAME=PATH" help:"An installed peer: vllm, vllm-bench, guidellm, aiperf or inference-perf."`
+	Peer      map[string]string `placeholder:"NAME=PATH" help:"An installed peer: vllm, vllm-rs, guidellm, aiperf or inference-perf."`
 	Tokenizer string            `type:"path" help:"A folder with a Hugging Face tokenizer, which the peers need."`
 	Only      []string          `placeholder:"SCENARIO" help:"Run only these: chunks, poisson, tls, requests, streams, prompts, scale."`
 	Cores     bool              `help:"Find loadline's faithful rate on 1, 2, 4 and more cores, for chunks and for requests."`
