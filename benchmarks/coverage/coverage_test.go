@@ -24,6 +24,7 @@ func TestASliceOfTheBenchmark(t *testing.T) {
 		{"mm32", "minute", 0.5, 0.2},
 		{"batch", "minute", 0.4, 0.15},
 		{"kv", "capacity", 0.08, 0.06},
+		{"gateway", "capacity", 0.15, 0.1},
 	} {
 		t.Run(c.engine+" "+c.mode, func(t *testing.T) {
 			t.Parallel()

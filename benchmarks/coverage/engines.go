@@ -259,3 +259,15 @@ func lognormal(rng *rand.Rand, median, sigma float64) int {
 func spread(prompt, output, sigma float64) sizes {
 	return func(rng *rand.Rand) (int, int) { return lognormal(rng, prompt, sigma), lognormal(rng, output, sigma) }
 }
+
+// timingOut fails the replies that take longer than so many seconds. The engine behind it works on.
+func timingOut(seconds float64, serve engine) engine {
+	return func(requests []request, clock float64, rng *rand.Rand) {
+		serve(requests, clock, rng)
+		for i, r := range requests {
+			if r.done > r.sent+seconds {
+				requests[i].failed, requests[i].first, requests[i].done = true, r.sent+seconds, r.sent+seconds
+			}
+		}
+	}
+}

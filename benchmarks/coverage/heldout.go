@@ -21,7 +21,7 @@ func heldOut() []model {
 			serve: queue(24, func(r *request, rng *rand.Rand) (float64, float64) {
 				return 0.01 + 30e-6*float64(r.prompt), float64(r.output-1) * 6.5e-3 * math.Exp(0.25*rng.NormFloat64())
 			})},
-		{name: "gateway", about: "a gateway fails replies that take over 5 s", objectives: "ttft:3000", sizes: chat, fragile: true, serve: timingOut(5, gpu(48, nil))},
+		{name: "deadline", about: "drops requests that have waited 2 s", objectives: "ttft:1000", sizes: chat, serve: dropping(24, 2)},
 		{name: "hiccups", about: "stalls for half a second, every 15 s", objectives: "ttft:600 tpot:50", sizes: chat,
 			serve: gpu(64, func(b *batcher) { b.stallGap, b.stall = 15, 0.5 })},
 		{name: "warming", about: "speeds up by 6% over 4 minutes", objectives: "ttft:500 tpot:50", sizes: chat,
@@ -36,14 +36,19 @@ func heldOut() []model {
 	}
 }
 
-// timingOut fails the replies that take longer than so many seconds. The engine behind it works on.
-func timingOut(seconds float64, serve engine) engine {
-	return func(requests []request, clock float64, rng *rand.Rand) {
-		serve(requests, clock, rng)
-		for i, r := range requests {
-			if r.done > r.sent+seconds {
-				requests[i].failed, requests[i].first, requests[i].done = true, r.sent+seconds, r.sent+seconds
+// dropping fails a request that has found no free server within so many seconds, and does no work for it.
+func dropping(servers int, seconds float64) engine {
+	return func(requests []request, _ float64, _ *rand.Rand) {
+		free := make([]float64, servers)
+		for i := range requests {
+			r, server := &requests[i], slices.Index(free, slices.Min(free))
+			if free[server] > r.sent+seconds {
+				r.failed, r.first, r.done = true, r.sent+seconds, r.sent+seconds
+				continue
 			}
+			r.first = max(free[server], r.sent) + 0.01 + 30e-6*float64(r.prompt)
+			r.done = r.first + 7e-3*float64(r.output-1)
+			free[server] = r.done
 		}
 	}
 }

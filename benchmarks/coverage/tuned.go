@@ -108,5 +108,6 @@ func tuned() []model {
 		{name: "crowded", about: "each waiting request slows it, as in llama.cpp", objectives: "ttft:1000 e2el:2000", sizes: spread(32, 8, 0.3), fragile: true,
 			serve: batcher{slots: 4, step: 4e-3, perRequest: 1.5e-3, perPrompt: 300e-6, budget: 512, crowding: 120}.serve},
 		{name: "wander", about: "its speed swings by a tenth, within a minute or two", objectives: "ttft:500 tpot:50", sizes: chat, serve: wandering(0.1)},
+		{name: "gateway", about: "a gateway fails replies that take over 5 s", objectives: "ttft:3000", sizes: chat, fragile: true, serve: timingOut(5, gpu(48, nil))},
 	}
 }

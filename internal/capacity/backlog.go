@@ -18,6 +18,8 @@ type backlog struct {
 	drained float64
 	// depth is the number waiting at which rate holds, if the engine serves less the more that wait; otherwise 0.
 	depth float64
+	// timedOut says that rate is 0 because requests timed out in the overloads.
+	timedOut bool
 }
 
 // slice is a part of a trial's time: the requests served a second, and the mean number waiting.
@@ -38,8 +40,13 @@ func (t *twin) findBacklog(trials []Trial, sizes []job, burstiness float64) back
 	work := t.workOf(sizes)
 	var found []stretch
 	var toEnd []slice
+	timeout, timedOut := timeoutOf(trials), false
 	for i := range trials {
-		if s := t.overload(&trials[i], sizes, work.mean); s.excess > 1.1 && s.served >= 8+float64(t.slots)/2 {
+		switch s := t.overload(&trials[i], sizes, work.mean); {
+		case !(s.excess > 1.1):
+		case slices.ContainsFunc(trials[i].requests, func(r Request) bool { return r.failedAfter(timeout) }):
+			timedOut = true
+		case s.served >= 8+float64(t.slots)/2:
 			found, toEnd = append(found, s), append(toEnd, s.toEnd...)
 		}
 	}
@@ -54,7 +61,7 @@ func (t *twin) findBacklog(trials []Trial, sizes []job, burstiness float64) back
 	}
 	found = slices.DeleteFunc(found, func(s stretch) bool { return weight(s) < best/2.5 })
 	if len(found) == 0 {
-		return backlog{}
+		return backlog{timedOut: timedOut}
 	}
 	var b backlog
 	var seconds, squares, parts float64

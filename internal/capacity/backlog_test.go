@@ -34,3 +34,23 @@ func TestTheFallIsReadAtTheDepthThatChanceReaches(t *testing.T) {
 		t.Errorf("got %+v, %v", b, ok)
 	}
 }
+
+// The engine serves 25 a second throughout, but few of an overload's replies come within the timeout.
+func TestRepliesThatTimedOutDoNotPassForALowThroughput(t *testing.T) {
+	for seed := range uint64(4) {
+		q := mm1(seed)
+		q.timeout = 3
+		last, _ := q.measure(oneSecond, Limits{Requests: 8000})
+		if r := last.Estimate; r.Low > mm1Capacity || r.High < mm1Capacity || r.Backlog > 0 && r.Backlog < 22 || r.Backlog == 0 && !slices.Contains(r.Doubts, Timeouts) {
+			t.Errorf("seed %d: got %+v, want %v a second", seed, r, mm1Capacity)
+		}
+	}
+}
+
+func TestFailuresOfUnequalLengthAreNoTimeout(t *testing.T) {
+	q := mm1(1)
+	q.failing = 0.3
+	if got := timeoutOf(q.sweep(2000, 5, 40)); !math.IsInf(got, 1) {
+		t.Errorf("got a timeout of %v s", got)
+	}
+}

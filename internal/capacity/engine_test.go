@@ -15,6 +15,7 @@ type queue struct {
 	mu      float64 // requests a second, of each server
 	failing float64 // the share of replies that are errors
 	ttft    float64 // seconds added to every first token
+	timeout float64 // seconds after which a reply is failed, though its service goes on; 0 for never
 	// crowding is the number of waiting requests that doubles the time of a service; 0 if they cost nothing.
 	crowding float64
 	// stalls are the seconds into each trial at which every server stops, for four seconds.
@@ -55,7 +56,11 @@ func (q *queue) records(p Plan) (records []loadcore.Record) {
 		if i >= p.LeadIn && i < p.LeadIn+p.Window {
 			r.Phase = loadcore.Window
 		}
-		if q.rng.Float64() < q.failing {
+		timedOut := q.timeout > 0 && free[server]-now > q.timeout
+		if timedOut {
+			r.Ended = duration(now + q.timeout)
+		}
+		if q.rng.Float64() < q.failing || timedOut {
 			r.Outcome, r.TTFT, r.E2EL, r.PromptTokens, r.OutputTokens = loadcore.HTTPError, 0, 0, loadcore.NoCount, loadcore.NoCount
 		}
 		records = append(records, r)

@@ -41,6 +41,7 @@ const (
 	Drift         Doubt = "drift"          // the engine's speed changed during the trials, by Result.Drift
 	Extrapolated  Doubt = "extrapolated"   // few requests were sent at rates near the estimate
 	FewEpisodes   Doubt = "few_episodes"   // the misses came in a few bursts that load does not explain, such as stalls
+	Timeouts      Doubt = "timeouts"       // requests timed out in every overload, which hides the throughput under backlog
 	BacklogUnseen Doubt = "backlog_unseen" // the engine was never overloaded, so it may collapse when it is
 )
 
@@ -166,7 +167,9 @@ func assess(trials []Trial, goal Goal) (a assessment) {
 	if a.Kind == Bounded && (k.bursty || stalls.few() && ifOftener > DefaultPrecision) {
 		a.Doubts = append(a.Doubts, FewEpisodes)
 	}
-	if a.backlog.rate == 0 && top < 1.25*a.Rate {
+	if a.backlog.timedOut {
+		a.Doubts = append(a.Doubts, Timeouts)
+	} else if a.backlog.rate == 0 && top < 1.25*a.Rate {
 		a.Doubts = append(a.Doubts, BacklogUnseen)
 	}
 	a.Rate, a.Low, a.High, a.Backlog = round(a.Rate, 4), round(a.Low, 4), round(a.High, 4), round(a.backlog.rate, 4)

@@ -111,6 +111,7 @@ var findingSentences = map[analysis.Code]string{
 	"estimate_unbounded":      "there were too few requests to bound the capacity from below; measure more",
 	"estimate_extrapolated":   "few requests were sent at rates near the capacity, so it is extrapolated; measure near it, or give loadline capacity more time",
 	"estimate_few_episodes":   "the misses came in a few bursts that load does not explain, such as stalls, so a longer run may give another capacity",
+	"estimate_timeouts":       "requests timed out in every overload, so it is unknown whether the engine recovers from one; raise the timeout of loadline or of the gateway",
 	"estimate_backlog_unseen": "the engine was never overloaded, so it is unknown whether it recovers from that",
 	"estimate_outrun":         "from idle it carried {{rate .rate}}, but under a backlog it served only {{n .backlog}}/s, which is what bounds this figure; behind a limit on its queue it may carry more",
 	"estimate_below_grid":     "{{rate .rate}} passed, but the trials together put the capacity under {{n .high}}/s, so that pass would not last",
