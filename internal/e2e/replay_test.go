@@ -111,8 +111,9 @@ func TestTheServerSeesATraceAsTheFileHasIt(t *testing.T) {
 			storetest.Must(t, err)
 			rows := publicTrace(t, path)[:c.rows]
 			flags, scale := fmt.Sprintf("--dataset-name trace --dataset-path %s --num-prompts %d", path, c.rows), 1.0
-			span := rows[c.rows-1].Millis - rows[0].Millis
+			span, lead := rows[c.rows-1].Millis-rows[0].Millis, 0.0
 			if c.rate > 0 {
+				lead = 1000 / c.rate // any schedule at a rate waits one mean gap first
 				flags, scale = fmt.Sprintf("%s --request-rate %v", flags, c.rate), float64(c.rows-1)/c.rate*1000/span
 			}
 			seen, _, dir := benchSeenByServer(t, flags)
@@ -127,7 +128,7 @@ func TestTheServerSeesATraceAsTheFileHasIt(t *testing.T) {
 				if got.Input != row.Input || got.Output != row.Output {
 					t.Fatalf("row %d is %d+%d tokens, but the server saw %d+%d", r.Index, row.Input, row.Output, got.Input, got.Output)
 				}
-				if due := (row.Millis - rows[0].Millis) * scale; math.Abs(millis(r.Scheduled)-due) > 0.01 || r.Sent < r.Scheduled {
+				if due := lead + (row.Millis-rows[0].Millis)*scale; math.Abs(millis(r.Scheduled)-due) > 0.01 || r.Sent < r.Scheduled {
 					t.Fatalf("row %d is due at %.3f ms, but was scheduled at %v and sent at %v", r.Index, due, r.Scheduled, r.Sent)
 				}
 				unowned = append(unowned, got.Millis-millis(r.Sent))
