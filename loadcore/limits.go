@@ -116,7 +116,7 @@ func (r *Runner) largestBurst() (largest int) {
 // makeHeadroom spaces collections about ten seconds apart, for all but a short shard.
 func (r *Runner) makeHeadroom() {
 	const (
-		garbage     = 4 << 10 // what a request leaves, roughly
+		garbage     = 10 << 10 // what a request takes, roughly, if it opens a connection
 		least, most = 32 << 20, pace.LargeHeap
 	)
 	if s := r.options.Schedule; s.Len() >= 256 {

@@ -22,8 +22,8 @@ var heap struct {
 	percent int
 }
 
-// Headroom collects now, and then lets so many bytes of garbage gather between collections, up to
-// the size of a large heap, until release is called. On a busy core a collection holds the readers up.
+// Headroom collects now, and then lets so many bytes of garbage gather between collections, up to the size of a large
+// heap, or twice that with many streams, until release is called. On a busy core a collection holds the readers up.
 // Until Allow is called, it does nothing.
 func Headroom(bytes int) (release func()) {
 	if !Allowed() {
@@ -54,14 +54,18 @@ func steerCollector(more int) {
 		live += int(part.Value.Uint64())
 	}
 	// Setting it stops the world, so a heap that only wavers is left alone.
-	if percent := growth(live, heap.asked); more != 0 || 5*max(percent-heap.percent, heap.percent-percent) > percent {
+	if percent := growth(live, int(parts[1].Value.Uint64()), heap.asked); more != 0 || 5*max(percent-heap.percent, heap.percent-percent) > percent {
 		heap.percent = percent
 		debug.SetGCPercent(percent)
 	}
 }
 
 // growth is the percentage by which a heap of live bytes may grow before it is collected.
-func growth(live, asked int) int {
+func growth(live, stacks, asked int) int {
 	live = max(live, smallHeap)
-	return int(100 * int64(max(min(max(live, asked), LargeHeap), live/4)) / int64(live))
+	room := max(min(max(live, asked), LargeHeap), live/4)
+	if asked > 0 { // each open stream has a stack, and thousands of them make a collection long
+		room = max(room, min(20*stacks, 2*LargeHeap))
+	}
+	return int(100 * int64(room) / int64(live))
 }
