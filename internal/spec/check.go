@@ -18,6 +18,8 @@ const (
 	// MostPrompts is the longest trial that fits in 4 GB, and largestStudy the most requests of all its windows.
 	MostPrompts  = 2_000_000
 	largestStudy = 20_000_000
+	// longestBench is for made-up prompts, which keep no rows, in a run that fits no model to its records.
+	longestBench = 10_000_000
 	mostTrials   = 10_000
 	highestRate  = 1_000_000
 	longestTrial = 30 * 24 * time.Hour
@@ -50,7 +52,6 @@ func (p *Spec) Check() error {
 	need(p.Kind.Steady() || len(p.Arms) <= 1 && len(load.Rates) <= 1, "%s takes one arm and one rate; for more, use sweep", p.Kind)
 	need(load.Runs >= 1 && load.Runs <= 1000, "--runs must be from 1 to 1000, not %d", load.Runs)
 	need(p.Kind.Grid() || load.Runs == 1, "%s makes one run; for repeats, use sweep", p.Kind)
-	need(load.NumPrompts >= 0 && load.NumPrompts <= MostPrompts, "--num-prompts must be from 1 to %d, not %d", MostPrompts, load.NumPrompts)
 	for name, count := range map[string]*int{"warm-up": protocol.WarmupPrompts, "refill": protocol.RefillPrompts, "tail": protocol.TailPrompts} {
 		need(count == nil || *count >= 0 && *count <= MostPrompts, "the number of %s prompts must be from 0 to %d", name, MostPrompts)
 	}
@@ -77,7 +78,11 @@ func (p *Spec) Check() error {
 // checkSize holds a study to what can end, and fit in memory.
 func (p *Spec) checkSize(found *problems) {
 	need, load, protocol := found.need, &p.Load, &p.Protocol
-	window := cmp.Or(load.NumPrompts, DefaultWindow)
+	window, most := cmp.Or(load.NumPrompts, DefaultWindow), MostPrompts
+	if p.Kind.Verbatim() && p.Workload.Path == "" && p.Workload.Turns == "" && len(p.Classes) == 0 {
+		most = longestBench
+	}
+	need(window > 0 && window <= most, "--num-prompts must be from 1 to %d, not %d", most, window)
 	requests := window + givenOr(protocol.RefillPrompts, 0) + givenOr(protocol.TailPrompts, 0)
 	for _, rate := range load.Rates[:min(len(load.Rates), mostTrials)] {
 		need(rate > 0, "a rate must be above 0 requests a second, not %v", rate)
@@ -89,9 +94,9 @@ func (p *Spec) checkSize(found *problems) {
 	}
 	trials := len(p.Arms) * max(len(load.Levels()), 1) * load.Runs
 	need(trials <= mostTrials, "the arms, rates and runs make %d trials, and the limit is %d", trials, mostTrials)
-	need(trials > mostTrials || window > MostPrompts || trials*window <= largestStudy,
+	need(trials > mostTrials || window > most || trials*window <= largestStudy,
 		"%d trials of %d requests are more than the limit of %d requests in one folder", trials, window, largestStudy)
-	need(window > MostPrompts || requests <= MostPrompts, "a trial's lead-in, window and tail make %d requests, and the limit is %d", requests, MostPrompts)
+	need(window > most || requests <= most, "a trial's lead-in, window and tail make %d requests, and the limit is %d", requests, most)
 }
 
 func (p *Spec) checkGoal(found *problems) {
