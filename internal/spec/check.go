@@ -79,7 +79,7 @@ func (p *Spec) Check() error {
 func (p *Spec) checkSize(found *problems) {
 	need, load, protocol := found.need, &p.Load, &p.Protocol
 	window, most := cmp.Or(load.NumPrompts, DefaultWindow), MostPrompts
-	if p.Kind.Verbatim() && p.Workload.Path == "" && p.Workload.Turns == "" && len(p.Classes) == 0 {
+	if p.Kind.Verbatim() && p.Workload.Path == "" && !p.HasSessions() && len(p.Classes) == 0 {
 		most = longestBench
 	}
 	need(window > 0 && window <= most, "--num-prompts must be from 1 to %d, not %d", most, window)
